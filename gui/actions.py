@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
-from engine.data.examples import EXAMPLES
+from engine.analyses.examples import EXAMPLES
 from engine.spec import RegressionSpec
 from gui.session.files import recent_files
 from gui.theme import icon

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
-from engine.data.examples import Example
+from engine.analyses.examples import Example
 from engine.data.reading.options import FILE_PATTERNS, Ambiguous, ReadOptions
 from gui.dialogs import prompts
 from gui.mime import dropped_file

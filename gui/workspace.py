@@ -22,7 +22,7 @@ from gui.session.state import State, Study, new_key
 
 if TYPE_CHECKING:
     from engine.data.dataset import Dataset
-    from engine.data.edits import Edit
+    from engine.data.editing.edits import Edit
 
 EDIT_JOB = "edit"
 
@@ -76,7 +76,7 @@ class Workspace(QObject):
     @property
     def used_columns(self) -> tuple[str, ...]:
         """The data's columns that the spec names; none while its formula cannot be read."""
-        from engine.data.formula import spec_columns
+        from engine.formula.parser import spec_columns
 
         known = self.dataset.names if self.dataset else ()
         try:
@@ -136,7 +136,7 @@ class Workspace(QObject):
 
     def leave_out(self, positions: Sequence[int]) -> None:
         """Add rows to those that the filter leaves out."""
-        from engine.data.edits import FilterRows, Recipe
+        from engine.data.editing.edits import FilterRows, Recipe
 
         assert self.dataset
         numbers = ", ".join(map(str, sorted(self.dataset.row_numbers[list(positions)])))
@@ -207,7 +207,7 @@ class Workspace(QObject):
         return next(study for study in self.state.studies if study.key == key)
 
     def _apply_next_edit(self) -> None:
-        from engine.data.edits import apply_edits
+        from engine.data.editing.edits import apply_edits
 
         if not self._waiting_edits:
             while self._waiting_acts and not self.jobs.running(EDIT_JOB):

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from engine.analyses.distributions import DistributionResult, run_distributions
-from engine.analyses.regression import RegressionResult, fitted_columns, run_regression
+from engine.analyses.distributions.run import DistributionResult, run_distributions
+from engine.analyses.regression.run import RegressionResult, fitted_columns, run_regression
 from engine.analyses.validation.run import ValidationResult, predicted_columns, run_validation
 from engine.data.dataset import Column, Dataset
 from engine.progress import Progress

@@ -8,22 +8,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from engine.analyses.regression import RegressionResult
+from engine.analyses.describe.inspection import inspection_document, inspection_record
+from engine.analyses.records import result_record
+from engine.analyses.regression.run import RegressionResult
 from engine.analyses.run import Result, run_analysis
+from engine.analyses.spelling import agreeing_on_names
 from engine.atomic import replacing
 from engine.cli.model_options import names
 from engine.cli.reading import reading_options
 from engine.data.dataset import Column, Dataset
-from engine.data.edits import apply_edits
+from engine.data.editing.edits import apply_edits
 from engine.data.export import check_export_name, export_data
 from engine.data.reading.load import read_file
-from engine.data.spelling import agreeing_on_names
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.report.document import Document
-from engine.report.inspection import inspection_document, inspection_record
-from engine.report.records import result_record
 from engine.report.render.export import Kind, export_document
 from engine.report.render.text import render_text
 from engine.spec import RegressionSpec
@@ -94,7 +94,7 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
         }
 
     def document(brief: bool) -> Document:
-        from engine.report.build import chosen_sections, project_document
+        from engine.analyses.reports import chosen_sections, project_document
 
         chosen = names(options.sections or "")
         parts = [(name, result, chosen_sections(result, chosen, brief)) for name, result in results]
@@ -114,8 +114,8 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
 
 def _predict(result: Result, options: argparse.Namespace, progress: Progress) -> None:
     """Refuse a focus or typed values that cannot be used, and write the predictions for a second file."""
-    from engine.inference.new_rows import typed_cases
-    from engine.inference.prediction import predict_dataset
+    from engine.inference.effects.new_rows import typed_cases
+    from engine.inference.effects.prediction import predict_dataset
 
     assert isinstance(result, RegressionResult)
     assert result.focus

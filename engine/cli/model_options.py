@@ -78,7 +78,7 @@ def add_fit_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _omissions(options: argparse.Namespace) -> tuple[tuple[str, str], ...]:
-    from engine.data.formula import parse_formula, term_name
+    from engine.formula.parser import parse_formula, term_name
 
     omissions = []
     for text in options.without:

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from engine.data.lag_list import parse_lags
 from engine.errors import InputError
+from engine.timeseries.lag_list import parse_lags
 
 _AS_GIVEN = ("time", "lags", "trend", "season", "waves", "period", "holdout_last")
 

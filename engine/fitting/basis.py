@@ -11,10 +11,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from engine.arrays import Floats, Indices, Mask
-from engine.data.design import INTERCEPT, CodedTerm, Design
-from engine.data.sample import Frame
 from engine.fitting.columns import Columns, Indicator
 from engine.fitting.threads import blocks, map_blocks
+from engine.formula.design import INTERCEPT, CodedTerm, Design
+from engine.formula.sample import Frame
 from engine.progress import Progress
 
 _SPARSE_FROM = 7

@@ -10,19 +10,19 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from engine.arrays import Floats
-from engine.data.design import Design
-from engine.data.formula import Factor
-from engine.data.sample import Frame, Sample
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.basis import Basis
 from engine.fitting.curvature import Curvature
 from engine.fitting.estimate import Z_95, Estimate, State
-from engine.fitting.peak import Peak
+from engine.fitting.optimum import Peak
 from engine.fitting.problem import Problem
 from engine.fitting.sandwich import Sandwich
+from engine.formula.design import Design
+from engine.formula.parser import Factor
+from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 from engine.structures.catalogue import Model
-from engine.structures.law import Predictors
+from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
 _DEPENDS_ON_EDGE = 1e-7

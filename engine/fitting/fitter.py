@@ -3,12 +3,12 @@
 import time
 from dataclasses import replace
 
-from engine.data.design import widest_term_hint
 from engine.families.registry import POISSON
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import notes_on
 from engine.fitting.problem import Problem
 from engine.fitting.sandwich import Sandwich
+from engine.formula.design import widest_term_hint
 from engine.progress import Progress
 from engine.structures.catalogue import K, Model
 

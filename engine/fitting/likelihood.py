@@ -17,7 +17,7 @@ from engine.fitting.rows import Rows
 from engine.fitting.threads import map_blocks
 from engine.progress import Progress
 from engine.structures.catalogue import Model
-from engine.structures.law import Law, Predictors
+from engine.structures.distribution import Law, Predictors
 from engine.structures.predictive import Predictive
 
 

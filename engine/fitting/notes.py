@@ -8,7 +8,7 @@ from engine.arrays import Mask
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
-from engine.fitting.peak import FEWEST_INFLATED_ROWS
+from engine.fitting.optimum import FEWEST_INFLATED_ROWS
 from engine.structures.catalogue import ZERO, K
 from engine.wording import counted, quoted_list
 

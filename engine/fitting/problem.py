@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Floats
-from engine.data.design import Design, Designs
-from engine.data.sample import Frame, Sample
 from engine.data.tally import Tally
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis, whiten
-from engine.fitting.peak import Peak
+from engine.fitting.optimum import Peak
 from engine.fitting.rows import Rows, ascending
 from engine.fitting.search import Search
+from engine.formula.design import Design, Designs
+from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 from engine.spec import LinkName
 from engine.structures.catalogue import Model

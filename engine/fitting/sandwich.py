@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.errors import InputError
-from engine.fitting.peak import Peak
+from engine.fitting.optimum import Peak
 from engine.fitting.problem import Problem
 from engine.progress import Progress
 from engine.wording import counted

@@ -5,9 +5,9 @@ from functools import cache
 
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
-from engine.fitting.contest import Contest
 from engine.fitting.likelihood import Likelihood
-from engine.fitting.peak import Peak
+from engine.fitting.multistart import Contest
+from engine.fitting.optimum import Peak
 from engine.fitting.rows import Rows
 from engine.progress import Progress
 from engine.spec import LinkName

@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.likelihood import Likelihood
-from engine.fitting.peak import Peak
+from engine.fitting.optimum import Peak
 from engine.progress import Progress
 from engine.structures.links import Link
 from engine.structures.predictive import Predictive

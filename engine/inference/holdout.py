@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from engine.data.design import Designs
-from engine.data.sample import Sample
 from engine.fitting.fit import Fit
+from engine.formula.design import Designs
+from engine.formula.sample import Sample
 from engine.inference.scores import Scores, score
 
 

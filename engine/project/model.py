@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine.data.dataset import Dataset
-from engine.data.edits import Edit
+from engine.data.editing.edits import Edit
 from engine.spec import Spec
 
 

@@ -14,7 +14,7 @@ from engine import __version__
 from engine.atomic import replacing
 from engine.data import limits
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.edits import Edit
+from engine.data.editing.edits import Edit
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.arrays import read_array, write_array

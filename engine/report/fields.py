@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from engine.inference.result import Test
+from engine.inference.hypotheses.result import Test
 
 Record = dict[str, Any]
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.data.dataset import Dataset
-from engine.data.formula import spec_columns
-from engine.data.sample import Sample
-from engine.data.series import Arranged
+from engine.formula.parser import spec_columns
+from engine.formula.sample import Sample
 from engine.report.wording import sentences
 from engine.spec import ModelSpec
+from engine.timeseries.timeline import Arranged
 from engine.wording import counted, joined, quoted
 
 

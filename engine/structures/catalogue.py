@@ -7,8 +7,8 @@ from engine.families.base import Family
 from engine.families.registry import FAMILIES, POISSON
 from engine.families.terms import COUNT
 from engine.spec import LinkName
+from engine.structures.distribution import Law
 from engine.structures.inflated import Inflated
-from engine.structures.law import Law
 from engine.structures.links import LINKS
 from engine.structures.plain import Plain
 from engine.structures.truncated import Truncated

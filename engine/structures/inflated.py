@@ -7,7 +7,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.families.counts import Counts
 from engine.families.terms import RowTerms, log_add
-from engine.structures.law import Law, Predictors
+from engine.structures.distribution import Law, Predictors
 from engine.structures.links import Link, Shares
 
 # Nothing holds down the mean of a row that a spike explains. The process gives the spike's value no

@@ -6,7 +6,7 @@ from engine.arrays import Floats
 from engine.families.base import Family
 from engine.families.counts import Counts
 from engine.families.terms import RowTerms
-from engine.structures.law import Law, Predictors
+from engine.structures.distribution import Law, Predictors
 
 
 class Plain(Law):

@@ -6,8 +6,8 @@ import numpy as np
 
 from engine.arrays import Floats, Indices, Mask
 from engine.families.counts import Counts
+from engine.structures.distribution import Law, Predictors
 from engine.structures.inflated import Inflated
-from engine.structures.law import Law, Predictors
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.families.counts import ZEROS, Counts
 from engine.families.terms import COUNT, RowTerms, log_complement
-from engine.structures.law import Law, Predictors
+from engine.structures.distribution import Law, Predictors
 
 # A truncated law has a limit as μ → 0. It is reached to rounding long before this, and 0/0 comes after.
 _LIMIT_REACHED = -150.0

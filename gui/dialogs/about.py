@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QWidget
 
 from engine import __version__
-from engine.data.examples import EXAMPLES
+from engine.analyses.examples import EXAMPLES
 from gui.widgets.basics import column, label, row
 
 WIDTH = 520

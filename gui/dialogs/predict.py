@@ -7,16 +7,16 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QScrollArea, QTabBar, QWidget
 
-from engine.analyses.regression import RegressionResult
+from engine.analyses.regression.run import RegressionResult
 from engine.data.dataset import Column, Dataset
+from engine.data.editing.recode import find_level
 from engine.data.export import export_data
 from engine.data.reading.load import read_file
 from engine.data.reading.options import FILE_PATTERNS, Ambiguous, ReadOptions
-from engine.data.recode import find_level
 from engine.errors import InputError
 from engine.fitting.fit import Fit
-from engine.inference.new_rows import Input, model_inputs, recoded_like, typed_cases
-from engine.inference.prediction import predict_dataset
+from engine.inference.effects.new_rows import Input, model_inputs, recoded_like, typed_cases
+from engine.inference.effects.prediction import predict_dataset
 from engine.progress import Progress
 from engine.spec import RegressionSpec, TypedValues
 from engine.wording import quoted

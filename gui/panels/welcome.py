@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QVBoxLayout
 
-from engine.data.examples import EXAMPLES
+from engine.analyses.examples import EXAMPLES
 from gui.commands import Commands
 from gui.dialogs.about import logo
 from gui.session.files import recent_files

@@ -1,7 +1,7 @@
 """The description of the data, which needs no fit and follows the roles as they are filled."""
 
+from engine.analyses.describe.sections import describe_section
 from engine.progress import Progress
-from engine.report.describe import describe_section
 from engine.report.document import Section
 from engine.spec import DistributionSpec
 from gui.session.formulas import read_formula

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from engine.analyses.reports import build_document
 from engine.analyses.run import result_columns
 from engine.data.export import export_data
-from engine.report.build import build_document
 from engine.report.render.export import Kind, export_document
 from engine.report.render.printed import Paper
 from gui.jobs import Task

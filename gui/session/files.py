@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QSettings, Signal
 
-from engine.data.examples import Example
+from engine.analyses.examples import Example
 from engine.data.reading.options import Ambiguous, ReadOptions
 from engine.errors import InputError
 from engine.progress import Progress

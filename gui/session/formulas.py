@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import combinations
 
-from engine.data.formula import Factor, Formula, Side, Term, parse_formula
 from engine.errors import InputError
+from engine.formula.parser import Factor, Formula, Side, Term, parse_formula
 
 BLANK = Formula("")
 

@@ -21,11 +21,4 @@ def load_engine() -> None:
 def _import_once() -> None:
     import matplotlib.backends.backend_agg  # noqa: F401
 
-    import engine.analyses.run
-    import engine.data.reading.load
-    import engine.plots.draw
-    import engine.project.storage
-    import engine.report.build
-    import engine.report.describe  # noqa: F401
-
     gc.freeze()  # Libraries live for ever, and looking through them would make each collection a stall.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from engine.data.edits import apply_edits
+from engine.data.editing.edits import apply_edits
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.project.storage import load_project, save_project

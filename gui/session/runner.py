@@ -51,8 +51,8 @@ def same_question(one: Study, other: Study) -> bool:
 
 def analyse(study: Study, previous: Run | None, task: Task) -> Run:
     """Bring an analysis up to date, reusing what it can. For a job's thread."""
+    from engine.analyses.reports import chosen_sections, outline
     from engine.analyses.run import run_analysis
-    from engine.report.build import chosen_sections, outline
 
     def run_of(result: Result, complete: bool) -> Run:
         sections = tuple((topic.key, topic.title) for topic in outline(result))

@@ -11,7 +11,7 @@ from engine.spec import DistributionSpec, RegressionSpec, Spec
 
 if TYPE_CHECKING:
     from engine.data.dataset import Dataset
-    from engine.data.edits import Edit
+    from engine.data.editing.edits import Edit
     from engine.data.reading.options import ReadOptions
 
 _keys = itertools.count()

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import stats
 from scipy.special import expit, gammaln, softmax
 
-from engine.analyses.regression import run_regression
-from engine.inference.terms import term_tests, wald_term_tests
+from engine.analyses.regression.run import run_regression
+from engine.inference.hypotheses.terms import term_tests, wald_term_tests
 from engine.progress import Progress
 from engine.spec import RegressionSpec
 from engine.structures.catalogue import MODELS

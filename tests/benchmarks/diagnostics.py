@@ -5,10 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from engine.analyses.regression import run_regression
-from engine.inference.frequencies import frequencies
+from engine.analyses.regression.run import run_regression
+from engine.analyses.regression.sections.checks import run_checks
+from engine.inference.diagnostics.frequencies import frequencies
 from engine.progress import Progress
-from engine.report.regression.checks import run_checks
 from engine.spec import RegressionSpec
 from tests.benchmarks.shared import dataset_of, nb2
 

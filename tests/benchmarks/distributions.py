@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 from scipy import stats
 
-from engine.analyses.distributions import run_distributions
+from engine.analyses.distributions.run import run_distributions
 from engine.data.dataset import Column, Kind
 from engine.progress import Progress
 from engine.spec import DistributionSpec

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analyses.preparation import Preparation
+from engine.analyses.regression.preparation import Preparation
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
-from engine.inference.adequacy import adequacy
-from engine.inference.recommendation import recommend
+from engine.inference.diagnostics.adequacy import adequacy
+from engine.inference.selection import recommend
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS, RegressionSpec
 from engine.structures.catalogue import MODELS

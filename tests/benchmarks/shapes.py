@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.analyses.reports import build_document, chosen_sections
 from engine.analyses.run import result_columns, run_analysis
 from engine.data.dataset import Column, Kind
 from engine.data.export import export_data
@@ -15,7 +16,6 @@ from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.project.storage import load_project, save_project
-from engine.report.build import build_document, chosen_sections
 from engine.report.render.export import export_document
 from engine.spec import RegressionSpec, ValidationSpec
 from tests.benchmarks.shared import dataset_of, nb2, timed

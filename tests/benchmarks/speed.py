@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from engine.analyses.regression import run_regression
+from engine.analyses.regression.run import run_regression
 from engine.data.reading.load import read_file
 from engine.data.reading.options import ReadOptions
 from engine.progress import Progress

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.analyses.regression import run_regression
+from engine.analyses.regression.run import run_regression
 from engine.data.dataset import Column, Dataset, Kind
 from engine.progress import Progress
 from engine.spec import RegressionSpec

@@ -6,7 +6,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from engine.data.edits import SetCell
+from engine.data.editing.edits import SetCell
 from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
 from engine.project.storage import SUFFIX, load_project

@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog
 
+from engine.analyses.reports import build_section
 from engine.analyses.run import run_analysis
-from engine.data import edits
 from engine.data.dataset import Kind
+from engine.data.editing import edits
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.report.build import build_section
 from engine.report.document import Offer, Table
 from engine.spec import DistributionSpec, RegressionSpec, ValidationSpec
 from gui.dialogs.compare import CompareDialog

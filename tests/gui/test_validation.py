@@ -3,7 +3,7 @@
 import pytest
 from pypdf import PdfReader
 
-from engine.data.examples import EXAMPLES
+from engine.analyses.examples import EXAMPLES
 from engine.progress import Progress
 from engine.project.storage import load_project
 from engine.spec import ValidationSpec

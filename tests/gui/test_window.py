@@ -10,7 +10,7 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QAction, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, QComboBox, QLabel, QSpinBox
 
-from engine.data.edits import SetCell
+from engine.data.editing.edits import SetCell
 from engine.plots import palette
 from engine.spec import DistributionSpec
 from gui import theme

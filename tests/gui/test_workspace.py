@@ -3,7 +3,7 @@ import time
 import numpy as np
 import statsmodels.api as sm
 
-from engine.data.edits import SetCell
+from engine.data.editing.edits import SetCell
 from gui.session import history
 
 

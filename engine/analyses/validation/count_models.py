@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Floats, Mask
-from engine.data.sample import Sample
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.fitter import fit_model
 from engine.fitting.problem import Problem
-from engine.inference.zeros import find_spike
+from engine.formula.sample import Sample
+from engine.inference.hypotheses.zeros import find_spike
 from engine.progress import Progress
 from engine.structures.catalogue import MODELS, K, Model
 

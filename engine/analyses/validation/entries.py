@@ -13,10 +13,10 @@ from engine.analyses.validation.importance import Importance, Shuffled, pooled_i
 from engine.analyses.validation.learners import Learner, Trained
 from engine.analyses.validation.plan import Fold, Plan
 from engine.arrays import Floats
-from engine.data.sample import Frame
 from engine.fitting.fit import Failure
 from engine.fitting.fitter import why_not
 from engine.fitting.problem import Problem
+from engine.formula.sample import Frame
 from engine.inference.scores import Scores, score
 from engine.progress import Progress
 from engine.structures.catalogue import Model

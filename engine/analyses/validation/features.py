@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats
-from engine.data.design import Designs, Levels
-from engine.data.sample import Frame
+from engine.formula.design import Designs, Levels
+from engine.formula.sample import Frame
 
 Matrix = NDArray[np.float32]
 

@@ -11,8 +11,8 @@ from engine.analyses.validation.entries import Entry
 from engine.analyses.validation.plan import Plan
 from engine.analyses.validation.splits import numbered
 from engine.arrays import Indices
-from engine.inference.paired import Difference, holm, paired_difference
-from engine.inference.result import LEVEL
+from engine.inference.hypotheses.paired import Difference, holm, paired_difference
+from engine.inference.hypotheses.result import LEVEL
 from engine.inference.scores import misses
 
 

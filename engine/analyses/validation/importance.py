@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.analyses.validation.splits import draw_observations
 from engine.arrays import Floats
-from engine.data.sample import Frame, Sample
+from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 
 SHUFFLED_OBSERVATIONS = 20_000

@@ -11,9 +11,9 @@ from engine.analyses.validation import trees
 from engine.analyses.validation.features import Encoder, Inputs
 from engine.analyses.validation.splits import Units, draw_observations, make_splitter
 from engine.arrays import Floats, Indices
-from engine.data.sample import Frame, Sample
 from engine.errors import InputError
 from engine.fitting.threads import map_blocks
+from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 
 TRIAL_SHARE = 0.2

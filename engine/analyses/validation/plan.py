@@ -19,12 +19,12 @@ from engine.analyses.validation.splits import (
 )
 from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Dataset
-from engine.data.design import Designs, Levels
-from engine.data.sample import Sample
-from engine.data.series import Timeline, arrange
 from engine.errors import InputError
+from engine.formula.design import Designs, Levels
+from engine.formula.sample import Sample
 from engine.progress import Progress
 from engine.spec import ValidationSpec
+from engine.timeseries.timeline import Timeline, arrange
 
 MAX_FOLDS = 100
 

@@ -6,15 +6,15 @@ from itertools import count
 
 import numpy as np
 
-from engine.analyses.preparation import check_options, named_models
+from engine.analyses.regression.preparation import check_options, named_models
 from engine.analyses.validation.entries import Entry, Method, enter_learner, enter_models, inapplicable
 from engine.analyses.validation.gains import Gain, learner_gains, ranked
 from engine.analyses.validation.learners import Learner, learner_named
 from engine.analyses.validation.plan import Fold, Plan
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.formula import parse_formula
-from engine.data.sample import Sample
 from engine.errors import InputError
+from engine.formula.parser import parse_formula
+from engine.formula.sample import Sample
 from engine.progress import Progress
 from engine.spec import ALL_MODELS, ValidationSpec
 from engine.structures.catalogue import MODELS, ZERO, Model

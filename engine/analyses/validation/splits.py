@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from engine.arrays import Floats, Indices
-from engine.data.sample import Sample
+from engine.formula.sample import Sample
 
 _MOST_SHUFFLED = 5_000_000
 

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from engine.arrays import Floats
 from engine.data.dataset import Column, Kind
-from engine.data.edits import SetCell
+from engine.data.editing.edits import SetCell
 from gui.panels.data.headers import PAD
 from gui.panels.data.table_model import DataModel, Index
 from gui.theme import colours

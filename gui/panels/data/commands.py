@@ -11,7 +11,7 @@ from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu
 
 from engine.data.dataset import Column, Kind
-from engine.data.edits import (
+from engine.data.editing.edits import (
     ChangeKind,
     DeclareMissing,
     MarkBadMissing,

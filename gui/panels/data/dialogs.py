@@ -8,7 +8,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QLineEdit, QListView, QWidget
 
 from engine.data.dataset import Column, Dataset
-from engine.data.edits import DeclareMissing, Edit, MergeLevels, SetReference, apply_edits
+from engine.data.editing.edits import DeclareMissing, Edit, MergeLevels, SetReference, apply_edits
 from engine.errors import InputError
 from engine.wording import counted, quoted
 from gui.widgets.basics import Item, column, described, label, restyle, styled

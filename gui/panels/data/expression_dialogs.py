@@ -5,8 +5,8 @@ from PySide6.QtCore import QModelIndex, QStringListModel
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from engine.data.dataset import Dataset
-from engine.data.edits import ComputeColumn, Edit, FilterRows, Recipe
-from engine.data.expression_syntax import quote_name, quote_text
+from engine.data.editing.edits import ComputeColumn, Edit, FilterRows, Recipe
+from engine.data.editing.expression_syntax import quote_name, quote_text
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
 from engine.wording import counted, quoted

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QFrame
 
 from engine.data.dataset import Column
-from engine.data.edits import DeclareMissing, MarkBadMissing
+from engine.data.editing.edits import DeclareMissing, MarkBadMissing
 from engine.wording import quoted
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel, fault

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.analyses.describe import bins
+from engine.analyses.describe.run import bins
 from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing.recode import shown_as, take_codes
 from engine.data.reading.cells import parse_cell
 from engine.data.reading.table import cell_text
-from engine.data.recode import shown_as, take_codes
 from engine.data.tally import Tally
 from engine.errors import InputError
 from engine.progress import Progress

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeySequence, QPainter, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
-from engine.data.edits import FilterRows
+from engine.data.editing.edits import FilterRows
 from engine.wording import counted
 from gui.panels.data.commands import Commands
 from gui.panels.data.find_bar import FindBar

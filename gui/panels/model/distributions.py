@@ -5,10 +5,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
-from engine.analyses.distributions import DistributionResult
-from engine.data.formula import Term
-from engine.distributions.base import Distribution
-from engine.distributions.catalogue import CONTINUOUS, COUNTS, DISTRIBUTIONS, SKELLAM
+from engine.analyses.distributions.fitting.base import Distribution
+from engine.analyses.distributions.fitting.catalogue import CONTINUOUS, COUNTS, DISTRIBUTIONS, SKELLAM
+from engine.analyses.distributions.run import DistributionResult
+from engine.formula.parser import Term
 from engine.spec import DEFAULT_MODELS, DistributionSpec, Spec
 from gui.panels.model.options import Choice, form_layout
 from gui.panels.model.roles import FieldRole, changed

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from PySide6.QtWidgets import QWidget
 
-from engine.inference.bootstrap import MAX_REPLICATES
+from engine.inference.hypotheses.bootstrap import MAX_REPLICATES
 from engine.spec import DistributionSpec, RegressionSpec, Spec, ValidationSpec
 from gui.panels.model.distributions import COLUMN, GROUPS, HOLDOUT, DistributionPicker, GroupChoice
 from gui.panels.model.formula_box import FormulaBox

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from engine.data.spelling import formula_for
+from engine.analyses.spelling import formula_for
 from engine.errors import InputError
 from engine.spec import FormulaSpec
 from gui.panels.model.roles import formula_spec, with_formula_text

@@ -6,10 +6,10 @@ from functools import partial
 from PySide6.QtWidgets import QLineEdit
 
 from engine.data.dataset import Kind
-from engine.data.lag_list import parse_lags, spell_lags
-from engine.data.series import MAX_BANDWIDTH, MAX_FORECAST, MAX_WAVES
 from engine.errors import InputError
 from engine.spec import FormulaSpec, Spec
+from engine.timeseries.lag_list import parse_lags, spell_lags
+from engine.timeseries.timeline import MAX_BANDWIDTH, MAX_FORECAST, MAX_WAVES
 from engine.wording import quoted
 from gui.panels.model.options import Choice, ColumnChoice, Number, Option, OptionGroup
 from gui.panels.model.roles import changed, formula_spec

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from engine.data.dataset import Dataset
-from engine.data.formula import Factor, Formula, Side, Term, Transform, term_name
+from engine.formula.parser import Factor, Formula, Side, Term, Transform, term_name
 from engine.spec import FormulaSpec, Spec
 from gui.session.formulas import pairwise_interactions, read_formula, with_terms, write_formula
 

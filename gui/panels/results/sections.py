@@ -7,9 +7,9 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 
+from engine.analyses.reports import build_section
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.report.build import build_section
 from engine.report.document import Notice, Section
 from gui.jobs import Jobs
 from gui.panels.results.content import Content, prepare

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.cbook import boxplot_stats
 
-from engine.analyses.describe import bins, correlations
+from engine.analyses.describe.run import bins, correlations
 from engine.data.tally import Tally
 from engine.progress import Progress
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.analyses.regression import fitted_columns, run_regression
+from engine.analyses.regression.run import fitted_columns, run_regression
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.fitting.likelihood import Likelihood

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.edits import (
+from engine.data.editing.edits import (
     ChangeKind,
     ComputeColumn,
     DeclareMissing,

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
+from engine.analyses.examples import EXAMPLES
+from engine.analyses.reports import outline
 from engine.analyses.run import run_analysis
-from engine.data.examples import EXAMPLES
 from engine.progress import Progress
-from engine.report.build import outline
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.title)

@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.edits import FilterRows, apply_edits
+from engine.data.editing.edits import FilterRows, apply_edits
 from engine.data.export import clipboard_text, export_data
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress

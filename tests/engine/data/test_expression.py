@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.data.dataset import Kind
-from engine.data.expression import computed_column, matching_rows
-from engine.data.expression_syntax import columns_in, quote_name, quote_text
+from engine.data.editing.expression import computed_column, matching_rows
+from engine.data.editing.expression_syntax import columns_in, quote_name, quote_text
 from engine.errors import InputError
 
 

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.data.formula import Factor, Formula, Side, parse_formula, term_name
 from engine.errors import InputError
+from engine.formula.parser import Factor, Formula, Side, parse_formula, term_name
 
 
 @pytest.mark.parametrize(

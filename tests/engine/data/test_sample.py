@@ -3,9 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.data.expression import UNDEFINED
-from engine.data.sample import refuse_text
+from engine.data.editing.expression import UNDEFINED
 from engine.errors import InputError
+from engine.formula.sample import refuse_text
 
 Y, X = np.array([0, 2, 1, 5, 3, 0, 1, 4]), np.array([1.0, 2, 3, 4, 5, 6, 7, 8])
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.analyses.distributions import run_distributions
+from engine.analyses.distributions.run import run_distributions
 from engine.data.dataset import Column, Dataset, Kind
 from engine.progress import Progress
 from engine.spec import DistributionSpec

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.analyses.distributions import run_distributions
+from engine.analyses.distributions.run import run_distributions
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
 

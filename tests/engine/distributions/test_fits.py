@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from statsmodels.tools.numdiff import approx_hess
 
-from engine.distributions.skellam import Skellam
+from engine.analyses.distributions.fitting.skellam import Skellam
 
 TIMES = stats.exponweib(2.0, 1.2, scale=30).rvs(400, random_state=3)
 MARGINS = stats.skellam(3.0, 1.5).rvs(400, random_state=3)

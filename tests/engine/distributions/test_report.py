@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from engine.analyses.distributions.charts import fit_chart
+from engine.analyses.records import result_record
+from engine.analyses.reports import build_document, chosen_sections
 from engine.cli.app import run_command
-from engine.plots.distributions import fit_chart
 from engine.progress import Progress
-from engine.report.build import build_document, chosen_sections
-from engine.report.records import result_record
 from engine.report.render.text import render_text
 
 RNG = np.random.default_rng(4)

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.inference import means
-from engine.inference.effects import marginal_effects
-from engine.inference.means import adjusted_means, contrasts
+from engine.inference.effects import means
+from engine.inference.effects.marginal import marginal_effects
+from engine.inference.effects.means import adjusted_means, contrasts
 from engine.progress import Progress
 from engine.structures.catalogue import MODELS
 

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 
 from engine.cli.app import run_command
-from engine.data.edits import ComputeColumn, DeclareMissing, MergeLevels, SetCell
+from engine.data.editing.edits import ComputeColumn, DeclareMissing, MergeLevels, SetCell
 from engine.data.reading.load import read_text
 from engine.data.reading.options import ReadOptions
 from engine.errors import InputError
-from engine.inference.new_rows import recoded_like, typed_cases
-from engine.inference.prediction import case_frame, distribution, predict, predict_dataset
+from engine.inference.effects.new_rows import recoded_like, typed_cases
+from engine.inference.effects.prediction import case_frame, distribution, predict, predict_dataset
 from engine.progress import Progress
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from engine.analyses.reports import build_document, build_section, chosen_sections
 from engine.plots.chart import Band, Line, Points
 from engine.plots.draw import chart_bytes
 from engine.progress import Progress
-from engine.report.build import build_document, build_section, chosen_sections
 from engine.report.document import Figure, Notice, Offer
 from engine.report.render.text import render_text
 

@@ -13,7 +13,7 @@ from engine.fitting import search
 from engine.fitting.fitter import fit_model
 from engine.progress import Progress
 from engine.structures.catalogue import MODELS
-from engine.structures.law import Predictors
+from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning:engine")

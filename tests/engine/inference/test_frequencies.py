@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from engine.data.tally import Tally
-from engine.inference.frequencies import bin_starts, frequencies
+from engine.inference.diagnostics.frequencies import bin_starts, frequencies
 from engine.progress import Progress
 
 

@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from engine.inference.terms import term_tests
+from engine.inference.hypotheses.terms import term_tests
 from engine.progress import Progress
 
 

@@ -5,8 +5,8 @@ import pytest
 import statsmodels.api as sm
 from statsmodels.stats.outliers_influence import variance_inflation_factor
 
-from engine.inference.collinearity import variance_inflation
-from engine.inference.influence import influence
+from engine.inference.diagnostics.collinearity import variance_inflation
+from engine.inference.diagnostics.influence import influence
 from engine.progress import Progress
 
 

@@ -3,12 +3,12 @@ import weakref
 
 import pytest
 
-from engine.inference.delta import aliases
-from engine.inference.effects import marginal_effects
-from engine.inference.frequencies import frequencies
-from engine.inference.means import adjusted_means
-from engine.inference.new_rows import model_inputs
-from engine.inference.terms import null_fit, term_tests
+from engine.inference.diagnostics.frequencies import frequencies
+from engine.inference.effects.delta import aliases
+from engine.inference.effects.marginal import marginal_effects
+from engine.inference.effects.means import adjusted_means
+from engine.inference.effects.new_rows import model_inputs
+from engine.inference.hypotheses.terms import null_fit, term_tests
 from engine.progress import Progress
 
 

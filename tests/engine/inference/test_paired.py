@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import ttest_1samp
 from statsmodels.stats.multitest import multipletests
 
-from engine.inference.paired import holm, paired_difference
+from engine.inference.hypotheses.paired import holm, paired_difference
 
 DIFFERENCES = np.random.default_rng(0).normal(0.3, 1, 60)
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from engine.inference.ratios import ratios
+from engine.inference.effects.ratios import ratios
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.inference.adequacy import adequacy, pearson_spread
-from engine.inference.units import repeated_unit
+from engine.inference.diagnostics.adequacy import adequacy, pearson_spread
+from engine.inference.diagnostics.units import repeated_unit
 from engine.progress import Progress
 
 MODELS = ("poisson", "nb2", "cmp", "zi-poisson", "zi-nb2", "ki-nb2")

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
+from engine.analyses.records import result_record
 from engine.fitting.fit import Failure
-from engine.inference.reduction import removable
+from engine.inference.hypotheses.reduction import removable
 from engine.progress import Progress
-from engine.report.records import result_record
 
 WITHOUT = (("count", "noise"), ("count", "dose"))
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.inference.cumulative import cure_curves
-from engine.inference.residuals import MOST_OBSERVATIONS, normal_plot, quantile_residuals
-from engine.inference.simulation import simulate
-from engine.inference.trends import fanning, trend
+from engine.inference.diagnostics.cumulative import cure_curves
+from engine.inference.diagnostics.residuals import MOST_OBSERVATIONS, normal_plot, quantile_residuals
+from engine.inference.diagnostics.simulation import simulate
+from engine.inference.diagnostics.trends import fanning, trend
 from engine.progress import Progress
 
 

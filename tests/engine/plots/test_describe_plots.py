@@ -1,7 +1,7 @@
 import numpy as np
 
+from engine.analyses.describe.charts import box_plot, outcome_histogram
 from engine.data.tally import Tally
-from engine.plots.describe import box_plot, outcome_histogram
 
 
 def test_small_counts_have_a_bar_each():

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.data import edits
 from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing import edits
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
 from engine.project.model import Analysis, Project

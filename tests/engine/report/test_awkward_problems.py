@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.analyses.records import result_record
+from engine.analyses.reports import build_document, outline
 from engine.analyses.run import result_columns, run_analysis
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.report.build import build_document, outline
-from engine.report.records import result_record
 from engine.report.render.text import render_text
 from engine.spec import DEFAULT_MODELS, DistributionSpec, RegressionSpec, ValidationSpec
 from engine.structures.catalogue import MODELS

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from engine.analyses.describe.sections import describe_section
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.edits import FilterRows, apply_edits
+from engine.data.editing.edits import FilterRows, apply_edits
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.report.describe import describe_section
 from engine.report.document import Figure, Notice, Table
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.data.clock import read_clock, sortable_times
-from engine.data.lag_list import parse_lags
 from engine.errors import InputError
+from engine.timeseries.clock import read_clock, sortable_times
+from engine.timeseries.lag_list import parse_lags
 
 
 def days(dates):

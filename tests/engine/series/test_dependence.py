@@ -5,9 +5,9 @@ from scipy import stats
 from statsmodels.stats.diagnostic import acorr_ljungbox
 
 from engine.fitting import sandwich
-from engine.inference.autocorrelation import correlogram, suggested_lags
-from engine.inference.seasonality import decompose
 from engine.progress import Progress
+from engine.timeseries.autocorrelation import correlogram, suggested_lags
+from engine.timeseries.seasonality import decompose
 
 
 def errors(result):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
-from engine.analyses.regression import run_regression
+from engine.analyses.regression.run import run_regression
 from engine.errors import InputError
 from engine.progress import Progress
 

@@ -5,15 +5,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from engine.analyses.records import result_record
+from engine.analyses.reports import build_document, build_section, outline
 from engine.analyses.run import result_columns
 from engine.cli.app import run_command
 from engine.data.export import export_data
 from engine.errors import InputError
-from engine.inference.prediction import predict_dataset
+from engine.inference.effects.prediction import predict_dataset
 from engine.progress import Progress
-from engine.report.build import build_document, build_section, outline
 from engine.report.document import Offer
-from engine.report.records import result_record
 from engine.report.render.text import render_text
 
 

@@ -6,7 +6,7 @@ import pytest
 from engine.families.counts import Counts
 from engine.families.terms import DISPERSION
 from engine.structures.catalogue import MODELS
-from engine.structures.law import Predictors
+from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
 K = 3

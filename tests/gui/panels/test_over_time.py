@@ -1,6 +1,6 @@
 from PySide6.QtCore import Qt
 
-from engine.data.examples import EXAMPLES
+from engine.analyses.examples import EXAMPLES
 from gui.panels.model.over_time import OverTime
 
 EXAMPLE = next(example for example in EXAMPLES if getattr(example.spec, "time", None))

@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import QApplication, QLabel
 
-from engine.data.edits import SetCell
+from engine.data.editing.edits import SetCell
 from engine.plots.chart import Axis, Chart, Panel, Points
 from engine.progress import Progress
 from engine.report import document as doc

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.analyses.records import result_record
+from engine.analyses.reports import build_document, outline
 from engine.analyses.run import run_analysis
+from engine.analyses.validation.charts import MOST_POINTS, predicted_chart
 from engine.cli.app import run_command
 from engine.data.export import export_data
 from engine.plots.chart import Points
-from engine.plots.validation import MOST_POINTS, predicted_chart
 from engine.progress import Progress
-from engine.report.build import build_document, outline
-from engine.report.records import result_record
 from engine.report.render.text import render_text
 from engine.spec import ALL_LEARNERS, ValidationSpec
 

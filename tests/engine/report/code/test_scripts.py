@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.analyses.regression import run_regression
+from engine.analyses.regression.code.r import RScript
+from engine.analyses.regression.code.script import DATA_FILE
+from engine.analyses.regression.code.stata import StataScript, stata_text
+from engine.analyses.regression.run import run_regression
 from engine.analyses.run import result_columns
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.export import export_data
 from engine.progress import Progress
-from engine.report.code.r import RScript
-from engine.report.code.script import DATA_FILE
-from engine.report.code.stata import StataScript, stata_text
 from engine.spec import RegressionSpec
 
 LEVELS = ('=1+1"); quit(status = 9) #', "$HOME `x' \\", "NA", "Zürich 北 🙂")

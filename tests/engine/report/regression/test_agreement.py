@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.inference.adequacy import adequacy, pearson_spread
-from engine.inference.effects import marginal_effects
-from engine.inference.influence import influence
-from engine.inference.means import adjusted_means, contrasts
-from engine.inference.terms import term_tests
+from engine.analyses.regression.sections.misfit import influential
+from engine.analyses.reports import build_document
+from engine.inference.diagnostics.adequacy import adequacy, pearson_spread
+from engine.inference.diagnostics.influence import influence
+from engine.inference.effects.marginal import marginal_effects
+from engine.inference.effects.means import adjusted_means, contrasts
+from engine.inference.hypotheses.terms import term_tests
 from engine.progress import Progress
-from engine.report.build import build_document
 from engine.report.references import _WORKS
-from engine.report.regression.misfit import influential
 from engine.report.render.text import render_text
 
 

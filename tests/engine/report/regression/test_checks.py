@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 
+from engine.analyses.reports import build_section
 from engine.errors import Cancelled
 from engine.plots.chart import Points
 from engine.plots.draw import chart_bytes
 from engine.progress import Progress
-from engine.report.build import build_section
 from engine.report.document import Figure, Table
 from engine.structures.catalogue import MODELS
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.inference.result import Test
+from engine.analyses.regression.sections.vuong import favoured
+from engine.analyses.reports import build_section
+from engine.inference.hypotheses.result import Test
 from engine.progress import Progress
-from engine.report.build import build_section
 from engine.report.document import Document, Offer, Table
-from engine.report.regression.vuong import favoured
 from engine.report.render.text import render_text
 from engine.report.reproducibility import fingerprint
 

@@ -4,7 +4,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QDialog, QLineEdit
 
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.edits import ComputeColumn, FilterRows, MergeLevels, SetCell
+from engine.data.editing.edits import ComputeColumn, FilterRows, MergeLevels, SetCell
 from engine.spec import RegressionSpec
 from gui.mime import unpack_columns
 from gui.panels.data.cells import brief

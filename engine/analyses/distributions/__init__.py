@@ -1,0 +1,1 @@
+"""Distributions fitted to one column, and ranked."""

@@ -1,0 +1,1 @@
+"""Count models fitted to one formula, compared and examined."""

@@ -1,0 +1,129 @@
+"""The analysis as an R script."""
+
+from collections.abc import Iterator
+
+from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_terms
+from engine.analyses.regression.code.variables import Variable
+from engine.analyses.regression.run import RegressionResult
+from engine.data.dataset import Kind
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.formula.design import CodedTerm
+from engine.formula.parser import Factor
+from engine.structures.catalogue import HURDLE, ZERO, K
+
+_GLMMTMB = {"poisson": "poisson", "nb2": "nbinom2", "nb1": "nbinom1", "genpois": "genpois", "cmp": "compois"}
+_PSCL = {"poisson": "poisson", "nb2": "negbin"}
+_CONVENTIONS = {
+    "nb2": "R's dispersion (theta) is 1 / alpha.",
+    "genpois": "R's dispersion is (1 + alpha)^2.",
+    "cmp": "R's dispersion is 1 / nu. This fit can take minutes.",
+}
+
+
+def r_text(text: str) -> str:
+    """A string literal in ASCII, which means the same in every locale."""
+    escaped = (c if " " <= c <= "~" and c not in '"\\' else f"\\U{{{ord(c):x}}}" for c in text)
+    return f'"{"".join(escaped)}"'
+
+
+class RScript(Script):
+    comment = "#"
+    unavailable = "is in neither glmmTMB nor pscl"
+
+    def __init__(self, result: RegressionResult) -> None:
+        super().__init__(result)
+        self._is_robust = result.preparation.sandwich is not None and result.spec.se != "newey-west"
+        # The sandwich package reads weights as sampling weights, and ours are frequencies.
+        self._repeats_rows = bool(self._weights and self._is_robust and not self._spec.cluster)
+        self._packages = {"sandwich"} if self._is_robust else set()
+
+    def _preamble(self) -> Iterator[str]:
+        variables, sample = self._variables, self._result.sample
+        cluster = self._spec.cluster and variables.name(self._spec.cluster)
+        yield from (f"library({package})" for package in sorted(self._packages))
+        yield ""
+        yield f'raw <- read.csv("{DATA_FILE}", colClasses = "character", na.strings = "",'
+        yield '                check.names = FALSE, encoding = "UTF-8", blank.lines.skip = FALSE)'
+        if variables.filter_position:
+            yield f'raw <- raw[raw[[{variables.filter_position}]] == "1", ]'
+        yield f"raw <- raw[complete.cases(raw[c({', '.join(map(str, variables.complete))})]), , drop = FALSE]"
+        if self._spec.weights:
+            position = variables.position(self._spec.weights)
+            yield f"raw <- raw[as.numeric(raw[[{position}]]) > 0, ]"
+        yield "d <- data.frame("
+        yield ",\n".join(f"  {variable.name} = {_reading(variable)}" for variable in variables)
+        yield ")"
+        yield "# These stop the script if the file is not the one that was analysed."
+        total = f"all.equal(sum(d${self._outcome}), {sample.y.sum():.0f})"
+        yield f"stopifnot(nrow(d) == {len(sample.y)}, {total})"
+        if self._repeats_rows:
+            yield f"d <- d[rep(seq_len(nrow(d)), d${self._weights}), ]"
+        if self._is_robust:
+            yield f"clusters <- factor({f'd${cluster}' if cluster else 'seq_len(nrow(d))'})"
+            yield "G <- nlevels(clusters)"
+
+    def _is_available(self, fit: Fit) -> bool:
+        return K not in fit.model.parts and (not self._needs_pscl(fit) or fit.model.family.name in _PSCL)
+
+    def _fitting(self, fit: Fit) -> Iterator[str]:
+        model, name = fit.model, "fit_" + fit.name.replace("-", "_")
+        if model.family.name in _CONVENTIONS:
+            yield f"# {_CONVENTIONS[model.family.name]}"
+        count = f"{self._outcome} ~ {self._side(fit, COUNT)}"
+        count += "".join(
+            f" + offset({_spelled(f, self._variables.name(f.column))})" for f in fit.problem.designs.offsets
+        )
+        data = "data = d" + f", weights = {self._weights}" * bool(self._weights and not self._repeats_rows)
+        covariance = f'vcovCL({name}, cluster = clusters, type = "HC0")'
+        if model.name == "poisson":
+            yield f"{name} <- glm({count},\n  family = poisson, {data}, epsilon = 1e-12)"
+        elif self._needs_pscl(fit):
+            self._packages.add("pscl")
+            call = "hurdle" if model.structure is HURDLE else "zeroinfl"
+            if model.structure is HURDLE:
+                yield "# pscl's hurdle models a positive count, so its zero part has the opposite signs."
+            if self._is_robust and model.family.dispersion:
+                yield "# pscl's robust errors treat theta as known, so they differ a little."
+            yield f"{name} <- {call}({count} | {self._side(fit, ZERO)},"
+            yield f'  dist = "{_PSCL[model.family.name]}", link = "probit", {data}, reltol = 1e-14)'
+        else:
+            self._packages.add("glmmTMB")
+            family = "truncated_" * model.structure.truncated + _GLMMTMB[model.family.name]
+            zero = f"ziformula = ~ {self._side(fit, ZERO)}, " if ZERO in model.parts else ""
+            yield f"{name} <- glmmTMB({count},\n  {zero}family = {family}, {data})"
+            covariance = f"vcovHC({name}, full = TRUE, cluster = clusters) * G / (G - 1)"
+        yield f"print(summary({name}))"
+        if self._is_robust:
+            yield "# The summary's errors are model-based. These are the robust ones:"
+            yield f"se_{name} <- sqrt(diag({covariance}))"
+            yield f"print(se_{name})"
+
+    def _needs_pscl(self, fit: Fit) -> bool:
+        return ZERO in fit.model.parts and self._spec.link == "probit"
+
+    def _side(self, fit: Fit, part: str) -> str:
+        terms = estimated_terms(fit, part)
+        named = [self._term(term) for term in terms if term.factors]
+        return " + ".join(["0"] * (len(named) == len(terms)) + named) or "1"
+
+    def _term(self, term: CodedTerm) -> str:
+        return ":".join(_spelled(factor, self._variables.of(term, factor)) for factor in term.factors)
+
+
+def _spelled(factor: Factor, name: str) -> str:
+    if factor.transform == "power":
+        return f"I({name}^{factor.power:.15g})"
+    return f"{factor.transform}({name})" if factor.transform in ("log", "sqrt") else name
+
+
+def _reading(variable: Variable) -> str:
+    cells = f"raw[[{variable.position}]]"
+    if variable.column.kind is Kind.DATE and not variable.is_text:
+        moment = f'as.POSIXct(substr(paste({cells}, "00:00:00"), 1, 19), tz = "UTC")'
+        return f"as.numeric({moment}) / 86400"
+    values = cells if variable.is_text else f"as.numeric({cells})"
+    if not variable.levels:
+        return values
+    reference = r_text(variable.reference) if variable.is_text else f"as.character({variable.reference})"
+    return f"relevel(factor({values}), ref = {reference})"

@@ -1,0 +1,58 @@
+"""The shape that both scripts share: read the data, then fit each model or say why not."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from engine.analyses.regression.code.variables import Variables
+from engine.analyses.regression.run import RegressionResult
+from engine.fitting.fit import Failure, Fit
+from engine.formula.design import CodedTerm
+
+DATA_FILE = "countwise-data.csv"
+
+
+class Script(ABC):
+    comment: ClassVar[str]
+    unavailable: ClassVar[str]
+    """Follows the name of a model that the language lacks."""
+
+    def __init__(self, result: RegressionResult) -> None:
+        self._result, self._spec, self._variables = result, result.spec, Variables(result)
+        self._outcome = self._variables.name(result.outcome.name)
+        self._weights = self._spec.weights and self._variables.name(self._spec.weights)
+
+    def text(self) -> str:
+        # The models come first, since they decide which variables and packages the preamble needs.
+        models = [line for outcome in self._result.outcomes for line in ("", *self._model(outcome))]
+        return "\n".join([*self._preamble(), *models]) + "\n"
+
+    def _model(self, outcome: Fit | Failure) -> Iterator[str]:
+        opening = f"{self.comment} {outcome.model.short_label}"
+        if isinstance(outcome, Failure):
+            yield f"{opening} could not be fitted."
+        elif outcome.limit != outcome.model:
+            yield f"{opening} reduces to {outcome.limit.short_label}."
+        elif not self._is_available(outcome):
+            yield f"{opening} {self.unavailable}."
+        else:
+            edge = " Some estimates are at an edge, where errors will differ." * (
+                outcome.status == "boundary"
+            )
+            yield f"{opening}: the log-likelihood should be {outcome.loglik:.3f}.{edge}"
+            yield from self._fitting(outcome)
+
+    @abstractmethod
+    def _preamble(self) -> Iterator[str]: ...
+
+    @abstractmethod
+    def _is_available(self, fit: Fit) -> bool: ...
+
+    @abstractmethod
+    def _fitting(self, fit: Fit) -> Iterator[str]: ...
+
+
+def estimated_terms(fit: Fit, part: str) -> list[CodedTerm]:
+    """Without those that are wholly collinear, which other programs may refuse or resolve differently."""
+    collinear = {e.term for e in fit.estimates if e.part == part and e.state == "collinear"}
+    return [term for term in fit.design(part).terms if not set(term.names) <= collinear]

@@ -1,0 +1,142 @@
+"""The analysis as a Stata do-file."""
+
+import re
+from collections.abc import Iterator
+
+from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_terms
+from engine.analyses.regression.code.variables import Variable
+from engine.analyses.regression.run import RegressionResult
+from engine.data.dataset import Kind
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.formula.design import CodedTerm
+from engine.formula.parser import Factor
+from engine.structures.catalogue import HURDLE, ZERO
+
+_TRUNCATED = {"poisson": ("tpoisson",), "nb2": ("tnbreg",), "nb1": ("tnbreg", "dispersion(constant)")}
+# Each command, and then its options.
+_COMMANDS: dict[str, tuple[str, ...]] = {
+    "poisson": ("poisson",),
+    "nb2": ("nbreg",),
+    "nb1": ("nbreg", "dispersion(constant)"),
+    "zi-poisson": ("zip",),
+    "zi-nb2": ("zinb",),
+    **{prefix + family: command for prefix in ("zt-", "hurdle-") for family, command in _TRUNCATED.items()},
+}
+_INERT = re.compile(r"[A-Za-z0-9 _.,:+\-<>=()%]*")
+_DAYS_FROM_1960_TO_1970 = 3653
+
+
+def stata_text(text: str) -> str:
+    """An expression for the text. Stata expands $ and ` even within quotes, so signs are escaped."""
+    if _INERT.fullmatch(text):
+        return f'"{text}"'
+    escaped = (
+        c if _INERT.fullmatch(c) else f"\\u{ord(c):04x}" if ord(c) <= 0xFFFF else f"\\U{ord(c):08x}"
+        for c in text
+    )
+    return f'ustrunescape("{"".join(escaped)}")'
+
+
+class StataScript(Script):
+    comment = "*"
+    unavailable = "has no built-in command"
+
+    def __init__(self, result: RegressionResult) -> None:
+        super().__init__(result)
+        self._derived: dict[str, str] = {}
+        """The name of each expression that needs a variable of its own."""
+
+    def _preamble(self) -> Iterator[str]:
+        variables, sample = self._variables, self._result.sample
+        yield f'import delimited using "{DATA_FILE}", varnames(nonames) stringcols(_all) ///'
+        yield '    encoding("utf-8") bindquotes(strict) delimiters(",") clear'
+        yield "drop in 1"
+        if variables.filter_position:
+            yield f'keep if v{variables.filter_position} == "1"'
+        yield f"drop if missing({', '.join(f'v{position}' for position in variables.complete)})"
+        if self._spec.weights:
+            yield f"drop if real(v{variables.position(self._spec.weights)}) == 0"
+        yield "* This stops the script if the file is not the one that was analysed."
+        yield f"assert _N == {len(sample.y)}"
+        for variable in variables:
+            yield from _reading(variable)
+        yield from (f"generate double {name} = {expression}" for expression, name in self._derived.items())
+
+    def _fitting(self, fit: Fit) -> Iterator[str]:
+        model = fit.model
+        command, *options = _COMMANDS[model.name]
+        rows = ""
+        if model.structure is HURDLE:
+            rows = f" if {self._outcome} > 0"
+            yield "* It is the sum of those of the two parts, which are fitted separately."
+            is_zero = self._derive(f"{self._outcome} == 0", "zero")
+            yield self._command(self._spec.link, is_zero, fit, ZERO, "", [])
+        elif ZERO in model.parts:
+            options += [
+                f"inflate({self._terms(fit, ZERO) or '_cons'})",
+                *["probit"] * (self._spec.link == "probit"),
+            ]
+        if offsets := fit.problem.designs.offsets:
+            total = " + ".join(_expression(factor, self._variables.name(factor.column)) for factor in offsets)
+            options.append(f"offset({self._derive(total, 'offset')})")
+        yield self._command(command, self._outcome, fit, COUNT, rows, options)
+
+    def _is_available(self, fit: Fit) -> bool:
+        return fit.name in _COMMANDS and (not fit.model.structure.inflated or _has_intercept(fit, ZERO))
+
+    def _command(self, command: str, outcome: str, fit: Fit, part: str, rows: str, options: list[str]) -> str:
+        options = options + ["noconstant"] * (not _has_intercept(fit, part))
+        if self._spec.cluster:
+            options.append(f"vce(cluster {self._variables.name(self._spec.cluster)})")
+        elif self._spec.se == "robust":
+            options.append("vce(robust)")
+        weights = f" [fweight = {self._weights}]" if self._weights else ""
+        line = f"{command} {outcome} {self._terms(fit, part)}".rstrip() + rows + weights
+        return f"{line}, {' '.join(options)}" if options else line
+
+    def _terms(self, fit: Fit, part: str) -> str:
+        terms = [term for term in estimated_terms(fit, part) if term.factors]
+        return " ".join("#".join(self._factor(term, factor) for factor in term.factors) for term in terms)
+
+    def _factor(self, term: CodedTerm, factor: Factor) -> str:
+        name = self._variables.of(term, factor)
+        if factor in term.categories:
+            levels, shown = term.categories[factor]
+            # Within an interaction, Stata decides on base levels by the same rule as we do.
+            return f"{'ibn' if len(term.factors) == 1 and len(shown) == len(levels.values) else 'i'}.{name}"
+        if factor.transform:
+            name = self._derive(_expression(factor, name), f"{factor.transform[:4]}_{name}")
+        return "c." * (len(term.factors) > 1) + name
+
+    def _derive(self, expression: str, hint: str) -> str:
+        name = f"cw_{hint}"[:28]
+        if name in self._derived.values():
+            name += str(len(self._derived))
+        return self._derived.setdefault(expression, name)
+
+
+def _has_intercept(fit: Fit, part: str) -> bool:
+    return any(not term.factors for term in fit.design(part).terms)
+
+
+def _expression(factor: Factor, name: str) -> str:
+    if factor.transform == "power":
+        return f"{name}^{factor.power:.15g}"
+    return {"log": f"ln({name})", "sqrt": f"sqrt({name})"}.get(factor.transform, name)
+
+
+def _reading(variable: Variable) -> Iterator[str]:
+    name, cells = variable.name, f"v{variable.position}"
+    if variable.is_text or variable.levels:
+        yield f"encode {cells}, generate({name})"
+    elif variable.column.kind is Kind.DATE:
+        moment = f'clock(substr({cells} + " 00:00:00", 1, 19), "YMDhms")'
+        yield f"generate double {name} = {moment} / 86400000 - {_DAYS_FROM_1960_TO_1970}"
+    else:
+        yield f"generate double {name} = real({cells})"
+    if variable.levels:
+        reference = stata_text(variable.reference) if variable.is_text else variable.reference
+        values = cells if variable.is_text else f"real({cells})"
+        yield f"summarize {name} if {values} == {reference}, meanonly"
+        yield f"fvset base `r(min)' {name}"

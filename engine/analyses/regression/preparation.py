@@ -1,0 +1,146 @@
+"""What the models of a regression share, and a memory of what has been computed from it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from engine.analyses.regression.over_time import Holdout, Series
+from engine.data.dataset import Dataset, Kind
+from engine.errors import InputError
+from engine.families.registry import POISSON
+from engine.fitting import sandwich
+from engine.fitting.fit import Failure, Fit
+from engine.fitting.fitter import fit_model, too_many_parameters, why_not
+from engine.fitting.problem import Problem
+from engine.formula.parser import parse_formula
+from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
+from engine.inference.hypotheses.result import Test
+from engine.inference.hypotheses.zeros import Spike, find_spike
+from engine.progress import Progress
+from engine.spec import ALL_MODELS, ModelSpec, RegressionSpec
+from engine.structures.catalogue import MODELS, ZERO, K, Model, model_named
+from engine.timeseries.timeline import arrange
+
+FEW_CLUSTERS = 30
+
+
+def _shared(spec: RegressionSpec) -> tuple[object, ...]:
+    """The fields that decide the rows, the designs and the standard errors."""
+    roles = (spec.exposure, spec.offset, spec.weights, spec.cluster)
+    over_time = (spec.time, spec.lags, spec.predictor_lags, spec.trend, spec.season, spec.waves, spec.period)
+    errors = (spec.se, spec.bandwidth)
+    return (spec.formula, *roles, spec.references, spec.link, *errors, *over_time, spec.holdout_last)
+
+
+def check_options(spec: RegressionSpec) -> None:
+    if spec.k is not None and spec.k < 1:
+        raise InputError(f"k, the inflated count, must be 1 or more, not {spec.k}.")
+    check_simulation(spec.bootstrap, spec.seed)
+
+
+def prepare(
+    dataset: Dataset, spec: RegressionSpec, progress: Progress, previous: "Preparation | None"
+) -> "Preparation":
+    check_options(spec)
+    if previous and previous.source is dataset and _shared(previous.spec) == _shared(spec):
+        if spec.forecast != previous.spec.forecast:
+            arrange(dataset, spec, progress)  # a forecast changes no fit, but refuses times that a fit allows
+        return previous
+    return Preparation(dataset, spec, progress)
+
+
+class Preparation:
+    def __init__(self, dataset: Dataset, spec: RegressionSpec, progress: Progress) -> None:
+        progress.report("Preparing the data")
+        began = time.perf_counter()
+        self.spec, self.source = spec, dataset
+        self.arranged = rows = arrange(dataset, spec, progress)
+        self.series = Series(rows.timeline, rows.sample, spec) if rows.timeline else None
+        self.holdout = Holdout(rows.held_out, rows.sample, rows.designs, spec) if rows.held_out else None
+        self.problem = Problem(rows.sample, rows.designs, spec.link)
+        if reason := too_many_parameters(self.problem, Model(POISSON), progress):
+            raise InputError(reason)
+        for model in named_models(spec):
+            self.problem.n_params(model, progress)  # builds the bases, which are part of the set-up
+        self.sandwich = sandwich.robust(self.problem) if spec.se == "robust" else None
+        if spec.cluster:
+            self.sandwich = sandwich.clustered(self.problem, spec.cluster)
+        if self.series and spec.se == "newey-west":
+            self.sandwich = sandwich.newey_west(self.problem, self.series.fitted_steps, spec.bandwidth)
+        self.seconds = time.perf_counter() - began
+        self._fits: dict[tuple[Model, int | None], Fit | Failure] = {}
+        self._bootstraps: dict[tuple[Fit, Fit, int, int], Test] = {}
+        self._spikes: list[Spike | None] = []
+
+    def models(self, spec: RegressionSpec, progress: Progress) -> list[Model]:
+        """Those asked for by name, and for `all` those that apply to the data."""
+        models = named_models(spec)
+        if ALL_MODELS in spec.models:
+            has_zeros, k = self.problem.rows.y[0] == 0, self._k(spec, progress)
+            models += [
+                model
+                for model in MODELS.values()
+                if not why_not(self.problem, model, k) and (has_zeros or ZERO not in model.parts)
+            ]
+        if not models:
+            raise InputError("Choose at least one model.")
+        return list(dict.fromkeys(models))
+
+    def has_fit(self, model: Model, spec: RegressionSpec) -> bool:
+        return (model, spec.k if K in model.parts else None) in self._fits
+
+    def fit(self, model: Model, spec: RegressionSpec, progress: Progress) -> Fit | Failure:
+        key = (model, spec.k if K in model.parts else None)
+        if key not in self._fits:
+            k = self._k(spec, progress) if K in model.parts else None
+            outcome = fit_model(self.problem, model, progress, k, self.sandwich)
+            if isinstance(outcome, Fit) and k != key[1]:
+                chosen = f"k = {k} was chosen from the data, which flatters any test of the spike."
+                outcome = replace(outcome, notes=(*outcome.notes, chosen))
+            self._fits[key] = outcome
+        return self._fits[key]
+
+    def spike(self, progress: Progress) -> Spike | None:
+        """The positive count that the plain NB2 fit falls furthest short of."""
+        if not self._spikes:
+            nb2 = self.fit(MODELS["nb2"], self.spec, progress)
+            self._spikes = [find_spike(nb2, progress) if isinstance(nb2, Fit) else None]
+        return self._spikes[0]
+
+    def _k(self, spec: RegressionSpec, progress: Progress) -> int | None:
+        spike = None if spec.k else self.spike(progress)
+        return spike.k if spike else spec.k
+
+    def bootstrapped(self, test: Test, fits: Sequence[Fit], spec: RegressionSpec, progress: Progress) -> Test:
+        """The test as it is, unless it lacks a p and a bootstrap was asked for."""
+        if test.null != "none" or not spec.bootstrap:
+            return test
+        restricted, full = (next(fit for fit in fits if fit.name == name) for name in test.models)
+        key = (restricted, full, spec.bootstrap, spec.seed)
+        if key not in self._bootstraps:
+            self._bootstraps[key] = bootstrap_ratio(test, *key, progress)
+        return self._bootstraps[key]
+
+    def notes(self, fits: Sequence[Fit]) -> Iterator[str]:
+        sample, designs = self.problem.sample, self.problem.designs
+        if count := sample.n_dropped:
+            rows = "1 row has" if count == 1 else f"{count:,} rows have"
+            yield f"{rows} a missing value; such rows are left out of every model."
+        yield from self.series.notes() if self.series else ()
+        yield from self.holdout.notes() if self.holdout else ()
+        for name in parse_formula(self.spec.formula).predictors:
+            if sample.dataset.column(name).kind is Kind.DATE and name not in designs.levels:
+                yield f"“{name}” is a date, so it enters as days since 1 January 1970."
+        if designs.offsets and any(fit.model.structure.truncated and ZERO in fit.model.parts for fit in fits):
+            yield "In hurdle models an exposure that varies is also an estimated term of the zero part."
+        if self.sandwich:
+            yield (
+                f"Standard errors are {self.sandwich.label}. Likelihood-ratio tests, Vuong’s test, "
+                "AIC and BIC still assume independent rows."
+            )
+            if self.spec.cluster and self.sandwich.units < FEW_CLUSTERS:
+                yield f"With fewer than {FEW_CLUSTERS} clusters, clustered errors tend to be too small."
+
+
+def named_models(spec: ModelSpec) -> list[Model]:
+    return [model_named(name) for name in spec.models if name != ALL_MODELS]

@@ -1,0 +1,172 @@
+"""A regression as a JSON record."""
+
+from dataclasses import asdict
+
+import numpy as np
+
+from engine.analyses.regression.run import RegressionResult
+from engine.fitting.fit import Failure, Fit
+from engine.inference.effects.delta import lowest_mean
+from engine.inference.effects.marginal import marginal_effects
+from engine.inference.effects.means import AdjustedMeans, adjusted_means, contrasts
+from engine.inference.effects.new_rows import Case, model_inputs, typed_cases
+from engine.inference.effects.prediction import case_frame, distribution, predict
+from engine.inference.hypotheses.reduction import Reduction
+from engine.inference.hypotheses.terms import term_tests, wald_term_tests
+from engine.progress import Progress
+from engine.report.fields import Record, picked, record_of_test
+
+_MOST_RANGES = 200
+_ESTIMATE_FIELDS = ("term", "estimate", "se", "p", "interval")
+_QUANTILE_NAMES = ("low_95", "low_80", "median", "high_80", "high_95")
+
+
+def regression_record(result: RegressionResult, progress: Progress) -> Record:
+    sample = result.sample
+    of_terms = [
+        test
+        for fit in result.fits
+        for test in (term_tests(fit, progress) if fit is result.focus else wald_term_tests(fit))
+    ]
+    return {
+        "n": sample.n,
+        "n_dropped": sample.n_dropped,
+        "outcome": picked(result.outcome, "mean", "variance", "zeros"),
+        "recommended": result.recommendation.fit.name if result.recommendation else None,
+        "notes": result.notes,
+        "setup_seconds": result.preparation.seconds,
+        "models": [
+            (_fit(o, result) if isinstance(o, Fit) else _failure(o))
+            | _holdout_fields(o, result)
+            | (_effect_fields(o, progress) if result.spec.effects else {})
+            for o in result.outcomes
+        ],
+        **_series_fields(result, progress),
+        "predictions": _prediction_records(result, progress),
+        "tests": [record_of_test(test) for test in (*result.tests, *of_terms)],
+    } | ({"reduced": _reduction(result.reduction, result)} if result.reduction else {})
+
+
+def _reduction(reduction: Reduction, result: RegressionResult) -> Record:
+    outcome = reduction.outcome
+    return {
+        "without": [{"part": part, "term": term} for part, term in reduction.omitted],
+        "formula": reduction.spec.formula,
+        "model": _fit(outcome, result) | {"pseudo_r2": None}
+        if isinstance(outcome, Fit)
+        else _failure(outcome),
+        "test": reduction.test and record_of_test(reduction.test),
+    }
+
+
+def _fit(fit: Fit, result: RegressionResult) -> Record:
+    dispersion = fit.dispersion
+    return {
+        "name": fit.name,
+        "status": fit.status,
+        "loglik": fit.loglik,
+        "aic": fit.aic,
+        "bic": fit.bic,
+        "n_params": fit.n_params,
+        "pseudo_r2": result.pseudo_r2.get(fit.name),
+        "k": fit.k,
+        "seconds": fit.seconds,
+        "notes": fit.notes,
+        "dispersion": dispersion and {"estimate": dispersion.estimate, "se": dispersion.se},
+        "coefficients": [picked(one, "part", *_ESTIMATE_FIELDS, "state") for one in fit.estimates],
+    }
+
+
+def _failure(failure: Failure) -> Record:
+    return {
+        "name": failure.model.name,
+        "status": "failed",
+        **dict.fromkeys(["loglik", "aic", "bic", "n_params", "pseudo_r2", "k", "dispersion"]),
+        "seconds": failure.seconds,
+        "notes": [failure.reason],
+        "coefficients": [],
+    }
+
+
+def _effect_fields(fit: Fit | Failure, progress: Progress) -> Record:
+    if isinstance(fit, Failure):
+        return {"effects": [], "categories": []}
+    return {
+        "effects": [picked(one, *_ESTIMATE_FIELDS) for one in marginal_effects(fit, progress)],
+        "categories": [_category(fit, own) for own in adjusted_means(fit, progress).values()],
+    }
+
+
+def _category(fit: Fit, own: AdjustedMeans) -> Record:
+    means = own.means
+    lines = zip(
+        own.levels.labels, means.values, means.errors, *means.interval_above(lowest_mean(fit)), strict=True
+    )
+    return {
+        "column": own.levels.column.name,
+        "sampled_rows": own.sampled_rows,
+        "means": [
+            {"level": level, "estimate": mean, "se": se, "interval": ends} for level, mean, se, *ends in lines
+        ],
+        "contrasts": [asdict(contrast) for contrast in contrasts(own)],
+    }
+
+
+def _prediction_records(result: RegressionResult, progress: Progress) -> list[Record]:
+    if not (result.spec.at and (fit := result.focus)):
+        return []
+    cases, refusals = typed_cases(fit, result.spec.at)
+    records: dict[int, Record] = {number: {"refused": reason} for number, reason in refusals.items()}
+    records |= {case.number: _prediction(fit, case, progress) for case in cases}
+    return [{"model": fit.name, **records[number]} for number in sorted(records)]
+
+
+def _prediction(fit: Fit, case: Case, progress: Progress) -> Record:
+    frame, ranges = case_frame([case]), []
+    found = predict(fit, frame, progress)
+    if not np.isnan(found.count_low[0]):
+        whole = distribution(fit.predictive(frame), _MOST_RANGES)
+        lines = zip(whole.starts, whole.ends, whole.probabilities[:, 0], strict=True)
+        ranges = [{"from": start, "to": end, "probability": p} for start, end, p in lines]
+    values = {
+        own.name: value if own.column.is_numeric else own.text(value)
+        for own, value in zip(model_inputs(fit), case.values.values(), strict=True)
+    }
+    return {
+        "values": values,
+        "typical": [name for name in values if name not in case.typed],
+        **{key: numbers[0] for key, numbers in found._asdict().items()},
+        "distribution": ranges,
+        "warnings": case.warnings,
+    }
+
+
+def _holdout_fields(outcome: Fit | Failure, result: RegressionResult) -> Record:
+    holdout = result.preparation.holdout
+    return {"holdout": asdict(holdout.scores(outcome)) if holdout and isinstance(outcome, Fit) else None}
+
+
+def _series_fields(result: RegressionResult, progress: Progress) -> Record:
+    if not (series := result.preparation.series):
+        return {}
+    clock, fields = series.clock, Record()
+    fields["time"] = {
+        "unit": clock.unit if clock.even else None,
+        "first": clock.label(0),
+        "last": clock.label(len(series.observed) - 1),
+        "gaps": len(series.gaps),
+        "repeated": series.timeline.repeats,
+        "n_lagged_out": series.timeline.no_past,
+    }
+    if result.spec.forecast and result.focus:
+        found = series.forecast(result.focus, result.spec, progress)
+        fields["forecast"] = {
+            "model": result.focus.name,
+            "steps": [
+                {"time": clock.label(step), "mean": mean, **dict(zip(_QUANTILE_NAMES, points, strict=True))}
+                for step, mean, points in zip(found.steps, found.mean, found.quantiles.T, strict=True)
+            ],
+            "predictors": [{"column": own.column, "origin": own.origin} for own in found.assumptions],
+            "stopped": found.stopped or None,
+        }
+    return fields

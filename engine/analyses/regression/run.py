@@ -1,0 +1,157 @@
+"""Fit several count models to the same rows, test them against one another, and recommend one."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.analyses.regression.over_time import derived_columns
+from engine.analyses.regression.preparation import Preparation, prepare
+from engine.arrays import Floats
+from engine.data.dataset import Column, Dataset, Kind
+from engine.errors import InputError
+from engine.fitting.fit import Failure, Fit
+from engine.formula.parser import parse_formula
+from engine.formula.sample import Sample
+from engine.inference.diagnostics.adequacy import pearson_residuals
+from engine.inference.hypotheses.dispersion import cameron_trivedi, wald_dispersion
+from engine.inference.hypotheses.pairs import pair_tests
+from engine.inference.hypotheses.reduction import Reduction, reduce_model
+from engine.inference.hypotheses.result import Test
+from engine.inference.hypotheses.terms import against_null, null_fit
+from engine.inference.hypotheses.zeros import score_zero
+from engine.inference.selection import Recommendation, recommend
+from engine.progress import Progress
+from engine.spec import RegressionSpec
+from engine.structures.catalogue import model_named
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    mean: float
+    variance: float | None
+    zeros: int
+
+
+@dataclass(frozen=True, eq=False)
+class RegressionResult:
+    spec: RegressionSpec
+    preparation: Preparation
+    outcomes: tuple[Fit | Failure, ...]
+    """In the order in which the models were asked for."""
+    pending: int = 0
+    """How many steps are still running; the tests and the recommendation come last."""
+    pseudo_r2: Mapping[str, float] = field(default_factory=dict)
+    tests: tuple[Test, ...] = ()
+    recommendation: Recommendation | None = None
+    reduction: Reduction | None = None
+    """The model in focus without the terms in `spec.without`."""
+
+    @property
+    def dataset(self) -> Dataset:
+        return self.preparation.source
+
+    @property
+    def sample(self) -> Sample:
+        return self.preparation.problem.sample
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        name, tally = parse_formula(self.spec.formula).outcome, self.preparation.problem.tally
+        zeros = int(tally.frequencies[tally.values == 0].sum())
+        return Outcome(name, tally.mean, tally.variance if tally.n > 1 else None, zeros)
+
+    @property
+    def fits(self) -> tuple[Fit, ...]:
+        return tuple(outcome for outcome in self.outcomes if isinstance(outcome, Fit))
+
+    @property
+    def focus(self) -> Fit | None:
+        """The model that is examined in detail."""
+        chosen = [fit for fit in self.fits if self.spec.focus and fit.model == model_named(self.spec.focus)]
+        if chosen or not self.recommendation:
+            return chosen[0] if chosen else min(self.fits, key=lambda fit: fit.bic, default=None)
+        return self.recommendation.fit
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.dataset.notes, *self.preparation.notes(self.fits))
+
+    def fit(self, name: str) -> Fit:
+        return next(fit for fit in self.fits if fit.name == name)
+
+    def test(self, name: str, *models: str) -> Test | None:
+        return next((test for test in self.tests if (test.name, test.models) == (name, models)), None)
+
+
+def run_regression(
+    dataset: Dataset,
+    spec: RegressionSpec,
+    progress: Progress,
+    previous: RegressionResult | None = None,
+    on_partial: Callable[[RegressionResult], None] | None = None,
+) -> RegressionResult:
+    """Whatever `previous` computed for the same rows and terms is used again."""
+    preparation = prepare(dataset, spec, progress, previous.preparation if previous else None)
+    models = preparation.models(spec, progress)
+    result = RegressionResult(spec, preparation, ())
+    for done, model in enumerate(models):
+        progress.report(f"Fitting {model.short_label}", done / (len(models) + 1))
+        is_new = not preparation.has_fit(model, spec)
+        outcomes = (*result.outcomes, preparation.fit(model, spec, progress))
+        result = replace(result, outcomes=outcomes, pending=len(models) - done)
+        if on_partial and is_new and result.fits:
+            on_partial(result)
+    if not result.fits:
+        reasons = dict.fromkeys(outcome.reason for outcome in result.outcomes if isinstance(outcome, Failure))
+        raise InputError("No model could be fitted. " + " ".join(reasons))
+    progress.report("Testing the models", len(models) / (len(models) + 1))
+    nulls = {fit: null for fit in result.fits if (null := null_fit(fit, progress))}
+    tests = [*_single_tests(result.fits, nulls, progress), *pair_tests(result.fits, progress)]
+    tests += preparation.series.ljung_box(result.fits, progress) if preparation.series else ()
+    tests = [preparation.bootstrapped(test, result.fits, spec, progress) for test in tests]
+    result = replace(
+        result,
+        pending=0,
+        pseudo_r2={
+            fit.name: 1 - fit.loglik / null.loglik for fit, null in nulls.items() if null.loglik < -1e-6
+        },
+        tests=tuple(tests),
+        recommendation=recommend(result.fits, k_from_data=spec.k is None),
+    )
+    return replace(result, reduction=reduce_model(result.focus, spec, progress) if result.focus else None)
+
+
+def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progress) -> Iterator[Test]:
+    for fit in fits:
+        progress.check()
+        is_saturated = fit.n_params >= fit.sample.n
+        if fit.name == "poisson" and not is_saturated:
+            yield from cameron_trivedi(fit)
+        if fit.name in ("poisson", "nb2") and not is_saturated:
+            yield score_zero(fit, progress)
+        yield from filter(
+            None, [wald_dispersion(fit), against_null(fit, nulls[fit]) if fit in nulls else None]
+        )
+
+
+def fitted_columns(result: RegressionResult, progress: Progress) -> list[Column]:
+    """Each model's fitted mean and residuals, for every row of the dataset; missing where it was left out."""
+    columns, holdout = derived_columns(result.preparation.arranged), result.preparation.holdout
+
+    def add(name: str, rows: Sample, values: Floats) -> None:
+        progress.check()
+        spread = np.full(result.dataset.n_rows, np.nan)
+        spread[rows.positions] = values
+        columns.append(Column(name, Kind.NUMBER, spread))
+
+    for fit in result.fits:
+        label, sample, mean = fit.model.short_label, fit.sample, fit.predictive().mean()
+        add(f"{label} fitted", sample, mean)
+        add(f"{label} residual", sample, sample.y - mean)
+        add(f"{label} Pearson residual", sample, pearson_residuals(fit))
+        if holdout:
+            add(f"{label} held-out prediction", holdout.scored, fit.predictive(holdout.scored.frame).mean())
+    return columns

@@ -1,0 +1,145 @@
+"""Tables of estimates: one model in full, and several side by side."""
+
+from collections.abc import Mapping, Sequence
+
+from engine.analyses.regression.sections.interpretation import ratio_name, unit
+from engine.analyses.regression.sections.naming import errors_note, part_title
+from engine.families.terms import COUNT
+from engine.fitting.estimate import Estimate
+from engine.fitting.fit import Fit
+from engine.inference.effects.ratios import Ratio
+from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
+from engine.report.formatting import denoised
+from engine.report.wording import sentences
+from engine.wording import joined, plural, quoted
+
+_STATES = {
+    "weak": ("unclear", "the data say too little for an estimate to mean anything"),
+    "edge": ("at edge", "the best fit is at the limit of the parameter’s range"),
+    "collinear": ("collinear", "left out, as a combination of other terms"),
+}
+_MOST_REFERENCES = 12
+
+
+def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption: str) -> Table:
+    ratios = {
+        (part, ratio.coefficient): ratio
+        for part, found in by_part.items()
+        for ratio in found
+        if ratio.coefficient and not ratio.comparison.is_along_curve
+    }
+    units = {key: _units(fit, ratio) for key, ratio in ratios.items()}
+    has_units = any(set(per) - {"1", "×", " "} for per in units.values())
+    kinds = list(dict.fromkeys(ratio_name(part) for part, _ in ratios))
+    headings = [
+        *(
+            Heading("Term"),
+            Heading("Estimate", Format.NUMBER),
+            Heading("SE", Format.NUMBER, "Standard error"),
+        ),
+        *(Heading("95% CI", Format.NUMBER), Heading("p", Format.P, "Two-sided Wald test of zero.")),
+    ]
+    if ratios:
+        title = kinds[0] if len(kinds) == 1 else "Ratio"
+        headings += [Heading(title, Format.NUMBER, "1 is no association."), Heading("95% CI", Format.NUMBER)]
+    headings += [Heading("Per", help="The change in the predictor that the ratio is for.")] * has_units
+    rows = []
+    for part in fit.model.parts:
+        if len(fit.model.parts) > 1:
+            rows.append(Row((part_title(fit, part),), "group"))
+        for estimate in (estimate for estimate in fit.estimates if estimate.part == part):
+            cells = _wald_cells(estimate)
+            if ratio := ratios.get(key := (part, estimate.term)):
+                cells += (ratio.value, Interval(*ratio.interval), units[key])
+            rows.append(Row((*cells, "", "", "", "", "", "")[: len(headings)]))
+    if dispersion := fit.dispersion:
+        interval = Interval(*fit.dispersion_interval or (None, None))
+        shown = _STATES["edge"][0] if dispersion.estimate is None else dispersion.estimate
+        rows.append(Row(("Dispersion",), "group"))
+        rows.append(Row((dispersion.term, shown, dispersion.se, interval, "", "", "", "")[: len(headings)]))
+    note = sentences(
+        "Estimates are on the log scale of the mean." * (len(fit.model.parts) == 1),
+        errors_note(fit),
+        "Ratios are rate ratios in the count part and odds ratios elsewhere." * (len(kinds) > 1),
+        "A ratio is for the change under “Per”; an estimate is for one unit of its term." * has_units,
+        "Where a column is in an interaction or a curve, its ratio depends on other values; the sentences "
+        "below give them." * any(_is_conditional(ratio) for found in by_part.values() for ratio in found),
+        f"The count variance is {fit.model.family.variance_formula}." * bool(dispersion),
+        _references(fit),
+        _states_note([fit]),
+    )
+    return Table(caption, tuple(headings), tuple(rows), note)
+
+
+def _wald_cells(estimate: Estimate) -> tuple[Cell, ...]:
+    if estimate.state != "regular":
+        return (estimate.term, _STATES[estimate.state][0], None, None, None)
+    interval = Interval(*estimate.interval or (None, None))
+    return (estimate.term, denoised(estimate.estimate, estimate.se), estimate.se, interval, estimate.p)
+
+
+def _is_conditional(ratio: Ratio) -> bool:
+    return bool(ratio.comparison.held) or ratio.comparison.is_along_curve
+
+
+def _units(fit: Fit, ratio: Ratio) -> str:
+    changes = ratio.comparison.changes
+    return " × ".join(unit(fit, change) or "1" for change in changes if change.kind != "between")
+
+
+def _references(fit: Fit) -> str:
+    references = {
+        factor.column: levels.labels[levels.reference]
+        for part in fit.model.parts
+        for term in fit.design(part).terms
+        for factor, (levels, shown) in term.categories.items()
+        if len(shown) < len(levels.values)
+    }
+    pairs = [f"{quoted(level)} for {column}" for column, level in references.items()]
+    return f"Reference {plural('level', len(pairs))}: {joined(pairs, most=_MOST_REFERENCES)}." * bool(pairs)
+
+
+def _states_note(fits: Sequence[Fit]) -> str:
+    states = {e.state for fit in fits for e in fit.estimates}
+    states |= {"edge" for fit in fits if fit.dispersion and fit.dispersion.estimate is None}
+    return sentences(
+        *(f"“{word}”: {meaning}." for state, (word, meaning) in _STATES.items() if state in states)
+    )
+
+
+def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
+    """`columns` gives each fit under its heading."""
+    fits = list(columns.values())
+    groups: dict[str, dict[str, list[Cell]]] = {}
+    for part in dict.fromkeys([COUNT, *sorted({p for fit in fits for p in fit.model.parts}, reverse=True)]):
+        for place, fit in enumerate(fits):
+            for estimate in (estimate for estimate in fit.estimates if estimate.part == part):
+                cells = groups.setdefault(part_title(fit, part), {}).setdefault(
+                    estimate.term, [""] * len(fits)
+                )
+                cells[place] = _with_error(estimate)
+    for place, fit in enumerate(fits):
+        if dispersion := fit.dispersion:
+            cells = groups.setdefault("Dispersion", {}).setdefault(dispersion.term, [""] * len(fits))
+            cells[place] = 0 if dispersion.estimate == 0 else _with_error(dispersion)
+    rows = []
+    for title, lines in groups.items():
+        rows += [Row((title,), "group"), *(Row((term, *cells)) for term, cells in lines.items())]
+    rows += [
+        Row(("Fit",), "group"),
+        Row(("Log-likelihood", *(fit.loglik for fit in fits)), format=Format.FIXED),
+        Row(("AIC", *(fit.aic for fit in fits)), format=Format.FIXED),
+        Row(("BIC", *(fit.bic for fit in fits)), format=Format.FIXED),
+        Row(("Observations", *(fit.sample.n for fit in fits)), format=Format.INTEGER),
+    ]
+    headings = (Heading("Term"), *(Heading(title, Format.NUMBER) for title in columns))
+    brackets = errors_note(fits[0]).replace(" are ", ", in brackets, are ", 1)
+    return Table(caption, headings, tuple(rows), sentences(brackets, note, _states_note(fits)))
+
+
+def _with_error(estimate: Estimate) -> Cell:
+    return (
+        WithError(estimate.estimate, estimate.se)
+        if estimate.state == "regular"
+        else _STATES[estimate.state][0]
+    )

@@ -1,0 +1,101 @@
+"""How well each model fits, against the others."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from engine.analyses.regression.charts.comparison import comparison_chart
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.distinct import distinct_fits
+from engine.fitting.fit import Failure, Fit
+from engine.progress import Progress
+from engine.report.document import Block, Figure, Format, Heading, Paragraph, Row, Subheading, Table
+from engine.report.formatting import denoised
+from engine.report.headings import CRITERIA_OF_FIT
+from engine.report.model_names import abbreviations
+from engine.report.wording import fixed, sentences
+from engine.wording import counted, joined
+
+_MOST_UNSORTED = 8
+_CONVERGED = "Converged"
+_HEADINGS = (
+    Heading("Model"),
+    Heading("Status", help="“Boundary”: the best fit is at the edge of what the model allows."),
+    Heading("Parameters", Format.INTEGER, "Every estimated parameter, the dispersion included."),
+    *CRITERIA_OF_FIT,
+    Heading("ΔBIC", Format.FIXED, "Above the lowest BIC. Beyond 6 is strong evidence against the model."),
+    Heading("Pseudo-R²", Format.NUMBER, "McFadden’s, against the same model without predictors."),
+)
+
+
+def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    is_sorted = len(result.outcomes) > _MOST_UNSORTED
+    fits = sorted(result.fits, key=lambda fit: fit.aic) if is_sorted else result.fits
+    suggested = result.recommendation.fit if result.recommendation else None
+    lowest_aic, lowest_bic = min(fit.aic for fit in fits), min(fit.bic for fit in fits)
+    rows = [
+        Row(
+            (
+                *(fit.model.short_label, _status(fit), fit.n_params, fit.loglik),
+                *(fit.aic, fit.aic - lowest_aic, fit.bic, fit.bic - lowest_bic),
+                denoised(result.pseudo_r2.get(fit.name)),
+            ),
+            "strong" if fit is suggested else "plain",
+        )
+        for fit in fits
+    ]
+    rows += [
+        Row((outcome.model.short_label, "Failed", *[None] * (len(_HEADINGS) - 2)))
+        for outcome in result.outcomes
+        if isinstance(outcome, Failure)
+    ]
+    headings: tuple[Heading, ...] = _HEADINGS
+    uneventful = all(row.cells[1] == _CONVERGED for row in rows)
+    if uneventful:
+        headings = headings[:1] + headings[2:]
+        rows = [replace(row, cells=row.cells[:1] + row.cells[2:]) for row in rows]
+    note = sentences(
+        f"Fitted to the same {counted(result.sample.n, 'observation')}"
+        + ", and listed by AIC" * is_sorted
+        + ".",
+        "Every fit converged." * uneventful,
+        "The suggested model is in bold." * bool(suggested),
+        "Δ is the distance from the lowest value. McFadden’s pseudo-R² compares each model with its own "
+        "intercept-only form, so it cannot rank them.",
+        abbreviations(outcome.model for outcome in result.outcomes),
+    )
+    yield Table("Fit of the models", headings, tuple(rows), note)
+    if len(distinct_fits(result)) > 1:
+        yield Figure("How far each model is behind the best", comparison_chart(fits), _reading(fits))
+    if notes := list(_grouped_notes(result.outcomes)):
+        yield Subheading("Notes on the models")
+        yield from notes
+
+
+def _status(fit: Fit) -> str:
+    if fit.limit != fit.model:
+        return f"Equals {fit.limit.short_label}"
+    return "Boundary" if fit.status == "boundary" else _CONVERGED
+
+
+def _reading(fits: Sequence[Fit]) -> str:
+    first, second, *_ = sorted(fits, key=lambda fit: fit.aic)
+    by_bic = min(fits, key=lambda fit: fit.bic)
+    return sentences(
+        f"Shorter is better. {first.model.short_label} has the lowest AIC, {fixed(second.aic - first.aic)} "
+        f"below that of {second.model.short_label}.",
+        f"{by_bic.model.short_label} has the lowest BIC." * (by_bic.bic < first.bic - 0.005),
+    )
+
+
+def _grouped_notes(outcomes: Sequence[Fit | Failure]) -> Iterator[Paragraph]:
+    """Each note once, after the models that share it."""
+    groups: dict[str, dict[str, str]] = {}
+    for outcome in outcomes:
+        limit = outcome.limit if isinstance(outcome, Fit) else outcome.model
+        for note in outcome.notes if isinstance(outcome, Fit) else (outcome.reason,):
+            general = note.replace(f"the {limit.label} model", "the simpler model named in the table")
+            groups.setdefault(general, {})[outcome.model.short_label] = note
+    for general, notes in groups.items():
+        own = set(notes.values())
+        names = "All models" if len(notes) == len(outcomes) > 2 else joined(list(notes))
+        yield Paragraph(own.pop() if len(own) == 1 else general, f"{names}.")

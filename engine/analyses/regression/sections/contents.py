@@ -1,0 +1,42 @@
+"""The sections of a regression report, in order."""
+
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.checks import check_blocks
+from engine.analyses.regression.sections.comparison import comparison_blocks
+from engine.analyses.regression.sections.effects import effect_blocks
+from engine.analyses.regression.sections.estimates import estimate_blocks
+from engine.analyses.regression.sections.forecast import forecast_blocks
+from engine.analyses.regression.sections.goodness import fit_blocks
+from engine.analyses.regression.sections.hypotheses import hypothesis_blocks
+from engine.analyses.regression.sections.methods import methods_blocks
+from engine.analyses.regression.sections.over_time import series_blocks
+from engine.analyses.regression.sections.prediction import prediction_blocks
+from engine.analyses.regression.sections.scripts import script_blocks
+from engine.analyses.regression.sections.summary import summary_blocks
+from engine.analyses.regression.sections.time_terms import time_terms_phrase
+from engine.report.outline import Report, Topic, always
+
+REGRESSION = Report[RegressionResult](
+    title=lambda result: f"Count models for {result.outcome.name}",
+    subtitle=lambda result: f"{result.dataset.name}: {result.spec.formula}{time_terms_phrase(result.spec)}",
+    topics=(
+        Topic("summary", "Summary", summary_blocks, in_terminal=always),
+        Topic("time", "Over time", series_blocks, lambda result: bool(result.spec.time), always),
+        Topic(
+            "forecast",
+            "Forecast",
+            forecast_blocks,
+            applies=lambda result: bool(result.spec.forecast or result.spec.holdout_last),
+            in_terminal=always,
+        ),
+        Topic("compare", "Compare", comparison_blocks, in_terminal=always),
+        Topic("tests", "Tests", hypothesis_blocks, in_terminal=always),
+        Topic("estimates", "Estimates", estimate_blocks, in_terminal=always),
+        Topic("effects", "Effects", effect_blocks, in_terminal=lambda result: result.spec.effects),
+        Topic("fit", "Fit", fit_blocks),
+        Topic("checks", "Checks", check_blocks),
+        Topic("predict", "Predict", prediction_blocks, in_terminal=lambda result: bool(result.spec.at)),
+        Topic("methods", "Methods", methods_blocks),
+        Topic("code", "Code", script_blocks, in_report=False),
+    ),
+)

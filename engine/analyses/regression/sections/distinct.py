@@ -1,0 +1,33 @@
+"""Which fits get a column or a panel. One that reduces to a simpler model would only repeat it."""
+
+from collections.abc import Sequence
+
+from engine.analyses.regression.run import RegressionResult
+from engine.fitting.fit import Fit
+from engine.wording import joined
+
+_SAME_LOGLIK = 1e-3
+
+
+def distinct_fits(result: RegressionResult) -> list[Fit]:
+    """In the order asked for. The model in focus is always one."""
+    kept = [fit for fit in result.fits if fit.limit == fit.model or fit is result.focus]
+    for fit in result.fits:
+        if not any(fit.limit == own.limit and abs(fit.loglik - own.loglik) < _SAME_LOGLIK for own in kept):
+            kept.append(fit)
+    return [fit for fit in result.fits if fit in kept]
+
+
+def repeats_note(result: RegressionResult) -> str:
+    distinct = distinct_fits(result)
+    names = [fit.model.short_label for fit in result.fits if fit not in distinct]
+    if not names:
+        return ""
+    reason = "are not shown, since each" if names[1:] else "is not shown, since it"
+    return f"{joined(names, most=4)} {reason} reduces to a simpler model."
+
+
+def leading_fits(fits: Sequence[Fit], focus: Fit, most: int) -> list[Fit]:
+    """The one in focus and the best others by AIC, in the order given."""
+    best = sorted(fits, key=lambda fit: (fit is not focus, fit.aic))[:most]
+    return [fit for fit in fits if fit in best]

@@ -1,0 +1,144 @@
+"""What the predictors do to the mean count: fitted curves, marginal effects, adjusted means and contrasts."""
+
+from collections.abc import Iterator, Sequence
+
+from engine.analyses.regression.charts.effects import (
+    MOST_POINTS,
+    effect_chart,
+    fitted_chart,
+    relative_exposure,
+)
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.distinct import distinct_fits
+from engine.analyses.regression.sections.effect_tables import (
+    contrast_table,
+    effect_table,
+    effects_by_model,
+    is_date,
+    listed_effects,
+    means_table,
+)
+from engine.analyses.regression.sections.time_terms import effects_caveat
+from engine.fitting.fit import Fit
+from engine.inference.effects.averaging import Population
+from engine.inference.effects.curves import MOST_ROWS, by_strength, plotted_population
+from engine.inference.effects.marginal import is_unclear
+from engine.inference.effects.means import adjusted_means, model_columns
+from engine.progress import Progress
+from engine.report.document import Block, Figure, Paragraph, Subheading
+from engine.report.formatting import denoised
+from engine.report.wording import rounded, sentences
+from engine.wording import quoted
+
+_MOST_MODELS, _MOST_CATEGORIES = 4, 8
+
+
+def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    if not (focus := result.focus):
+        return
+    fits, population = _fits_that_matter(result, focus), plotted_population(focus)
+    yield _fitted_figure(result, fits, population, progress)
+    yield from effects_caveat(result)
+    if not model_columns(focus):
+        other = "other " * bool(focus.sample.paired)
+        yield Paragraph(
+            f"The {focus.model.short_label} model has no {other}predictors, so it has no effects."
+        )
+        return
+    yield Subheading("Average marginal effects")
+    yield Paragraph(_how_to_read(result, focus, progress))
+    yield effect_table(result, focus, progress)
+    if len(fits) > 1:
+        yield from effects_by_model(fits, progress)
+    yield from _effect_figure(result, focus, population, progress)
+    if categories := adjusted_means(focus, progress):
+        leading = [name for name in by_strength(focus) if name in categories][:_MOST_CATEGORIES]
+        shown = [own for name, own in categories.items() if name in leading]
+        yield Subheading("Adjusted means and contrasts")
+        yield means_table(result, focus, shown, len(categories))
+        yield from contrast_table(focus, shown)
+
+
+def _fits_that_matter(result: RegressionResult, focus: Fit) -> list[Fit]:
+    """The model in focus, the suggested one, and the best by BIC of each structure, and then the rest."""
+    ranked = sorted(distinct_fits(result), key=lambda fit: fit.bic)
+    distinct = [fit for fit in ranked if fit.status == "ok" and not fit.peak.spurious]
+    leaders = {fit.model.structure: fit for fit in reversed(distinct)}.values()
+    ranked.sort(key=lambda fit: (fit not in leaders, fit not in distinct))
+    suggested = result.recommendation.fit if result.recommendation else focus
+    return list(dict.fromkeys([focus, suggested, *ranked]))[:_MOST_MODELS]
+
+
+def _averaging(result: RegressionResult) -> str:
+    sample = result.sample
+    rows = f"a random {MOST_ROWS:,} rows" if len(sample.y) > MOST_ROWS else "all rows"
+    exposure = " and its own exposure" if result.spec.exposure or result.spec.offset else ""
+    return f"averaged over {rows}, each with its own values of any other predictors{exposure}"
+
+
+def _fitted_figure(
+    result: RegressionResult, fits: Sequence[Fit], population: Population, progress: Progress
+) -> Figure:
+    outcome = result.outcome.name
+    drawn = fitted_chart(fits, population, outcome, result.spec.seed, progress)
+    is_adjusted = drawn.columns and len(model_columns(fits[0])) + len(result.sample.paired) > 1
+    reading = sentences(
+        "Each count is rescaled to the mean exposure." if relative_exposure(fits[0]) is not None else "",
+        f"Means are {_averaging(result)}." if is_adjusted else "",
+        "The points are not adjusted for those predictors, so the means need not run through them."
+        if is_adjusted
+        else "",
+        "The intervals are for the mean, not for single counts.",
+        f"A random {MOST_POINTS:,} of the {result.sample.n:,} observations are drawn."
+        if result.sample.n > MOST_POINTS
+        else "",
+        f"Of the {len(result.fits)} models, these are the one shown in detail and its main rivals by BIC."
+        if len(fits) < len(distinct_fits(result))
+        else "",
+    )
+    whose = "each model’s" if len(fits) > 1 else "the"
+    return Figure(
+        f"Observed {outcome} and {whose} fitted mean, with 95% confidence limits", drawn.chart, reading
+    )
+
+
+def _effect_figure(
+    result: RegressionResult, fit: Fit, population: Population, progress: Progress
+) -> Iterator[Figure]:
+    drawn, count = effect_chart(fit, population, result.outcome.name, progress), len(model_columns(fit))
+    if drawn.columns:
+        reading = sentences(
+            f"Each panel sets one predictor to the values on its axis; the mean is {_averaging(result)}.",
+            "Numbers run over the middle 98% of their values."
+            if set(drawn.columns) - set(fit.problem.designs.levels)
+            else "",
+            f"Of the {count} predictors, these are the strongest whose effect the data determine."
+            if len(drawn.columns) < count
+            else "",
+        )
+        caption = f"Effects on the mean in the {fit.model.short_label} model, with 95% confidence limits"
+        yield Figure(caption, drawn.chart, reading)
+
+
+def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
+    general = (
+        f"An effect is the change in the expected count of {quoted(result.outcome.name)}, averaged over the "
+        "rows: per unit of a number, or from a category’s reference level."
+    )
+    whole = (
+        "It is on the overall mean, so it joins all parts of the model." if len(fit.model.parts) > 1 else ""
+    )
+    tested = [e for e in listed_effects(fit, progress) if denoised(e.z) and not is_unclear(fit, e)]
+    if not tested:
+        return sentences(general, whole)
+    effect = max(tested, key=lambda effect: abs(effect.z or 0))
+    name, size = quoted(effect.column), effect.estimate or 0.0
+    change = f"{rounded(abs(size))} {'higher' if size > 0 else 'lower'}"
+    if effect.level is None:
+        unit = "day" if is_date(fit, effect) else "unit"
+        example = f"the count is on average {change} per {unit} of {name}, for a small increase"
+    else:
+        levels = fit.problem.designs.levels[effect.column]
+        level, base = (quoted(levels.labels[place]) for place in (effect.level, levels.reference))
+        example = f"the count is on average {change} with {name} at {level} than at {base}"
+    return sentences(general, whole, f"For example, {example}.")

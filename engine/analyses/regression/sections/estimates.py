@@ -1,0 +1,62 @@
+"""What the model in focus says, and then all the models side by side."""
+
+from collections.abc import Iterator
+
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.coefficients import coefficient_table, side_by_side
+from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
+from engine.analyses.regression.sections.interpretation import forest_figure, readings
+from engine.analyses.regression.sections.selection import selection_blocks
+from engine.fitting.fit import Fit
+from engine.inference.effects.ratios import ratios
+from engine.progress import Progress
+from engine.report.document import Block, Notice, Subheading
+from engine.report.model_names import spelled_out
+from engine.report.wording import sentences
+from engine.structures.catalogue import model_named
+
+_MODELS_ON_A_PAGE = 6
+_MOST_CELLS = 600
+
+
+def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    if not (fit := result.focus):
+        return
+    if result.pending:
+        yield Notice(f"Models are still being fitted. Meanwhile, these are from {fit.model.short_label}.")
+    elif result.recommendation and (suggested := result.recommendation.fit) is not fit:
+        yield Notice(
+            f"These estimates are from {fit.model.short_label}, which was chosen by hand. "
+            f"The suggested model is {suggested.model.short_label}."
+        )
+    elif result.spec.focus and (wanted := model_named(result.spec.focus)) != fit.model:
+        yield Notice(f"{wanted.short_label} has no estimates, so these are from {fit.model.short_label}.")
+    by_part = {part: ratios(fit, part) for part in fit.model.parts}
+    progress.check()
+    yield coefficient_table(fit, by_part, f"Estimates of the {spelled_out(fit.model)} model")
+    yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in fit.notes)
+    yield from forest_figure(fit, by_part)
+    words = [b for part, found in by_part.items() for b in readings(fit, part, found, result.outcome.name)]
+    if words:
+        yield Subheading("In words")
+        yield from words
+    if not result.pending:
+        yield from selection_blocks(result, fit, progress)
+    yield from _all_models(result, fit)
+
+
+def _all_models(result: RegressionResult, focus: Fit) -> Iterator[Block]:
+    fits, notes = distinct_fits(result), [repeats_note(result)]
+    if len(fits) < 2:
+        return
+    if len(fits) > _MODELS_ON_A_PAGE and sum(len(fit.estimates) for fit in fits) > _MOST_CELLS:
+        fits = leading_fits(fits, focus, _MODELS_ON_A_PAGE)
+        notes.append(f"For room, only {focus.model.short_label} and the others of lowest AIC are shown.")
+    if len({(fit.model.structure.inflated, fit.model.structure.truncated) for fit in fits}) > 1:
+        notes.append(
+            "Count parts of different structures describe different populations, so their coefficients "
+            "need not agree."
+        )
+    yield Subheading("All models")
+    columns = {fit.model.short_label: fit for fit in fits}
+    yield side_by_side(columns, "Estimates of the models side by side", sentences(*notes))

@@ -1,0 +1,225 @@
+"""The tests, each with what it means for these data."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.distinct import distinct_fits, repeats_note
+from engine.analyses.regression.sections.vuong import vuong_blocks
+from engine.inference.diagnostics.frequencies import frequencies
+from engine.inference.hypotheses.result import Test
+from engine.progress import Progress
+from engine.report.document import Block, Format, Heading, Notice, Offer, Row, Subheading, Table
+from engine.report.formatting import denoised
+from engine.report.model_names import short
+from engine.report.wording import sentences
+from engine.spec import RegressionSpec
+from engine.structures.catalogue import MODELS, ZERO, K
+
+REPLICATES = 499
+_MOST_ROWS = 14
+_CAMERON_TRIVEDI = {
+    "cameron-trivedi-nb2": "Cameron–Trivedi, NB2 form",
+    "cameron-trivedi-nb1": "Cameron–Trivedi, NB1 form",
+}
+_P = Heading("p", Format.P)
+_READING = Heading("At the 5% level")
+
+
+def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    if result.pending:
+        yield Notice("The tests follow when every model has been fitted.")
+        return
+    if not result.tests:
+        yield Notice("No test applies to these models. Fit another model to compare, or add a predictor.")
+    elif result.spec.cluster:
+        yield Notice(
+            "Only the Wald tests allow for the clusters. The others assume independent rows, so their "
+            "p-values are too small if rows in a cluster are alike.",
+            "warning",
+        )
+    yield from _dispersion(result)
+    yield from _zeros(result, progress)
+    for blocks in (_likelihood_ratios, vuong_blocks, _predictors):
+        yield from blocks(result)
+
+
+def bootstrap_offer(spec: RegressionSpec, label: str = "Bootstrap") -> Offer:
+    hint = f"Finds p by simulating {REPLICATES} data sets from the simpler model and refitting both."
+    return Offer(label, replace(spec, bootstrap=REPLICATES), hint)
+
+
+def _named(result: RegressionResult, *names: str) -> list[Test]:
+    return [test for test in result.tests if test.name in names]
+
+
+def _of_distinct(result: RegressionResult, name: str) -> list[Test]:
+    models = {fit.name for fit in distinct_fits(result)}
+    return [test for test in _named(result, name) if test.models[0] in models]
+
+
+def _of_interest(result: RegressionResult, name: str) -> tuple[list[Test], str]:
+    """A test of each model, or of those like the one in focus if there are many; and a note that says so."""
+    tests, focus = _of_distinct(result, name), result.focus
+    if len(tests) <= _MOST_ROWS or not focus:
+        return tests, ""
+    structure = focus.model.structure
+    alike = [test for test in tests if MODELS[test.models[0]].structure is structure]
+    return alike, f"Of the {len(tests)} models tested, only the {structure.label or 'plain'} ones are shown."
+
+
+def _dispersion(result: RegressionResult) -> Iterator[Block]:
+    regressions = _named(result, *_CAMERON_TRIVEDI)
+    walds, shortened = _of_interest(result, "wald-dispersion")
+    if not regressions + walds:
+        return
+    rows = []
+    for test in regressions + walds:
+        model = MODELS[test.models[0]]
+        symbol = model.family.dispersion.symbol if model.family.dispersion else ""
+        title = _CAMERON_TRIVEDI.get(test.name, f"Wald, {symbol} = {int(symbol == 'ν')}")
+        numbers = test.estimate, denoised(test.statistic), test.p
+        rows.append(Row((title, model.short_label, *numbers, _spread(test))))
+    yield Subheading("Do the counts vary as much as a Poisson allows?")
+    yield Table(
+        "Tests of dispersion",
+        (
+            *(Heading("Test"), Heading("Model"), Heading("Estimate", Format.NUMBER, "The dispersion.")),
+            *(Heading("z", Format.NUMBER, "Positive means more spread than a Poisson."), _P, _READING),
+        ),
+        tuple(rows),
+        sentences(
+            "Cameron and Trivedi’s regressions estimate α in a variance of μ + αμ² (NB2 form) or μ(1 + α) "
+            "(NB1 form) from the Poisson’s fitted means; p is two-sided. Extra zeros also make them reject."
+            * bool(regressions),
+            "A Wald test compares the dispersion with its Poisson value. It is one-sided for the negative "
+            "binomials, and weaker than the likelihood ratio in small samples." * bool(walds),
+            shortened,
+        ),
+    )
+
+
+def _spread(test: Test) -> str:
+    model = MODELS[test.models[0]]
+    poisson = short(model.structure.prefix + "poisson")
+    if test.statistic is None:
+        return "Cannot be tested"
+    if not test.rejects:
+        return f"No evidence against {poisson}"
+    kind = "Overdispersed" if test.statistic > 0 else "Underdispersed"
+    return f"{kind}: favours {model.short_label}" if model.family.dispersion else f"{kind}: rejects Poisson"
+
+
+def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    if not (tests := _of_distinct(result, "score-zero")):
+        return
+    zeros, rows = result.outcome.zeros, []
+    for test in tests:
+        fit, expected = result.fit(test.models[0]), max(zeros - (test.estimate or 0.0), 0.0)
+        reading = _zeros_reading(test, frequencies(fit, progress).z[0])
+        rows.append(Row((fit.model.short_label, zeros, expected, test.statistic, test.p, reading)))
+    yield Subheading("Are there more zeros than expected?")
+    yield Table(
+        "Score tests for zero inflation",
+        (
+            *(Heading("Model"), Heading("Zeros", Format.INTEGER), Heading("Expected", Format.FIXED)),
+            *(Heading("χ²", Format.FIXED), _P, _READING),
+        ),
+        tuple(rows),
+        "Against a constant share of extra zeros, on 1 degree of freedom. Overdispersion alone makes a "
+        "Poisson expect too few zeros, so for overdispersed counts only the NB2 test speaks of inflation. "
+        "The test loses its power where some rows have next to no chance of a zero.",
+    )
+
+
+def _zeros_reading(test: Test, excess: float) -> str:
+    """`excess` is the number of zeros as a normal deviate. The score weighs each zero by 1 / P(0) instead."""
+    name = short(test.models[0])
+    if test.rejects and abs(excess) < 1:
+        return f"Rejects {name}, though the total is about right"
+    if test.rejects:
+        return f"{'More' if excess > 0 else 'Fewer'} zeros than {name} expects"
+    if test.p is None:
+        return "Cannot be tested"
+    if abs(excess) > 3:
+        return f"No power here; {name} expects too {'few' if excess > 0 else 'many'}"
+    return f"No evidence against {name}"
+
+
+def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
+    everything = tests = _named(result, "lrt")
+    if not tests or not (focus := result.focus):
+        return
+    if len(tests) > _MOST_ROWS:
+        tests = [
+            test
+            for test in tests
+            if all(MODELS[name].family is focus.model.family for name in test.models)
+            or all(MODELS[name].structure is focus.model.structure for name in test.models)
+        ]
+    nulls = {test.null for test in tests}
+    chose_k = result.spec.k is None and any(K in MODELS[test.models[1]].parts for test in tests)
+    yield Subheading("Does the larger model earn its extra parameters?")
+    yield Table(
+        "Likelihood-ratio tests of nested models",
+        (
+            *(Heading("Simpler"), Heading("Larger"), Heading("Null hypothesis")),
+            *(
+                Heading("LR", Format.FIXED, "Twice the gain in log-likelihood."),
+                Heading("df", Format.INTEGER),
+            ),
+            *(Heading("Null law", help="The distribution that gives p."), _P, _READING),
+        ),
+        tuple(_ratio_row(test, result) for test in tests),
+        sentences(
+            f"Of {len(everything)} tests, these are the {len(tests)} within the family or the structure of "
+            f"{focus.model.short_label}." * (len(tests) < len(everything)),
+            "½χ²₀ + ½χ²₁ applies where one parameter is tested at the edge of its range."
+            * ("mixture" in nulls),
+            "Where the null law is unknown, several parameters vanish at once and χ² does not apply. To "
+            f"simulate p, press Bootstrap in Countwise or add --bootstrap {REPLICATES}." * ("none" in nulls),
+            f"A bootstrap p comes from {result.spec.bootstrap:,} data sets simulated from the simpler model."
+            * ("bootstrap" in nulls),
+            "k was chosen from the data, so the p of a spike is too small." * chose_k,
+        ),
+    )
+
+
+def _ratio_row(test: Test, result: RegressionResult) -> Row:
+    simpler, larger = (MODELS[name] for name in test.models)
+    added = [("zeros" if part == ZERO else "k") for part in larger.parts if part not in simpler.parts]
+    hypothesis = f"No extra {' or '.join(added)}" if added else "Poisson variance"
+    law = {"mixture": "½χ²₀ + ½χ²₁", "bootstrap": "Bootstrap", "none": "Unknown"}.get(test.null, "χ²")
+    reading = f"Favours {larger.short_label}" if test.rejects else f"{simpler.short_label} suffices"
+    if test.p is None:
+        by_bic = min(map(result.fit, test.models), key=lambda fit: fit.bic)
+        reading = f"No p; BIC favours {by_bic.model.short_label}"
+    p = bootstrap_offer(result.spec) if test.null == "none" else test.p
+    return Row(
+        (simpler.short_label, larger.short_label, hypothesis, test.statistic, test.df, law, p, reading)
+    )
+
+
+def _predictors(result: RegressionResult) -> Iterator[Block]:
+    tests, shortened = _of_interest(result, "lrt-null")
+    if not tests:
+        return
+    yield Subheading("Do the predictors matter at all?")
+    yield Table(
+        "Likelihood-ratio tests against the same model with intercepts only",
+        (Heading("Model"), Heading("LR", Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),
+        tuple(
+            Row(
+                (
+                    *(short(test.models[0]), test.statistic, test.df, test.p),
+                    "Favours the predictors" if test.rejects else "No evidence that they matter",
+                ),
+                "strong" if len(tests) > 1 and result.fit(test.models[0]) is result.focus else "plain",
+            )
+            for test in tests
+        ),
+        sentences(
+            "p is from χ². A model that allows too little spread overstates the ratio.",
+            shortened or repeats_note(result),
+        ),
+    )

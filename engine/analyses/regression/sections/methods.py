@@ -1,0 +1,210 @@
+"""A methods section to paste into a manuscript. It describes what was run, and nothing else."""
+
+from collections.abc import Iterator
+
+import engine
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.checks import can_be_checked
+from engine.analyses.regression.sections.time_terms import time_methods
+from engine.families.terms import COUNT
+from engine.fitting.fit import Failure, Fit
+from engine.formula.parser import parse_formula
+from engine.inference.diagnostics.simulation import REPLICATES
+from engine.inference.effects.means import model_columns
+from engine.inference.hypotheses.terms import term_tests
+from engine.inference.selection import DISPERSION_LEVEL, STRUCTURE_LEVEL
+from engine.progress import Progress
+from engine.report.document import Block, Paragraph
+from engine.report.model_names import model_sources, spelled_out
+from engine.report.references import Citations
+from engine.report.reproducibility import reproducibility_blocks
+from engine.report.rows_used import rows_for_methods
+from engine.report.wording import sentences
+from engine.structures.catalogue import HURDLE, K, Model
+from engine.wording import counted, joined, plural, quoted
+
+_MOST_NAMED = 5
+
+
+def methods_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    cite, spec, sample = Citations(), result.spec, result.sample
+    rows = rows_for_methods(result.dataset, sample, sample.n, spec.weights)
+    yield Paragraph(sentences(_models(result, cite), *_parts(result), rows, _errors(result, cite)))
+    if over_time := sentences(*time_methods(result, cite)):
+        yield Paragraph(over_time)
+    if comparison := sentences(*_tests(result, cite), *_choice(result, cite), *_terms(result, progress)):
+        yield Paragraph(comparison)
+    if focus := result.focus:
+        yield Paragraph(sentences(*_effects(focus, cite), *_checks(focus, cite)))
+    yield from cite.blocks()
+    yield from reproducibility_blocks(sample.dataset, sample.frame.columns, sample.positions, spec.seed)
+
+
+def _models(result: RegressionResult, cite: Citations) -> str:
+    models = [outcome.model for outcome in result.outcomes]
+    families = list(dict.fromkeys(model.family for model in models))
+    structures = list(dict.fromkeys(model.structure for model in models))
+    sources = cite(*model_sources(models))
+    kinds = f"{joined([spelled_out(model) for model in models])} regression"
+    if len(models) > _MOST_NAMED:
+        kinds = (
+            f"{len(models)} count regressions, combining {joined([spelled_out(Model(f)) for f in families])} "
+            f"distributions with {joined([structure.label or 'plain' for structure in structures])} forms"
+        )
+    failed = [outcome.model.short_label for outcome in result.outcomes if isinstance(outcome, Failure)]
+    return sentences(
+        f"We modelled {quoted(result.outcome.name)} by {kinds}{sources}, fitted by maximum likelihood in "
+        f"Countwise {engine.__version__}.",
+        f"{joined(failed)} could not be fitted." * bool(failed),
+    )
+
+
+def _parts(result: RegressionResult) -> Iterator[str]:
+    spec, fits = result.spec, result.fits
+    offsets = joined([factor.name for factor in fits[0].problem.designs.offsets])
+    has_parts = any(fit.model.structure.spikes for fit in fits)
+    yield (
+        f"The {'count part' if has_parts else 'mean'} had a log link and {_predictors(fits[0], COUNT)}"
+        + f", with {offsets} as an offset" * bool(offsets)
+        + "."
+    )
+    if inflated := next((fit for fit in fits if fit.model.structure.inflated), None):
+        predictors = _predictors(inflated, inflated.model.parts[1])
+        yield f"The probability of inflation had a {spec.link} link and {predictors}."
+    if hurdle := next((fit for fit in fits if fit.model.structure is HURDLE), None):
+        predictors = _predictors(hurdle, hurdle.model.parts[1])
+        yield f"The hurdle modelled the probability of a zero, with a {spec.link} link and {predictors}."
+    if spiked := next((fit for fit in fits if K in fit.model.parts), None):
+        origin = ", the count that most exceeded its expected frequency under NB2" * (spec.k is None)
+        yield f"The k-inflated models added a point mass at k = {spiked.k}{origin}."
+
+
+def _predictors(fit: Fit, part: str) -> str:
+    terms = fit.design(part).terms
+    names = [quoted(term.name) for term in terms if term.factors]
+    if not names:
+        return "an intercept only"
+    return f"the {plural('term', len(names))} {joined(names, most=30)}" + ", without an intercept" * (
+        len(names) == len(terms)
+    )
+
+
+def _errors(result: RegressionResult, cite: Citations) -> str:
+    sandwich, cluster = result.preparation.sandwich, result.spec.cluster
+    kind = "came from the observed information of all parameters"
+    if sandwich and cluster:
+        source = cite("Liang and Zeger 1986")
+        kind = f"were clustered by {quoted(cluster)}, with {sandwich.units:,} clusters{source}"
+    elif sandwich and sandwich.bandwidth is not None:
+        reach = counted(sandwich.bandwidth, "lag")
+        kind = f"allowed for autocorrelation, with Bartlett weights over {reach}{cite('Newey and West 1987')}"
+    elif sandwich:
+        kind = f"were robust sandwich estimates{cite('White 1982')}"
+    return f"Standard errors {kind}, and intervals are 95% Wald intervals."
+
+
+def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
+    names = {test.name for test in result.tests}
+    nulls = {test.null for test in result.tests if test.name == "lrt"}
+    dispersion = ["Wald tests"] * ("wald-dispersion" in names)
+    if "cameron-trivedi-nb2" in names:
+        dispersion.insert(0, f"auxiliary regressions{cite('Cameron and Trivedi 1990')}")
+    if dispersion:
+        yield f"Dispersion was tested by {joined(dispersion)}."
+    sources = {"poisson": "van den Broek 1995", "nb2": "Jansakul and Hinde 2009"}
+    if scores := [source for name, source in sources.items() if result.test("score-zero", name)]:
+        yield f"Zero inflation was tested by the score test{cite(*scores)}."
+    if nulls:
+        laws = []
+        if "mixture" in nulls:
+            laws.append(f"½χ²₀ + ½χ²₁ for one parameter on a boundary{cite('Self and Liang 1987')}")
+        if "bootstrap" in nulls:
+            laws.append(
+                f"a parametric bootstrap of {result.spec.bootstrap:,} replicates where p has no closed form"
+            )
+        yield (
+            "Nested models were compared by likelihood ratios" + f", using {joined(laws)}" * bool(laws) + "."
+        )
+    if "vuong" in names:
+        yield (
+            f"Vuong statistics{cite('Vuong 1989')} are given raw and with AIC and BIC corrections"
+            f"{cite('Desmarais and Harden 2013')}"
+            + (
+                f", but were not used to decide on inflation{cite('Wilson 2015')}."
+                if _inflates(result)
+                else "."
+            )
+        )
+
+
+def _inflates(result: RegressionResult) -> bool:
+    return any(fit.model.structure.inflated for fit in result.fits)
+
+
+def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
+    if not result.recommendation or len(result.fits) < 2 or not (focus := result.focus):
+        return
+    best = result.recommendation.fit
+    penalties = [
+        f"{DISPERSION_LEVEL:.0%} for a dispersion parameter"
+        * any(f.model.family.dispersion for f in result.fits),
+        f"{STRUCTURE_LEVEL:.1%} for an inflation or hurdle part"
+        * any(f.model.structure.spikes for f in result.fits),
+    ]
+    levels = joined(list(filter(None, penalties)))
+    yield (
+        "Models were ranked by −2 × log-likelihood plus a penalty for each feature beyond the Poisson"
+        + f", based on the χ² critical value at {levels}" * bool(levels)
+        + " and corrected for the search for k"
+        * (result.spec.k is None and any(fit.k for fit in result.fits))
+        + f"; this selected the {spelled_out(best.model)} model."
+    )
+    yield (
+        f"Differences in AIC{cite('Akaike 1974')} and BIC{cite('Schwarz 1978')} were read by the usual grades"
+        f"{cite('Burnham and Anderson 2004', 'Kass and Raftery 1995')}."
+    )
+    if focus is not best:
+        yield f"Estimates are reported for the {spelled_out(focus.model)} model."
+    yield "Intervals and p-values do not allow for the choice of model."
+    if result.spec.cluster:
+        yield "The comparisons of likelihoods assume independent observations."
+
+
+def _effects(fit: Fit, cite: Citations) -> Iterator[str]:
+    if not (columns := model_columns(fit)):
+        return
+    levels = fit.problem.designs.levels
+    sizes = [len(levels[name].values) for name in columns if name in levels]
+    yield (
+        f"Marginal effects{' and adjusted means' * bool(sizes)} are for the overall mean, averaged over the "
+        "observations, with standard errors by the delta method."
+    )
+    if max(sizes, default=0) > 2:
+        yield f"Contrasts of levels were corrected for their number in each category{cite('Šidák 1967')}."
+
+
+def _checks(fit: Fit, cite: Citations) -> Iterator[str]:
+    methods = [f"hanging rootograms{cite('Kleiber and Zeileis 2016')}"]
+    if can_be_checked(fit):
+        methods += [
+            f"randomised quantile residuals{cite('Dunn and Smyth 1996')}",
+            *[f"cumulative residuals{cite('Lin et al. 2002')}"] * bool(model_columns(fit)),
+            f"{REPLICATES} data sets simulated from the model",
+            "Cook’s distance",
+        ]
+    yield f"Fit was checked with {joined(methods)}."
+
+
+def _terms(result: RegressionResult, progress: Progress) -> Iterator[str]:
+    if result.pending or not (focus := result.focus):
+        return
+    names = {test.name for test in term_tests(focus, progress)}
+    kinds = [
+        kind for name, kind in (("lrt-term", "likelihood-ratio"), ("wald-term", "Wald")) if name in names
+    ]
+    if kinds:
+        yield f"Each term was assessed by a {joined(kinds, 'or')} test."
+    if (reduction := result.reduction) and reduction.test:
+        formula = parse_formula(reduction.spec.formula)
+        kind = "Wald" if reduction.test.name.startswith("wald") else "likelihood-ratio"
+        yield f"A reduced model, {formula}, was fitted to the same rows and compared by a {kind} test."

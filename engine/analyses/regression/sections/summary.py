@@ -1,0 +1,73 @@
+"""The verdict, and the data that it rests on."""
+
+from collections.abc import Iterator
+
+from engine.analyses.describe.charts import outcome_histogram
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.over_time import dependence_warning
+from engine.analyses.regression.sections.verdict import verdict_blocks
+from engine.plots.chart import Chart
+from engine.progress import Progress
+from engine.report.document import (
+    Block,
+    Bullets,
+    Figure,
+    Format,
+    Heading,
+    Notice,
+    Paragraph,
+    Row,
+    Subheading,
+    Table,
+)
+from engine.report.rows_used import rows_used
+from engine.wording import joined
+
+
+def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    if result.recommendation:
+        yield from verdict_blocks(result, result.recommendation, progress)
+        yield from dependence_warning(result)
+    else:
+        done = joined([fit.model.short_label for fit in result.fits], most=6)
+        yield Notice(
+            f"Fitted so far: {done}. The suggestion follows when all are done.", lead="Still working."
+        )
+    yield Subheading("The data")
+    yield Paragraph(rows_used(result.preparation.arranged, result.spec))
+    if notes := _other_notes(result):
+        yield Bullets(notes)
+    yield _outcome_table(result)
+    tally = result.preparation.problem.tally
+    name = result.outcome.name
+    yield Figure(
+        f"Distribution of {name}", Chart((outcome_histogram(tally.values, tally.frequencies, name),))
+    )
+
+
+def _other_notes(result: RegressionResult) -> tuple[str, ...]:
+    """Without those on missing values, clusters and the series, which are said just above or below."""
+    series = result.preparation.series
+    said = [
+        "a missing value; such rows",
+        "Standard errors are clustered",
+        *(series.notes() if series else ()),
+    ]
+    return tuple(note for note in result.notes if not any(words in note for words in said))
+
+
+def _outcome_table(result: RegressionResult) -> Table:
+    outcome, n = result.outcome, result.sample.n
+    values = result.preparation.problem.tally.values
+    ratio = None if outcome.variance is None else outcome.variance / outcome.mean
+    cells = {
+        Heading("Observations", Format.INTEGER): n,
+        Heading("Mean", Format.NUMBER): outcome.mean,
+        Heading("Variance", Format.NUMBER): outcome.variance,
+        Heading("Variance / mean", Format.FIXED, "Predictors can explain a ratio above 1."): ratio,
+        Heading("Zeros", Format.INTEGER): outcome.zeros,
+        Heading("Share of zeros", Format.PERCENT): outcome.zeros / n,
+        Heading("Smallest", Format.INTEGER): float(values[0]),
+        Heading("Largest", Format.INTEGER): float(values[-1]),
+    }
+    return Table(f"The outcome, {outcome.name}", tuple(cells), (Row(tuple(cells.values())),))

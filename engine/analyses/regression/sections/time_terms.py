@@ -1,0 +1,204 @@
+"""Lags, trend and seasons in words: what they say, how they were made, and what they mean elsewhere."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.analyses.regression.over_time import Series
+from engine.analyses.regression.run import RegressionResult
+from engine.arrays import Floats
+from engine.families.terms import COUNT
+from engine.fitting.estimate import Z_95
+from engine.fitting.fit import Fit
+from engine.inference.hypotheses.result import LEVEL
+from engine.report.document import Block, Notice
+from engine.report.formatting import format_p
+from engine.report.references import Citations
+from engine.report.wording import rounded, sentences, told_apart
+from engine.spec import RegressionSpec
+from engine.timeseries.effects import coefficient_sum, joint_p
+from engine.timeseries.forecast import PATHS
+from engine.timeseries.lag_list import spell_lags
+from engine.timeseries.terms import TimeTerm
+from engine.wording import counted, joined, plural, quoted
+
+_MOST_LAGS_READ = 6
+_WIDEST_LOG = 50
+_CURVE_POINTS = 720
+
+
+def time_terms_phrase(spec: RegressionSpec) -> str:
+    """What the formula alone does not show: “, with lags 1, 2 and a trend”."""
+    lagged = dict.fromkeys(name for name, _ in spec.predictor_lags)
+    terms = [
+        f"{plural('lag', len(spec.lags))} {spell_lags(spec.lags)}" * bool(spec.lags),
+        f"lagged {joined(list(lagged))}" * bool(lagged),
+        "a trend" * spec.trend,
+        "seasons" * spec.season,
+        counted(spec.waves, "seasonal wave") * bool(spec.waves),
+    ]
+    return f", with {joined(list(filter(None, terms)))}" * any(terms)
+
+
+def term_sentences(result: RegressionResult, series: Series, fit: Fit) -> Iterator[str]:
+    clock, terms = series.clock, series.timeline.terms
+    mean = (
+        "the mean"
+        if len(fit.limit.parts) == 1 and not fit.limit.structure.truncated
+        else "the count part’s mean"
+    )
+    logs = [term for term in terms if term.role == "log lag"]
+    for term in logs[:_MOST_LAGS_READ]:
+        zero = next(other for other in terms if other.role == "zero lag" and other.lag == term.lag)
+        doubled, after_zero = _ratio(fit, [term], math.log(2)), _ratio(fit, [zero], 1)
+        if reading := sentences(
+            f"Twice the count {clock.count(term.lag)} earlier multiplies {mean} by {doubled}."
+            * bool(doubled),
+            f"A zero {clock.count(term.lag)} earlier, rather than a one, multiplies it by {after_zero}."
+            * bool(doubled and after_zero),
+        ):
+            yield reading
+    if logs and (total := coefficient_sum(fit, logs)):
+        yield _persistence(*total)
+    for term in (term for term in terms if term.role == "trend"):
+        span = "year" if "years" in term.column.name else clock.unit if clock.even else "unit of time"
+        covered = min(1.0, float(np.ptp(fit.sample.frame.columns[term.column.name])))
+        if ratio := _ratio(fit, [term], covered):
+            # A yearly rate from a few weeks would be a wild extrapolation.
+            subject = f"Each {span}" if covered == 1 else "From the first fitted time to the last, the trend"
+            yield (
+                f"{subject} multiplies {mean} by {ratio}" + ", at the same earlier counts" * bool(logs) + "."
+            )
+    if waves := [term for term in terms if term.role in ("sine", "cosine")]:
+        yield sentences(*_waves(series, fit, waves, mean), _joint_test(fit, waves, "the waves"))
+    if season := next((term for term in terms if term.role == "season"), None):
+        yield sentences(*_seasons(fit, season, mean), _joint_test(fit, [season], "the seasons"))
+
+
+def _joint_test(fit: Fit, terms: list[TimeTerm], subject: str) -> str:
+    """The highest and lowest of any seasons differ, so the reader needs to know if that is chance."""
+    if (p := joint_p(fit, terms)) is None:
+        return f"The data do not determine every coefficient of {subject}."
+    finding = "matter" if p < LEVEL else "could be chance"
+    return f"Taken together, {subject} {finding} (Wald test, {format_p(p)})."
+
+
+def _ratio(fit: Fit, terms: list[TimeTerm], change: float) -> str:
+    if not (found := coefficient_sum(fit, terms)) or not abs(found[0]) + Z_95 * found[1] < _WIDEST_LOG:
+        return ""
+    ratios = (math.exp(change * (found[0] + z * found[1])) for z in (0, -Z_95, Z_95))
+    value, low, high = told_apart(ratios, found[1] * change)
+    return f"{value} (95% CI {low} to {high})"
+
+
+def _persistence(total: float, se: float) -> str:
+    opening = f"The coefficients of the logged counts add up to {rounded(total, 2)} (SE {rounded(se, 2)})."
+    if total + Z_95 * se >= 1:
+        return (
+            f"{opening} The true sum may be 1 or more, where a disturbance never fades, so forecasts far "
+            "ahead are unreliable."
+        )
+    return sentences(
+        opening,
+        "That is below 1, so a disturbance fades." * (total > -1),
+        f"A lasting change in a predictor ends with about {rounded(1 / (1 - total), 2)} times its immediate "
+        "effect on the log of the mean." * (total - Z_95 * se > 0),
+    )
+
+
+def _waves(series: Series, fit: Fit, waves: list[TimeTerm], mean: str) -> Iterator[str]:
+    if not coefficient_sum(fit, waves):
+        return
+    clock, period = series.clock, waves[0].period
+    if np.ptp(series.fitted_steps) + 1 < period:
+        yield (
+            f"The series is shorter than one cycle of {period:.5g} steps, so the waves describe a curve over "
+            "time, not a pattern that repeats."
+        )
+        return
+    steps = np.unique(np.linspace(0, math.ceil(period) - 1, _CURVE_POINTS).round().astype(np.intp))
+    names, coefficients = fit.design(COUNT).names, fit.coefficients(COUNT)
+    curve: Floats = np.sum(
+        [
+            coefficients[names.index(t.column.name)] * t.values(clock, steps, series.timeline.past)
+            for t in waves
+        ],
+        axis=0,
+    )
+    if np.ptp(curve) < _WIDEST_LOG:
+        peak, trough = (clock.label(int(steps[place])) for place in (curve.argmax(), curve.argmin()))
+        yield (
+            f"The seasonal waves repeat every {period:.5g} steps. In the first cycle they are highest at "
+            f"{peak} and lowest at {trough}, and {mean} differs by a factor of "
+            f"{rounded(math.exp(np.ptp(curve)))} between the two, other things equal."
+        )
+
+
+def _seasons(fit: Fit, season: TimeTerm, mean: str) -> Iterator[str]:
+    name, levels = season.column.name, fit.problem.designs.levels[season.column.name]
+    own = {e.term: e for e in fit.estimates if e.part == COUNT}
+    found = {label: own.get(f"{name}[{label}]") for label in levels.labels}
+    if any(estimate and estimate.state != "regular" for estimate in found.values()):
+        return
+    logs = {label: (estimate and estimate.estimate) or 0.0 for label, estimate in found.items()}
+    peak, trough = max(logs, key=lambda label: logs[label]), min(logs, key=lambda label: logs[label])
+    if peak != trough:
+        yield (
+            f"Of the seasons, {quoted(peak)} is highest and {quoted(trough)} lowest, and {mean} differs by a "
+            f"factor of {rounded(math.exp(logs[peak] - logs[trough]))} between them, other things equal."
+        )
+
+
+def effects_caveat(result: RegressionResult) -> Iterator[Block]:
+    spec = result.spec
+    if result.sample.paired:
+        which = joined([*["earlier counts"] * bool(spec.lags), *["seasonal waves"] * bool(spec.waves)])
+        yield Notice(
+            sentences(
+                f"The terms for {which} come in pairs that cannot change alone, so they have no effects "
+                "here; “Over time” explains them.",
+                "The effects shown are immediate ones, with earlier counts held as they were."
+                * bool(spec.lags),
+            )
+        )
+
+
+def prediction_caveat(result: RegressionResult) -> Iterator[Block]:
+    if result.sample.derived:
+        yield Notice(
+            "These predictions are for no particular time: lags, trend and seasons are at typical values "
+            "unless you give them. To predict the times that come next, ask for a forecast."
+        )
+
+
+def time_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
+    spec, series, holdout = result.spec, result.preparation.series, result.preparation.holdout
+    if series:
+        clock = series.clock
+        step = f", in steps of {clock.count(1)}" * (clock.even and clock.unit != "step")
+        gaps = f", with {counted(len(series.gaps), 'gap')}" * bool(len(series.gaps))
+        yield f"Rows were ordered by {quoted(spec.time or '')}{step}{gaps}."
+        if spec.lags:
+            yield (
+                f"For {plural('lag', len(spec.lags))} {spell_lags(spec.lags)}, the terms were the log of the "
+                f"earlier count, with zero set to one, and an indicator of a zero"
+                f"{cite('Cameron and Trivedi 2013')}."
+            )
+        if series.timeline.no_past:
+            yield f"We left out {counted(series.timeline.no_past, 'row')} that lacked a lagged value."
+        if wave := next((term for term in series.timeline.terms if term.role in ("sine", "cosine")), None):
+            yield f"The sines and cosines were harmonics of a period of {wave.period:.5g} steps."
+        if any(test.name == "ljung-box" for test in result.tests):
+            yield f"Pearson residuals were checked for autocorrelation{cite('Ljung and Box 1978')}."
+    if holdout:
+        count = len(holdout.rows.y)
+        yield (
+            f"The last {counted(count, 'row')} took no part in fitting or choosing a model, and "
+            f"{'was' if count == 1 else 'were'} predicted{' one step ahead' * bool(spec.lags)}."
+        )
+    if spec.forecast:
+        yield (
+            f"Forecast intervals came from {PATHS:,} simulated paths, each with the count part’s "
+            "coefficients drawn from their estimated sampling distribution."
+        )

@@ -1,0 +1,55 @@
+"""Column names typed in another letter case, spacing or Unicode form than the file has."""
+
+from dataclasses import replace
+
+from engine.data.dataset import Dataset
+from engine.data.reading.table import cell_text
+from engine.formula.parser import Formula, Side, parse_formula
+from engine.spec import DistributionSpec, Spec
+
+
+def name_in(dataset: Dataset, typed: str) -> str:
+    """The one column that the name can mean; otherwise the name as typed."""
+    wanted = cell_text(typed).casefold()
+    matches = [name for name in dataset.names if cell_text(name).casefold() == wanted]
+    return matches[0] if len(matches) == 1 else typed
+
+
+def formula_for(dataset: Dataset, text: str) -> str:
+    """The formula with its columns spelt as the data spell them."""
+
+    def respelt(side: Side) -> Side:
+        terms = (tuple(replace(f, column=name_in(dataset, f.column)) for f in term) for term in side.terms)
+        return replace(side, terms=tuple(terms))
+
+    typed = parse_formula(text)
+    known = Formula(name_in(dataset, typed.outcome), respelt(typed.count), typed.zero and respelt(typed.zero))
+    return text if known == typed else str(known)
+
+
+def agreeing_on_names(dataset: Dataset, spec: Spec) -> tuple[Dataset, Spec]:
+    """Columns take the formula's spelling, since terms are named as written. Options take the columns'."""
+    if isinstance(spec, DistributionSpec):
+        by = spec.by and name_in(dataset, spec.by)
+        return dataset, replace(spec, column=name_in(dataset, spec.column), by=by)
+    formula = parse_formula(spec.formula)
+    written = {
+        name_in(dataset, name): cell_text(name) for name in (*formula.predictors[::-1], formula.outcome)
+    }
+    columns = tuple(replace(own, name=written.get(own.name, own.name)) for own in dataset.columns)
+    dataset = replace(dataset, columns=columns)
+
+    def role(name: str | None) -> str | None:
+        return name and name_in(dataset, name)
+
+    return dataset, replace(
+        spec,
+        formula=formula_for(dataset, spec.formula),
+        exposure=role(spec.exposure),
+        offset=role(spec.offset),
+        weights=role(spec.weights),
+        cluster=role(spec.cluster),
+        time=role(spec.time),
+        references=tuple((name_in(dataset, name), level) for name, level in spec.references),
+        predictor_lags=tuple((name_in(dataset, name), lag) for name, lag in spec.predictor_lags),
+    )

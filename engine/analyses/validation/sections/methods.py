@@ -1,0 +1,154 @@
+"""A methods section to paste into a manuscript. It describes what was run, and nothing else."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+import engine
+from engine.analyses.validation import trees
+from engine.analyses.validation.importance import MOST_REPEATS, SHUFFLED_OBSERVATIONS
+from engine.analyses.validation.learners import TRIAL_SHARE, Learner
+from engine.analyses.validation.run import ValidationResult
+from engine.analyses.validation.sections.notes import division, named, noun
+from engine.formula.design import Design
+from engine.formula.parser import spec_columns
+from engine.progress import Progress
+from engine.report.document import Block, Paragraph
+from engine.report.model_names import model_sources, spelled_out
+from engine.report.references import Citations
+from engine.report.reproducibility import reproducibility_blocks
+from engine.report.rows_used import rows_for_methods
+from engine.report.wording import capitalised, sentences
+from engine.structures.catalogue import K, Model
+from engine.wording import counted, joined, quoted
+
+_TRIAL = f"chosen on {TRIAL_SHARE:.0%} of the training rows"
+_SETTINGS = {
+    "tree": (
+        "Breiman et al. 1984",
+        f"split by Poisson deviance, to a depth of up to {trees.DEEPEST} {_TRIAL}",
+    ),
+    "forest": (
+        "Breiman 2001",
+        f"averaged {trees.FOREST_TREES} trees, each split by Poisson deviance on a bootstrap sample of at "
+        f"most {trees.FOREST_DRAW:,} rows",
+    ),
+    "adaboost": (
+        "Drucker 1997",
+        f"combined up to {trees.ADABOOST_TREES} trees of depth {trees.ADABOOST_DEPTH}, with exponential loss "
+        f"and a learning rate of {trees.ADABOOST_RATE}",
+    ),
+    "xgboost": (
+        "Chen and Guestrin 2016",
+        f"had a Poisson objective, trees of depth {trees.XGBOOST_DEPTH}, a learning rate of "
+        f"{trees.XGBOOST_RATE} and up to {trees.XGBOOST_ROUNDS} rounds, their number {_TRIAL}",
+    ),
+}
+
+
+def methods_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
+    cite, spec, sample = Citations(), result.spec, result.sample
+    learners = [entry.method for entry in result.entries if isinstance(entry.method, Learner)]
+    yield Paragraph(sentences(*_design(result, cite), division(result.plan), *_irregularities(result)))
+    for describe in (_count_models, _learners, _scores):
+        if text := sentences(*describe(result, cite)):
+            yield Paragraph(text)
+    yield from cite.blocks()
+    libraries = map(import_module, dict.fromkeys(learner.module.partition(".")[0] for learner in learners))
+    yield from reproducibility_blocks(
+        result.dataset, spec_columns(spec), sample.positions, spec.seed, libraries
+    )
+
+
+def _design(result: ValidationResult, cite: Citations) -> Iterator[str]:
+    spec, sample = result.spec, result.sample
+    aim = f"We measured how well {quoted(result.outcome)} could be predicted for unseen rows"
+    if result.gains:
+        aim += ", comparing count regressions with tree learners"
+    yield f"{aim}, in Countwise {engine.__version__}."
+    yield rows_for_methods(result.dataset, sample, sample.n, spec.weights)
+
+
+def _irregularities(result: ValidationResult) -> Iterator[str]:
+    plan = result.plan
+    yield "Every method had the same training and test rows." * (len(result.entries) > 1)
+    if plan.skipped:
+        yield f"{counted(len(plan.skipped), 'fold')} could not be used."
+    if unseen := [quoted(name) for name in plan.unseen if name in plan.designs.levels]:
+        yield f"A level of {joined(unseen, 'or')} that training lacked was replaced by a typical one."
+    if failed := [named(entry) for entry in result.entries if entry.failed]:
+        yield f"{joined(failed)} could not be fitted to every training set, and so went unscored."
+
+
+def _terms(design: Design) -> str:
+    return (
+        joined([quoted(term.name) for term in design.terms if term.factors], most=30) or "an intercept only"
+    )
+
+
+def _count_models(result: ValidationResult, cite: Citations) -> Iterator[str]:
+    models = [entry.method for entry in result.entries if isinstance(entry.method, Model)]
+    if not models:
+        return
+    spec, designs = result.spec, result.plan.designs
+    offsets = joined([factor.name for factor in designs.offsets])
+    yield (
+        f"We fitted {joined([spelled_out(model) for model in models], most=8)} regression"
+        f"{cite(*model_sources(models))} by maximum likelihood, with a log link and {_terms(designs.count)}"
+        + f", and {offsets} as an offset" * bool(offsets)
+        + "."
+    )
+    if any(model.structure.inflated for model in models):
+        yield f"The probability of inflation had a {spec.link} link and {_terms(designs.inflation)}."
+    if any(model.structure.truncated and model.structure.spikes for model in models):
+        yield f"The hurdle had a {spec.link} link and {_terms(designs.hurdle)}."
+    if any(K in model.parts for model in models):
+        yield f"The inflated count, k, was {spec.k or 'found afresh in each training set'}."
+
+
+def _learners(result: ValidationResult, cite: Citations) -> Iterator[str]:
+    entries, plan = [entry for entry in result.entries if entry.is_learner], result.plan
+    if not entries:
+        return
+    columns = joined([quoted(name) for name in plan.shuffled_together], most=30) or "no predictor"
+    yield f"The learners were given {columns}."
+    yield "They learned the rate, with the exposure as its weight." * bool(plan.designs.offsets)
+    yield "The levels of a category were ordered by their mean in training." * bool(plan.designs.levels)
+    for entry in entries:
+        source, settings = _SETTINGS[entry.name]
+        size = max(attempt.trained_on for attempt in entry.successes)
+        is_capped = size < max(tested.n_train for tested in plan.tested)
+        capped = f"; it was trained on a random {counted(size, noun(plan))}" * is_capped
+        yield f"{capitalised(named(entry))}{cite(source)} {settings}{capped}."
+    if others := [named(entry) for entry in entries if entry.name != "xgboost"]:
+        yield (
+            f"{capitalised(joined(others))} came from scikit-learn{cite('Pedregosa et al. 2011')}, with a "
+            "smallest leaf of the cube root of the number of rows."
+        )
+
+
+def _scores(result: ValidationResult, cite: Citations) -> Iterator[str]:
+    spec, has_models = result.spec, bool(result.fits)
+    yield (
+        "Predicted means were scored by RMSE, R² and MASE (the mean absolute error over the mean absolute "
+        "deviation of the scored counts)"
+        + ", and the count models' probabilities by the log score" * has_models
+        + "."
+    )
+    if result.gains:
+        totals = "clusters" if spec.cluster else "runs of neighbouring times" if spec.time else ""
+        yield (
+            "Each learner was compared with the count model of lowest test RMSE, "
+            f"{named(result.gains[0].model)}, by a two-sided paired t test of squared errors"
+            + f", totalled over {totals}" * bool(totals)
+            + f". Its variance was widened for the reuse of training rows{cite('Nadeau and Bengio 2003')}"
+            + (
+                f", and p was adjusted over the learners{cite('Holm 1979')}."
+                if len(result.gains) > 1
+                else "."
+            )
+        )
+    if result.plan.shuffled_together:
+        yield (
+            f"Importance was the rise in test RMSE on permuting a column{cite('Breiman 2001')}, with up to "
+            f"{MOST_REPEATS} permutations and {SHUFFLED_OBSERVATIONS:,} permuted rows for each column."
+        )

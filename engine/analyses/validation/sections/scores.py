@@ -1,0 +1,87 @@
+"""Scores on test rows, on training rows, and fold by fold."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+
+from engine.analyses.validation.charts import score_chart
+from engine.analyses.validation.entries import Attempt, Entry
+from engine.analyses.validation.run import ValidationResult
+from engine.analyses.validation.sections.notes import featured, named, omitted
+from engine.progress import Progress
+from engine.report.document import Block, Figure, Format, Heading, Paragraph, Row, Table
+from engine.report.headings import SCORES
+from engine.report.model_names import abbreviations
+from engine.report.wording import capitalised, sentences
+from engine.structures.catalogue import Model
+from engine.wording import joined
+
+_OVERFITTED = 0.9
+_MOST_COLUMNS = 8
+_HEADINGS = (Heading("Method"), *SCORES)
+
+
+def _in_order(result: ValidationResult) -> list[Entry]:
+    return [*result.ranking, *(entry for entry in result.entries if entry.failed)]
+
+
+def _label(entry: Entry) -> str:
+    return entry.method.short_label + " (failed)" * entry.failed
+
+
+def ranking_table(result: ValidationResult) -> Table:
+    entries = _in_order(result)
+    rows = tuple(
+        Row((_label(entry), *astuple(entry.test)), "strong" if entry is entries[0] else "plain")
+        for entry in entries
+    )
+    note = sentences(
+        "Lower is better, except for R². MASE below 1 and R² above 0 beat the test rows’ own mean.",
+        "Learners give no probabilities, so they have no log score." * any(e.is_learner for e in entries),
+        abbreviations(entry.method for entry in entries if isinstance(entry.method, Model)),
+    )
+    return Table("Scores on the test rows, best RMSE first", _HEADINGS, rows, note)
+
+
+def score_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
+    entries, has_folds = result.ranking, len(result.plan.tested) > 1
+    yield Paragraph(_overfitting(entries))
+    reading = "Coloured marks are the test rows" + ", with the range over the folds" * has_folds
+    yield Figure("Error on test and training rows", score_chart(entries), f"{reading}. Lower is better.")
+    trained = tuple(Row((_label(entry), *astuple(entry.train))) for entry in entries)
+    yield Table("Scores on the training rows", _HEADINGS, trained, "Means over the folds." * has_folds)
+    if has_folds:
+        spreads = tuple(Row((_label(entry), *astuple(entry.spread))) for entry in entries)
+        note = (
+            "Some folds are harder for every method, so this spread overstates the uncertainty of a "
+            "difference between methods."
+        )
+        yield Table("Standard deviation of the test scores over the folds", _HEADINGS, spreads, note)
+        yield _fold_table(result)
+
+
+def _overfitting(entries: Sequence[Entry]) -> str:
+    flattered = [e for e in entries if (e.train.rmse or 0) < _OVERFITTED * (e.test.rmse or 0)]
+    names = capitalised(joined([named(entry) for entry in flattered], most=5))
+    return sentences(
+        "Only the test scores say how well a method will predict new rows. Its training scores are "
+        "flattered by the noise that it has learned.",
+        f"{names} had an RMSE over {1 - _OVERFITTED:.0%} lower in training than in testing."
+        if flattered
+        else f"Here no method’s RMSE is over {1 - _OVERFITTED:.0%} lower in training than in testing.",
+    )
+
+
+def _fold_table(result: ValidationResult) -> Table:
+    partly = [entry for entry in result.entries if entry.failed and entry.successes]
+    entries = [*featured(result, _MOST_COLUMNS), *partly][:_MOST_COLUMNS]
+    headings = (
+        Heading("Fold"),
+        Heading("Tested", Format.INTEGER),
+        *(Heading(entry.method.short_label, Format.NUMBER) for entry in entries),
+    )
+    rows = []
+    for place, tested in enumerate(result.plan.tested):
+        attempts = (entry.attempts[place] for entry in entries)
+        errors = (attempt.test.rmse if isinstance(attempt, Attempt) else "failed" for attempt in attempts)
+        rows.append(Row((str(tested.number), float(tested.weights.sum()), *errors)))
+    return Table("Test RMSE in each fold", headings, tuple(rows), omitted(result, entries))

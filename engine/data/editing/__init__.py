@@ -1,0 +1,1 @@
+"""Undoable changes to a dataset, and the expressions of computed columns."""

@@ -1,0 +1,294 @@
+"""The changes that a user can make to the data, and applying them.
+
+Computed columns and the filter are always worked out from the cells as they finally stand, whatever the
+order of the edits, so neither is ever stale.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+from itertools import groupby
+from typing import TypeAlias
+
+from engine.arrays import Mask
+from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing import recode
+from engine.data.editing.expression import computed_column, matching_rows
+from engine.data.editing.expression_syntax import columns_in
+from engine.data.reading.table import cell_text
+from engine.errors import InputError
+from engine.wording import joined
+
+_LISTED = 8
+"""How many cells or levels a note names before it only counts them."""
+
+
+@dataclass(frozen=True)
+class SetCell:
+    column: str
+    row: int
+    """The row's number as the user sees it, from `Dataset.row_numbers`."""
+    text: str
+
+    @property
+    def description(self) -> str:
+        value = f"“{self.text}”" if self.text.strip() else "missing"
+        return f"Set “{self.column}” in row {self.row} to {value}"
+
+
+@dataclass(frozen=True)
+class MarkBadMissing:
+    column: str
+
+    @property
+    def description(self) -> str:
+        return f"Treat the unreadable cells of “{self.column}” as missing"
+
+
+@dataclass(frozen=True)
+class DeclareMissing:
+    column: str
+    code: str
+
+    @property
+    def description(self) -> str:
+        return f"Treat “{self.code}” in “{self.column}” as missing"
+
+
+@dataclass(frozen=True)
+class ChangeKind:
+    column: str
+    kind: Kind
+
+    @property
+    def description(self) -> str:
+        return f"Treat “{self.column}” as a {self.kind}"
+
+
+@dataclass(frozen=True)
+class MergeLevels:
+    """With one level, this renames it."""
+
+    column: str
+    levels: tuple[str, ...]
+    into: str
+
+    @property
+    def description(self) -> str:
+        if len(self.levels) == 1:
+            return f"Rename the level “{self.levels[0]}” of “{self.column}” to “{self.into}”"
+        levels = joined([f"“{level}”" for level in self.levels], most=_LISTED)
+        return f"Merge the levels {levels} of “{self.column}” into “{self.into}”"
+
+
+@dataclass(frozen=True)
+class SetReference:
+    column: str
+    level: str
+
+    @property
+    def description(self) -> str:
+        return f"Make “{self.level}” the reference level of “{self.column}”"
+
+
+@dataclass(frozen=True)
+class ComputeColumn:
+    """Adds a column, or starts a computed one afresh from another expression."""
+
+    column: str
+    expression: str
+
+    @property
+    def description(self) -> str:
+        return f"Compute “{self.column}” as {self.expression}"
+
+
+@dataclass(frozen=True)
+class RemoveComputed:
+    column: str
+
+    @property
+    def description(self) -> str:
+        return f"Remove the computed column “{self.column}”"
+
+
+@dataclass(frozen=True)
+class FilterRows:
+    """Replaces any earlier filter. An empty condition keeps every row."""
+
+    condition: str
+
+    @property
+    def description(self) -> str:
+        return f"Keep the rows where {self.condition}" if self.condition else "Remove the filter"
+
+
+ColumnEdit: TypeAlias = SetCell | MarkBadMissing | DeclareMissing | ChangeKind | MergeLevels | SetReference
+Edit: TypeAlias = ColumnEdit | ComputeColumn | RemoveComputed | FilterRows
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Edited(Dataset):
+    """Remembers its making, so that edits applied one at a time give the same data as all at once."""
+
+    source: Dataset
+    edits: tuple[Edit, ...]
+
+
+class Recipe:
+    """What a list of edits comes to, once later edits have replaced earlier ones."""
+
+    def __init__(self, edits: Sequence[Edit]) -> None:
+        self.condition = ""
+        self.expressions: dict[str, str] = {}
+        self.steps: dict[str, list[ColumnEdit]] = defaultdict(list)
+        for edit in edits:
+            match edit:
+                case FilterRows():
+                    self.condition = edit.condition
+                case ComputeColumn():
+                    self.expressions[edit.column] = edit.expression
+                    self.steps.pop(edit.column, None)
+                case RemoveComputed():
+                    self.expressions.pop(edit.column, None)
+                    self.steps.pop(edit.column, None)
+                case _:
+                    self.steps[edit.column].append(edit)
+
+
+def apply_edits(dataset: Dataset, edits: Sequence[Edit]) -> Dataset:
+    """The data after further edits. `dataset` may itself be edited; untouched columns are shared with it."""
+    if not edits:
+        return dataset
+    source, earlier = (dataset.source, dataset.edits) if isinstance(dataset, _Edited) else (dataset, ())
+    history = (*earlier, *edits)
+    _check_targets(source, history)
+    recipe = Recipe(history)
+    changed = {edit.column for edit in edits if not isinstance(edit, FilterRows)}
+    current = {column.name: column for column in dataset.columns}
+    columns = {
+        column.name: _follow(column, recipe, source) if column.name in changed else current[column.name]
+        for column in source.columns
+    }
+    for name, inputs in _in_order_of_need(recipe):
+        if name in changed or inputs & changed:
+            known = replace(source, columns=tuple(columns.values()))
+            columns[name] = _compute(name, recipe, known, is_new=name in changed)
+            changed.add(name)
+        else:
+            columns[name] = current[name]
+    table = replace(source, columns=tuple(columns[name] for name in (*source.names, *recipe.expressions)))
+    is_new = any(isinstance(edit, FilterRows) for edit in edits)
+    stale = is_new or (recipe.condition and columns_in(recipe.condition) & changed)
+    included = _filter(recipe.condition, table, is_new) if stale else dataset.included
+    notes = (*source.notes, *_notes(recipe, included))
+    return _Edited(
+        source.name, table.columns, source.row_numbers, included, notes, source=source, edits=history
+    )
+
+
+def _check_targets(source: Dataset, edits: Sequence[Edit]) -> None:
+    read, computed = set(source.names), set[str]()
+    for edit in edits:
+        match edit:
+            case ComputeColumn(column=name) if name not in computed:
+                if not name or name != cell_text(name):
+                    raise InputError("The new column needs a name, without spaces at either end.")
+                if name.casefold() in {taken.casefold() for taken in read | computed}:
+                    raise InputError(f"There is already a column called “{name}”. Choose another name.")
+                computed.add(name)
+            case RemoveComputed(column=name):
+                if name not in computed:
+                    raise InputError(f"“{name}” is not a computed column.")
+                computed.remove(name)
+            case SetCell(column=name) if name in computed:
+                raise InputError(f"“{name}” is computed. Change its expression, or the cells that it reads.")
+            case FilterRows():
+                pass
+            case _ if edit.column not in read | computed:
+                raise InputError(f"The data have no column called “{edit.column}”.")
+
+
+def _in_order_of_need(recipe: Recipe) -> list[tuple[str, set[str]]]:
+    inputs = {name: columns_in(expression) for name, expression in recipe.expressions.items()}
+    try:
+        return [(name, inputs[name]) for name in TopologicalSorter(inputs).static_order() if name in inputs]
+    except CycleError as error:
+        raise InputError(f"“{error.args[1][0]}” cannot be computed from itself.") from None
+
+
+def _compute(name: str, recipe: Recipe, known: Dataset, is_new: bool) -> Column:
+    try:
+        return _follow(computed_column(name, recipe.expressions[name], known), recipe, known)
+    except InputError as error:
+        if is_new:
+            raise
+        raise InputError(f"That would break the computed column “{name}”; change it first. {error}") from None
+
+
+def _filter(condition: str, table: Dataset, is_new: bool) -> Mask | None:
+    if not condition:
+        return None
+    try:
+        included = matching_rows(condition, table)
+        if not included.any():
+            raise InputError("No row meets the condition.")
+    except InputError as error:
+        if is_new:
+            raise
+        raise InputError(f"That would break the filter; change it first. {error}") from None
+    return included
+
+
+def _follow(column: Column, recipe: Recipe, source: Dataset) -> Column:
+    """Apply a column's own edits. Cells typed one after another share one copy of its values."""
+    chosen = None
+    for typed, group in groupby(recipe.steps.get(column.name, ()), lambda edit: isinstance(edit, SetCell)):
+        steps = list(group)
+        if typed:
+            cells = {_position(source, edit.row): edit.text for edit in steps if isinstance(edit, SetCell)}
+            column = recode.set_cells(column, cells)
+        for edit in steps:
+            column = _recode(column, edit)
+            chosen = edit.kind if isinstance(edit, ChangeKind) else chosen
+    # Whole values do not turn back into counts a column that the user has said is a number.
+    return replace(column, kind=Kind.NUMBER) if chosen is Kind.NUMBER else column
+
+
+def _recode(column: Column, edit: ColumnEdit) -> Column:
+    match edit:
+        case SetCell():
+            return column
+        case MarkBadMissing():
+            return replace(column, bad_cells={})
+        case DeclareMissing():
+            return recode.declare_missing(column, edit.code)
+        case ChangeKind():
+            return recode.change_kind(column, edit.kind)
+        case MergeLevels():
+            return recode.merge_levels(column, edit.levels, edit.into)
+        case SetReference():
+            return recode.put_first(column, edit.level)
+
+
+def _position(source: Dataset, row: int) -> int:
+    position = bisect_left(source.row_numbers, row)
+    if position == source.n_rows or source.row_numbers[position] != row:
+        raise InputError(f"The data have no row {row}.")
+    return position
+
+
+def _notes(recipe: Recipe, included: Mask | None) -> Iterator[str]:
+    for name, expression in recipe.expressions.items():
+        yield f"“{name}” was computed as {expression}."
+    for name, steps in recipe.steps.items():
+        rows = sorted({edit.row for edit in steps if isinstance(edit, SetCell)})
+        if many := len(rows) > _LISTED:
+            yield f"Cells of “{name}” were edited in rows {joined(list(map(str, rows)), most=_LISTED)}."
+        yield from (
+            f"Data edit: {edit.description}." for edit in steps if not (many and isinstance(edit, SetCell))
+        )
+    if included is not None and recipe.condition:
+        yield f"A filter keeps {included.sum():,} of {len(included):,} rows: those where {recipe.condition}."

@@ -1,0 +1,243 @@
+"""Terms to design matrices. A term has one entry in each row, so no matrix is built until it is needed."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from engine.arrays import Floats, Indices
+from engine.data.dataset import Column, Kind
+from engine.errors import InputError
+from engine.formula.parser import Factor, Side, Term, parse_formula, term_name
+from engine.formula.sample import Frame, Sample
+from engine.spec import RegressionSpec
+
+MAX_COEFFICIENTS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The levels that a category takes in the fitted rows."""
+
+    column: Column
+    values: Floats
+    """In ascending order, as the column holds them."""
+    reference: int = 0
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.column.format(value) for value in self.values)
+
+    def codes(self, frame: Frame) -> Indices:
+        given = frame.columns[self.column.name]
+        if self.column.kind is Kind.CATEGORY and len(self.values) == len(self.column.levels):
+            return given.astype(np.intp)
+        codes = np.searchsorted(self.values, given).clip(max=len(self.values) - 1)
+        if (unseen := self.values[codes] != given).any():
+            level = self.column.format(given[unseen][0])
+            raise InputError(f"The model was fitted without the level “{level}” of “{self.column.name}”.")
+        return codes
+
+
+@dataclass(frozen=True, eq=False)
+class CodedTerm:
+    factors: Term
+    categories: Mapping[Factor, tuple[Levels, Indices]]
+    """For each categorical factor, its levels and which of them have a coefficient."""
+
+    @property
+    def name(self) -> str:
+        return term_name(self.factors)
+
+    @cached_property
+    def width(self) -> int:
+        return math.prod(len(shown) for _, shown in self.categories.values())
+
+    @property
+    def names(self) -> list[str]:
+        def spellings(factor: Factor) -> list[str]:
+            if factor not in self.categories:
+                return [factor.name]
+            levels, shown = self.categories[factor]
+            return [f"{factor.name}[{levels.labels[code]}]" for code in shown]
+
+        return [":".join(parts) or "Intercept" for parts in product(*map(spellings, self.factors))]
+
+    def entries(self, frame: Frame) -> tuple[Indices, Floats]:
+        """For each row, which of the term's columns may be non-zero, and its value there."""
+        cell, value = np.zeros(frame.n_rows, np.intp), np.ones(frame.n_rows)
+        for factor in self.factors:
+            if factor in self.categories:
+                levels, shown = self.categories[factor]
+                place = np.full(len(levels.values), -1)
+                place[shown] = np.arange(len(shown))
+                place = place[levels.codes(frame)]
+                cell = cell * len(shown) + np.maximum(place, 0)
+                value *= place >= 0
+            else:
+                value *= frame.evaluate(factor)
+        return cell, value
+
+    def write(self, frame: Frame, out: Floats) -> None:
+        """Fill `out`, which has a line for each of the term's columns."""
+        cell, value = self.entries(frame)
+        out[:] = value if self.width == 1 else (cell == np.arange(self.width)[:, None]) * value
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """The columns of one part of a model."""
+
+    terms: tuple[CodedTerm, ...]
+
+    @property
+    def width(self) -> int:
+        return sum(term.width for term in self.terms)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for term in self.terms for name in term.names)
+
+    def spans(self) -> Iterator[tuple[CodedTerm, slice]]:
+        start = 0
+        for term in self.terms:
+            yield term, slice(start, start + term.width)
+            start += term.width
+
+    def matrix(self, frame: Frame) -> Floats:
+        """Rows × columns. For many rows, prefer `times`."""
+        transposed = np.empty((self.width, frame.n_rows))
+        for term, span in self.spans():
+            term.write(frame, transposed[span])
+        return transposed.T
+
+    def times(self, frame: Frame, coefficients: Floats) -> Floats:
+        """Xβ"""
+        total = np.zeros(frame.n_rows)
+        for term, span in self.spans():
+            cell, value = term.entries(frame)
+            total += value * (coefficients[span][cell] if term.width > 1 else coefficients[span])
+        return total
+
+    def without(self, term: CodedTerm) -> "Design":
+        return Design(tuple(other for other in self.terms if other is not term))
+
+
+INTERCEPT = CodedTerm((), {})
+
+
+@dataclass(frozen=True, eq=False)
+class Designs:
+    """The designs that the models of one analysis choose from. Parts with the same terms share one."""
+
+    count: Design
+    inflation: Design
+    hurdle: Design
+    offsets: tuple[Factor, ...]
+    levels: Mapping[str, Levels]
+    """Of each column that is used as a category."""
+
+    def offset(self, frame: Frame) -> Floats | None:
+        return sum(map(frame.evaluate, self.offsets), np.zeros(())) if self.offsets else None
+
+    def cells(self, frame: Frame) -> dict[str, Indices]:
+        """Each row's cell in every interaction of categories."""
+        cells = {}
+        for term in (*self.count.terms, *self.inflation.terms):
+            if len(crossed := [levels for levels, _ in term.categories.values()]) > 1:
+                codes = tuple(levels.codes(frame) for levels in crossed)
+                cells[term.name] = np.ravel_multi_index(codes, [len(levels.values) for levels in crossed])
+        return cells
+
+    def intercepts_only(self) -> "Designs":
+        """The null model. A hurdle keeps its exposure term, which stands for the offset."""
+        constant = Design((INTERCEPT,))
+        exposures = [term for term in self.hurdle.terms if term.factors in [(f,) for f in self.offsets]]
+        hurdle = Design((INTERCEPT, *exposures)) if exposures else constant
+        return replace(self, count=constant, inflation=constant, hurdle=hurdle)
+
+
+def build_designs(sample: Sample, spec: RegressionSpec) -> Designs:
+    formula = parse_formula(spec.formula)
+    terms = (*formula.count.terms, *((factor,) for factor in sample.derived))
+    formula = replace(formula, count=replace(formula.count, terms=terms))
+    offsets = (
+        *([Factor(spec.exposure, "log")] if spec.exposure else []),
+        *([Factor(spec.offset)] if spec.offset else []),
+    )
+    inflation, hurdle = formula.zero or Side(), formula.zero or formula.count
+    # Longer exposure makes a zero rarer; without this term a hurdle would credit that to the predictors.
+    varying = [(f,) for f in offsets if np.ptp(sample.frame.columns[f.column]) > 0]
+    hurdle = replace(hurdle, terms=tuple(dict.fromkeys([*hurdle.terms, *varying])))
+    sides = (formula.count, inflation, hurdle)
+    factors = {factor for side in sides for term in side.terms for factor in term}
+    categories = {factor.column for factor in factors if _is_category(sample, factor)}
+    levels = {name: _levels(sample, name) for name in sorted(categories)}
+    for name, label in spec.references:
+        levels[name] = _with_reference(levels.get(name), sample.dataset.column(name), label)
+    designs = {side: _design(sample, side, levels) for side in dict.fromkeys(sides)}
+    if not all(design.terms for design in designs.values()):
+        raise InputError("Each side of the formula needs an intercept or a predictor.")
+    return Designs(designs[formula.count], designs[inflation], designs[hurdle], offsets, levels)
+
+
+def _is_category(sample: Sample, factor: Factor) -> bool:
+    return factor.transform == "C" or sample.dataset.column(factor.column).kind is Kind.CATEGORY
+
+
+def _levels(sample: Sample, name: str) -> Levels:
+    column, values = sample.dataset.column(name), sample.frame.columns[name]
+    if column.kind is Kind.CATEGORY:
+        return Levels(column, np.flatnonzero(np.bincount(values.astype(np.intp))).astype(float))
+    return Levels(column, np.unique(values))
+
+
+def _with_reference(levels: Levels | None, column: Column, label: str) -> Levels:
+    if levels is None:
+        raise InputError(f"“{column.name}” is not a category in the formula, so it has no reference level.")
+    folded = [known.casefold() for known in levels.labels]
+    if label in levels.labels:
+        return replace(levels, reference=levels.labels.index(label))
+    if label.strip().casefold() in folded:
+        return replace(levels, reference=folded.index(label.strip().casefold()))
+    known = ", ".join(levels.labels[:12]) + (", …" if len(folded) > 12 else "")
+    raise InputError(
+        f"“{column.name}” has no level “{label}” in the rows used. It has: {known}.", column.name
+    )
+
+
+def _design(sample: Sample, side: Side, levels: Mapping[str, Levels]) -> Design:
+    """A category drops its reference level where the model already holds the rest of its term."""
+    terms = [INTERCEPT] if side.intercept else []
+    spanned = {frozenset[Factor]()} if side.intercept else set()
+    for factors in side.terms:
+        categories = {}
+        for factor in (factor for factor in factors if _is_category(sample, factor)):
+            own = levels[factor.column]
+            shown = np.arange(len(own.values))
+            rest = frozenset(factors) - {factor}
+            if rest in spanned and len(shown) > 1:
+                shown = np.delete(shown, own.reference)
+            categories[factor] = (own, shown)
+        spanned |= {frozenset(factors), *(frozenset(factors) - {factor} for factor in categories)}
+        terms.append(CodedTerm(factors, categories))
+    design = Design(tuple(terms))
+    if design.width > MAX_COEFFICIENTS:
+        raise InputError(
+            f"The formula needs {design.width:,} coefficients, and the limit is {MAX_COEFFICIENTS:,}. "
+            + widest_term_hint(design)
+        )
+    return design
+
+
+def widest_term_hint(design: Design) -> str:
+    widest = max(design.terms, key=lambda term: term.width)
+    if widest.width < max(3, design.width / 2):
+        return "Use fewer predictors."
+    return (
+        f"“{widest.name}” alone takes {widest.width:,}. If it identifies rows, remove it from the "
+        "predictors; otherwise merge some of its levels."
+    )

@@ -1,0 +1,211 @@
+"""The rows that every model of an analysis shares, checked for values that cannot be analysed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Floats, Indices, Mask
+from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing.expression import UNDEFINED
+from engine.errors import InputError
+from engine.formula.parser import Factor, Formula, parse_formula, spec_columns
+from engine.spec import RegressionSpec
+from engine.wording import counted
+
+LARGEST_COUNT = 1e15
+LARGEST_VALUE = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Values of named columns, as `Column.values` holds them, for some rows."""
+
+    n_rows: int
+    columns: Mapping[str, Floats]
+
+    def take(self, rows: Indices | slice) -> "Frame":
+        n_rows = len(range(self.n_rows)[rows] if isinstance(rows, slice) else rows)
+        return Frame(n_rows, {name: values[rows] for name, values in self.columns.items()})
+
+    def with_column(self, name: str, values: Floats | float) -> "Frame":
+        return Frame(self.n_rows, {**self.columns, name: np.broadcast_to(values, self.n_rows)})
+
+    def evaluate(self, factor: Factor) -> Floats:
+        values = self.columns[factor.column]
+        with np.errstate(all="ignore"):
+            if factor.transform == "power":
+                return values**factor.power
+            if factor.transform == "log":
+                return np.log(values)
+            return np.sqrt(values) if factor.transform == "sqrt" else values
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    dataset: Dataset
+    positions: Indices
+    """Where each row is in the dataset."""
+    frame: Frame
+    y: Floats
+    weights: Floats | None = None
+    """Frequencies, all positive; None if each row counts once."""
+    n_dropped: int = 0
+    """Rows left out for a missing value."""
+    derived: tuple[Factor, ...] = ()
+    """Lags, trend and seasons, which join the formula's count terms."""
+    paired: frozenset[str] = frozenset()
+    """Derived columns that cannot change alone, such as a sine, and so have no effect or ratio."""
+
+    @cached_property
+    def n(self) -> int:
+        """The number of observations."""
+        return len(self.y) if self.weights is None else int(self.weights.sum())
+
+    @property
+    def frequencies(self) -> Floats:
+        """`weights`, or ones."""
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    def total(self, values: Floats | Mask) -> float:
+        """The sum over observations."""
+        return float(np.sum(values) if self.weights is None else self.weights @ values)
+
+    def average(self, values: Floats | Mask) -> float:
+        return self.total(values) / self.n
+
+    def take(self, rows: Indices) -> "Sample":
+        weights = None if self.weights is None else self.weights[rows]
+        frame = self.frame.take(rows)
+        return replace(self, positions=self.positions[rows], frame=frame, y=self.y[rows], weights=weights)
+
+    def refuse(self, column: str, wrong: Mask, reason: str) -> None:
+        """Raise, naming the first cell, if any row is `wrong`."""
+        if wrong.any():
+            raise cell_error(self.dataset, self.dataset.column(column), self.positions[wrong], reason)
+
+
+def cell_error(dataset: Dataset, column: Column, positions: Indices, reason: str) -> InputError:
+    first = int(positions[0])
+    more = len(positions) - 1
+    others = f" (and the like in {counted(more, 'more row')})" if more else ""
+    row = dataset.row_numbers[first]
+    return InputError(
+        f"Column “{column.name}” has “{column.text(first)}” in row {row}{others}. {reason}",
+        column.name,
+        positions[:10_000].tolist(),
+    )
+
+
+def select_sample(dataset: Dataset, spec: RegressionSpec) -> Sample:
+    formula = parse_formula(spec.formula)
+    columns = [dataset.column(name) for name in spec_columns(spec)]
+    _check_roles(dataset, formula, spec)
+    included = np.ones(dataset.n_rows, bool) if dataset.included is None else dataset.included
+    complete = included.copy()
+    for column in columns:
+        refuse_text(dataset, column, included)
+        complete &= ~np.isnan(column.values)
+    n_dropped = int(included.sum() - complete.sum())
+    if spec.weights:
+        complete &= dataset.column(spec.weights).values != 0
+    if not complete.any():
+        raise _nothing_left(columns, included)
+    whole = Frame(dataset.n_rows, {column.name: column.values for column in columns})
+    positions = np.flatnonzero(complete)
+    frame = whole if complete.all() else whole.take(positions)
+    weights = frame.columns[spec.weights] if spec.weights else None
+    sample = Sample(dataset, positions, frame, frame.columns[formula.outcome], weights, n_dropped)
+    _check_values(sample, formula, spec)
+    return sample
+
+
+def refuse_text(dataset: Dataset, column: Column, included: Mask) -> None:
+    positions = np.array(sorted(column.bad_cells), dtype=np.intp)
+    if included[positions].any():
+        kind = "dates" if column.kind is Kind.DATE else "numbers"
+        reason = f"That is text in a column of {kind}: correct it or mark it missing."
+        positions = positions[included[positions]]
+        if column.bad_cells[int(positions[0])] == UNDEFINED:
+            reason = (
+                "Its formula has no value there, as with the log of zero or a division by zero: "
+                "change the formula, or mark those cells missing."
+            )
+        raise cell_error(dataset, column, positions, reason)
+
+
+def require_numbers(dataset: Dataset, column: Column, role: str) -> None:
+    """Raise at the first cell that holds a word or, failing that, anything."""
+    if column.is_numeric or not (filled := ~np.isnan(column.values)).any():
+        return
+    wordy = np.isin(column.values, [code for code, level in enumerate(column.levels) if not level.isdigit()])
+    reason = f"{role} needs a column of numbers, and this is a {column.kind}."
+    raise cell_error(dataset, column, np.flatnonzero(wordy if wordy.any() else filled), reason)
+
+
+def _nothing_left(columns: list[Column], included: Mask) -> InputError:
+    if not included.any():
+        return InputError("There are no rows to analyse: the data have none, or the filter leaves none.")
+    gaps = {column.name: int(np.isnan(column.values[included]).sum()) for column in columns}
+    worst = max(gaps, key=lambda name: gaps[name])
+    if not gaps[worst]:
+        return InputError("There are no rows to analyse: every weight is zero.")
+    return InputError(
+        "No row has a value in every column that the analysis uses. "
+        f"“{worst}” is missing in {gaps[worst]:,} of {included.sum():,} rows.",
+        worst,
+    )
+
+
+def _transformed(formula: Formula) -> list[Factor]:
+    terms = formula.count.terms + (formula.zero.terms if formula.zero else ())
+    return list(dict.fromkeys(f for term in terms for f in term if f.transform not in ("", "C")))
+
+
+def _check_roles(dataset: Dataset, formula: Formula, spec: RegressionSpec) -> None:
+    if formula.outcome in (*formula.predictors, spec.exposure, spec.offset, spec.weights):
+        raise InputError(f"“{formula.outcome}” is the outcome, so it cannot have another role too.")
+    roles = {
+        "The outcome": formula.outcome,
+        "An exposure": spec.exposure,
+        "An offset": spec.offset,
+        "A weight": spec.weights,
+        **{factor.name: factor.column for factor in _transformed(formula)},
+    }
+    for role, name in roles.items():
+        if name is not None:
+            require_numbers(dataset, dataset.column(name), role)
+
+
+def _check_values(sample: Sample, formula: Formula, spec: RegressionSpec) -> None:
+    y, values = sample.y, sample.frame.columns
+    for name, column in values.items():
+        sample.refuse(name, np.abs(column) > LARGEST_VALUE, "A value this large cannot be analysed.")
+    sample.refuse(
+        formula.outcome,
+        y < 0,
+        "A count cannot be negative. If this is a code for “missing”, declare it as one.",
+    )
+    sample.refuse(
+        formula.outcome,
+        y != np.floor(y),
+        "A count is a whole number. For a rate, use the count as the outcome and its base as the exposure.",
+    )
+    sample.refuse(formula.outcome, y > LARGEST_COUNT, f"The limit for a count is {LARGEST_COUNT:.0e}.")
+    if not y.any():
+        raise InputError(
+            f"“{formula.outcome}” is zero in every row, so there is nothing to fit.", formula.outcome
+        )
+    if spec.exposure:
+        sample.refuse(spec.exposure, values[spec.exposure] <= 0, "An exposure must be above zero.")
+    if spec.offset:
+        reason = "An offset is on the log scale, where this is out of range. Use the column as the exposure."
+        sample.refuse(spec.offset, np.abs(values[spec.offset]) > 250, reason)
+    if spec.weights:
+        weights = values[spec.weights]
+        wrong = (weights < 0) | (weights != np.floor(weights)) | (weights > LARGEST_COUNT)
+        sample.refuse(spec.weights, wrong, "A weight is how often the row occurs: a whole number, 0 or more.")
+    for factor in _transformed(formula):
+        undefined = ~(np.abs(sample.frame.evaluate(factor)) <= LARGEST_VALUE)
+        sample.refuse(factor.column, undefined, f"{factor.name} does not exist for that value.")

@@ -1,0 +1,95 @@
+"""Does a model fit at all? The best of several can still be poor.
+
+A misfit counts only if it is both beyond chance and large: with enough rows every model fails a test.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.fitting.estimate import two_sided_p
+from engine.fitting.fit import Fit
+from engine.formula.sample import Frame
+from engine.inference.diagnostics.frequencies import Frequencies, frequencies
+from engine.inference.hypotheses.result import MISFIT_LEVEL
+from engine.progress import Progress
+from engine.structures.catalogue import ZERO
+
+NOTABLE_FACTOR = 1.15
+"""From this ratio of variances a misfit is worth a word; from `_LARGE_FACTOR` the model fits poorly."""
+_LARGE_FACTOR = 1.5
+_GLARING_FACTOR = 4.0
+_LARGE_SHARE = 0.05
+_FEWEST_DF = 10
+LEAST_VARIANCE = 1e-12
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Pearson's dispersion: the variance about the fitted means, over the variance that the model allows."""
+
+    ratio: float
+    p: float
+    of_positives: bool
+
+    @property
+    def is_off(self) -> bool:
+        return self._is_beyond(NOTABLE_FACTOR)
+
+    @property
+    def is_poor(self) -> bool:
+        return self._is_beyond(_LARGE_FACTOR)
+
+    def _is_beyond(self, factor: float) -> bool:
+        return self.p < MISFIT_LEVEL and not 1 / factor <= self.ratio <= factor
+
+
+@dataclass(frozen=True, eq=False)
+class Adequacy:
+    frequencies: Frequencies
+    spread: Spread | None
+
+    @property
+    def has_poor_frequencies(self) -> bool:
+        table = self.frequencies
+        is_clear = bool(table.beyond_chance().any())
+        return is_clear and table.misplaced - table.misplaced_by_chance > _LARGE_SHARE
+
+    @property
+    def is_poor(self) -> bool:
+        return self.has_poor_frequencies or bool(self.spread and self.spread.is_poor)
+
+
+def adequacy(fit: Fit, progress: Progress) -> Adequacy:
+    return Adequacy(frequencies(fit, progress), pearson_spread(fit))
+
+
+def pearson_residuals(fit: Fit) -> Floats:
+    """In the sample's order. A row that the model predicts with certainty has none to speak of."""
+    predictive = fit.predictive()
+    return (fit.sample.y - predictive.mean()) / np.sqrt(np.maximum(predictive.variance(), LEAST_VARIANCE))
+
+
+def pearson_spread(fit: Fit) -> Spread | None:
+    """With a zero part, of the positive counts: the variance that the zeros add would hide any misfit."""
+    sample, predictive, of_positives = fit.sample, fit.predictive(), ZERO in fit.limit.parts
+    n_params = fit.n_params
+    if of_positives:
+        rows = np.flatnonzero(sample.y)
+        sample, predictive = replace(sample, frame=Frame(len(sample.y), {})).take(rows), predictive.take(rows)
+        n_params -= fit.basis(ZERO).rank
+    mean, variance = predictive.mean(), predictive.variance()
+    if of_positives:
+        positive = np.maximum(-np.expm1(predictive.log_pmf(0)), 1e-100)
+        mean, variance = mean / positive, (variance - mean**2 * (1 - positive) / positive) / positive
+    squares, df = (sample.y - mean) ** 2 / np.maximum(variance, LEAST_VARIANCE), sample.n - n_params
+    if df < _FEWEST_DF or not 0 < (ratio := sample.total(squares) / df) < math.inf:
+        return None
+    # Counts have longer tails than χ² assumes, so the error of log(ratio) comes from the squares themselves;
+    # but not for a glaring ratio, where one wild row would widen the error enough to hide itself.
+    noise = 2.0
+    if ratio < _GLARING_FACTOR:
+        noise = max(noise, sample.average((squares / sample.average(squares) - 1) ** 2))
+    return Spread(ratio, two_sided_p(math.log(ratio) / math.sqrt(noise / df)), of_positives)

@@ -1,0 +1,72 @@
+"""Variance inflation factors, generalised to terms with several coefficients (Fox and Monette 1992)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from engine.arrays import Floats, Mask
+from engine.fitting.fit import Fit
+from engine.formula.design import INTERCEPT, CodedTerm
+from engine.progress import Progress
+
+
+@dataclass(frozen=True)
+class Inflation:
+    part: str
+    term: str
+    df: int
+    vif: float
+    """Per coefficient: the generalised factor to the power 1/df. With one coefficient, the usual VIF."""
+    from_other_columns: float
+    """The same for the term together with its powers and interactions, which overlap by construction."""
+
+
+def variance_inflation(fit: Fit, progress: Progress) -> list[Inflation]:
+    """For each distinct design of the model that has an intercept and at least two other terms."""
+    parts = {fit.design(part): part for part in reversed(fit.model.parts)}
+    wanted = [
+        part for part in fit.model.parts if part in parts.values() and INTERCEPT in fit.design(part).terms
+    ]
+    return [inflation for part in wanted for inflation in _part_inflation(fit, part, progress)]
+
+
+def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[Inflation]:
+    basis, weights = fit.problem.basis(fit.model, part, progress), fit.problem.rows.weights
+    terms = basis.design.terms
+    owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])[basis.kept][1:]
+    if len(set(owners)) < 2:
+        return []
+    # `root` is a square root of (X'X)⁻¹. Working with roots keeps the digits of near-collinear columns.
+    root = basis.to_design[basis.kept]
+    if weights is not None:
+        gram = basis.gram(weights / weights.sum(), progress)
+        root = np.linalg.solve(np.linalg.cholesky(gram), root.T).T
+    root = np.asarray(np.linalg.qr((root[1:] / np.linalg.norm(root[1:], axis=1)[:, None]).T, mode="r"))
+    progress.check()
+    inverse = np.asarray(np.linalg.inv(root).T)
+
+    def factor(own: Mask) -> float:
+        progress.check()
+        return float(np.exp(2 * (_log_volume(root[:, own]) + _log_volume(inverse[:, own])) / own.sum()))
+
+    kin = _kin(terms)
+    shared = {group: factor(kin[owners] == group) for group in set(kin[owners])}
+    return [
+        Inflation(
+            part, terms[index].name, int(np.sum(owners == index)), factor(owners == index), shared[kin[index]]
+        )
+        for index in np.unique(owners)
+    ]
+
+
+def _log_volume(columns: Floats) -> float:
+    return float(np.log(np.linalg.svd(columns, compute_uv=False)).sum())
+
+
+def _kin(terms: tuple[CodedTerm, ...]) -> np.ndarray:
+    """A number for each term, the same for terms that are linked by the data columns they use."""
+    used = [{factor.column for factor in term.factors} for term in terms]
+    names = set().union(*used)
+    uses = np.array([[name in columns for name in names] for columns in used], float)
+    return np.asarray(connected_components(uses @ uses.T)[1])

@@ -1,0 +1,165 @@
+"""How often each count occurs, and how often a fit expects it to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import gammainc, gammaincc, ndtri
+
+from engine.arrays import Floats, Mask
+from engine.data.tally import Tally
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.fitting.threads import blocks, map_blocks
+from engine.inference.hypotheses.result import MISFIT_LEVEL, chi_squared_p
+from engine.inference.memory import once_per_fit
+from engine.progress import Progress
+from engine.structures.distribution import Predictors
+from engine.structures.predictive import Predictive
+
+_MOST_BINS = 30
+_TAIL_SHARE = 0.002
+_COMMON_SHARE = 0.03
+# Round numbers within a decade, from fine to coarse.
+_LADDERS = ((1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
+_EXACT_ROWS = 3_000
+# Widths of the cells in which rows are merged. The error is about width² / 24, well below chance.
+_COUNT_CELL, _SPIKE_CELL = 0.05, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    """A bin holds the counts from its start up to the next. The first is 0 alone; the last is open."""
+
+    starts: Floats
+    observed: Floats
+    expected: Floats
+    variance: Floats
+    """Of each observed frequency if the model is true. It ignores estimation, so it errs high."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        closed = (f"{a:,.0f}" if b - a == 1 else f"{a:,.0f}–{b - 1:,.0f}" for a, b in pairwise(self.starts))
+        return (*closed, f"{self.starts[-1]:,.0f} or more")
+
+    @property
+    def misplaced(self) -> float:
+        """The share of observations that would have to change bins for the fit to be perfect."""
+        return float(np.abs(self.observed - self.expected).sum() / (2 * self.observed.sum()))
+
+    @property
+    def misplaced_by_chance(self) -> float:
+        """About what `misplaced` would be if the model were true."""
+        typical = np.minimum(np.sqrt(2 * self.variance / np.pi), 2 * self.variance)
+        return float(typical.sum() / (2 * self.observed.sum()))
+
+    @cached_property
+    def z(self) -> Floats:
+        """Each bin's excess as a normal deviate, from an exact tail, so that it holds for rare counts too."""
+        # A Poisson with the frequency's variance, shifted to its mean, and mirrored if most rows are sure.
+        side = np.where(self.variance < self.expected / 2, -1, 1)
+        spread = np.maximum(self.variance, 1e-12)
+        count = np.maximum(spread + side * (self.observed - self.expected), 0)
+        at_least = np.where(count > 0, gammainc(count, spread), 1.0)
+        at_most = gammaincc(count + 1, spread)
+        exact = side * (ndtri(at_most.clip(1e-300, 0.5)) - ndtri(at_least.clip(1e-300, 0.5)))
+        excess = self.observed - self.expected
+        normal = np.sign(excess) * np.maximum(np.abs(excess) - 0.5, 0) / np.sqrt(spread)
+        return np.asarray(np.where(count > 0, exact, np.clip(normal, -37, 37)))
+
+    def beyond_chance(self) -> Mask:
+        """The bins that miss by more than chance allows, for all the bins together."""
+        return np.asarray(np.abs(self.z) > -ndtri(MISFIT_LEVEL / (2 * len(self.starts))))
+
+    @property
+    def misfits(self) -> bool:
+        """Whether one bin, or all of them together, miss by more than chance allows."""
+        return bool(
+            self.beyond_chance().any()
+            or chi_squared_p(float(self.z @ self.z), len(self.starts)) < MISFIT_LEVEL
+        )
+
+
+@once_per_fit
+def frequencies(fit: Fit, progress: Progress) -> Frequencies:
+    """The bins depend on the outcome alone, so all the models of an analysis share them."""
+    tally = fit.problem.tally
+    starts = bin_starts(tally)
+    observed = np.bincount(starts.searchsorted(tally.values, "right") - 1, tally.frequencies, len(starts))
+    expected, variance = _expected(*_merged_rows(fit), starts, progress)
+    return Frequencies(starts, observed.astype(float), expected, variance)
+
+
+def bin_starts(tally: Tally) -> Floats:
+    """Single counts where there are few; otherwise round ranges, equal or widening."""
+    values, counts = tally.values[tally.values > 0], tally.frequencies[tally.values > 0]
+    tail = max(_TAIL_SHARE * counts.sum(), min(2, counts.sum() / 20))
+    ranks = [tail, 0.9 * counts.sum(), counts.sum() - tail]
+    low, usual, high = values[np.cumsum(counts).searchsorted(ranks)]
+    most = np.clip(2 * np.sqrt(counts.sum()), 15, _MOST_BINS)
+    low = 1 if low <= 5 else low
+    if high - low < (_MOST_BINS if usual > 0.6 * high else _MOST_BINS / 2):
+        starts = np.arange(low, high + 2)
+    elif high < 8 * low:
+        rough = (high - low) / (most - 5)
+        step = min(size for size in _ladder(_LADDERS[2]) if size >= rough)
+        starts = step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)
+    else:
+        singles = np.arange(1, 6 if usual > 20 else max(11, 5 * np.ceil(usual / 5) + 1))
+        ladders = [np.union1d(_ladder(rungs), singles[: len(rungs) ** 2]) for rungs in _LADDERS]
+        within = [ladder[(ladder >= low) & (ladder <= high)] for ladder in ladders]
+        starts = next((ladder for ladder in within if len(ladder) <= most), within[-1])
+    # A spike would be lost in a range.
+    inner = np.pad(counts, 1)
+    neighbours = np.maximum(inner[:-2], inner[2:])
+    spikes = values[(counts >= max(_COMMON_SHARE * counts.sum(), 10)) & (counts > 2 * neighbours)]
+    return np.unique(np.concatenate([[0.0, 1.0], starts, spikes, spikes + 1]))
+
+
+def _ladder(rungs: tuple[float, ...]) -> Floats:
+    return np.unique(np.round(np.outer(10.0 ** np.arange(16), rungs)))
+
+
+def _merged_rows(fit: Fit) -> tuple[Predictive, Floats]:
+    """Rows with nearly the same distribution as one row at their centre, and how many each stands for."""
+    predictive, weights = fit.peak.predictive(), fit.problem.rows.frequencies
+    if len(predictive) <= _EXACT_ROWS:
+        return predictive, weights
+    at = predictive.at
+    large = np.quantile(at.eta[:: len(weights) // _EXACT_ROWS], [0.99]).clip(-30, 40)
+    relative_sd = float(np.sqrt(fit.limit.family.variance(large, at.phi))[0] / np.exp(large[0]))
+    keys = np.zeros(len(weights), np.int64)
+    for part, values in at.parts.items():
+        width, reach = (_COUNT_CELL * min(1, 3 * relative_sd), 200) if part == COUNT else (_SPIKE_CELL, 20)
+        cells = np.floor(values.clip(-reach, reach) / width).astype(np.int64)
+        keys = keys * (np.ptp(cells) + 1) + cells - cells.min()
+    if keys.max() > 4 * len(keys):
+        keys = np.unique(keys, return_inverse=True)[1]
+    totals = np.bincount(keys, weights)
+    filled = totals > 0
+    centres = {
+        part: np.bincount(keys, weights * values)[filled] / totals[filled]
+        for part, values in at.parts.items()
+    }
+    return Predictive(predictive.law, Predictors(centres, at.phi)), totals[filled].astype(float)
+
+
+def _expected(predictive: Predictive, weights: Floats, starts: Floats, progress: Progress) -> Floats:
+    """Stacked: each bin's expected frequency, and its variance."""
+
+    def work(rows: slice) -> Floats:
+        some, left = predictive.take(rows), np.ones(rows.stop - rows.start)
+        sums = np.empty((2, len(starts)))
+        for j, (start, stop) in enumerate(pairwise([*starts, np.inf])):
+            progress.check()
+            if stop - start == 1:
+                p = some.pmf(start)
+            else:
+                p = left if stop == np.inf else left - some.survival(stop - 1)
+            p = p.clip(0, left)
+            left = left - p
+            sums[:, j] = weights[rows] @ p, weights[rows] @ (p * (1 - p))
+        return sums
+
+    return np.asarray(np.sum(map_blocks(work, blocks(0, len(weights)), len(weights), progress), axis=0))

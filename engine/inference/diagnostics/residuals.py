@@ -1,0 +1,137 @@
+"""Randomised quantile residuals (Dunn and Smyth 1996), which are standard normal if the model is true."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betainc, betaincinv, ndtr, ndtri
+
+from engine.arrays import Floats, Indices
+from engine.families.counts import Counts
+from engine.fitting.fit import Fit
+from engine.fitting.threads import map_blocks
+from engine.inference.diagnostics.observations import Observations, choose, every_row
+from engine.inference.hypotheses.result import MISFIT_LEVEL
+from engine.progress import Progress
+
+MOST_OBSERVATIONS = 25_000
+LARGEST_RESIDUAL = 7.0
+"""Beyond this, tail probabilities are lost to rounding."""
+
+_MOST_EXTREMES = 100
+_ROWS_AT_ONCE = 2_048
+_QQ_POINTS, _QQ_ENDS = 250, 40
+
+
+@dataclass(frozen=True, eq=False)
+class Residuals:
+    observations: Observations
+    values: Floats
+    extremes: Observations
+    """The least likely of all the rows, in the subset or not."""
+    extreme_values: Floats
+    extreme_tails: Floats
+    """The chance of a count at least so far out, on its own side."""
+
+    @property
+    def outliers(self) -> Indices:
+        """The extremes that are too unlikely even for a sample of this size, the least likely first."""
+        order = np.lexsort((-np.abs(self.extremes.y - self.extremes.mean), self.extreme_tails))
+        return order[2 * self.extreme_tails[order] * self.extremes.fit.sample.n < MISFIT_LEVEL]
+
+    @property
+    def outliers_dominate(self) -> bool:
+        """Whether they alone make the sample look overdispersed."""
+        wild = self.extremes.take(self.outliers)
+        rest = self.observations.take(~np.isin(self.observations.rows, wild.rows))
+        theirs, others = (
+            np.sum((each.y - each.mean) ** 2 / np.maximum(each.variance, floor))
+            for each, floor in ((wild, 1.0), (rest, 1e-6))
+        )
+        return bool(theirs / wild.fit.sample.n > 0.5 + 2 * max(others / max(len(rest), 1) - 1, 0))
+
+    @property
+    def has_more_outliers(self) -> bool:
+        return len(self.outliers) > _MOST_EXTREMES / 2
+
+
+def quantile_residuals(fit: Fit, seed: int, progress: Progress) -> Residuals:
+    """Every model of an analysis gets the same observations and the same random numbers."""
+    rng, rows = np.random.default_rng(seed), every_row(fit)
+    observations = choose(rows, MOST_OBSERVATIONS, rng)
+    values = _normal_scores(_split(observations, progress), rng.random(len(observations)))
+    extremes = rows.take(_least_likely(rows, progress))
+    below, at, above = split = _split(extremes, progress)
+    # An extreme that is also in the subset must be drawn in one place.
+    places = observations.rows.searchsorted(extremes.rows).clip(max=len(observations) - 1)
+    extreme_values = np.where(
+        observations.rows[places] == extremes.rows,
+        values[places],
+        _normal_scores(split, rng.random(len(extremes))),
+    )
+    return Residuals(observations, values, extremes, extreme_values, at + np.minimum(below, above))
+
+
+def _split(observations: Observations, progress: Progress) -> Floats:
+    """Stacked: the probabilities of a count below, at and above each observed one."""
+
+    def work(start: int) -> Floats:
+        some = observations.take(slice(start, start + _ROWS_AT_ONCE))
+        at, above = some.predictive.pmf(some.y), some.predictive.survival(some.y)
+        return np.array([np.where(some.y > 0, np.maximum(1 - at - above, 0), 0), at, above])
+
+    starts = range(0, len(observations), _ROWS_AT_ONCE)
+    return np.hstack(map_blocks(work, starts, len(observations.fit.sample.y), progress))
+
+
+def _normal_scores(split: Floats, uniform: Floats) -> Floats:
+    below, at, above = split
+    lower, upper = below + uniform * at, above + (1 - uniform) * at
+    scores = np.where(lower < upper, ndtri(lower), -ndtri(upper))
+    return np.asarray(scores.clip(-LARGEST_RESIDUAL, LARGEST_RESIDUAL))
+
+
+def _least_likely(rows: Observations, progress: Progress) -> Indices:
+    """A count far in a tail has a small probability for its row's spread, which is cheap to find."""
+    if len(rows) <= _MOST_EXTREMES:
+        return rows.rows
+    likelihood = rows.fit.peak.likelihood
+
+    def work(group: tuple[slice, Counts]) -> Floats:
+        some = rows.predictive.take(group[0])
+        return some.law.terms(group[1], some.at, derivatives=False).value + np.log1p(some.variance()) / 2
+
+    heights = map_blocks(work, likelihood.rows.groups(likelihood.law.spikes), len(rows), progress)
+    return np.sort(np.argpartition(np.concatenate(heights), _MOST_EXTREMES)[:_MOST_EXTREMES])
+
+
+@dataclass(frozen=True, eq=False)
+class NormalPlot:
+    """Sorted residuals against normal quantiles: all of a few, or both ends and a selection of many."""
+
+    expected: Floats
+    observed: Floats
+    positions: Indices
+    low: Floats
+    high: Floats
+    """Independent normal values stay wholly between `low` and `high` about 95 times in 100."""
+    strays: Floats
+    """How far each point is from the diagonal if that is beyond chance; otherwise 0."""
+    sd: float
+
+
+def normal_plot(residuals: Residuals) -> NormalPlot:
+    n = len(residuals.values)
+    spaced = ndtr(np.linspace(-1, 1, _QQ_POINTS) * ndtri(1 - 0.5 / n)) * n
+    ends = np.arange(min(n, _QQ_ENDS))
+    shown = np.arange(n) if n <= 2 * _QQ_POINTS else np.unique(np.r_[ends, spaced.astype(int), n - 1 - ends])
+    order = np.argsort(residuals.values)[shown]
+    observed, expected = residuals.values[order], ndtri((shown + 0.625) / (n + 0.25))
+    # Each order statistic is a beta. The envelope gives all the same local level (Aldor-Noiman and others
+    # 2013); this approximates how many independent looks they amount to.
+    looks = max(1.25 * math.log(n) ** 1.9, 2)
+    low, high = (ndtri(betaincinv(shown + 1, n - shown, p)) for p in (0.025 / looks, 1 - 0.025 / looks))
+    below = betainc(shown + 1, n - shown, ndtr(observed))
+    strays = np.where(2 * np.minimum(below, 1 - below) * looks < MISFIT_LEVEL, observed - expected, 0)
+    positions = residuals.observations.positions[order]
+    return NormalPlot(expected, observed, positions, low, high, strays, float(residuals.values.std()))

@@ -1,0 +1,1 @@
+"""Marginal effects, adjusted means, ratios and predictions."""

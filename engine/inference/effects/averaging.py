@@ -1,0 +1,294 @@
+"""Averages over rows of the mean with one column set to a value, and of its slope in one column.
+
+One pass serves every column. A column recomputes only the terms that hold it, and all the gradients
+come from one matrix product for each block of rows.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Floats, Indices, Mask
+from engine.families.terms import COUNT, DISPERSION, RowTerms
+from engine.fitting.columns import Indicator
+from engine.fitting.fit import Fit
+from engine.fitting.threads import BLOCK_ROWS, map_blocks
+from engine.formula.design import CodedTerm, Design
+from engine.formula.parser import Factor
+from engine.formula.sample import Frame
+from engine.inference.effects.delta import Quantities, aliases, differentiate, judge, judge_means
+from engine.progress import Progress
+from engine.structures.distribution import Predictors
+from engine.structures.predictive import Predictive
+
+_CELLS_IN_BLOCK = 3_000_000
+_CELLS_IN_CACHE = 65_536
+_SPARSE_FROM = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Population:
+    """The rows to average over."""
+
+    frame: Frame
+    shares: Floats
+
+    @staticmethod
+    def of(fit: Fit) -> "Population":
+        return Population(fit.sample.frame, fit.sample.frequencies / fit.sample.n)
+
+    def draw(self, count: int, sizes: Floats, order: Indices) -> "Population":
+        """A stratified sample along `order`, whose average is exact for anything proportional to `sizes`."""
+        reach = np.cumsum((self.shares * sizes)[order])
+        marks = (np.arange(count) + np.random.default_rng(0).random(count)) * (reach[-1] / count)
+        rows, repeats = np.unique(order[np.searchsorted(reach[:-1], marks, "right")], return_counts=True)
+        return Population(self.frame.take(rows), repeats * (reach[-1] / count) / sizes[rows])
+
+
+def average_means(
+    fit: Fit, population: Population, settings: Mapping[str, Floats], progress: Progress
+) -> dict[str, Quantities]:
+    """For each column and each of its values, the average mean if every row had that value."""
+    sizes = {column: len(values) for column, values in settings.items()}
+    sums = _sum(fit, population, sizes, lambda block, name: block.means(name, settings[name]), progress)
+    return {column: judge_means(fit, *totals) for column, totals in sums.items()}
+
+
+def average_slopes(
+    fit: Fit, population: Population, columns: Sequence[str], progress: Progress
+) -> dict[str, Quantities]:
+    sums = _sum(fit, population, dict.fromkeys(columns, 1), _Block.slope, progress)
+    return {column: judge(fit, *totals, unit=0.0) for column, totals in sums.items()}
+
+
+@np.errstate(all="ignore")
+def stand_ins(fit: Fit, population: Population, column: str, values: Floats, count: int) -> Population:
+    """At most `count` rows that give the same means; exactly so where the column multiplies the mean."""
+    if population.frame.n_rows <= count:
+        return population
+    block = _Block(fit, _holders(fit), population)
+    tried = values[[0, len(values) // 2, -1]]
+    sizes = np.sum([block.at(column, np.array([value]))[0].mean() for value in tried], axis=0)
+    if not 0 < sizes.sum() < np.inf:
+        sizes = np.ones(len(sizes))
+    return population.draw(count, sizes, np.argsort(sizes))
+
+
+@dataclass(frozen=True, eq=False)
+class _Holder:
+    """A term that holds a column."""
+
+    part: str
+    term: CodedTerm
+    coefficients: Floats
+    span: slice | None
+    """Within its part; None for an offset."""
+
+
+_Holders = Mapping[str, list[_Holder]]
+_Entries = list[tuple[_Holder, Indices, Floats]]
+
+
+def _holders(fit: Fit) -> _Holders:
+    every = [_Holder(COUNT, CodedTerm((f,), {}), np.ones(1), None) for f in fit.problem.designs.offsets]
+    for part in fit.limit.parts:
+        coefficients = fit.coefficients(part)
+        every += [_Holder(part, term, coefficients[span], span) for term, span in fit.design(part).spans()]
+    holders = defaultdict(list)
+    for holder in every:
+        for column in {factor.column for factor in holder.term.factors}:
+            holders[column].append(holder)
+    return dict(holders)
+
+
+@dataclass(frozen=True, eq=False)
+class _Derivative(Frame):
+    """Rows in which one factor evaluates to its derivative."""
+
+    factor: Factor
+
+    def evaluate(self, factor: Factor) -> Floats:
+        if factor != self.factor:
+            return super().evaluate(factor)
+        values = self.columns[factor.column]
+        if factor.transform == "log":
+            return 1 / values
+        power = {"power": factor.power, "sqrt": 0.5}.get(factor.transform, 1)
+        return power * values ** (power - 1) if power not in (0, 1) else np.full(self.n_rows, float(power))
+
+
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    """A block's share of some averages, one a line."""
+
+    values: Floats
+    estimable: Mask
+    by_row: Mapping[str, Floats]
+    """Derivatives in each row's linear predictors, which reach the gradient through the design as it is."""
+    direct: Floats
+    """The gradient through the terms that hold the column."""
+    replaced: list[slice] = field(default_factory=list)
+    """The parameters for which `direct` is the whole gradient."""
+
+
+class _Block:
+    def __init__(self, fit: Fit, holders: _Holders, population: Population) -> None:
+        self._fit, self._holders = fit, holders
+        self._frame, self._shares = population.frame, population.shares
+        self._predictive = fit.predictive(self._frame)
+
+    def at(self, column: str, values: Floats) -> tuple[Predictive, _Entries, _Entries]:
+        """The rows once for each value, with the entries of the column's terms before and after."""
+        holders, frame, at = self._holders.get(column, []), self._frame, self._predictive.at
+        others = {factor.column for holder in holders for factor in holder.term.factors} - {column}
+        columns = {name: np.tile(frame.columns[name], len(values)) for name in others}
+        repeated = Frame(frame.n_rows * len(values), {**columns, column: np.repeat(values, frame.n_rows)})
+        before = [(holder, *holder.term.entries(frame)) for holder in holders]
+        after = [(holder, *holder.term.entries(repeated)) for holder in holders]
+        parts = {
+            part: np.tile(eta - _total(before, part), len(values)) + _total(after, part)
+            for part, eta in at.parts.items()
+        }
+        return Predictive(self._predictive.law, Predictors(parts, at.phi)), before, after
+
+    def means(self, column: str, values: Floats) -> list[_Piece]:
+        step = max(1, _CELLS_IN_CACHE // self._frame.n_rows)
+        return [self._means(column, values[i : i + step]) for i in range(0, len(values), step)]
+
+    def _means(self, column: str, values: Floats) -> _Piece:
+        fit, shape = self._fit, (len(values), self._frame.n_rows)
+        predictive, before, after = self.at(column, values)
+        mean = differentiate(fit, Predictive.mean, predictive)
+        by_row = {name: slope.reshape(shape) * self._shares for name, slope in mean.first.items()}
+        estimable = np.ones(len(values), bool)
+        for part, alias in aliases(fit).items():
+            rest = self._aliased[part] - _total(before, part, alias.change)
+            noticed = np.tile(rest, len(values)) + _total(after, part, alias.change)
+            estimable &= (np.abs(noticed).reshape(shape) <= alias.tolerance).all(axis=1)
+        replaced = [self._places(holder) for holder, _, _ in after]
+        averages = mean.value.reshape(shape) @ self._shares
+        return _Piece(averages, estimable, by_row, self._direct(after, by_row), replaced)
+
+    def slope(self, column: str) -> list[_Piece]:
+        fit, frame, mean = self._fit, self._frame, self._mean
+        entries = [
+            (holder, *holder.term.entries(_Derivative(frame.n_rows, frame.columns, factor)))
+            for holder in self._holders.get(column, [])
+            for factor in holder.term.factors
+            if factor.column == column
+        ]
+        rises = {part: _total(entries, part) for part in dict.fromkeys(entry[0].part for entry in entries)}
+        by_row = {name: np.zeros((1, frame.n_rows)) for name in mean.first}
+        for part, rise in rises.items():
+            for name, line in by_row.items():
+                line += mean.second[min(name, part), max(name, part)] * rise
+        estimable = True
+        for part, alias in aliases(fit).items():
+            size = _total([(holder, cell, abs(value)) for holder, cell, value in entries], part, alias.scales)
+            estimable &= not np.any(np.abs(_total(entries, part, alias.change)) > alias.tolerance * size)
+        value = sum(np.sum(mean.first[part] * rise) for part, rise in rises.items())
+        direct = self._direct(entries, {name: slope[None] for name, slope in mean.first.items()})
+        return [_Piece(np.array([value], float), np.array([estimable]), by_row, direct)]
+
+    def gradients(self, pieces: Sequence[_Piece]) -> Floats:
+        fit = self._fit
+        ends = np.cumsum([0, *(len(piece.values) for piece in pieces)])
+        gradients = np.zeros((ends[-1], len(fit.parameters)))
+        for name, span in fit.spans.items():
+            if name == DISPERSION:
+                sums = [p.by_row.get(name, np.zeros((len(p.values), 0))).sum(axis=1) for p in pieces]
+                gradients[:, span.start] = np.concatenate(sums)
+            else:
+                weights = np.vstack([piece.by_row[name] for piece in pieces])
+                gradients[:, span] = _weighted_sums(fit.design(name), self._frame, weights)
+        for piece, lines in zip(pieces, np.split(gradients, ends[1:-1]), strict=True):
+            for places in piece.replaced:
+                lines[:, places] = 0
+            lines += piece.direct
+        return gradients
+
+    @cached_property
+    def _mean(self) -> RowTerms:
+        """Its derivatives are weighted by each row's share."""
+        mean = differentiate(self._fit, Predictive.mean, self._predictive, twice=True)
+        for derivative in (*mean.first.values(), *mean.second.values()):
+            derivative *= self._shares
+        return mean
+
+    @cached_property
+    def _aliased(self) -> dict[str, Floats]:
+        fit = self._fit
+        return {part: fit.design(part).times(self._frame, a.change) for part, a in aliases(fit).items()}
+
+    def _places(self, holder: _Holder) -> slice:
+        start = self._fit.spans[holder.part].start
+        return slice(start + holder.span.start, start + holder.span.stop) if holder.span else slice(0)
+
+    def _direct(self, entries: _Entries, by_row: Mapping[str, Floats]) -> Floats:
+        count, n_rows = by_row[COUNT].shape
+        direct = np.zeros((count, len(self._fit.parameters)))
+        for holder, cell, value in (entry for entry in entries if entry[0].span):
+            width, products = holder.term.width, value * by_row[holder.part].ravel()
+            if width == 1:
+                sums = products.reshape(count, n_rows).sum(axis=1)
+            else:
+                sums = np.bincount(
+                    cell + np.repeat(np.arange(count) * width, n_rows), products, count * width
+                )
+            direct[:, self._places(holder)] += sums.reshape(count, width)
+        return direct
+
+
+def _total(entries: _Entries, part: str, instead: Floats | None = None) -> Floats:
+    """What these terms add to a part's linear predictor, perhaps with other coefficients for that part."""
+    total: Floats = np.zeros(())
+    for holder, cell, value in entries:
+        if holder.part == part and (instead is None or holder.span):
+            coefficients = holder.coefficients if instead is None else instead[holder.span]
+            total = total + value * (coefficients[cell] if len(coefficients) > 1 else coefficients)
+    return total
+
+
+def _weighted_sums(design: Design, frame: Frame, weights: Floats) -> Floats:
+    """weights @ X, for many lines of weights at once."""
+    sums = np.empty((len(weights), design.width))
+    is_narrow = np.repeat([t.width < _SPARSE_FROM for t in design.terms], [t.width for t in design.terms])
+    narrow = Design(tuple(t for t in design.terms if t.width < _SPARSE_FROM))
+    sums[:, is_narrow] = weights @ narrow.matrix(frame)
+    for term, span in design.spans():
+        if term.width >= _SPARSE_FROM:
+            sums[:, span] = weights @ Indicator(*term.entries(frame), term.width).matrix()
+    return sums
+
+
+def _sum(
+    fit: Fit,
+    population: Population,
+    sizes: Mapping[str, int],
+    pieces_of: Callable[[_Block, str], list[_Piece]],
+    progress: Progress,
+) -> dict[str, tuple[Floats, Floats, Mask]]:
+    """For each column, its `sizes[column]` values, their gradients and whether they are estimable."""
+    if not sizes:
+        return {}
+    holders, frame, count = _holders(fit), population.frame, sum(sizes.values())
+    aliases(fit)  # found once, before the threads want them
+    step = min(BLOCK_ROWS, _CELLS_IN_BLOCK // max(count, min(len(fit.parameters), 200)))
+
+    def work(rows: slice) -> tuple[Floats, Floats, Mask]:
+        block, pieces = _Block(fit, holders, Population(frame.take(rows), population.shares[rows])), []
+        for column in sizes:
+            progress.check()
+            pieces += pieces_of(block, column)
+        values, estimable = [piece.values for piece in pieces], [piece.estimable for piece in pieces]
+        return np.concatenate(values), block.gradients(pieces), np.concatenate(estimable)
+
+    blocks = [slice(start, start + step) for start in range(0, frame.n_rows, step)]
+    values, gradients, estimable = zip(*map_blocks(work, blocks, frame.n_rows * count, progress), strict=True)
+    cuts = np.cumsum(list(sizes.values()))[:-1]
+    with np.errstate(all="ignore"):
+        totals = (sum(values), sum(gradients), np.all(estimable, axis=0))
+    return dict(zip(sizes, zip(*(np.split(total, cuts) for total in totals), strict=True), strict=True))

@@ -1,0 +1,170 @@
+"""The delta method for anything that a predictive distribution gives, and whether the data determine it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from engine.arrays import Floats, Mask
+from engine.families.terms import DISPERSION, RowTerms
+from engine.fitting.estimate import Z_95
+from engine.fitting.fit import Fit
+from engine.formula.sample import Frame
+from engine.inference.memory import once_per_fit
+from engine.structures.distribution import Predictors
+from engine.structures.predictive import Predictive
+
+# Steps are taken in the linear predictors, which have no units, so one size suits all data.
+_STEP = 1e-4
+# A quantity has reached its limit if a step towards the edge changes it by less than this share.
+_SETTLED = 1e-5
+_COLLAPSED = 1e-5
+_ON_EDGE = 1e-4
+_LARGEST = 1e100
+"""Only a wild extrapolation goes beyond this, and its square would overflow."""
+
+
+def differentiate(
+    fit: Fit, function: Callable[[Predictive], Floats], predictive: Predictive, twice: bool = False
+) -> RowTerms:
+    """Each row's value, with its derivatives in the linear predictors and the dispersion."""
+    at, value = predictive.at, function(predictive)
+
+    def moved(step: float, *names: str) -> Floats:
+        parts = {part: values + step if part in names else values for part, values in at.parts.items()}
+        return function(Predictive(predictive.law, Predictors(parts, at.phi + step * (DISPERSION in names))))
+
+    terms, bends = RowTerms(value), {}
+    for name in fit.spans:
+        above = moved(_STEP, name)
+        if name == DISPERSION and np.array_equal(above, value):
+            continue
+        below = moved(-_STEP, name)
+        terms.first[name] = (above - below) / (2 * _STEP)
+        if twice:
+            bends[name] = above + below - 2 * value
+    for a, b in combinations_with_replacement(sorted(bends), 2):
+        bend = bends[a]
+        if a != b:
+            bend = (moved(_STEP, a, b) + moved(-_STEP, a, b) - 2 * value - bend - bends[b]) / 2
+        terms.second[a, b] = bend / _STEP**2
+    return terms
+
+
+@dataclass(frozen=True, eq=False)
+class Quantities:
+    values: Floats
+    """NaN where the data do not determine the quantity."""
+    roots: Floats
+    """As `Fit.error_roots` gives them; NaN where there is no error."""
+
+    @property
+    def errors(self) -> Floats:
+        return np.asarray(np.linalg.norm(self.roots, axis=-1))
+
+    @np.errstate(all="ignore")
+    def interval_above(self, floor: float) -> tuple[Floats, Floats]:
+        """95% limits formed on the log scale, so that they stay above the floor."""
+        excess = self.values - floor
+        factor = np.exp(Z_95 * self.errors / excess)
+        return floor + excess / factor, floor + excess * factor
+
+    @np.errstate(all="ignore")
+    def probability_interval(self) -> tuple[Floats, Floats]:
+        """95% limits formed on the logit scale."""
+        p = self.values
+        factor = np.exp(Z_95 * self.errors / (p * (1 - p)))
+        return p / (p + (1 - p) * factor), p / (p + (1 - p) / factor)
+
+
+def lowest_mean(fit: Fit) -> float:
+    return float(fit.model.structure.truncated and not fit.model.structure.spikes)
+
+
+@np.errstate(all="ignore")
+def judge(fit: Fit, values: Floats, gradients: Floats, estimable: Mask, unit: float) -> Quantities:
+    """Keep the values and errors that exist. At an edge, a value that is tiny beside `unit` has reached 0."""
+    known = estimable & np.isfinite(values) & np.isfinite(gradients).all(axis=1)
+    gradients = np.where(known[:, None], gradients, 0.0)
+    roots = fit.error_roots(gradients)
+    errors = np.linalg.norm(roots, axis=1)
+    known &= ~(np.fmax(errors, np.abs(values)) > _LARGEST)
+    if (at_edge := np.isnan(errors)).any():
+        drift = np.linalg.norm(gradients @ (fit.to_design @ fit.curvature.flat), axis=1)
+        known &= ~at_edge | (drift <= _SETTLED * (np.abs(values) + unit))
+        values = np.where(at_edge & (np.abs(values) < _SETTLED * unit), 0.0, values)
+    usable = known & (errors > least_errors(fit, gradients))
+    return Quantities(np.where(known, values, np.nan), np.where(usable[:, None], roots, np.nan))
+
+
+def least_errors(fit: Fit, gradients: Floats) -> Floats | float:
+    """A sandwich collapses where a quantity rests on one row or one cluster; that is no precision."""
+    return (
+        _COLLAPSED * replace(fit, root=fit.curvature.root).standard_errors(gradients) if fit.sandwich else 0
+    )
+
+
+def judge_means(fit: Fit, values: Floats, gradients: Floats, estimable: Mask) -> Quantities:
+    return judge(fit, values, gradients, estimable, unit=min(1.0, fit.problem.tally.mean))
+
+
+@dataclass(frozen=True, eq=False)
+class Alias:
+    """A change of one part's coefficients that no fitted row notices, since some columns are collinear.
+
+    It mixes all such changes at random, so any other row that notices one of them notices this one.
+    """
+
+    change: Floats
+    scales: Floats
+    """For each coefficient, the change that would move the linear predictor by about 1."""
+    tolerance: float
+
+
+@once_per_fit
+def aliases(fit: Fit) -> Mapping[str, Alias]:
+    """For the parts that have collinear columns."""
+    return {part: alias for part in fit.limit.parts if (alias := _alias(fit, part))}
+
+
+def estimable_rows(fit: Fit, frame: Frame) -> Mask:
+    """False for rows that break a collinearity of the fitted rows, or fall in a cell that was empty."""
+    estimable = np.ones(frame.n_rows, bool)
+    for part, alias in aliases(fit).items():
+        estimable &= np.abs(fit.design(part).times(frame, alias.change)) <= alias.tolerance
+    return estimable
+
+
+def decided_rows(fit: Fit, frame: Frame) -> Mask:
+    """False for rows in a gap, where coefficients at infinity separate the fitted rows on either side.
+
+    Any dividing line in the gap fits equally well, so the stand-in's answer there is arbitrary.
+    """
+    decided, flat = np.ones(frame.n_rows, bool), fit.curvature.flat
+    if not flat.size:
+        return decided
+    steps = np.random.default_rng(0).uniform(1, 2, flat.shape[1])
+    probe, run = (fit.to_design @ (flat @ np.c_[steps, fit.peak.point.theta @ flat])).T
+    for part in fit.limit.parts:
+        design, span = fit.design(part), fit.spans[part]
+        (moves, reach), (fitted_moves, fitted_reach) = (
+            (np.abs(design.times(rows, probe[span])) > _ON_EDGE, np.abs(design.times(rows, run[span])))
+            for rows in (frame, fit.sample.frame)
+        )
+        if fitted_moves.any():
+            decided &= ~moves | (reach >= 0.99 * fitted_reach[fitted_moves].min())
+    return decided
+
+
+def _alias(fit: Fit, part: str) -> Alias | None:
+    basis, design, frame = fit.basis(part), fit.design(part), fit.sample.frame
+    if basis.kept.all():
+        return None
+    scales = np.empty(design.width)
+    for term, span in design.spans():
+        values = term.entries(frame)[1]
+        scales[span] = 1 / (np.std(values) if np.ptp(values) else abs(values[0]) or 1.0)
+    change = np.random.default_rng(0).uniform(1, 2, design.width) * scales * ~basis.kept
+    change -= basis.to_design @ basis.project(design.times(frame, change)[fit.problem.order])
+    return Alias(change, scales, 1e-7 + 100 * float(np.abs(design.times(frame, change)).max()))

@@ -1,0 +1,132 @@
+"""Adjusted means for the levels of each category, and contrasts between them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy.special import ndtri
+
+from engine.arrays import Floats, Indices
+from engine.fitting.estimate import two_sided_p
+from engine.fitting.fit import Fit
+from engine.formula.design import Levels
+from engine.inference.effects.averaging import Population, average_means, stand_ins
+from engine.inference.effects.delta import Quantities
+from engine.inference.memory import once_per_fit
+from engine.progress import Progress
+
+MOST_LEVELS_FOR_ALL_PAIRS = 8
+# Beyond this many rows × levels, a category with many levels is averaged over a sample of the rows.
+_MOST_CELLS = 8_000_000
+_FEWEST_ROWS = 10_000
+_UNCLEAR_FROM = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class AdjustedMeans:
+    """The average mean if every row were in one level, and kept its other values."""
+
+    levels: Levels
+    means: Quantities
+    sampled_rows: int | None = None
+    """How many rows stood in for all, if not all were used."""
+
+    def is_unclear(self, level: int, fit: Fit) -> bool:
+        """Whether the mean's error dwarfs the mean, or is beyond any count in the data."""
+        most = min(_UNCLEAR_FROM * self.means.values[level], fit.problem.tally.values[-1])
+        return bool(np.linalg.norm(self.means.roots[level]) > most)
+
+    def difference(self, level: int, base: int) -> tuple[float, float]:
+        """With its standard error. Either is NaN if it does not exist."""
+        values, roots = self.means.values, self.means.roots
+        return float(values[level] - values[base]), self._error(roots[level], roots[base])
+
+    @np.errstate(all="ignore")
+    def ratio(self, level: int, base: int) -> tuple[float, float]:
+        """With the standard error of its logarithm."""
+        values, roots = self.means.values, self.means.roots
+        error = self._error(roots[level] / values[level], roots[base] / values[base])
+        return float(values[level] / values[base]) if values[base] else math.nan, error
+
+    @staticmethod
+    def _error(one: Floats, other: Floats) -> float:
+        error = float(np.linalg.norm(one - other))
+        return error if error > 1e-7 * np.linalg.norm(one) else math.nan
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """Intervals and p are corrected by Šidák's method. What does not exist is NaN."""
+
+    level: str
+    base: str
+    difference: float
+    difference_interval: tuple[float, float]
+    difference_p: float
+    ratio: float
+    ratio_interval: tuple[float, float]
+    p: float
+    """For a ratio of 1."""
+
+
+def model_columns(fit: Fit) -> list[str]:
+    """The predictors, in the order of the formula. A hurdle's term for the exposure is not one."""
+    designs = fit.problem.designs
+    written = {term.factors for term in (*designs.count.terms, *designs.inflation.terms)}
+    implied = {(factor,) for factor in designs.offsets} - written
+    implied |= {(factor,) for factor in fit.sample.derived if factor.column in fit.sample.paired}
+    terms = [term.factors for part in fit.model.parts for term in fit.design(part).terms]
+    return list(dict.fromkeys(factor.column for term in terms if term not in implied for factor in term))
+
+
+@once_per_fit
+def adjusted_means(fit: Fit, progress: Progress) -> Mapping[str, AdjustedMeans]:
+    known, everyone = fit.problem.designs.levels, Population.of(fit)
+    levels = {name: known[name] for name in model_columns(fit) if name in known}
+    found = {}
+    count = max(_FEWEST_ROWS, _MOST_CELLS // max(1, sum(len(own.values) for own in levels.values())))
+    for name, own in levels.items():
+        if len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS and everyone.frame.n_rows > count:
+            few = stand_ins(fit, everyone, name, own.values, count)
+            means = average_means(fit, few, {name: own.values}, progress)[name]
+            found[name] = AdjustedMeans(own, means, few.frame.n_rows)
+    settings = {name: own.values for name, own in levels.items() if name not in found}
+    for name, means in average_means(fit, everyone, settings, progress).items():
+        found[name] = AdjustedMeans(levels[name], means)
+    return {name: found[name] for name in levels}
+
+
+def commonest_levels(fit: Fit, levels: Levels, most: int) -> Indices:
+    """Up to `most` levels in their own order, the reference among them."""
+    if len(levels.values) <= most:
+        return np.arange(len(levels.values))
+    sizes = np.bincount(levels.codes(fit.sample.frame), fit.sample.weights).astype(float)
+    sizes[levels.reference] = np.inf
+    return np.sort(np.argsort(-sizes, kind="stable")[:most])
+
+
+def contrasts(adjusted: AdjustedMeans) -> list[Contrast]:
+    """Every pair of levels or, where they are many, each level against the reference."""
+    labels, reference = adjusted.levels.labels, adjusted.levels.reference
+    others = [level for level in range(len(labels)) if level != reference]
+    pairs = [(reference, level) for level in others]
+    if len(labels) <= MOST_LEVELS_FOR_ALL_PAIRS:
+        pairs += combinations(others, 2)
+    # Šidák's inequality holds for two-sided normal intervals whatever their correlations.
+    z = -float(ndtri((1 - 0.95 ** (1 / max(len(pairs), 1))) / 2))
+    found = []
+    for base, level in pairs:
+        difference, error = adjusted.difference(level, base)
+        ratio, log_error = adjusted.ratio(level, base)
+        with np.errstate(all="ignore"):
+            factor = float(np.exp(z * log_error))
+            difference_p, p = (
+                float(-np.expm1(len(pairs) * np.log1p(-two_sided_p(statistic))))
+                for statistic in (difference / error, np.log(ratio) / log_error)
+            )
+        by_difference = difference, (difference - z * error, difference + z * error), difference_p
+        by_ratio = ratio, (ratio / factor, ratio * factor), p
+        found.append(Contrast(labels[level], labels[base], *by_difference, *by_ratio))
+    return found

@@ -1,0 +1,218 @@
+"""Typed values and the rows of a second file, coded as the fitted rows were."""
+
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Floats, Mask
+from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing.edits import (
+    ChangeKind,
+    ComputeColumn,
+    DeclareMissing,
+    Edit,
+    MergeLevels,
+    RemoveComputed,
+    apply_edits,
+)
+from engine.data.editing.recode import find_level, take_codes
+from engine.data.reading.cells import parse_cell
+from engine.data.reading.numbers import read_number
+from engine.errors import InputError
+from engine.fitting.fit import Fit
+from engine.formula.parser import Factor
+from engine.formula.sample import LARGEST_VALUE, Frame, cell_error, refuse_text
+from engine.inference.memory import once_per_fit
+from engine.spec import TypedValues
+from engine.wording import quoted, quoted_list
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """A column that a prediction needs, and what the fitted rows held in it."""
+
+    column: Column
+    levels: Mapping[str, float]
+    """For a category, each label that was fitted and its value."""
+    typical: float
+    """The median, or the commonest level."""
+    low: float
+    high: float
+    factors: tuple[Factor, ...]
+    extrapolates: bool
+    """False for an exposure or offset that has no coefficient, since it scales the count exactly."""
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @property
+    def fitted_range(self) -> str:
+        return f"{self.text(self.low)} to {self.text(self.high)}"
+
+    def text(self, value: float) -> str:
+        if self.column.is_numeric and not self.levels and abs(value) < 1e5:
+            return f"{value:.7g}"
+        return self.column.format(value)
+
+    def parse(self, text: str) -> float:
+        if not self.levels:
+            value = parse_cell(text, self.column.kind)
+            if self.impossible(np.array([value]))[0]:
+                raise InputError(self.why_impossible)
+            return value
+        labels = list(self.levels)
+        place = find_level(labels, text)
+        if place is None:  # a file in which the levels 01 and 02 come alone holds the numbers 1 and 2
+            same = [i for i, label in enumerate(labels) if read_number(label)[0] == read_number(text)[0]]
+            if len(same) != 1:
+                raise InputError(f"The model was fitted without that level. It knows {quoted_list(labels)}.")
+            place = same[0]
+        return self.levels[labels[place]]
+
+    def impossible(self, values: Floats) -> Mask:
+        frame = Frame(len(values), {self.name: values})
+        possible = [np.abs(frame.evaluate(factor)) <= LARGEST_VALUE for factor in self.factors]
+        return np.asarray(~np.all(possible, axis=0) & ~np.isnan(values))
+
+    @property
+    def why_impossible(self) -> str:
+        transforms = [factor.name for factor in self.factors if factor.transform]
+        if not transforms:
+            return "A value this large cannot be used."
+        return f"The model uses {' and '.join(transforms)}, which cannot be worked out for that value."
+
+    def outside(self, values: Floats) -> Mask:
+        return ((values < self.low) | (values > self.high)) & self.extrapolates
+
+
+@once_per_fit
+def model_inputs(fit: Fit) -> list[Input]:
+    sample, designs, estimated = fit.sample, fit.problem.designs, fit.factors
+    factors: dict[str, list[Factor]] = {}
+    for factor in dict.fromkeys([*estimated, *designs.offsets]):
+        factors.setdefault(factor.column, []).append(factor)
+    inputs = []
+    for name, own in factors.items():
+        values, levels = sample.frame.columns[name], designs.levels.get(name)
+        if levels:
+            typical = levels.values[np.bincount(levels.codes(sample.frame), sample.weights).argmax()]
+        else:
+            typical = np.quantile(values, 0.5, method="inverted_cdf", weights=sample.weights)
+        labelled = dict(zip(levels.labels, levels.values.tolist(), strict=True)) if levels else {}
+        spread = float(typical), float(values.min()), float(values.max())
+        extrapolates = any(factor in estimated for factor in own)
+        inputs.append(Input(sample.dataset.column(name), labelled, *spread, tuple(own), extrapolates))
+    return inputs
+
+
+@dataclass(frozen=True)
+class Case:
+    """One set of typed values."""
+
+    number: int
+    values: Mapping[str, float]
+    """For every input; those that were not typed are typical."""
+    typed: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+def typed_cases(fit: Fit, at: Sequence[TypedValues]) -> tuple[list[Case], dict[int, str]]:
+    """Those that can be predicted, and by number why the others cannot. A bad one spoils nothing else."""
+    cases, refusals = [], {}
+    for number, typed in enumerate(at, 1):
+        try:
+            cases.append(_typed_case(number, model_inputs(fit), fit.sample.dataset, typed))
+        except InputError as error:
+            refusals[number] = str(error)
+    return cases, refusals
+
+
+def _typed_case(number: int, inputs: Sequence[Input], dataset: Dataset, typed: TypedValues) -> Case:
+    by_name = {own.name: own for own in inputs}
+    values: dict[str, float] = {}
+    warnings = []
+    for spelt, text in typed:
+        place = find_level(dataset.names, spelt)
+        name = dataset.column(spelt if place is None else dataset.names[place]).name
+        if name not in by_name:
+            warnings.append(f"This model does not use “{name}”, so its value makes no difference.")
+            continue
+        if name in values:
+            raise InputError(f"“{name}” is given twice in one prediction.")
+        own = by_name[name]
+        try:
+            values[name] = own.parse(text)
+            if math.isnan(values[name]):
+                raise InputError("Give a value, or leave the column out for a typical one.")
+        except InputError as error:
+            raise InputError(f"Cannot predict with “{name}” at {quoted(text)}. {error}") from None
+        if own.outside(np.array(values[name])):
+            warnings.append(
+                f"“{name}” at {own.text(values[name])} is outside the fitted rows ({own.fitted_range}), "
+                "so this is an extrapolation."
+            )
+    return Case(
+        number,
+        {own.name: values.get(own.name, own.typical) for own in inputs},
+        tuple(values),
+        tuple(warnings),
+    )
+
+
+def recoded_like(rows: Dataset, edits: Sequence[Edit]) -> Dataset:
+    """A second file with the fitted data's computed columns, merged levels and codes for missing values."""
+    for edit in edits:
+        # One that does not apply leaves the file as it is, and `file_frame` then names what is lacking.
+        with suppress(InputError):
+            if isinstance(edit, MergeLevels):
+                known = rows.column(edit.column).levels
+                present = tuple(level for level in edit.levels if find_level(known, level) is not None)
+                rows = apply_edits(rows, [replace(edit, levels=present)] if present else [])
+            elif isinstance(edit, ComputeColumn | RemoveComputed | DeclareMissing | ChangeKind):
+                rows = apply_edits(rows, [edit])
+    return rows
+
+
+def file_frame(inputs: Sequence[Input], dataset: Dataset) -> Frame:
+    """Every row of a second file; NaN where a cell is empty. Errors do not point at the window's table."""
+    places = {own.name: find_level(dataset.names, own.name) for own in inputs}
+    if missing := [name for name, place in places.items() if place is None]:
+        columns = "column" if len(missing) == 1 else "columns"
+        raise InputError(
+            f"“{dataset.name}” lacks the {columns} {quoted_list(missing)}, which the model needs."
+        )
+    try:
+        values = {own.name: _coded(own, dataset, dataset.columns[places[own.name] or 0]) for own in inputs}
+    except InputError as error:
+        raise InputError(f"In “{dataset.name}”: {error}") from None
+    return Frame(dataset.n_rows, values)
+
+
+def _coded(own: Input, dataset: Dataset, given: Column) -> Floats:
+    same_kind = given.kind is own.column.kind or (given.is_numeric and own.column.is_numeric)
+    if same_kind and not own.levels:
+        refuse_text(dataset, given, np.ones(dataset.n_rows, bool))
+        if (wrong := own.impossible(given.values)).any():
+            raise cell_error(dataset, given, np.flatnonzero(wrong), own.why_impossible)
+        return given.values
+    # Among numbers, a level such as “10+” was read as a bad cell.
+    filled = ~np.isnan(given.values)
+    distinct, found = np.unique(given.values[filled], return_inverse=True)
+    texts = {given.format(value): code for code, value in enumerate(distinct)}
+    codes = np.full(dataset.n_rows, np.nan)
+    codes[filled] = np.array([texts[given.format(value)] for value in distinct], float)[found]
+    for row, text in given.bad_cells.items():
+        codes[row] = texts.setdefault(text, len(distinct) + len(texts))
+    table = np.full(len(distinct) + len(texts), np.nan)
+    for text, code in texts.items():
+        try:
+            if given.kind is Kind.DATE and own.column.is_numeric:
+                raise InputError("The model needs a number here.")
+            table[code] = own.parse(text)
+        except InputError as error:
+            raise cell_error(dataset, given, np.flatnonzero(codes == code), str(error)) from None
+    return take_codes(table, codes)

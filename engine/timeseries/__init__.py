@@ -1,0 +1,1 @@
+"""The calendar, lags and seasons, autocorrelation and forecasts."""

@@ -1,0 +1,171 @@
+"""Forecasts several steps ahead, by simulating many futures in which each count feeds the next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from engine.arrays import Floats, Indices
+from engine.data.dataset import Kind
+from engine.errors import InputError
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.formula.parser import parse_formula
+from engine.formula.sample import Frame
+from engine.inference.effects.delta import estimable_rows
+from engine.inference.effects.new_rows import model_inputs
+from engine.progress import Progress
+from engine.spec import RegressionSpec
+from engine.structures.distribution import Predictors
+from engine.structures.predictive import Predictive
+from engine.timeseries.timeline import Timeline
+
+PATHS = 5_000
+QUANTILES = (0.025, 0.1, 0.5, 0.9, 0.975)
+_RUNAWAY = 1_000  # times the largest count
+
+Origin: TypeAlias = Literal["file", "pattern", "held"]
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """Where a column's future values came from: rows of the file, an exact pattern, or its last value."""
+
+    column: str
+    origin: Origin
+    held_at: float = np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    steps: Indices
+    mean: Floats
+    quantiles: Floats
+    """A line for each of QUANTILES."""
+    assumptions: tuple[Assumption, ...]
+    stopped: str = ""
+    """Why there are fewer steps than were asked for."""
+
+
+def forecast(fit: Fit, timeline: Timeline, spec: RegressionSpec, progress: Progress) -> Forecast:
+    """From the last count in the data, held out or not."""
+    outcome, clock = parse_formula(spec.formula).outcome, timeline.clock
+    observed = timeline.past(outcome, np.arange(timeline.length))
+    first = int(np.flatnonzero(~np.isnan(observed))[-1]) + 1
+    steps = first + np.arange(spec.forecast)
+    frame, assumptions = _future(fit, timeline, spec, steps)
+    rng = np.random.default_rng(spec.seed)
+    coefficients = _coefficients(fit, rng)
+    feedback = [term for term in timeline.terms if term.source == outcome]
+    longest = max((term.lag for term in feedback), default=0)
+    ceiling = np.log(_RUNAWAY * (np.nanmax(observed) + 1))
+    drawn: dict[int, Floats] = {}
+    lines, stopped = [], ""
+    for place, step in enumerate(steps.tolist()):
+        progress.report("Forecasting", place / len(steps))
+        lagged = {
+            term.column.name: term.of_past(drawn.get(step - term.lag, observed[step - term.lag :][:1]))
+            for term in feedback
+        }
+        try:
+            predictive = _step(fit, coefficients, frame.take(np.array([place])), lagged)
+            runs_away = predictive.at.eta > ceiling
+            if runs_away[:PATHS].any() or runs_away[PATHS:].mean() > QUANTILES[0] / 2:
+                raise InputError(f"Simulated counts grow past {_RUNAWAY:,} times the largest one seen.")
+        except InputError as error:
+            stopped = f"There is no forecast from {clock.label(step)} on. {error}"
+            break
+        predictive = Predictive(predictive.law, predictive.at.with_eta(predictive.at.eta.clip(max=ceiling)))
+        drawn[step] = predictive.draw(rng)
+        mean = predictive.take(slice(PATHS)).mean().mean()
+        lines.append([mean, *np.quantile(drawn[step][PATHS:], QUANTILES, method="inverted_cdf")])
+        drawn.pop(step - longest, None)
+    table = np.reshape(lines, (len(lines), 1 + len(QUANTILES))).T
+    return Forecast(steps[: len(lines)], table[0], table[1:], assumptions, stopped)
+
+
+def _coefficients(fit: Fit, rng: np.random.Generator) -> dict[str, Floats]:
+    """A line for each path. The first PATHS give the mean, and take the estimates as exact.
+
+    The others give the intervals, and draw the count part from its sampling distribution.
+    """
+    parts = {part: fit.coefficients(part)[None, :] for part in fit.limit.parts}
+    is_regular = [estimate.state == "regular" for estimate in fit.estimates if estimate.part == COUNT]
+    root = fit.error_roots(np.eye(len(fit.parameters))[fit.spans[COUNT]])
+    root = np.where(np.array(is_regular)[:, None], np.nan_to_num(root), 0.0)
+    parts[COUNT] = parts[COUNT].repeat(2 * PATHS, axis=0)
+    parts[COUNT][PATHS:] += rng.standard_normal((PATHS, root.shape[1])) @ root.T
+    return parts
+
+
+def _step(
+    fit: Fit, coefficients: Mapping[str, Floats], row: Frame, lagged: Mapping[str, Floats]
+) -> Predictive:
+    """`row` has zeros for the lags of the outcome, which differ from path to path."""
+    for name, values in {**row.columns, **lagged}.items():
+        if np.isnan(values).any():
+            raise InputError(f"The data lack the value that “{name}” needs there.")
+    at = fit.predictive(row)
+    seen = {name: fit.sample.frame.columns[name][-1:] for name in lagged}
+    if not estimable_rows(fit, Frame(1, {**row.columns, **seen}))[0]:
+        raise InputError("The fitted rows have no such combination of values, so its effect is unknown.")
+    parts = {}
+    for part, lines in coefficients.items():
+        design = fit.design(part)
+        total = at.at.parts[part] + (lines @ design.matrix(row)[0] - lines[0] @ design.matrix(row)[0])
+        for name in (name for name in lagged if name in design.names):
+            total = total + lines[:, design.names.index(name)] * lagged[name]
+        if not np.isfinite(total).all():
+            raise InputError("A predictor or the exposure has a value there that the model cannot use.")
+        parts[part] = np.broadcast_to(total, 2 * PATHS)
+    return Predictive(at.law, Predictors(parts, at.at.phi))
+
+
+def _future(
+    fit: Fit, timeline: Timeline, spec: RegressionSpec, steps: Indices
+) -> tuple[Frame, tuple[Assumption, ...]]:
+    outcome, derived = parse_formula(spec.formula).outcome, {term.column.name for term in timeline.terms}
+    plain = [own.name for own in model_inputs(fit) if own.name not in derived]
+    needed = dict.fromkeys(plain, 0)
+    for name, lag in spec.predictor_lags:
+        needed[name] = min(lag, needed.get(name, lag))
+    series: dict[str, Floats] = {}
+    assumptions = []
+    for name, lag in needed.items():
+        series[name], assumption = _extended(timeline, spec, name, int(steps[0]), int(steps[-1]) + 1 - lag)
+        assumptions += [assumption] if steps[-1] - lag >= steps[0] else []
+    columns = {name: series[name][steps] for name in plain}
+    for term in timeline.terms:
+        columns[term.column.name] = (
+            np.zeros(len(steps))
+            if term.source == outcome
+            else term.values(timeline.clock, steps, lambda name, earlier: series[name][earlier])
+        )
+    return Frame(len(steps), columns), tuple(assumptions)
+
+
+def _extended(
+    timeline: Timeline, spec: RegressionSpec, name: str, first: int, end: int
+) -> tuple[Floats, Assumption]:
+    """A column's value at each step before `end`, filled in from `first` on."""
+    column, clock = timeline.dataset.column(name), timeline.clock
+    values = timeline.past(name, np.arange(end))
+    if not len(empty := first + np.flatnonzero(np.isnan(values[first:]))):
+        return values, Assumption(name, "file")
+    if name == spec.time and (column.kind is Kind.DATE or not clock.dated):
+        values[empty] = clock.moments(empty)
+        return values, Assumption(name, "pattern")
+    # A counter, a year or the name of a month repeats exactly, or rises by the same amount in each cycle.
+    for period in filter(None, (1, clock.cycle, round(spec.period or 0))):
+        changes = values[period:] - values[:-period]
+        changes = changes[~np.isnan(changes)]
+        if len(changes) >= max(period, 5) and np.ptp(changes) < 1e-9 and (period > 1 or changes[0]):
+            if column.kind is Kind.CATEGORY and changes[0]:
+                continue
+            for step in empty:
+                values[step] = values[step - period] + changes[0]
+            return values, Assumption(name, "pattern")
+    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(end)))
+    values[empty] = values[latest[empty]]
+    return values, Assumption(name, "held", float(values[empty[-1]]))

@@ -1,0 +1,135 @@
+"""The columns that a model over time derives: lags, a trend, seasons and waves."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from engine.arrays import Floats, Indices
+from engine.data.dataset import Column, Dataset, Kind
+from engine.errors import InputError
+from engine.formula.parser import Factor, parse_formula
+from engine.spec import RegressionSpec
+from engine.timeseries.clock import Clock
+
+MAX_SEASONS = 400
+
+Past = Callable[[str, Indices], Floats]
+"""A column's values at some steps; NaN where there is none."""
+
+
+@dataclass(frozen=True, eq=False)
+class TimeTerm:
+    role: Literal["log lag", "zero lag", "lag", "trend", "season", "sine", "cosine"]
+    column: Column
+    """Its name, kind and levels, without values."""
+    source: str = ""
+    """The column that is lagged."""
+    lag: int = 0
+    period: float = 0
+    """In steps, of a season or of this wave."""
+
+    def values(self, clock: Clock, steps: Indices, past: Past) -> Floats:
+        if self.source:
+            return self.of_past(past(self.source, steps - self.lag))
+        if self.role == "trend" and not clock.even:
+            return (clock.moments(steps) - clock.moments(clock.steps[:1])) / (365.25 if clock.dated else 1)
+        if self.role == "trend":
+            return steps / (clock.per_year or 1)
+        if self.role == "season":
+            natural = clock.season_of if self.period == clock.cycle else None
+            return (natural(steps) if natural else steps % int(self.period)).astype(float)
+        return (np.sin if self.role == "sine" else np.cos)(2 * np.pi * steps / self.period)
+
+    def of_past(self, earlier: Floats) -> Floats:
+        """Cameron and Trivedi's pair: the log cannot take a zero, so zeros get a term of their own."""
+        if self.role == "log lag":
+            return np.log(np.maximum(earlier, 1))
+        return np.where(np.isnan(earlier), np.nan, earlier == 0) if self.role == "zero lag" else earlier
+
+    def factors(self, spec: RegressionSpec) -> list[Factor]:
+        """A lagged predictor is transformed as the formula transforms the predictor itself."""
+        terms = parse_formula(spec.formula).count.terms if self.role == "lag" else ()
+        own = [term[0] for term in terms if len(term) == 1 and term[0].column == self.source]
+        return [replace(factor, column=self.column.name) for factor in own or [Factor("")]]
+
+
+def time_terms(dataset: Dataset, spec: RegressionSpec, clock: Clock) -> tuple[TimeTerm, ...]:
+    terms = (*_lags(dataset, spec), *_trend(spec, clock), *_season(spec, clock), *_waves(spec, clock))
+    taken = {name.casefold() for name in dataset.names}
+
+    def named_apart(term: TimeTerm) -> TimeTerm:
+        name = term.column.name
+        while name.casefold() in taken:
+            name += "′"
+        return replace(term, column=replace(term.column, name=name))
+
+    return tuple(map(named_apart, terms))
+
+
+def _blank(name: str, kind: Kind = Kind.NUMBER, levels: tuple[str, ...] = ()) -> Column:
+    return Column(name, kind, np.empty(0), levels)
+
+
+def _lags(dataset: Dataset, spec: RegressionSpec) -> Iterator[TimeTerm]:
+    outcome = parse_formula(spec.formula).outcome
+    for lag in sorted(set(spec.lags)):
+        yield TimeTerm("log lag", _blank(f"log {outcome} (lag {lag})"), outcome, lag)
+        yield TimeTerm("zero lag", _blank(f"zero {outcome} (lag {lag})"), outcome, lag)
+    for name, lag in dict.fromkeys(spec.predictor_lags):
+        if name in (outcome, spec.time):
+            role = "the outcome, which has lags of its own" if name == outcome else "the time column"
+            raise InputError(f"“{name}” cannot be lagged as a predictor, because it is {role}.", name)
+        column = dataset.column(name)
+        yield TimeTerm("lag", _blank(f"{name} (lag {lag})", column.kind, column.levels), name, lag)
+
+
+def _trend(spec: RegressionSpec, clock: Clock) -> Iterator[TimeTerm]:
+    if spec.trend:
+        in_years = clock.per_year or (clock.dated and not clock.even)
+        yield TimeTerm("trend", _blank("trend (years)" if in_years else "trend"))
+
+
+def season_length(spec: RegressionSpec, clock: Clock) -> float | None:
+    """With both seasons and waves, as for days of the week within a year, the period is the waves'."""
+    return clock.cycle if spec.season and spec.waves and clock.cycle else spec.period or clock.cycle
+
+
+def _season(spec: RegressionSpec, clock: Clock) -> Iterator[TimeTerm]:
+    if not spec.season:
+        return
+    period = _known(season_length(spec, clock), spec)
+    if period != int(period) or period > MAX_SEASONS:
+        raise InputError(
+            f"A level for each season needs a whole period of at most {MAX_SEASONS} steps, not {period:g}. "
+            "Use seasonal waves instead."
+        )
+    natural = clock.seasons if period == clock.cycle else ()
+    levels = natural or tuple(str(number + 1) for number in range(int(period)))
+    yield TimeTerm("season", _blank("season", Kind.CATEGORY, levels), period=period)
+
+
+def _waves(spec: RegressionSpec, clock: Clock) -> Iterator[TimeTerm]:
+    if not spec.waves:
+        return
+    yearly = clock.per_year if clock.per_year and clock.per_year >= 2 else None
+    period = _known(spec.period or yearly or clock.cycle, spec)
+    if 2 * spec.waves > period:
+        raise InputError(
+            f"A period of {period:g} steps has room for {int(period // 2)} seasonal waves, not {spec.waves}."
+        )
+    for wave in range(1, spec.waves + 1):
+        if 2 * wave < period:  # the fastest sine is zero at every step
+            yield TimeTerm("sine", _blank(f"sine {wave}"), period=period / wave)
+        yield TimeTerm("cosine", _blank(f"cosine {wave}"), period=period / wave)
+
+
+def _known(period: float | None, spec: RegressionSpec) -> float:
+    if period is None:
+        raise InputError(
+            f"“{spec.time}” does not show how long a seasonal cycle is. Give the period in steps, "
+            "such as 12 for months.",
+            spec.time,
+        )
+    return period

@@ -1,0 +1,228 @@
+"""From a dataset and a spec to the rows that are fitted: in time order, with lags, trend and seasons."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Floats, Indices
+from engine.data.dataset import Dataset, Kind
+from engine.errors import InputError
+from engine.formula.design import Designs, build_designs
+from engine.formula.parser import parse_formula
+from engine.formula.sample import LARGEST_COUNT, LARGEST_VALUE, Frame, Sample, cell_error, select_sample
+from engine.progress import Progress
+from engine.spec import RegressionSpec
+from engine.timeseries.clock import Clock, read_clock, sortable_times
+from engine.timeseries.lag_list import MAX_LAGS
+from engine.timeseries.terms import TimeTerm, time_terms
+
+MAX_WAVES = 50
+MAX_FORECAST = 1_000
+MAX_BANDWIDTH = 1_000
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Every row that has a time and passes the filter, whether or not it can be fitted."""
+
+    dataset: Dataset
+    clock: Clock
+    positions: Indices
+    """Those rows, in time order."""
+    steps: Indices
+    """The step of each."""
+    repeats: bool
+    """Whether some time has several rows, or a row with a weight above 1."""
+    terms: tuple[TimeTerm, ...] = ()
+    no_past: int = 0
+    """Complete rows left out because a value that they lag is not there."""
+    _by_step: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def length(self) -> int:
+        return int(self.steps[-1]) + 1
+
+    def steps_of(self, sample: Sample) -> Indices:
+        return self._step_by_position[sample.positions]
+
+    def past(self, name: str, steps: Indices) -> Floats:
+        """NaN at a step that has no row."""
+        if name not in self._by_step:
+            by_step = np.full(self.length + 1, np.nan)
+            by_step[self.steps] = self.dataset.column(name).values[self.positions]
+            self._by_step[name] = by_step
+        return self._by_step[name][np.clip(steps, -1, self.length)]
+
+    @cached_property
+    def _step_by_position(self) -> Indices:
+        steps = np.full(self.dataset.n_rows, -1)
+        steps[self.positions] = self.steps
+        return steps
+
+
+@dataclass(frozen=True, eq=False)
+class Arranged:
+    sample: Sample
+    """The rows to fit. Its dataset has the derived columns, and `build_designs` adds their terms."""
+    designs: Designs
+    held_out: Sample | None
+    timeline: Timeline | None
+
+
+def arrange(dataset: Dataset, spec: RegressionSpec, progress: Progress | None = None) -> Arranged:
+    """Levels and designs are learned from the rows to fit alone."""
+    _check_options(spec)
+    sample, held_out, timeline = select_sample(dataset, spec), None, None
+    if spec.time:
+        progress = progress or Progress()
+        progress.check()
+        sample, timeline = _with_terms(sample, _timeline(dataset, spec, spec.time, progress), spec, progress)
+    if spec.holdout_last:
+        sample, held_out = _split(sample, spec.holdout_last, timeline)
+    if not sample.y.any():
+        outcome = parse_formula(spec.formula).outcome
+        raise InputError(f"“{outcome}” is zero in every row that is left to fit.", outcome)
+    return Arranged(sample, build_designs(sample, spec), held_out, timeline)
+
+
+def _asked(spec: RegressionSpec) -> dict[str, bool]:
+    """The options that need a time column."""
+    return {
+        "Lags": bool(spec.lags or spec.predictor_lags),
+        "Forecasts": bool(spec.forecast),
+        "Seasonal terms": bool(spec.season or spec.waves),
+        "Newey–West errors": spec.se == "newey-west",
+        "Trends": spec.trend,
+    }
+
+
+def _check_options(spec: RegressionSpec) -> None:
+    if not spec.time and (needing := [name for name, is_on in _asked(spec).items() if is_on]):
+        raise InputError(f"{needing[0]} need a time column, which puts the rows in order.")
+    if spec.time == parse_formula(spec.formula).outcome:
+        raise InputError(f"“{spec.time}” is the outcome, so it cannot be the time too.")
+    if spec.se == "newey-west" and spec.cluster:
+        raise InputError("Standard errors can be Newey–West or clustered, but not both.")
+    lags = [*spec.lags, *(lag for _, lag in spec.predictor_lags)]
+    if lags and min(lags) < 1:
+        raise InputError(f"A lag counts steps back in time, so it is 1 or more, not {min(lags)}.")
+    if spec.period is not None and not 2 <= spec.period < np.inf:
+        raise InputError(f"A seasonal period is at least 2 steps, not {spec.period:g}.")
+    limits = {
+        "The number of lags": (len(lags), MAX_LAGS),
+        "The number of seasonal waves": (spec.waves, MAX_WAVES),
+        "The number of steps to forecast": (spec.forecast, MAX_FORECAST),
+        "The Newey–West bandwidth": (spec.bandwidth or 0, MAX_BANDWIDTH),
+    }
+    for name, (value, limit) in limits.items():
+        if not 0 <= value <= limit:
+            raise InputError(f"{name} must be from 0 to {limit:,}, not {value:,}.")
+    if spec.holdout_last < 0:
+        raise InputError(f"The number of rows to hold out must be 0 or more, not {spec.holdout_last:,}.")
+
+
+def _timeline(dataset: Dataset, spec: RegressionSpec, time: str, progress: Progress) -> Timeline:
+    column = dataset.column(time)
+    times = sortable_times(column)
+    present = ~np.isnan(times) if dataset.included is None else ~np.isnan(times) & dataset.included
+    weights = dataset.column(spec.weights).values if spec.weights else np.ones(dataset.n_rows)
+    positions = np.flatnonzero(present & (weights != 0))
+    positions = positions[np.argsort(times[positions], kind="stable")]
+    progress.check()
+    if (huge := np.abs(times[positions]) > LARGEST_VALUE).any():
+        raise cell_error(dataset, column, positions[huge], "A value this large cannot be analysed.")
+    is_new = np.diff(times[positions], prepend=-np.inf) > 0
+    if is_new.sum() < 2:
+        raise InputError(f"“{time}” has one value in the rows used, so it cannot order them in time.", time)
+    clock = read_clock(times[positions[is_new]], column.kind is Kind.DATE)
+    progress.check()
+    repeated, heavy = positions[~is_new], positions[weights[positions] > 1]
+    asked = [name.lower() for name, is_on in _asked(spec).items() if is_on]
+    if asked[:1] in (["lags"], ["forecasts"]):
+        if len(repeated):
+            reason = (
+                f"Another row has the same time, and {asked[0]} need one row for each time. "
+                "If the file holds several series, filter it to one; otherwise add up the rows of each time."
+            )
+            raise cell_error(dataset, column, repeated, reason)
+        if len(heavy) and spec.weights:
+            reason = f"A weight repeats its row, and {asked[0]} need one row for each time."
+            raise cell_error(dataset, dataset.column(spec.weights), heavy, reason)
+    if not clock.even and asked and asked[0] != "trends":
+        name = next(name for name, is_on in _asked(spec).items() if is_on)
+        raise InputError(
+            f"The times in “{time}” are not evenly spaced. {name} need a fixed step, such as a day or a "
+            "month. To treat the rows as evenly spaced, use a column that numbers them 1, 2, 3, … in order.",
+            time,
+        )
+    steps = clock.steps[np.cumsum(is_new) - 1]
+    return Timeline(dataset, clock, positions, steps, bool(len(repeated) or len(heavy)))
+
+
+def _with_terms(
+    sample: Sample, timeline: Timeline, spec: RegressionSpec, progress: Progress
+) -> tuple[Sample, Timeline]:
+    dataset = sample.dataset
+    terms = time_terms(dataset, spec, timeline.clock)
+    if (longest := max((term.lag for term in terms), default=0)) >= timeline.length:
+        raise InputError(
+            f"A lag of {longest:,} is too long for a series of {timeline.clock.count(timeline.length)}."
+        )
+    _check_past(timeline, parse_formula(spec.formula).outcome)
+    columns, known = [], np.ones(dataset.n_rows, bool)
+    for term in terms:
+        progress.check()
+        values = np.full(dataset.n_rows, np.nan)
+        values[timeline.positions] = term.values(timeline.clock, timeline.steps, timeline.past)
+        columns.append(replace(term.column, values=values))
+        known &= ~np.isnan(values)
+    progress.check()
+    row_at = np.full(dataset.n_rows, -1)
+    row_at[sample.positions] = np.arange(len(sample.y))
+    kept = timeline.positions[(known & (row_at >= 0))[timeline.positions]]
+    if not len(kept):
+        raise InputError(
+            f"No row has all the earlier values that the lags need, taking one step of “{spec.time}” to be "
+            f"{timeline.clock.count(1)}. Use fewer or shorter lags.",
+            spec.time,
+        )
+    progress.check()
+    ordered = sample.take(row_at[kept])
+    progress.check()
+    factors = tuple(factor for term in terms for factor in term.factors(spec))
+    ordered = replace(
+        ordered,
+        dataset=replace(dataset, columns=(*dataset.columns, *columns)),
+        frame=Frame(len(kept), {**ordered.frame.columns, **{own.name: own.values[kept] for own in columns}}),
+        derived=factors,
+        paired=frozenset(term.column.name for term in terms if term.role not in ("lag", "trend", "season")),
+    )
+    progress.check()
+    for term in (term for term in terms if term.role == "lag"):
+        for factor in term.factors(spec):
+            if (undefined := ~(np.abs(ordered.frame.evaluate(factor)) <= LARGEST_VALUE)).any():
+                earlier = timeline.steps.searchsorted(timeline.steps_of(ordered)[undefined] - term.lag)
+                reason = f"{factor.name} does not exist for that value."
+                raise cell_error(dataset, dataset.column(term.source), timeline.positions[earlier], reason)
+    return ordered, replace(timeline, terms=terms, no_past=len(sample.y) - len(kept))
+
+
+def _check_past(timeline: Timeline, outcome: str) -> None:
+    """A row that lacks a predictor is not fitted, but its count is still the past of later rows."""
+    column = timeline.dataset.column(outcome)
+    y = np.nan_to_num(column.values[timeline.positions])
+    if (wrong := (y < 0) | (y != np.floor(y)) | (y > LARGEST_COUNT)).any():
+        reason = "A count is a whole number, 0 or more. If this is a code for “missing”, declare it as one."
+        raise cell_error(timeline.dataset, column, timeline.positions[wrong], reason)
+
+
+def _split(sample: Sample, count: int, timeline: Timeline | None) -> tuple[Sample, Sample]:
+    rows = len(sample.y)
+    cut = rows - count
+    if timeline and cut > 0:  # rows of one time stay together, or the file's order would matter
+        steps = timeline.steps_of(sample)
+        cut = int(steps.searchsorted(steps[cut]))
+    if cut < 2:
+        raise InputError(f"Holding out the last {count:,} of {rows:,} usable rows leaves too few to fit.")
+    return sample.take(np.arange(cut)), sample.take(np.arange(cut, rows))
