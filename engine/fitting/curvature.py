@@ -1,4 +1,4 @@
-"""The check at the end of a climb: is this a peak, and which directions lead to an edge?"""
+"""The check at the end of a climb: is this an optimum, and which directions lead to an edge?"""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,7 @@ from engine.fitting.likelihood import Likelihood, Point
 from engine.fitting.newton import curvature_noise
 
 # Per row, in whitened coordinates. A climb to an edge leaves a hundredth of this or less, and a direction
-# this flat at a finite peak would have a standard error in the tens on the scale of its linear predictor.
+# this flat at a finite optimum would have a standard error in the tens on the scale of its linear predictor.
 _FLAT = 1e-9
 _GAIN_LEFT = 1e-6
 

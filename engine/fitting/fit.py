@@ -14,7 +14,7 @@ from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.basis import Basis
 from engine.fitting.curvature import Curvature
 from engine.fitting.estimate import Z_95, Estimate, State
-from engine.fitting.optimum import Peak
+from engine.fitting.optimum import Optimum
 from engine.fitting.problem import Problem
 from engine.fitting.sandwich import Sandwich
 from engine.formula.design import Design
@@ -50,7 +50,7 @@ class Fit:
     model: Model
     k: int | None
     problem: Problem
-    peak: Peak
+    optimum: Optimum
     curvature: Curvature
     root: Floats
     """A square root of the reported covariance, in whitened coordinates."""
@@ -69,7 +69,7 @@ class Fit:
     @property
     def limit(self) -> Model:
         """The model that is left at α = 0 or π = 0; otherwise `model`."""
-        return self.peak.likelihood.model
+        return self.optimum.likelihood.model
 
     @property
     def status(self) -> Literal["ok", "boundary"]:
@@ -77,7 +77,7 @@ class Fit:
 
     @property
     def loglik(self) -> float:
-        return float(self.peak.loglik)
+        return float(self.optimum.loglik)
 
     @cached_property
     def n_params(self) -> int:
@@ -106,7 +106,7 @@ class Fit:
     def spans(self) -> Mapping[str, slice]:
         """Where each part of `limit`, and then DISPERSION, lies in `parameters`."""
         spans, start = {}, 0
-        for name in self.peak.likelihood.spans:
+        for name in self.optimum.likelihood.spans:
             width = 1 if name == DISPERSION else self.design(name).width
             spans[name], start = slice(start, start + width), start + width
         return spans
@@ -114,16 +114,16 @@ class Fit:
     @cached_property
     def parameters(self) -> Floats:
         """The coefficients of the designs' columns (0 for a collinear one), and then φ."""
-        return self.to_design @ self.peak.point.theta
+        return self.to_design @ self.optimum.point.theta
 
     def coefficients(self, part: str) -> Floats:
         return self.parameters[self.spans[part]]
 
     def predictive(self, frame: Frame | None = None) -> Predictive:
         """The distribution of each row of `frame`, or of the sample."""
-        likelihood = self.peak.likelihood
+        likelihood = self.optimum.likelihood
         if frame is None:
-            at = self.peak.predictive().at
+            at = self.optimum.predictive().at
             parts = {part: self.problem.unsorted(values) for part, values in at.parts.items()}
         else:
             parts = {
@@ -132,7 +132,7 @@ class Fit:
             if (offset := self.problem.designs.offset(frame)) is not None:
                 parts[COUNT] += offset
         return Predictive(
-            likelihood.law, Predictors(parts, self.parameters[-1] if DISPERSION in self.spans else 0)
+            likelihood.distribution, Predictors(parts, self.parameters[-1] if DISPERSION in self.spans else 0)
         )
 
     def error_roots(self, gradients: Floats) -> Floats:
@@ -214,6 +214,6 @@ class Fit:
     @cached_property
     def to_design(self) -> Floats:
         """From whitened coordinates to `parameters`."""
-        bases = self.peak.likelihood.bases
+        bases = self.optimum.likelihood.bases
         blocks = [bases[part].to_design for part in self.limit.parts]
         return np.asarray(block_diag(*blocks, np.eye(int(DISPERSION in self.spans))))

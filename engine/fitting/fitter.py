@@ -28,7 +28,7 @@ def fit_model(
 def why_not(problem: Problem, model: Model, k: int | None) -> str | None:
     """Why a model does not apply to these data, if it does not."""
     zeros = int(problem.sample.total(problem.sample.y == 0))
-    if zeros and not model.law().allows_zero:
+    if zeros and not model.distribution().allows_zero:
         return (
             f"A zero-truncated model allows no zeros, but the outcome has {zeros:,}. "
             "Use a hurdle model, or filter the zeros out."
@@ -56,17 +56,17 @@ def _fit(
 ) -> Fit | Failure:
     if reason := why_not(problem, model, k) or too_many_parameters(problem, model, progress):
         return Failure(model, reason)
-    peak = problem.peak(model, k, progress)
-    if reason := peak.likelihood.model.family.objection(
-        lambda: peak.predictive().at.eta, peak.point.theta[-1]
+    optimum = problem.optimum(model, k, progress)
+    if reason := optimum.likelihood.model.family.objection(
+        lambda: optimum.predictive().at.eta, optimum.point.theta[-1]
     ):
         return Failure(model, reason)
-    if peak.curvature is None:
+    if optimum.curvature is None:
         return Failure(
             model,
             "The search ended at a point that fails the check of gradient and curvature, so no estimate "
             "could be trusted. This happens where the counts take few values, or there are few rows for the "
             "terms. Try a simpler model, or another family.",
         )
-    root = sandwich.root(peak, peak.curvature.root, progress) if sandwich else peak.curvature.root
-    return Fit(model, k, problem, peak, peak.curvature, root, sandwich)
+    root = sandwich.root(optimum, optimum.curvature.root, progress) if sandwich else optimum.curvature.root
+    return Fit(model, k, problem, optimum, optimum.curvature, root, sandwich)

@@ -1,4 +1,4 @@
-"""The one kernel: any law's row derivatives to the log-likelihood, score and Hessian."""
+"""The one kernel: any distribution's row derivatives to the log-likelihood, score and Hessian."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from engine.fitting.rows import Rows
 from engine.fitting.threads import map_blocks
 from engine.progress import Progress
 from engine.structures.catalogue import Model
-from engine.structures.distribution import Law, Predictors
+from engine.structures.distribution import CountDistribution, Predictors
 from engine.structures.predictive import Predictive
 
 
@@ -42,8 +42,10 @@ class _Block:
 class Likelihood:
     """Parameters are each part's whitened coefficients, in the order of `model.parts`, and then φ."""
 
-    def __init__(self, model: Model, law: Law, rows: Rows, bases: Mapping[str, Basis]) -> None:
-        self.model, self.law, self.rows, self.bases = model, law, rows, bases
+    def __init__(
+        self, model: Model, distribution: CountDistribution, rows: Rows, bases: Mapping[str, Basis]
+    ) -> None:
+        self.model, self.distribution, self.rows, self.bases = model, distribution, rows, bases
         sizes = {part: bases[part].rank for part in model.parts}
         if model.family.dispersion:
             sizes[DISPERSION] = 1
@@ -110,7 +112,7 @@ class Likelihood:
     def predictive(self, theta: Floats, rows: slice = slice(None)) -> Predictive:
         """For the rows in ascending order of the outcome."""
         columns = {part: self.bases[part].columns.take(rows) for part in self.model.parts}
-        return Predictive(self.law, self._predictors(columns, rows, self._mixed(theta)))
+        return Predictive(self.distribution, self._predictors(columns, rows, self._mixed(theta)))
 
     def _mixed(self, theta: Floats) -> Floats:
         return theta if self._mixing is None else self._mixing @ theta
@@ -122,7 +124,7 @@ class Likelihood:
         return Predictors(parts, coefficients[-1] if DISPERSION in self.spans else 0.0)
 
     def _terms(self, block: _Block, coefficients: Floats, derivatives: bool) -> RowTerms:
-        return self.law.terms(
+        return self.distribution.terms(
             block.counts, self._predictors(block.columns, block.rows, coefficients), derivatives
         )
 
@@ -141,7 +143,7 @@ class Likelihood:
 
     @cached_property
     def _blocks(self) -> list[_Block]:
-        groups = self.rows.groups(self.law.spikes)
+        groups = self.rows.groups(self.distribution.spikes)
         ones = np.ones((1, max(rows.stop - rows.start for rows, _ in groups)))
         return [
             _Block(

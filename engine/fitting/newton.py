@@ -1,4 +1,4 @@
-"""Newton's method on exact Hessians, made safe for likelihoods that are not concave or peak at infinity."""
+"""Newton's method on exact Hessians, safe for likelihoods that are not concave or have no finite maximum."""
 
 import math
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from engine.fitting.likelihood import Likelihood, Point
 from engine.progress import Progress
 
 _MOST_STEPS = 200
-_MOST_RETREATS = 50  # in one climb; more mean a wall or a kink, where no regular peak lies
+_MOST_RETREATS = 50  # in one climb; more mean a wall or a kink, where no regular optimum lies
 _LOOKS = range(12, _MOST_STEPS, 3)
 _FIRST_RADIUS = 2.0
 _LEAP = 4.0
@@ -22,7 +22,7 @@ _MOST_IDLE_STEPS = 3
 _GAIN_AT_EDGE = 1e-11
 # A short last step is taken unseen. That moves the log-likelihood by about its gain times its length, and
 # standard errors by about its length: a part in 100,000 at a million rows, where a pass is dear.
-_STEP_AT_PEAK, _ERROR_AT_PEAK = 1e-8, 1e-10
+_STEP_AT_OPTIMUM, _ERROR_AT_OPTIMUM = 1e-8, 1e-10
 
 
 def curvature_noise(likelihood: Likelihood, hessian: Floats) -> Floats:
@@ -33,14 +33,14 @@ def curvature_noise(likelihood: Likelihood, hessian: Floats) -> Floats:
     return 1e-14 * noise + 1e-13 * len(likelihood.rows)
 
 
-def climb(
+def maximise(
     likelihood: Likelihood,
     start: Floats,
     progress: Progress,
     to_beat: float = -np.inf,
     is_unwanted: Callable[[Point], bool] | None = None,
 ) -> Point:
-    """Go uphill to a peak, or along a ridge until nothing is left to gain.
+    """Go uphill to an optimum, or along a ridge until nothing is left to gain.
 
     A climb that is about to end no higher than `to_beat`, or lingers where it `is_unwanted`, stops early.
     """
@@ -49,13 +49,13 @@ def climb(
         return point
     radius, stride, idle, retreats = _FIRST_RADIUS, 1.0, 0, 0
     previous, last_gain = np.zeros(likelihood.size), np.inf
-    last_length = _STEP_AT_PEAK * math.sqrt(len(likelihood.rows))
+    last_length = _STEP_AT_OPTIMUM * math.sqrt(len(likelihood.rows))
     for count in range(_MOST_STEPS):
         if is_unwanted and count in _LOOKS and is_unwanted(point):
             break
         step, is_newton = _step(likelihood, point, radius)
         gain, length = float(step @ point.score) / 2, math.sqrt(step @ step)
-        if is_newton and length < last_length and gain * length < _ERROR_AT_PEAK:
+        if is_newton and length < last_length and gain * length < _ERROR_AT_OPTIMUM:
             return Point(
                 point.theta + step, point.loglik + gain, point.score + point.hessian @ step, point.hessian
             )

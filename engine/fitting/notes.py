@@ -42,7 +42,7 @@ def _lost_spikes(fit: Fit) -> Iterator[str]:
 
 
 def _spurious(fit: Fit) -> Iterator[str]:
-    if fit.peak.spurious:
+    if fit.optimum.spurious:
         yield (
             f"The inflation only singles out fewer than {FEWEST_INFLATED_ROWS} rows, which is no evidence "
             "of a second process. Check those rows, or take the predictors out of that part."
@@ -51,10 +51,10 @@ def _spurious(fit: Fit) -> Iterator[str]:
 
 def _runaway(fit: Fit) -> Iterator[str]:
     """The likelihood does not hold down the mean of a row that a spike explains."""
-    likelihood, wild = fit.peak.likelihood, 0
+    likelihood, wild = fit.optimum.likelihood, 0
     limit = _BEYOND_THE_DATA * likelihood.rows.y[-1]
-    for value in likelihood.law.spikes:
-        at_spike = likelihood.predictive(fit.peak.point.theta, likelihood.rows.span(value))
+    for value in likelihood.distribution.spikes:
+        at_spike = likelihood.predictive(fit.optimum.point.theta, likelihood.rows.span(value))
         wild += int(np.sum(at_spike.take(at_spike.at.eta > np.log(limit)).mean() > limit))
     if wild:
         yield (
@@ -135,7 +135,7 @@ def _separation(fit: Fit, part: str, names: list[str]) -> Iterator[str]:
 
 
 def _rows_at_edge(fit: Fit, part: str) -> Mask:
-    likelihood = fit.peak.likelihood
+    likelihood = fit.optimum.likelihood
     flat = fit.curvature.flat[likelihood.spans[part]]
     # A blend with irrational weights moves every row that any flat direction moves.
     moved = likelihood.bases[part].times(flat @ np.sqrt(np.arange(flat.shape[1]) + np.pi))

@@ -14,8 +14,8 @@ _FIRST_LOOK = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Peak:
-    """At α = 0 or π = 0, a model's peak is that of the nested model, and so is its likelihood."""
+class Optimum:
+    """At α = 0 or π = 0, a model's optimum is that of the nested model, and so is its likelihood."""
 
     likelihood: Likelihood
     point: Point

@@ -10,7 +10,7 @@ from engine.arrays import Floats
 from engine.data.tally import Tally
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis, whiten
-from engine.fitting.optimum import Peak
+from engine.fitting.optimum import Optimum
 from engine.fitting.rows import Rows, ascending
 from engine.fitting.search import Search
 from engine.formula.design import Design, Designs
@@ -21,7 +21,7 @@ from engine.structures.catalogue import Model
 
 
 class Problem:
-    """It remembers bases and peaks, so asking again for a model, or for one that nests it, costs nothing."""
+    """It remembers bases and optima, so asking again for a model, or for one that nests it, costs nothing."""
 
     def __init__(self, sample: Sample, designs: Designs, link: LinkName = "logit") -> None:
         self.sample, self.designs, self.link = sample, designs, link
@@ -45,7 +45,7 @@ class Problem:
         ranks = sum(self.basis(model, part, progress).rank for part in model.parts)
         return ranks + (model.family.dispersion is not None)
 
-    def peak(self, model: Model, k: int | None, progress: Progress) -> Peak:
+    def optimum(self, model: Model, k: int | None, progress: Progress) -> Optimum:
         return self._search.ranking(model, k, progress)[0]
 
     def unsorted(self, values: Floats) -> Floats:

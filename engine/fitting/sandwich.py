@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.errors import InputError
-from engine.fitting.optimum import Peak
+from engine.fitting.optimum import Optimum
 from engine.fitting.problem import Problem
 from engine.progress import Progress
 from engine.wording import counted
@@ -19,16 +19,16 @@ _HAC_BLOCK = 8_192
 class Sandwich:
     label: str
     """Completes “standard errors are …”."""
-    meat: Callable[[Peak, Progress], Floats]
+    meat: Callable[[Optimum, Progress], Floats]
     """The variance of the score, in whitened coordinates."""
     units: int
     """How many independent pieces the data have."""
     bandwidth: int | None = None
     """Set for Newey–West errors."""
 
-    def root(self, peak: Peak, model_root: Floats, progress: Progress) -> Floats:
+    def root(self, optimum: Optimum, model_root: Floats, progress: Progress) -> Floats:
         """A square root of the covariance, from one of the inverse information."""
-        variances, directions = np.linalg.eigh(model_root.T @ self.meat(peak, progress) @ model_root)
+        variances, directions = np.linalg.eigh(model_root.T @ self.meat(optimum, progress) @ model_root)
         return np.asarray(model_root @ directions * np.sqrt(np.maximum(variances, 0)))
 
 
@@ -37,8 +37,8 @@ def robust(problem: Problem) -> Sandwich:
     if n < 2:
         raise InputError("Robust standard errors need at least two observations.")
 
-    def meat(peak: Peak, progress: Progress) -> Floats:
-        return peak.likelihood.score_products(peak.point.theta, progress) * n / (n - 1)
+    def meat(optimum: Optimum, progress: Progress) -> Floats:
+        return optimum.likelihood.score_products(optimum.point.theta, progress) * n / (n - 1)
 
     return Sandwich("robust (sandwich)", meat, n)
 
@@ -49,8 +49,8 @@ def clustered(problem: Problem, column: str) -> Sandwich:
     if count < 2:
         raise InputError(f"“{column}” has one value in the rows used; clustering needs at least two.", column)
 
-    def meat(peak: Peak, progress: Progress) -> Floats:
-        scores = peak.likelihood.group_scores(peak.point.theta, groups, progress)
+    def meat(optimum: Optimum, progress: Progress) -> Floats:
+        scores = optimum.likelihood.group_scores(optimum.point.theta, groups, progress)
         return scores.T @ scores * count / (count - 1)
 
     return Sandwich(f"clustered by {column} ({count:,} clusters)", meat, count)
@@ -64,10 +64,10 @@ def newey_west(problem: Problem, steps: Indices, bandwidth: int | None) -> Sandw
     if lags >= count - 1:
         raise InputError(f"Newey–West errors over {lags:,} steps need a longer series than {count:,} times.")
 
-    def meat(peak: Peak, progress: Progress) -> Floats:
+    def meat(optimum: Optimum, progress: Progress) -> Floats:
         from statsmodels.stats.sandwich_covariance import S_hac_simple
 
-        scores = peak.likelihood.group_scores(peak.point.theta, groups, progress)
+        scores = optimum.likelihood.group_scores(optimum.point.theta, groups, progress)
         total = np.zeros((scores.shape[1],) * 2)
         # In blocks, for the cache and for Cancel. Pairs within an overlap belong to the next block.
         for start in range(0, len(scores), _HAC_BLOCK):

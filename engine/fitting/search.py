@@ -1,4 +1,4 @@
-"""Finds and remembers the peaks of models that share rows and bases, each after those nested in it."""
+"""Finds and remembers the optima of models that share rows and bases, each after those nested in it."""
 
 from collections.abc import Callable
 from functools import cache
@@ -6,8 +6,8 @@ from functools import cache
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
 from engine.fitting.likelihood import Likelihood
-from engine.fitting.multistart import Contest
-from engine.fitting.optimum import Peak
+from engine.fitting.multistart import Multistart
+from engine.fitting.optimum import Optimum
 from engine.fitting.rows import Rows
 from engine.progress import Progress
 from engine.spec import LinkName
@@ -23,17 +23,17 @@ BasisFor = Callable[[Model, str, Progress], Basis]
 class Search:
     def __init__(self, rows: Rows, basis_for: BasisFor, link: LinkName, widely: bool = True) -> None:
         self._rows, self._basis_for, self._link, self._widely = rows, basis_for, link, widely
-        self._rankings: dict[tuple[Model, int | None], list[Peak]] = {}
+        self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
         self._subsample: Search | None = None
 
-    def ranking(self, model: Model, k: int | None, progress: Progress) -> list[Peak]:
-        """The model's best regular peak, and then the others that were found."""
+    def ranking(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
+        """The model's best regular optimum, and then the others that were found."""
         key = (model, k if K in model.parts else None)
         if key not in self._rankings:
-            self._rankings[key] = self._hold_contest(model, k, progress)
+            self._rankings[key] = self._multistart(model, k, progress)
         return self._rankings[key]
 
-    def _hold_contest(self, model: Model, k: int | None, progress: Progress) -> list[Peak]:
+    def _multistart(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
         bases = {part: self._basis_for(model, part, progress) for part in model.parts}
         nested = {
             simpler: self.ranking(simpler, k, progress)[0]
@@ -41,16 +41,16 @@ class Search:
             if all(bases[part].has_constant for part in set(model.parts) - set(simpler.parts))
         }
         link = LINKS[self._link]
-        contest = Contest(
-            Likelihood(model, model.law(k, self._link), self._rows, bases), link, nested, progress
+        multistart = Multistart(
+            Likelihood(model, model.distribution(k, self._link), self._rows, bases), link, nested, progress
         )
         size = max(_SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT * bases[COUNT].rank)
-        if len(self._rows) > 3 * size:  # search a few rows, and climb only their best peaks on all
+        if len(self._rows) > 3 * size:  # search a few rows, and climb only their best optima on all
             rivals = _rivals(self._on_subsample(size).ranking(model, k, progress))
-            contest.continue_from(peak for peak in rivals if peak.likelihood.model == model)
+            multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
         else:
-            contest.explore(self._widely)
-        return contest.ranking()
+            multistart.explore(self._widely)
+        return multistart.ranking()
 
     def _on_subsample(self, size: int) -> "Search":
         if self._subsample is None:
@@ -60,12 +60,12 @@ class Search:
         return self._subsample
 
 
-def _rivals(ranking: list[Peak]) -> list[Peak]:
-    """The winner, and the distinct regular peaks that might overtake it on more rows."""
+def _rivals(ranking: list[Optimum]) -> list[Optimum]:
+    """The winner, and the distinct regular optima that might overtake it on more rows."""
     rivals = ranking[:1]
-    for peak in ranking[1:]:
-        is_close = peak.loglik > rivals[0].loglik - _RIVAL_GAP
-        is_new = all(abs(peak.loglik - rival.loglik) > 0.01 for rival in rivals)
-        if is_close and is_new and peak.curvature and not (peak.spurious or peak.at_edge):
-            rivals.append(peak)
+    for optimum in ranking[1:]:
+        is_close = optimum.loglik > rivals[0].loglik - _RIVAL_GAP
+        is_new = all(abs(optimum.loglik - rival.loglik) > 0.01 for rival in rivals)
+        if is_close and is_new and optimum.curvature and not (optimum.spurious or optimum.at_edge):
+            rivals.append(optimum)
     return rivals[:_MOST_RIVALS]

@@ -1,4 +1,4 @@
-"""Where climbs begin: least squares, the nested models' peaks, and tilted inflation parts."""
+"""Where climbs begin: least squares, the nested models' optima, and tilted inflation parts."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.likelihood import Likelihood
-from engine.fitting.optimum import Peak
+from engine.fitting.optimum import Optimum
 from engine.progress import Progress
 from engine.structures.links import Link
 from engine.structures.predictive import Predictive
@@ -37,7 +37,7 @@ def rough(likelihood: Likelihood, link: Link) -> Parts:
     slopes = count.project(np.log(rows.y + 0.5) - offset - level)
     slopes -= count.constant * (slopes @ count.constant)
     parts = {COUNT: level * count.constant + slopes, DISPERSION: np.zeros(1)}
-    for part, value in zip(likelihood.model.structure.spikes, likelihood.law.spikes, strict=True):
+    for part, value in zip(likelihood.model.structure.spikes, likelihood.distribution.spikes, strict=True):
         share = _observed(likelihood, value) / (1 if likelihood.model.structure.truncated else 3)
         parts[part] = link.predictor(min(max(share, 0.02), 0.98)) * likelihood.bases[part].constant
     return parts
@@ -45,13 +45,13 @@ def rough(likelihood: Likelihood, link: Link) -> Parts:
 
 @np.errstate(all="ignore")
 def from_nested(likelihood: Likelihood, link: Link, nested: Parts, fitted: Predictive) -> Parts:
-    """A nested model's peak, with moment estimates of what that model lacks."""
+    """A nested model's optimum, with moment estimates of what that model lacks."""
     dispersion, rows, parts = likelihood.model.family.dispersion, likelihood.rows, dict(nested)
     if dispersion and DISPERSION not in nested:
         ratio = rows.total((rows.y - fitted.mean()) ** 2) / max(rows.total(fitted.variance()), 1e-300)
         ratio = float(np.clip(np.nan_to_num(ratio), 0.5 if dispersion.poisson_inside else 1.05, 1e12))
         parts[DISPERSION] = np.array([dispersion.from_ratio(ratio, rows.total(rows.y) / rows.n)])
-    for part, value in zip(likelihood.model.structure.spikes, likelihood.law.spikes, strict=True):
+    for part, value in zip(likelihood.model.structure.spikes, likelihood.distribution.spikes, strict=True):
         if part not in nested:
             expected = rows.total(fitted.pmf(value)) / rows.n
             share = min(max((_observed(likelihood, value) - expected) / max(1 - expected, 1e-9), 0.02), 0.9)
@@ -63,7 +63,7 @@ def from_nested(likelihood: Likelihood, link: Link, nested: Parts, fitted: Predi
 def without_spikes(likelihood: Likelihood, base: Parts, progress: Progress) -> Sequence[Parts]:
     """Least squares on the other rows, if rows at a spike have so much leverage that they steer the rest."""
     rows, count = likelihood.rows, likelihood.bases[COUNT]
-    others = ~np.isin(rows.y, likelihood.law.spikes)
+    others = ~np.isin(rows.y, likelihood.distribution.spikes)
     shares = others / max(others.sum(), 1)
     spreads, directions = np.linalg.eigh(count.gram(shares, progress))
     if spreads[0] > _STEERED:
@@ -74,7 +74,7 @@ def without_spikes(likelihood: Likelihood, base: Parts, progress: Progress) -> S
 
 
 def tilted(likelihood: Likelihood, link: Link, base: Parts) -> Sequence[Parts]:
-    """Inflation at one end of each predictor in turn: the usual start can miss a peak that lies there."""
+    """Inflation at one end of each predictor in turn: the usual start can miss an optimum that lies there."""
     return [
         {**base, part: _logit_unit(link) * (slope * column - 3 * likelihood.bases[part].constant)}
         for part in likelihood.model.structure.spikes
@@ -84,7 +84,7 @@ def tilted(likelihood: Likelihood, link: Link, base: Parts) -> Sequence[Parts]:
 
 
 def scattered(likelihood: Likelihood, link: Link, best: Parts) -> Sequence[Parts]:
-    """For faint inflation, which has many low peaks: steep, reversed and seeded random tilts."""
+    """For faint inflation, which has many low optima: steep, reversed and seeded random tilts."""
     rng, unit = np.random.default_rng(0), _logit_unit(link)
     found = []
     for part in likelihood.model.structure.spikes:
@@ -101,8 +101,8 @@ def scattered(likelihood: Likelihood, link: Link, best: Parts) -> Sequence[Parts
     return found
 
 
-def beside(likelihood: Likelihood, link: Link, nested: Peak) -> Parts:
-    """The start closest to a nested model's peak: on it if it is inside, and just off it if it is an edge."""
+def beside(likelihood: Likelihood, link: Link, nested: Optimum) -> Parts:
+    """The start closest to a nested model's optimum: on it, or just off it if it is an edge."""
     parts = {part: link.predictor(1e-3) * basis.constant for part, basis in likelihood.bases.items()}
     if dispersion := likelihood.model.family.dispersion:
         mean = likelihood.rows.total(likelihood.rows.y) / likelihood.rows.n
@@ -110,11 +110,11 @@ def beside(likelihood: Likelihood, link: Link, nested: Peak) -> Parts:
     return {**parts, **_split(nested.likelihood, nested.point.theta)}
 
 
-def released(peak: Peak, link: Link) -> Parts:
-    """A peak's parameters, with any that ran to infinity brought back to where they can move again."""
-    likelihood, theta = peak.likelihood, peak.point.theta
-    if peak.curvature and peak.at_edge:
-        flat = peak.curvature.flat
+def released(optimum: Optimum, link: Link) -> Parts:
+    """A optimum's parameters, with any that ran to infinity brought back to where they can move again."""
+    likelihood, theta = optimum.likelihood, optimum.point.theta
+    if optimum.curvature and optimum.at_edge:
+        flat = optimum.curvature.flat
         theta = theta + flat @ ((assemble(likelihood, rough(likelihood, link)) - theta) @ flat)
     return _split(likelihood, theta)
 

@@ -53,7 +53,7 @@ def recommend(fits: Sequence[Fit], k_from_data: bool) -> Recommendation:
 def singles_out_rows(fit: Fit) -> bool:
     """Whether the fit owes its likelihood to a part that describes only a few rows."""
     is_thin = K in fit.limit.parts and fit.sample.total(fit.sample.y == fit.k) < _FEWEST_IN_A_SPIKE
-    return fit.peak.spurious or is_thin
+    return fit.optimum.spurious or is_thin
 
 
 def _price(fit: Fit, k_from_data: bool) -> float:

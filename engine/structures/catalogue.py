@@ -7,7 +7,7 @@ from engine.families.base import Family
 from engine.families.registry import FAMILIES, POISSON
 from engine.families.terms import COUNT
 from engine.spec import LinkName
-from engine.structures.distribution import Law
+from engine.structures.distribution import CountDistribution
 from engine.structures.inflated import Inflated
 from engine.structures.links import LINKS
 from engine.structures.plain import Plain
@@ -106,14 +106,16 @@ class Model:
     def parts(self) -> tuple[str, ...]:
         return (COUNT, *self.structure.spikes)
 
-    def law(self, k: int | None = None, link: LinkName = "logit") -> Law:
-        law: Law = Plain(self.family)
+    def distribution(self, k: int | None = None, link: LinkName = "logit") -> CountDistribution:
+        distribution: CountDistribution = Plain(self.family)
         if self.structure.truncated:
-            law = Truncated(law)
+            distribution = Truncated(distribution)
         if self.structure.spikes:
             values = {ZERO: 0, K: k or 0}
-            law = Inflated(law, {part: values[part] for part in self.structure.spikes}, LINKS[link])
-        return law
+            distribution = Inflated(
+                distribution, {part: values[part] for part in self.structure.spikes}, LINKS[link]
+            )
+        return distribution
 
     def nests(self, other: "Model") -> bool:
         """Whether `other` is this model with some of its parameters fixed."""

@@ -29,7 +29,7 @@ class Predictors:
         return Predictors({**self.parts, COUNT: eta}, self.phi)
 
 
-class Law(ABC):
+class CountDistribution(ABC):
     spikes: tuple[float, ...] = ()
     """The values that get extra probability. Rows at one of them reach `terms` as a group."""
     allows_zero = True

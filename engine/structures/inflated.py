@@ -1,4 +1,4 @@
-"""A count process mixed with spikes at 0, at k or at both. Over a truncated law, it is a hurdle."""
+"""A count process mixed with spikes at 0, at k or at both. Over a truncated distribution, it is a hurdle."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.families.counts import Counts
 from engine.families.terms import RowTerms, log_add
-from engine.structures.distribution import Law, Predictors
+from engine.structures.distribution import CountDistribution, Predictors
 from engine.structures.links import Link, Shares
 
 # Nothing holds down the mean of a row that a spike explains. The process gives the spike's value no
@@ -15,8 +15,8 @@ from engine.structures.links import Link, Shares
 _LIMIT_REACHED = 150.0
 
 
-class Inflated(Law):
-    def __init__(self, process: Law, spikes: Mapping[str, float], link: Link) -> None:
+class Inflated(CountDistribution):
+    def __init__(self, process: CountDistribution, spikes: Mapping[str, float], link: Link) -> None:
         """`spikes` maps each part to the value that it inflates."""
         self._process = process
         self._values = spikes

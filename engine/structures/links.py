@@ -26,12 +26,12 @@ class Link:
 
 def _logit_shares(predictors: dict[str, Floats], derivatives: bool) -> Shares:
     """With two spikes, a multinomial logit."""
-    peak = np.zeros(())
+    largest = np.zeros(())
     for values in predictors.values():
-        peak = np.maximum(peak, values)
-    scaled = {part: np.exp(values - peak) for part, values in predictors.items()}
-    total = sum(scaled.values(), np.exp(-peak))
-    process = RowTerms(-peak - np.log(total))
+        largest = np.maximum(largest, values)
+    scaled = {part: np.exp(values - largest) for part, values in predictors.items()}
+    total = sum(scaled.values(), np.exp(-largest))
+    process = RowTerms(-largest - np.log(total))
     if not derivatives:
         return {part: RowTerms(values) for part, values in predictors.items()}, process
     process.first = {part: values / -total for part, values in scaled.items()}

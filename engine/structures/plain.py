@@ -6,10 +6,10 @@ from engine.arrays import Floats
 from engine.families.base import Family
 from engine.families.counts import Counts
 from engine.families.terms import RowTerms
-from engine.structures.distribution import Law, Predictors
+from engine.structures.distribution import CountDistribution, Predictors
 
 
-class Plain(Law):
+class Plain(CountDistribution):
     def __init__(self, family: Family) -> None:
         self._family = family
 

@@ -1,21 +1,21 @@
-"""A law given that the count is not zero."""
+"""A distribution given that the count is not zero."""
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.families.counts import ZEROS, Counts
 from engine.families.terms import COUNT, RowTerms, log_complement
-from engine.structures.distribution import Law, Predictors
+from engine.structures.distribution import CountDistribution, Predictors
 
-# A truncated law has a limit as μ → 0. It is reached to rounding long before this, and 0/0 comes after.
+# As μ → 0 the distribution has a limit. It is reached to rounding long before this, and 0/0 comes after.
 _LIMIT_REACHED = -150.0
 _REJECTION_ROUNDS = 12
 
 
-class Truncated(Law):
+class Truncated(CountDistribution):
     allows_zero = False
 
-    def __init__(self, whole: Law) -> None:
+    def __init__(self, whole: CountDistribution) -> None:
         self._whole = whole
 
     def terms(self, counts: Counts, at: Predictors, derivatives: bool) -> RowTerms:

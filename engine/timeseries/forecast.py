@@ -76,7 +76,9 @@ def forecast(fit: Fit, timeline: Timeline, spec: RegressionSpec, progress: Progr
         except InputError as error:
             stopped = f"There is no forecast from {clock.label(step)} on. {error}"
             break
-        predictive = Predictive(predictive.law, predictive.at.with_eta(predictive.at.eta.clip(max=ceiling)))
+        predictive = Predictive(
+            predictive.distribution, predictive.at.with_eta(predictive.at.eta.clip(max=ceiling))
+        )
         drawn[step] = predictive.draw(rng)
         mean = predictive.take(slice(PATHS)).mean().mean()
         lines.append([mean, *np.quantile(drawn[step][PATHS:], QUANTILES, method="inverted_cdf")])
@@ -119,7 +121,7 @@ def _step(
         if not np.isfinite(total).all():
             raise InputError("A predictor or the exposure has a value there that the model cannot use.")
         parts[part] = np.broadcast_to(total, 2 * PATHS)
-    return Predictive(at.law, Predictors(parts, at.at.phi))
+    return Predictive(at.distribution, Predictors(parts, at.at.phi))
 
 
 def _future(

@@ -43,9 +43,9 @@ def predict_held_out(fit: Fit, test: Sample) -> tuple[Floats, Floats]:
     mean, log_p = predictive.mean(), predictive.log_pmf(test.y)
     if not (flat := fit.curvature.flat).size:
         return mean, log_p
-    peak = fit.peak
-    theta = peak.point.theta + _FURTHER * flat @ (peak.point.theta @ flat)
-    further = replace(fit, peak=replace(peak, point=replace(peak.point, theta=theta)))
+    optimum = fit.optimum
+    theta = optimum.point.theta + _FURTHER * flat @ (optimum.point.theta @ flat)
+    further = replace(fit, optimum=replace(optimum, point=replace(optimum.point, theta=theta)))
     beyond = further.predictive(test.frame)
     unbounded: Mask = beyond.mean() > np.exp(_DRIFT) * np.maximum(mean, fit.sample.y.max())
     impossible: Mask = beyond.log_pmf(test.y) < log_p - _DRIFT

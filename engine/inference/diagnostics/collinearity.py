@@ -12,7 +12,7 @@ from engine.progress import Progress
 
 
 @dataclass(frozen=True)
-class Inflation:
+class VarianceInflation:
     part: str
     term: str
     df: int
@@ -22,7 +22,7 @@ class Inflation:
     """The same for the term together with its powers and interactions, which overlap by construction."""
 
 
-def variance_inflation(fit: Fit, progress: Progress) -> list[Inflation]:
+def variance_inflation(fit: Fit, progress: Progress) -> list[VarianceInflation]:
     """For each distinct design of the model that has an intercept and at least two other terms."""
     parts = {fit.design(part): part for part in reversed(fit.model.parts)}
     wanted = [
@@ -31,7 +31,7 @@ def variance_inflation(fit: Fit, progress: Progress) -> list[Inflation]:
     return [inflation for part in wanted for inflation in _part_inflation(fit, part, progress)]
 
 
-def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[Inflation]:
+def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[VarianceInflation]:
     basis, weights = fit.problem.basis(fit.model, part, progress), fit.problem.rows.weights
     terms = basis.design.terms
     owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])[basis.kept][1:]
@@ -53,7 +53,7 @@ def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[Inflation]:
     kin = _kin(terms)
     shared = {group: factor(kin[owners] == group) for group in set(kin[owners])}
     return [
-        Inflation(
+        VarianceInflation(
             part, terms[index].name, int(np.sum(owners == index)), factor(owners == index), shared[kin[index]]
         )
         for index in np.unique(owners)

@@ -51,7 +51,7 @@ def cure_curves(
     """The band rests on the observed residuals, so it holds even where the model's variance is wrong."""
     fit, residual = observations.fit, observations.y - observations.mean
     root = fit.curvature.root
-    score_variance = root.T @ fit.peak.likelihood.score_products(fit.peak.point.theta, progress) @ root
+    score_variance = root.T @ fit.optimum.likelihood.score_products(fit.optimum.point.theta, progress) @ root
     bases, roots = part_columns(fit, observations.rows), part_roots(fit)
     slopes = differentiate(fit, Predictive.mean, observations.predictive).first
     products = {name: residual * score for name, score in _scores(observations).items()}
@@ -120,11 +120,13 @@ def _explained(observations: Observations, x: Floats) -> float:
 
 def _scores(observations: Observations) -> dict[str, Floats]:
     """Each observation's score in each linear predictor, and in the dispersion. Rows must ascend."""
-    likelihood = observations.fit.peak.likelihood
+    likelihood = observations.fit.optimum.likelihood
     scores = {name: np.zeros(len(observations)) for name in likelihood.spans}
-    for rows, counts in likelihood.rows.take(observations.rows).groups(likelihood.law.spikes):
+    for rows, counts in likelihood.rows.take(observations.rows).groups(likelihood.distribution.spikes):
         with np.errstate(all="ignore"):
-            terms = likelihood.law.terms(counts, observations.predictive.at.take(rows), derivatives=True)
+            terms = likelihood.distribution.terms(
+                counts, observations.predictive.at.take(rows), derivatives=True
+            )
         for name, score in terms.first.items():
             scores[name][rows] = score
     return scores

@@ -123,7 +123,7 @@ def _ladder(rungs: tuple[float, ...]) -> Floats:
 
 def _merged_rows(fit: Fit) -> tuple[Predictive, Floats]:
     """Rows with nearly the same distribution as one row at their centre, and how many each stands for."""
-    predictive, weights = fit.peak.predictive(), fit.problem.rows.frequencies
+    predictive, weights = fit.optimum.predictive(), fit.problem.rows.frequencies
     if len(predictive) <= _EXACT_ROWS:
         return predictive, weights
     at = predictive.at
@@ -142,7 +142,7 @@ def _merged_rows(fit: Fit) -> tuple[Predictive, Floats]:
         part: np.bincount(keys, weights * values)[filled] / totals[filled]
         for part, values in at.parts.items()
     }
-    return Predictive(predictive.law, Predictors(centres, at.phi)), totals[filled].astype(float)
+    return Predictive(predictive.distribution, Predictors(centres, at.phi)), totals[filled].astype(float)
 
 
 def _expected(predictive: Predictive, weights: Floats, starts: Floats, progress: Progress) -> Floats:

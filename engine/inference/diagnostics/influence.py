@@ -14,7 +14,7 @@ from engine.fitting.curvature import examine
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.fitting.likelihood import Likelihood
-from engine.fitting.newton import climb
+from engine.fitting.newton import maximise
 from engine.fitting.rows import Rows
 from engine.fitting.threads import map_blocks
 from engine.inference.diagnostics.observations import Observations, every_row
@@ -51,15 +51,15 @@ class Influence:
 
 
 def influence(fit: Fit, progress: Progress) -> Influence:
-    rows, likelihood, roots = every_row(fit), fit.peak.likelihood, part_roots(fit)
+    rows, likelihood, roots = every_row(fit), fit.optimum.likelihood, part_roots(fit)
     covariances = {(a, b): roots[a] @ roots[b].T for a, b in combinations_with_replacement(roots, 2)}
     n_free = max(likelihood.size - fit.curvature.flat.shape[1], 1)
 
     def step(span: slice, counts: Counts) -> tuple[Floats, Floats]:
-        terms = likelihood.law.terms(counts, rows.predictive.at.take(span), derivatives=True)
+        terms = likelihood.distribution.terms(counts, rows.predictive.at.take(span), derivatives=True)
         return _step(terms, part_columns(fit, span), covariances)
 
-    groups = likelihood.rows.groups(likelihood.law.spikes)
+    groups = likelihood.rows.groups(likelihood.distribution.spikes)
     distances = (
         np.concatenate(map_blocks(lambda group: step(*group)[1], groups, len(rows), progress)) / n_free
     )
@@ -68,14 +68,14 @@ def influence(fit: Fit, progress: Progress) -> Influence:
     for row in top[np.lexsort((top, -distances[top]))]:
         span, y = slice(row, row + 1), likelihood.rows.y[row : row + 1]
         with np.errstate(all="ignore"):
-            pulls = step(span, Counts(y[0] if y[0] in (0, *likelihood.law.spikes) else y))[0]
+            pulls = step(span, Counts(y[0] if y[0] in (0, *likelihood.distribution.spikes) else y))[0]
         leaders.append(_leader(rows.take(span), pulls, float(distances[row]), roots, progress))
     return Influence(fit.sample.positions, fit.problem.unsorted(distances), tuple(leaders))
 
 
 def part_columns(fit: Fit, rows: slice | Indices) -> dict[str, Columns]:
     """Some rows of each part's basis. The dispersion is one more part, with a constant alone."""
-    likelihood = fit.peak.likelihood
+    likelihood = fit.optimum.likelihood
     columns = {part: likelihood.bases[part].columns.take(rows) for part in fit.limit.parts}
     if DISPERSION in likelihood.spans:
         columns[DISPERSION] = Columns(np.ones((1, len(likelihood.rows.y[rows]))))
@@ -84,7 +84,7 @@ def part_columns(fit: Fit, rows: slice | Indices) -> dict[str, Columns]:
 
 def part_roots(fit: Fit) -> dict[str, Floats]:
     """Each part's lines of a root of the inverse information, for the coefficients of `part_columns`."""
-    likelihood, root = fit.peak.likelihood, fit.curvature.root
+    likelihood, root = fit.optimum.likelihood, fit.curvature.root
     return {
         name: root[span] if name == DISPERSION else likelihood.bases[name].mix(root[span])
         for name, span in likelihood.spans.items()
@@ -153,18 +153,20 @@ def _leader(
 
 
 def _refit(fit: Fit, row: int, progress: Progress) -> tuple[Floats, Floats] | None:
-    """The step to the peak without one observation, and the directions that are flat there."""
-    whole, start = fit.peak.likelihood, fit.peak.point.theta
+    """The step to the optimum without one observation, and the directions that are flat there."""
+    whole, start = fit.optimum.likelihood, fit.optimum.point.theta
     weights = whole.rows.frequencies.copy()
     weights[row] -= 1
-    rest = Likelihood(whole.model, whole.law, Rows(whole.rows.y, weights, whole.rows.offset), whole.bases)
-    point = climb(rest, start, progress)
+    rest = Likelihood(
+        whole.model, whole.distribution, Rows(whole.rows.y, weights, whole.rows.offset), whole.bases
+    )
+    point = maximise(rest, start, progress)
     curvature = examine(rest, point)
     return (point.theta - start, curvature.flat) if curvature else None
 
 
 def _largest_shift(fit: Fit, step: Floats, flat: Floats) -> tuple[Estimate | None, float]:
-    likelihood, shifts = fit.peak.likelihood, []
+    likelihood, shifts = fit.optimum.likelihood, []
     for part in fit.limit.parts:
         to_design, span = likelihood.bases[part].to_design, likelihood.spans[part]
         is_lost = np.linalg.norm(to_design @ flat[span], axis=1) > 1e-3 * np.linalg.norm(to_design, axis=1)

@@ -65,7 +65,7 @@ class Observations:
 
 def every_row(fit: Fit) -> Observations:
     """Each row once, whatever its weight."""
-    return Observations(fit, np.arange(len(fit.sample.y)), fit.peak.predictive())
+    return Observations(fit, np.arange(len(fit.sample.y)), fit.optimum.predictive())
 
 
 def choose(rows: Observations, size: int, rng: np.random.Generator) -> Observations:

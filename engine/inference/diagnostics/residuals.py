@@ -95,13 +95,16 @@ def _least_likely(rows: Observations, progress: Progress) -> Indices:
     """A count far in a tail has a small probability for its row's spread, which is cheap to find."""
     if len(rows) <= _MOST_EXTREMES:
         return rows.rows
-    likelihood = rows.fit.peak.likelihood
+    likelihood = rows.fit.optimum.likelihood
 
     def work(group: tuple[slice, Counts]) -> Floats:
         some = rows.predictive.take(group[0])
-        return some.law.terms(group[1], some.at, derivatives=False).value + np.log1p(some.variance()) / 2
+        return (
+            some.distribution.terms(group[1], some.at, derivatives=False).value
+            + np.log1p(some.variance()) / 2
+        )
 
-    heights = map_blocks(work, likelihood.rows.groups(likelihood.law.spikes), len(rows), progress)
+    heights = map_blocks(work, likelihood.rows.groups(likelihood.distribution.spikes), len(rows), progress)
     return np.sort(np.argpartition(np.concatenate(heights), _MOST_EXTREMES)[:_MOST_EXTREMES])
 
 

@@ -152,7 +152,7 @@ class _Block:
             part: np.tile(eta - _total(before, part), len(values)) + _total(after, part)
             for part, eta in at.parts.items()
         }
-        return Predictive(self._predictive.law, Predictors(parts, at.phi)), before, after
+        return Predictive(self._predictive.distribution, Predictors(parts, at.phi)), before, after
 
     def means(self, column: str, values: Floats) -> list[_Piece]:
         step = max(1, _CELLS_IN_CACHE // self._frame.n_rows)

@@ -33,7 +33,9 @@ def differentiate(
 
     def moved(step: float, *names: str) -> Floats:
         parts = {part: values + step if part in names else values for part, values in at.parts.items()}
-        return function(Predictive(predictive.law, Predictors(parts, at.phi + step * (DISPERSION in names))))
+        return function(
+            Predictive(predictive.distribution, Predictors(parts, at.phi + step * (DISPERSION in names)))
+        )
 
     terms, bends = RowTerms(value), {}
     for name in fit.spans:
@@ -145,7 +147,7 @@ def decided_rows(fit: Fit, frame: Frame) -> Mask:
     if not flat.size:
         return decided
     steps = np.random.default_rng(0).uniform(1, 2, flat.shape[1])
-    probe, run = (fit.to_design @ (flat @ np.c_[steps, fit.peak.point.theta @ flat])).T
+    probe, run = (fit.to_design @ (flat @ np.c_[steps, fit.optimum.point.theta @ flat])).T
     for part in fit.limit.parts:
         design, span = fit.design(part), fit.spans[part]
         (moves, reach), (fitted_moves, fitted_reach) = (

@@ -100,7 +100,7 @@ def _count_limit(predictive: Predictive, blur: Floats, side: int) -> Floats:
     halfway = predictive.take(rows).quantile(ndtr(side * Z_95 / 2))
     tail = 2 * np.abs(np.log1p(limit[rows]) - np.log1p(halfway))
     limit[rows] *= np.exp(side * (np.hypot(tail, blur[rows]) - tail))
-    return np.maximum(np.round(limit), not predictive.law.allows_zero)
+    return np.maximum(np.round(limit), not predictive.distribution.allows_zero)
 
 
 def case_frame(cases: Sequence[Case]) -> Frame:
@@ -133,8 +133,8 @@ def distribution(predictive: Predictive, most: int, may_widen: bool = False) -> 
 
     The ranges are equal unless they `may_widen`, which keeps the detail of small counts under a long tail.
     """
-    first = float(not predictive.law.allows_zero)
-    singles = {*predictive.law.spikes, *([0.0] if predictive.pmf(0.0).max() > _TAIL else [])}
+    first = float(not predictive.distribution.allows_zero)
+    singles = {*predictive.distribution.spikes, *([0.0] if predictive.pmf(0.0).max() > _TAIL else [])}
     low, high = predictive.quantile(_TAIL).min(), max(predictive.quantile(1 - _TAIL).max(), first + 1)
     width = _round_up((high - low + 1) / most)
     origin = float(first or 0 in singles)  # a short range next to the zeros would look like a dip

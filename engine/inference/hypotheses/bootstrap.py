@@ -16,7 +16,7 @@ MAX_REPLICATES = 100_000
 MAX_OBSERVATIONS = 20_000_000
 _TIE = 1e-6
 # A replicate counts only as above or below the observed ratio, so the wide search is needed only if the
-# usual start ends below it, and close enough for another peak to make up the difference.
+# usual start ends below it, and close enough for another optimum to make up the difference.
 _WITHIN_REACH = 15.0
 
 
@@ -39,7 +39,9 @@ def bootstrap_ratio(
 
     def ratio(y: Floats, widely: bool) -> float:
         simulated = problem.with_outcome(y, widely)
-        larger, smaller = (simulated.peak(fit.model, full.k, progress).loglik for fit in (full, restricted))
+        larger, smaller = (
+            simulated.optimum(fit.model, full.k, progress).loglik for fit in (full, restricted)
+        )
         return 2 * (larger - smaller)
 
     statistics = []

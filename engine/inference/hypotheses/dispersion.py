@@ -14,7 +14,7 @@ from engine.inference.hypotheses.result import Test
 def cameron_trivedi(poisson: Fit) -> list[Test]:
     """Cameron and Trivedi's (1990) regressions. μ is the fitted mean, not the linear predictor."""
     rows = poisson.problem.rows
-    mu = np.maximum(poisson.peak.predictive().mean(), 1e-100)
+    mu = np.maximum(poisson.optimum.predictive().mean(), 1e-100)
     excess = ((rows.y - mu) ** 2 - rows.y) / mu
     tests = []
     for form, regressor in (("nb2", mu), ("nb1", np.ones(len(mu)))):

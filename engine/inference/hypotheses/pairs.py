@@ -18,7 +18,7 @@ _COINCIDE = 1e-6
 
 def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test]:
     """Only the tests that are valid for each pair, and Vuong's for a family against its inflated form."""
-    row_logliks = cache(lambda fit: fit.peak.likelihood.row_logliks(fit.peak.point.theta, progress))
+    row_logliks = cache(lambda fit: fit.optimum.likelihood.row_logliks(fit.optimum.point.theta, progress))
     for first, second in combinations(fits, 2):
         progress.check()
         restricted, full = (second, first) if is_nested(second, first) else (first, second)

@@ -22,9 +22,9 @@ _ROWS_FOR_EXPECTED = 20_000
 def score_zero(fit: Fit, progress: Progress) -> Test:
     """The score test for constant zero inflation in a Poisson or NB2 fit, with expected information
     (van den Broek 1995; Jansakul and Hinde 2009). `estimate` is observed minus expected zeros."""
-    likelihood, family = fit.peak.likelihood, fit.limit.family
+    likelihood, family = fit.optimum.likelihood, fit.limit.family
     rows, basis = likelihood.rows, likelihood.bases[COUNT]
-    at = fit.peak.predictive().at
+    at = fit.optimum.predictive().at
     weights = rows.frequencies
     zeros = rows.span(0)
     with np.errstate(all="ignore"):
@@ -84,7 +84,7 @@ class Spike:
 
 def find_spike(fit: Fit, progress: Progress) -> Spike | None:
     """The positive count whose frequency most exceeds what the fit expects."""
-    rows, predictive = fit.problem.rows, fit.peak.predictive()
+    rows, predictive = fit.problem.rows, fit.optimum.predictive()
     if len(rows) > 2 * _ROWS_FOR_EXPECTED:  # evenly spaced in the mean, which is all that varies
         spaced = np.linspace(0, 1, 2 * _ROWS_FOR_EXPECTED + 1)[1::2]
         order = np.argsort(predictive.at.eta)

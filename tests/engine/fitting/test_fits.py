@@ -31,7 +31,7 @@ def test_simulation_recovers_the_parameters(regress, name):
     kind = model.family.dispersion
     phi = kind.from_ratio(1.7, 3) if kind else 0
     at = Predictors({part: truth[part][0] + truth[part][1] * x for part in model.parts}, phi)
-    y = Predictive(model.law(k=2), at).draw(rng)
+    y = Predictive(model.distribution(k=2), at).draw(rng)
     fit = regress({"y": y, "x": x}, "y ~ x | x", models=(name,), k=2).fit(name)
     found = [*fit.estimates, *filter(None, [fit.dispersion])]
     wanted = [value for part in model.parts for value in truth[part]] + ([kind.natural(phi)] if kind else [])

@@ -33,7 +33,7 @@ def nudged(at, name, step):
 
 
 def test_probabilities_sum_to_one_and_give_the_moments_and_cdf(model, link):
-    predictive = Predictive(model.law(K, link), predictors(model))
+    predictive = Predictive(model.distribution(K, link), predictors(model))
     y = np.arange(600.0)[:, None]
     p = predictive.pmf(y)
     mean = (y * p).sum(axis=0)
@@ -46,12 +46,14 @@ def test_probabilities_sum_to_one_and_give_the_moments_and_cdf(model, link):
 
 @pytest.mark.parametrize("y", [0, 1, K, 17])
 def test_derivatives_match_numerical_ones(model, link, y):
-    law, at, step = model.law(K, link), predictors(model), 1e-5
-    y = max(y, not law.allows_zero)
-    exact = law.terms(Counts(y), at, derivatives=True)
+    distribution, at, step = model.distribution(K, link), predictors(model), 1e-5
+    y = max(y, not distribution.allows_zero)
+    exact = distribution.terms(Counts(y), at, derivatives=True)
     names = sorted([*model.parts, *([DISPERSION] if model.family.dispersion else [])])
     for i, name in enumerate(names):
-        up, down = (law.terms(Counts(y), nudged(at, name, h), derivatives=True) for h in (step, -step))
+        up, down = (
+            distribution.terms(Counts(y), nudged(at, name, h), derivatives=True) for h in (step, -step)
+        )
         np.testing.assert_allclose(exact.first.get(name, 0), (up.value - down.value) / (2 * step), atol=1e-6)
         for other in names[i:]:
             slope = (up.first.get(other, 0) - down.first.get(other, 0)) / (2 * step)
@@ -60,7 +62,7 @@ def test_derivatives_match_numerical_ones(model, link, y):
 
 def test_draws_follow_the_probabilities(model, link):
     draws = 4000
-    predictive = Predictive(model.law(K, link), predictors(model)).take(np.full(draws, 3))
+    predictive = Predictive(model.distribution(K, link), predictors(model)).take(np.full(draws, 3))
     drawn = predictive.draw(np.random.default_rng(1))
     y = np.arange(15.0)[:, None]
     distance = np.abs((drawn <= y).mean(axis=1) - predictive.take(slice(1)).cdf(y)[:, 0]).max()

@@ -63,7 +63,7 @@ def count_distribution(model: Model) -> Distribution:
 
 @lru_cache(maxsize=1)
 def _problem(tally: Tally) -> Problem:
-    """Kept for the next model, which starts from the peaks of those nested in it."""
+    """Kept for the next model, which starts from the optima of those nested in it."""
     rows, constant = np.arange(len(tally.values)), Design((INTERCEPT,))
     sample = Sample(Dataset("", (), rows), rows, Frame(len(rows), {}), tally.values, tally.frequencies)
     return Problem(sample, Designs(constant, constant, constant, (), {}))

@@ -62,7 +62,7 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
 def _fits_that_matter(result: RegressionResult, focus: Fit) -> list[Fit]:
     """The model in focus, the suggested one, and the best by BIC of each structure, and then the rest."""
     ranked = sorted(distinct_fits(result), key=lambda fit: fit.bic)
-    distinct = [fit for fit in ranked if fit.status == "ok" and not fit.peak.spurious]
+    distinct = [fit for fit in ranked if fit.status == "ok" and not fit.optimum.spurious]
     leaders = {fit.model.structure: fit for fit in reversed(distinct)}.values()
     ranked.sort(key=lambda fit: (fit not in leaders, fit not in distinct))
     suggested = result.recommendation.fit if result.recommendation else focus

@@ -13,7 +13,7 @@ from engine.arrays import Floats
 from engine.data.dataset import Kind
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR, Spread
-from engine.inference.diagnostics.collinearity import Inflation
+from engine.inference.diagnostics.collinearity import VarianceInflation
 from engine.inference.diagnostics.cumulative import Cure
 from engine.inference.diagnostics.frequencies import Frequencies
 from engine.inference.diagnostics.influence import Influence
@@ -263,7 +263,7 @@ def influential(found: Influence, fit: Fit) -> Finding:
     )
 
 
-def collinear(factors: Sequence[Inflation]) -> Finding:
+def collinear(factors: Sequence[VarianceInflation]) -> Finding:
     if (largest := max(factor.vif for factor in factors)) < _NOTABLE_VIF:
         return Finding(f"The predictors overlap little: the largest VIF is {largest:.2f}.")
     real = [factor for factor in factors if min(factor.vif, factor.from_other_columns) >= _NOTABLE_VIF]
