@@ -58,9 +58,11 @@ def singles_out_rows(fit: Fit) -> bool:
 
 def _price(fit: Fit, k_from_data: bool) -> float:
     model = fit.model
-    price = _PRICE_OF_TRUNCATION * (model.structure is ZERO_TRUNCATED)
+    price = _PRICE_OF_TRUNCATION if model.structure is ZERO_TRUNCATED else 0.0
     if model.family.dispersion:
-        price += chdtri(1, DISPERSION_LEVEL) + _PRICE_OF_A_RARER_FAMILY * (model.family.name != "nb2")
+        price += chdtri(1, DISPERSION_LEVEL) + (
+            0.0 if model.family.name == "nb2" else _PRICE_OF_A_RARER_FAMILY
+        )
     for part in model.structure.spikes:
         # Bonferroni's correction, for a k that could have been any of the counts.
         candidates = len(fit.problem.tally.values) if k_from_data and part == K else 1

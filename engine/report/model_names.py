@@ -38,7 +38,7 @@ def abbreviations(models: Iterable[Model]) -> str:
             meanings[family.short_label] = f"{name}, with variance {family.variance_formula}"
         if structure.short_label.isupper():
             meanings[structure.short_label] = structure.label
-    return "; ".join(f"{key}: {meaning}" for key, meaning in meanings.items()) + "." * bool(meanings)
+    return "; ".join(f"{key}: {meaning}" for key, meaning in meanings.items()) + ("." if meanings else "")
 
 
 def model_sources(models: list[Model]) -> list[str]:

@@ -22,17 +22,19 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
             name: int(np.isnan(dataset.column(name).values[included]).sum()) for name in spec_columns(spec)
         }
         ranked = sorted(filter(missing.get, missing), key=lambda name: -missing[name])
-        gaps = [quoted(name) + f" ({missing[name]:,})" * (len(ranked) > 1) for name in ranked]
+        gaps = [quoted(name) + (f" ({missing[name]:,})" if len(ranked) > 1 else "") for name in ranked]
     filtered = dataset.n_rows - int(included.sum())
     timeline, held_out = arranged.timeline, arranged.held_out
     no_past, held = timeline.no_past if timeline else 0, len(held_out.y) if held_out else 0
     rest = dataset.n_rows - filtered - sample.n_dropped - used - no_past - held
     reasons = [
-        f"{filtered:,} by the filter" * bool(filtered),
-        f"{sample.n_dropped:,} for a missing value of {joined(gaps, 'or', most=8)}" * bool(gaps),
-        f"{rest:,} for a weight of zero" * bool(rest and spec.weights),
-        f"{no_past:,} that lack{'s' * (no_past == 1)} the earlier values for the lags" * bool(no_past),
-        f"the last {held:,}, held out to test predictions" * bool(held),
+        f"{filtered:,} by the filter" if filtered else "",
+        f"{sample.n_dropped:,} for a missing value of {joined(gaps, 'or', most=8)}" if gaps else "",
+        f"{rest:,} for a weight of zero" if rest and spec.weights else "",
+        f"{no_past:,} that lack{'s' if no_past == 1 else ''} the earlier values for the lags"
+        if no_past
+        else "",
+        f"the last {held:,}, held out to test predictions" if held else "",
     ]
     share = (
         f"all {counted(used, 'row')}"
@@ -41,7 +43,7 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
     )
     return sentences(
         f"The analysis uses {share} of {quoted(dataset.name)}.",
-        f"Left out of every model: {'; '.join(filter(None, reasons))}." * any(reasons),
+        f"Left out of every model: {'; '.join(filter(None, reasons))}." if any(reasons) else "",
         f"Weighted by {quoted(spec.weights)}, they stand for {counted(sample.n, 'observation')}."
         if spec.weights
         else "",
@@ -54,15 +56,18 @@ def rows_for_methods(
     dataset: Dataset, sample: Sample, n: float, weights: str | None = None, set_aside: Sequence[str] = ()
 ) -> str:
     """`n` observations remain of the sample once those named in `set_aside` are left out."""
-    dropped = [f"{counted(sample.n_dropped, 'row')} with missing values"] * bool(sample.n_dropped)
+    dropped = [f"{counted(sample.n_dropped, 'row')} with missing values"] if sample.n_dropped else []
     omissions = joined([*dropped, *set_aside])
     weighting = (
         f" ({counted(len(sample.y), 'row')}, with {quoted(weights)} as frequency weights)" if weights else ""
     )
     return (
         f"The analysis used {counted(n, 'observation')}{weighting}"
-        + " from a filtered subset of the data"
-        * (dataset.included is not None and not dataset.included.all())
-        + f", after leaving out {omissions}" * bool(omissions)
+        + (
+            " from a filtered subset of the data"
+            if dataset.included is not None and not dataset.included.all()
+            else ""
+        )
+        + (f", after leaving out {omissions}" if omissions else "")
         + "."
     )

@@ -46,7 +46,7 @@ class Clock:
     def count(self, number: int) -> str:
         """“3 months”"""
         head, of, rest = self.unit.partition(" of ")
-        return f"{number:,} {head}{'s' * (number != 1)}{of}{rest}"
+        return f"{number:,} {head}{'s' if number != 1 else ''}{of}{rest}"
 
 
 def sortable_times(column: Column) -> Floats:
@@ -208,7 +208,7 @@ def _of_months(months: Indices, day: int) -> Clock:
 
     def spell(step: int) -> str:
         year, month = divmod(int(months[0]) + size * step, 12)
-        part = f"Q{month // 3 + 1} " if size == 3 else f"{_MONTHS[month]} " * (size % 12 > 0)
+        part = f"Q{month // 3 + 1} " if size == 3 else (f"{_MONTHS[month]} " if size % 12 > 0 else "")
         return f"{part}{year + 1970}"
 
     return Clock(

@@ -111,7 +111,10 @@ def fitted_chart(
 
     def panel(sweep: _Sweep, curves: Sequence[Curve], x: Floats) -> Panel:
         shown = ~np.isnan(x)
-        x = x + jitter * (1 if sweep.axis.names else 0.5 * (sweep.axis.whole and np.ptp(x) <= _FEW_VALUES))
+        if sweep.axis.names:
+            x = x + jitter
+        elif sweep.axis.whole and np.ptp(x) <= _FEW_VALUES:
+            x = x + 0.5 * jitter
         layers: list[Layer] = [Points(x[shown], y[shown], seen.positions[shown], label="Observed")]
         ceiling = max(y.max(), 1) * (_HEADROOM if is_long else 1.25)
         for place, (fit, curve) in enumerate(zip(fits, curves, strict=True)):

@@ -94,7 +94,7 @@ def correlogram_chart(found: Correlogram, model: str) -> Chart:
                 values[outside],
                 thickness=0.5,
                 series=WARNING,
-                label="Outside it" * bool(outside.any()),
+                label="Outside it" if outside.any() else "",
             ),
         )
         return Panel(layers, Axis("Lag", whole=True), Axis("Correlation"), title)

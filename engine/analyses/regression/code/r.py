@@ -74,7 +74,9 @@ class RScript(Script):
         count += "".join(
             f" + offset({_spelled(f, self._variables.name(f.column))})" for f in fit.problem.designs.offsets
         )
-        data = "data = d" + f", weights = {self._weights}" * bool(self._weights and not self._repeats_rows)
+        data = "data = d" + (
+            f", weights = {self._weights}" if self._weights and not self._repeats_rows else ""
+        )
         covariance = f'vcovCL({name}, cluster = clusters, type = "HC0")'
         if model.name == "poisson":
             yield f"{name} <- glm({count},\n  family = poisson, {data}, epsilon = 1e-12)"
@@ -89,7 +91,7 @@ class RScript(Script):
             yield f'  dist = "{_PSCL[model.family.name]}", link = "probit", {data}, reltol = 1e-14)'
         else:
             self._packages.add("glmmTMB")
-            family = "truncated_" * model.structure.truncated + _GLMMTMB[model.family.name]
+            family = ("truncated_" if model.structure.truncated else "") + _GLMMTMB[model.family.name]
             zero = f"ziformula = ~ {self._side(fit, ZERO)}, " if ZERO in model.parts else ""
             yield f"{name} <- glmmTMB({count},\n  {zero}family = {family}, {data})"
             covariance = f"vcovHC({name}, full = TRUE, cluster = clusters) * G / (G - 1)"
@@ -105,7 +107,7 @@ class RScript(Script):
     def _side(self, fit: Fit, part: str) -> str:
         terms = estimated_terms(fit, part)
         named = [self._term(term) for term in terms if term.factors]
-        return " + ".join(["0"] * (len(named) == len(terms)) + named) or "1"
+        return " + ".join((["0"] if len(named) == len(terms) else []) + named) or "1"
 
     def _term(self, term: CodedTerm) -> str:
         return ":".join(_spelled(factor, self._variables.of(term, factor)) for factor in term.factors)

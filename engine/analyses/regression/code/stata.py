@@ -75,7 +75,7 @@ class StataScript(Script):
         elif ZERO in model.parts:
             options += [
                 f"inflate({self._terms(fit, ZERO) or '_cons'})",
-                *["probit"] * (self._spec.link == "probit"),
+                *(["probit"] if self._spec.link == "probit" else []),
             ]
         if offsets := fit.problem.designs.offsets:
             total = " + ".join(_expression(factor, self._variables.name(factor.column)) for factor in offsets)
@@ -86,7 +86,7 @@ class StataScript(Script):
         return fit.name in _COMMANDS and (not fit.model.structure.inflated or _has_intercept(fit, ZERO))
 
     def _command(self, command: str, outcome: str, fit: Fit, part: str, rows: str, options: list[str]) -> str:
-        options = options + ["noconstant"] * (not _has_intercept(fit, part))
+        options = options + ([] if _has_intercept(fit, part) else ["noconstant"])
         if self._spec.cluster:
             options.append(f"vce(cluster {self._variables.name(self._spec.cluster)})")
         elif self._spec.se == "robust":
@@ -107,7 +107,7 @@ class StataScript(Script):
             return f"{'ibn' if len(term.factors) == 1 and len(shown) == len(levels.values) else 'i'}.{name}"
         if factor.transform:
             name = self._derive(_expression(factor, name), f"{factor.transform[:4]}_{name}")
-        return "c." * (len(term.factors) > 1) + name
+        return ("c." if len(term.factors) > 1 else "") + name
 
     def _derive(self, expression: str, hint: str) -> str:
         name = f"cw_{hint}"[:28]

@@ -85,5 +85,5 @@ class Variables:
         if not stem[:1].isalpha() or _RESERVED.fullmatch(stem):
             stem = f"x_{stem or self.position(column)}"
         taken = {variable.name for variable in self}
-        candidates = (stem + f"_{number}" * (number > 1) for number in range(1, len(taken) + 2))
+        candidates = (stem + (f"_{number}" if number > 1 else "") for number in range(1, len(taken) + 2))
         return next(name for name in candidates if name not in taken)

@@ -55,7 +55,9 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
         return
     checks = list(run_checks(fit, result.spec.seed, progress))
     faults = [finding for _, findings in checks for finding in findings if finding.fault]
-    faults = sorted(faults + [_DEPENDENCE] * is_autocorrelated(result, fit), key=lambda f: f.fault or 0)
+    if is_autocorrelated(result, fit):
+        faults.append(_DEPENDENCE)
+    faults.sort(key=lambda finding: finding.fault or 0)
     yield _summary(fit, faults, bool(result.spec.cluster))
     for block, findings in checks:
         reading = _reading(findings, faults)
@@ -77,15 +79,18 @@ def _summary(fit: Fit, faults: Sequence[Finding], is_clustered: bool) -> Notice:
     if not faults:
         return Notice(
             f"The checks of {name} find no misfit that is both clear and large enough to matter."
-            + f" With only {fit.sample.n} observations, they could miss one."
-            * (fit.sample.n < _FEW_OBSERVATIONS)
+            + (
+                f" With only {fit.sample.n} observations, they could miss one."
+                if fit.sample.n < _FEW_OBSERVATIONS
+                else ""
+            )
         )
     first, *others = dict.fromkeys(finding.concern for finding in faults)
     text = sentences(
-        f"The checks of {name} point {'first ' * bool(others)}to {first}.",
+        f"The checks of {name} point {'first ' if others else ''}to {first}.",
         faults[0].remedy,
-        f"The checks also show {joined(others)}." * bool(others),
-        clusters * is_clustered,
+        f"The checks also show {joined(others)}." if others else "",
+        clusters if is_clustered else "",
     )
     return Notice(text, "warning")
 
@@ -136,7 +141,7 @@ def _figure(caption: str, panels: Sequence[Panel], *findings: Finding, share_y: 
 
 
 def _subset(used: int, fit: Fit) -> str:
-    return f", on a random {used:,} of the {fit.sample.n:,} observations" * (used < fit.sample.n)
+    return f", on a random {used:,} of the {fit.sample.n:,} observations" if used < fit.sample.n else ""
 
 
 def _worst(trends: Sequence[Trend], count: int) -> list[Trend]:
@@ -248,8 +253,11 @@ def _influence(fit: Fit, progress: Progress) -> Iterator[Check]:
     yield _figure(
         f"Influence of {each} on the estimates (one-step Cook’s distance), with the {len(found.leaders)} "
         "largest marked"
-        + ". Of the less influential rows, a selection is drawn"
-        * (len(found.distances) > MOST_POINTS),
+        + (
+            ". Of the less influential rows, a selection is drawn"
+            if len(found.distances) > MOST_POINTS
+            else ""
+        ),
         [influence_panel(found, fit)],
         misfit.influential(found, fit),
     )
@@ -273,7 +281,9 @@ def _influence(fit: Fit, progress: Progress) -> Iterator[Check]:
     )
     note = sentences(
         "Shift: how far that coefficient moves without the row, in standard errors.",
-        "∞: it then has no finite estimate." * any(np.isinf(leader.shift) for leader in found.leaders),
+        "∞: it then has no finite estimate."
+        if any(np.isinf(leader.shift) for leader in found.leaders)
+        else "",
     )
     yield Table("The most influential rows", headings, tuple(rows), note), ()
 
@@ -285,7 +295,7 @@ def _collinearity(fit: Fit, progress: Progress) -> Iterator[Check]:
     largest = sorted(factors, key=lambda factor: -factor.vif)[:_MOST_FACTORS]
     parts, rows = list(dict.fromkeys(factor.part for factor in factors if factor in largest)), []
     for part in parts:
-        rows += [Row((part_name(part),), "group")] * (parts != [COUNT])
+        rows += [Row((part_name(part),), "group")] if parts != [COUNT] else []
         rows += [Row((f.term, f.df, f.vif, f.vif**0.5)) for f in factors if f.part == part and f in largest]
     headings = (
         Heading("Term"),
@@ -296,10 +306,11 @@ def _collinearity(fit: Fit, progress: Progress) -> Iterator[Check]:
     several = "For a term with several coefficients, the VIF is the generalised VIF to the power 1/df."
     yield (
         Table(
-            "Variance inflation factors" + f": the {len(largest)} largest" * (len(largest) < len(factors)),
+            "Variance inflation factors"
+            + (f": the {len(largest)} largest" if len(largest) < len(factors) else ""),
             headings,
             tuple(rows),
-            several * any(factor.df > 1 for factor in largest),
+            several if any(factor.df > 1 for factor in largest) else "",
         ),
         [finding],
     )

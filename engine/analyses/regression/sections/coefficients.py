@@ -42,7 +42,9 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
     if ratios:
         title = kinds[0] if len(kinds) == 1 else "Ratio"
         headings += [Heading(title, Format.NUMBER, "1 is no association."), Heading("95% CI", Format.NUMBER)]
-    headings += [Heading("Per", help="The change in the predictor that the ratio is for.")] * has_units
+    headings += (
+        [Heading("Per", help="The change in the predictor that the ratio is for.")] if has_units else []
+    )
     rows = []
     for part in fit.model.parts:
         if len(fit.model.parts) > 1:
@@ -58,13 +60,17 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         rows.append(Row(("Dispersion",), "group"))
         rows.append(Row((dispersion.term, shown, dispersion.se, interval, "", "", "", "")[: len(headings)]))
     note = sentences(
-        "Estimates are on the log scale of the mean." * (len(fit.model.parts) == 1),
+        "Estimates are on the log scale of the mean." if len(fit.model.parts) == 1 else "",
         errors_note(fit),
-        "Ratios are rate ratios in the count part and odds ratios elsewhere." * (len(kinds) > 1),
-        "A ratio is for the change under “Per”; an estimate is for one unit of its term." * has_units,
+        "Ratios are rate ratios in the count part and odds ratios elsewhere." if len(kinds) > 1 else "",
+        "A ratio is for the change under “Per”; an estimate is for one unit of its term."
+        if has_units
+        else "",
         "Where a column is in an interaction or a curve, its ratio depends on other values; the sentences "
-        "below give them." * any(_is_conditional(ratio) for found in by_part.values() for ratio in found),
-        f"The count variance is {fit.model.family.variance_formula}." * bool(dispersion),
+        "below give them."
+        if any(_is_conditional(ratio) for found in by_part.values() for ratio in found)
+        else "",
+        f"The count variance is {fit.model.family.variance_formula}." if dispersion else "",
         _references(fit),
         _states_note([fit]),
     )
@@ -96,7 +102,9 @@ def _references(fit: Fit) -> str:
         if len(shown) < len(levels.values)
     }
     pairs = [f"{quoted(level)} for {column}" for column, level in references.items()]
-    return f"Reference {plural('level', len(pairs))}: {joined(pairs, most=_MOST_REFERENCES)}." * bool(pairs)
+    return (
+        f"Reference {plural('level', len(pairs))}: {joined(pairs, most=_MOST_REFERENCES)}." if pairs else ""
+    )
 
 
 def _states_note(fits: Sequence[Fit]) -> str:

@@ -55,10 +55,10 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         rows = [replace(row, cells=row.cells[:1] + row.cells[2:]) for row in rows]
     note = sentences(
         f"Fitted to the same {counted(result.sample.n, 'observation')}"
-        + ", and listed by AIC" * is_sorted
+        + (", and listed by AIC" if is_sorted else "")
         + ".",
-        "Every fit converged." * uneventful,
-        "The suggested model is in bold." * bool(suggested),
+        "Every fit converged." if uneventful else "",
+        "The suggested model is in bold." if suggested else "",
         "Δ is the distance from the lowest value. McFadden’s pseudo-R² compares each model with its own "
         "intercept-only form, so it cannot rank them.",
         abbreviations(outcome.model for outcome in result.outcomes),
@@ -83,7 +83,7 @@ def _reading(fits: Sequence[Fit]) -> str:
     return sentences(
         f"Shorter is better. {first.model.short_label} has the lowest AIC, {fixed(second.aic - first.aic)} "
         f"below that of {second.model.short_label}.",
-        f"{by_bic.model.short_label} has the lowest BIC." * (by_bic.bic < first.bic - 0.005),
+        f"{by_bic.model.short_label} has the lowest BIC." if by_bic.bic < first.bic - 0.005 else "",
     )
 
 

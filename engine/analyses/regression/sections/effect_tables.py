@@ -56,12 +56,14 @@ def _table(caption: str, headings: tuple[Heading, ...], rows: Sequence[Row], not
     """An unclear value has no cells after it."""
     width, has_unclear = len(headings), any(_UNCLEAR in row.cells[1:] for row in rows)
     filled = (row if row.style == "group" else Row((*row.cells, *[None] * width)[:width]) for row in rows)
-    return Table(caption, headings, tuple(filled), sentences(note, _UNCLEAR_NOTE * has_unclear))
+    return Table(caption, headings, tuple(filled), sentences(note, _UNCLEAR_NOTE if has_unclear else ""))
 
 
 def _gaps_note(values: Sequence[float | None], errors: Sequence[float | None]) -> str:
     unknown, no_error = (np.isnan(np.array(numbers, float)) for numbers in (values, errors))
-    return sentences(_UNKNOWN_NOTE * bool(unknown.any()), _NO_ERROR_NOTE * bool((no_error & ~unknown).any()))
+    return sentences(
+        _UNKNOWN_NOTE if unknown.any() else "", _NO_ERROR_NOTE if (no_error & ~unknown).any() else ""
+    )
 
 
 def _many_levels_note(categories: Sequence[AdjustedMeans]) -> str:
@@ -120,7 +122,7 @@ def effects_by_model(fits: Sequence[Fit], progress: Progress) -> Iterator[Table]
     headings = (Heading("Predictor"), *(Heading(fit.model.short_label, Format.NUMBER) for fit in fits))
     note = sentences(
         "Standard errors are in brackets. Unlike coefficients, effects mean the same in every model.",
-        _UNKNOWN_NOTE * any(_UNKNOWN in cells for cells in lines.values()),
+        _UNKNOWN_NOTE if any(_UNKNOWN in cells for cells in lines.values()) else "",
         f"The many levels of {joined(list(map(quoted, crowded)), most=4)} are left out." if crowded else "",
     )
     if rows := [Row((term, *cells)) for term, cells in lines.items()]:
@@ -161,7 +163,7 @@ def contrast_table(fit: Fit, categories: Sequence[AdjustedMeans]) -> Iterator[Ta
         shown = {own.levels.labels[level] for level in commonest_levels(fit, own.levels, _MOST_LEVELS)}
         if not (found := contrasts(own)):
             continue
-        count = f" ({len(found):,} comparisons)" * (len(found) > 1)
+        count = f" ({len(found):,} comparisons)" if len(found) > 1 else ""
         rows.append(Row((own.levels.column.name + count,), "group"))
         unclear = {label for level, label in enumerate(own.levels.labels) if own.is_unclear(level, fit)}
         for pair in (pair for pair in found if pair.level in shown):

@@ -40,7 +40,7 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     yield _fitted_figure(result, fits, population, progress)
     yield from effects_caveat(result)
     if not model_columns(focus):
-        other = "other " * bool(focus.sample.paired)
+        other = "other " if focus.sample.paired else ""
         yield Paragraph(
             f"The {focus.model.short_label} model has no {other}predictors, so it has no effects."
         )

@@ -67,9 +67,10 @@ class Evidence:
         text = "It is at the edge of its range, as the note above says."
         if poisson and (test := result.test("lrt", poisson.name, best.name)):
             spread = pearson_spread(poisson)
+            with_value = f", with {value}," if value else ""
             text = sentences(
                 f"{_varies(spread, poisson)}." if spread else "",
-                f"{best.model.short_label}{f', with {value},' * bool(value)} fits better ({_ratio(test)}).",
+                f"{best.model.short_label}{with_value} fits better ({_ratio(test)}).",
             )
         elif (wald := result.test("wald-dispersion", best.name)) and wald.statistic is not None:
             direction = "more" if wald.statistic > 0 else "less"
@@ -101,11 +102,13 @@ class Evidence:
         text = sentences(
             f"{self._zeros_seen()}; {plain.model.short_label} expects {frequency(expected)}, and {own}.",
             f"The zero part improves the fit ({self._gain(plain, best)}).",
-            "That ratio has no standard p; a bootstrap gives one." * bool(test and test.p is None),
+            "That ratio has no standard p; a bootstrap gives one." if test and test.p is None else "",
             "The gain lies in which rows are zero and in the shape of the rest, not in the number of zeros."
-            * (abs(zeros - expected) < _NOTABLE_GAP * zeros),
+            if abs(zeros - expected) < _NOTABLE_GAP * zeros
+            else "",
             "The bootstrap does not confirm it at the 5% level, so the simpler model is defensible too."
-            * bool(test and test.p is not None and not test.rejects),
+            if test and test.p is not None and not test.rejects
+            else "",
         )
         yield from self._said("Zeros", text)
         if test and test.p is None:
@@ -128,9 +131,10 @@ class Evidence:
             scored = f"The score test finds no inflation ({format_p(score.p)})."
         text = sentences(
             f"{self._zeros_seen()}, and {best.model.short_label} expects {frequency(zeros - excess)}"
-            f"{', a gap beyond chance' * is_off}.",
+            f"{', a gap beyond chance' if is_off else ''}.",
             "Many zeros are not in themselves inflation."
-            * (not is_doubted and zeros > _MANY_ZEROS * best.sample.n),
+            if not is_doubted and zeros > _MANY_ZEROS * best.sample.n
+            else "",
             self._declined(rival, "extra zeros"),
             scored,
         )
@@ -159,7 +163,7 @@ class Evidence:
         text = sentences(
             f"{_occurs(spike_under(plain or best, best.k or 0), plain or best)}.",
             f"A spike there improves the fit ({self._gain(plain, best)})." if plain else "",
-            _FLATTERED * (self._result.spec.k is None),
+            _FLATTERED if self._result.spec.k is None else "",
         )
         yield from self._said("Spikes", text)
 
@@ -246,7 +250,7 @@ def _ratio(test: Test) -> str:
     statistic = f"likelihood ratio {fixed(test.statistic or 0.0)}"
     if test.p is None:
         return f"{statistic} for {counted(test.df or 0, 'parameter')}"
-    return f"{statistic}, {'bootstrap ' * (test.null == 'bootstrap')}{format_p(test.p)}"
+    return f"{statistic}, {'bootstrap ' if test.null == 'bootstrap' else ''}{format_p(test.p)}"
 
 
 def _occurs(spike: Spike, fit: Fit) -> str:

@@ -87,9 +87,10 @@ def _held_out(result: RegressionResult, holdout: Holdout, fit: Fit, progress: Pr
 
 def _verdict(result: RegressionResult, holdout: Holdout, fit: Fit, baselines: dict[str, Scores]) -> str:
     spec, error, count = result.spec, holdout.scores(fit).rmse, len(holdout.rows.y)
+    where = "" if spec.time else " of the file"
     opening = sentences(
-        f"The models were fitted without the last {counted(count, 'row')}{' of the file' * (not spec.time)}.",
-        "Each is predicted one step ahead, from the actual counts before it." * bool(spec.lags),
+        f"The models were fitted without the last {counted(count, 'row')}{where}.",
+        "Each is predicted one step ahead, from the actual counts before it." if spec.lags else "",
     )
     if error is None:
         return opening
@@ -102,9 +103,9 @@ def _verdict(result: RegressionResult, holdout: Holdout, fit: Fit, baselines: di
     return sentences(
         opening,
         f"{fit.model.short_label} misses by {rounded(error)} (RMSE)"
-        + f", which is {joined(comparisons)}" * bool(comparisons)
+        + (f", which is {joined(comparisons)}" if comparisons else "")
         + ".",
-        "On so few rows, small differences are mostly chance." * (count < _FEW_ROWS),
+        "On so few rows, small differences are mostly chance." if count < _FEW_ROWS else "",
     )
 
 
@@ -128,7 +129,7 @@ def _holdout_figure(
     predicted = np.array([found.mean, found.count_low, found.count_high])
     inside = rows.total((found.count_low <= rows.y) & (rows.y <= found.count_high))
     reading = sentences(
-        f"These are the first {_MOST_PLOTTED} held-out rows." * (total > _MOST_PLOTTED),
+        f"These are the first {_MOST_PLOTTED} held-out rows." if total > _MOST_PLOTTED else "",
         f"{inside:,.0f} of {rows.total(known):,.0f} counts fall within their intervals; about 95% should.",
     )
     chart = holdout_chart(x, rows.y, predicted, rows.positions, (fit.name, fit.model.short_label), axes)
@@ -145,7 +146,7 @@ def _forecast(result: RegressionResult, series: Series, fit: Fit, found: Forecas
 
     def expected(place: int) -> str:
         interval = f"95% interval {low[place]:,.0f} to {high[place]:,.0f}"
-        time = f"{result.spec.time} " * (not clock.dated) + clock.label(found.steps[place])
+        time = ("" if clock.dated else f"{result.spec.time} ") + clock.label(found.steps[place])
         return f"{rounded(found.mean[place])} at {time} ({interval})"
 
     ends = list(dict.fromkeys([0, len(found.steps) - 1]))
@@ -153,7 +154,9 @@ def _forecast(result: RegressionResult, series: Series, fit: Fit, found: Forecas
         sentences(
             f"{label} expects {quoted(name)} to be {joined([expected(place) for place in ends])}.",
             "The forecast starts after the held-out rows, but the estimates do not use them; hold out none "
-            "for the best forecast." * bool(result.preparation.holdout),
+            "for the best forecast."
+            if result.preparation.holdout
+            else "",
         )
     )
     yield from _assumptions(result, found)
@@ -164,7 +167,7 @@ def _forecast(result: RegressionResult, series: Series, fit: Fit, found: Forecas
         )
     reading = sentences(
         f"The intervals come from {PATHS:,} simulated futures"
-        + ", in which each count feeds the next" * bool(result.spec.lags)
+        + (", in which each count feeds the next" if result.spec.lags else "")
         + ".",
         "They allow for chance and for error in the count part’s coefficients, and assume that the model "
         "goes on holding.",
@@ -189,7 +192,11 @@ def _forecast(result: RegressionResult, series: Series, fit: Fit, found: Forecas
         Heading("Mean", Format.FIXED),
         *(Heading(title, Format.INTEGER) for title in ("Median", "80% interval", "95% interval")),
     )
-    note = f"These are {len(listed)} of the {len(found.steps):,} steps." * (len(listed) < len(found.steps))
+    note = (
+        f"These are {len(listed)} of the {len(found.steps):,} steps."
+        if len(listed) < len(found.steps)
+        else ""
+    )
     yield Table(f"Forecast of {name} by the {label} model", headings, rows, note)
 
 
@@ -212,7 +219,7 @@ def _assumptions(result: RegressionResult, found: Forecast) -> Iterator[Block]:
         for origin in ("file", "pattern")
     )
     if text := sentences(
-        f"Future values of {given} come from the data, and are taken as certain." * bool(given),
-        f"Future values of {continued} continue the exact pattern in the data." * bool(continued),
+        f"Future values of {given} come from the data, and are taken as certain." if given else "",
+        f"Future values of {continued} continue the exact pattern in the data." if continued else "",
     ):
         yield Notice(text)

@@ -33,7 +33,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     fits = distinct_fits(result)
     counted = {fit: frequencies(fit, progress) for fit in fits}
     plotted, outcome = leading_fits(fits, focus, _MOST_PLOTTED), result.outcome.name
-    which = f" of {focus.model.short_label} and the best others by AIC" * (len(plotted) < len(counted))
+    which = f" of {focus.model.short_label} and the best others by AIC" if len(plotted) < len(counted) else ""
     yield Figure(
         f"Hanging {plural('rootogram', len(plotted))}{which}. Observed bars hang from the expected line; "
         "if a model fits, about 19 in 20 end within the band round zero. A bar below it is a count that is "
@@ -73,7 +73,7 @@ def drawing_note(plotted: Sequence[Residuals]) -> str:
     selection = f". The points are a selection that keeps the extremes; the curves use {used}"
     clipped = f". Residuals beyond ±{LARGEST_RESIDUAL:.0f} are drawn there"
     is_clipped = any(np.abs(each.extreme_values).max() >= LARGEST_RESIDUAL for each in plotted)
-    return selection * (len(observations) > MOST_POINTS) + clipped * is_clipped
+    return (selection if len(observations) > MOST_POINTS else "") + (clipped if is_clipped else "")
 
 
 def _rootogram_reading(fit: Fit, counted: Frequencies) -> str:
@@ -141,9 +141,9 @@ def _comparison_reading(counted: Mapping[Fit, Frequencies]) -> str:
     )
     shares = [f"{fit.model.short_label} ({percent(counted[fit].misplaced)})" for fit in off]
     return sentences(
-        f"Within chance of the data: {_names(within)}." * bool(within),
-        f"Close to the data: {_names(close)}." * bool(close),
-        f"Clearly off, with the share of observations misplaced: {joined(shares, most=5)}." * bool(off),
+        f"Within chance of the data: {_names(within)}." if within else "",
+        f"Close to the data: {_names(close)}." if close else "",
+        f"Clearly off, with the share of observations misplaced: {joined(shares, most=5)}." if off else "",
     )
 
 

@@ -91,9 +91,12 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
         sentences(
             "Cameron and Trivedi’s regressions estimate α in a variance of μ + αμ² (NB2 form) or μ(1 + α) "
             "(NB1 form) from the Poisson’s fitted means; p is two-sided. Extra zeros also make them reject."
-            * bool(regressions),
+            if regressions
+            else "",
             "A Wald test compares the dispersion with its Poisson value. It is one-sided for the negative "
-            "binomials, and weaker than the likelihood ratio in small samples." * bool(walds),
+            "binomials, and weaker than the likelihood ratio in small samples."
+            if walds
+            else "",
             shortened,
         ),
     )
@@ -168,19 +171,25 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
                 Heading("LR", Format.FIXED, "Twice the gain in log-likelihood."),
                 Heading("df", Format.INTEGER),
             ),
-            *(Heading("Null law", help="The distribution that gives p."), _P, _READING),
+            *(Heading("Null distribution", help="The distribution that gives p."), _P, _READING),
         ),
         tuple(_ratio_row(test, result) for test in tests),
         sentences(
             f"Of {len(everything)} tests, these are the {len(tests)} within the family or the structure of "
-            f"{focus.model.short_label}." * (len(tests) < len(everything)),
+            f"{focus.model.short_label}."
+            if len(tests) < len(everything)
+            else "",
             "½χ²₀ + ½χ²₁ applies where one parameter is tested at the edge of its range."
-            * ("mixture" in nulls),
-            "Where the null law is unknown, several parameters vanish at once and χ² does not apply. To "
-            f"simulate p, press Bootstrap in Countwise or add --bootstrap {REPLICATES}." * ("none" in nulls),
+            if "mixture" in nulls
+            else "",
+            "Where the null distribution is unknown, several parameters vanish at once and χ² does not "
+            f"apply. To simulate p, press Bootstrap in Countwise or add --bootstrap {REPLICATES}."
+            if "none" in nulls
+            else "",
             f"A bootstrap p comes from {result.spec.bootstrap:,} data sets simulated from the simpler model."
-            * ("bootstrap" in nulls),
-            "k was chosen from the data, so the p of a spike is too small." * chose_k,
+            if "bootstrap" in nulls
+            else "",
+            "k was chosen from the data, so the p of a spike is too small." if chose_k else "",
         ),
     )
 
@@ -189,14 +198,14 @@ def _ratio_row(test: Test, result: RegressionResult) -> Row:
     simpler, larger = (MODELS[name] for name in test.models)
     added = [("zeros" if part == ZERO else "k") for part in larger.parts if part not in simpler.parts]
     hypothesis = f"No extra {' or '.join(added)}" if added else "Poisson variance"
-    law = {"mixture": "½χ²₀ + ½χ²₁", "bootstrap": "Bootstrap", "none": "Unknown"}.get(test.null, "χ²")
+    null = {"mixture": "½χ²₀ + ½χ²₁", "bootstrap": "Bootstrap", "none": "Unknown"}.get(test.null, "χ²")
     reading = f"Favours {larger.short_label}" if test.rejects else f"{simpler.short_label} suffices"
     if test.p is None:
         by_bic = min(map(result.fit, test.models), key=lambda fit: fit.bic)
         reading = f"No p; BIC favours {by_bic.model.short_label}"
     p = bootstrap_offer(result.spec) if test.null == "none" else test.p
     return Row(
-        (simpler.short_label, larger.short_label, hypothesis, test.statistic, test.df, law, p, reading)
+        (simpler.short_label, larger.short_label, hypothesis, test.statistic, test.df, null, p, reading)
     )
 
 

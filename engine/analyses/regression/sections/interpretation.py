@@ -52,7 +52,7 @@ def forest_figure(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterator[
         Chart(panels, columns=1),
         sentences(
             "An interval that crosses the line at 1 is compatible with no association.",
-            f"The plot shows {plotted} of the {total:,} ratios." * (plotted < total),
+            f"The plot shows {plotted} of the {total:,} ratios." if plotted < total else "",
         ),
     )
 
@@ -66,13 +66,17 @@ def readings(fit: Fit, part: str, ratios: Sequence[Ratio], outcome: str) -> Iter
     states = {estimate.state for estimate in fit.estimates if estimate.part == part}
     text = sentences(
         _population(fit) if part == COUNT else _event_meaning(fit, part, is_probit),
-        "Each comparison holds the other predictors fixed." * (not is_probit),
+        "Each comparison holds the other predictors fixed." if not is_probit else "",
         "Terms were left out as collinear, so a ratio also carries the effect of any that is tied to it."
-        * ("collinear" in states),
+        if "collinear" in states
+        else "",
         "Where a column enters as a curve, no one ratio describes it, so the steps between its quartiles "
-        "are compared." * any(ratio.comparison.is_along_curve for ratio in shown),
+        "are compared."
+        if any(ratio.comparison.is_along_curve for ratio in shown)
+        else "",
         f"Here are {len(shown)} of the {len(ratios):,} ratios; the others read in the same way."
-        * (len(shown) < len(ratios)),
+        if len(shown) < len(ratios)
+        else "",
     )
     yield Paragraph(text, f"{part_name(part)}." if len(fit.model.parts) > 1 else "")
     if shown:
@@ -91,7 +95,7 @@ def _population(fit: Fit) -> str:
         return (
             "These rate ratios are estimated from the positive counts and describe the count process before "
             "its zeros are removed. The mean of the positive counts changes by less, above all when it is "
-            "near 1." + " They say nothing of whether a count is zero." * bool(structure.spikes)
+            "near 1." + (" They say nothing of whether a count is zero." if structure.spikes else "")
         )
     if not structure.spikes:
         return "These rate ratios describe the mean of the whole population."
@@ -103,7 +107,9 @@ def _population(fit: Fit) -> str:
     return sentences(
         f"These rate ratios describe the rows whose count is not {_extras(fit)}.",
         f"They are not ratios of the overall mean for {joined(both, most=4)}, which "
-        f"{'is' if len(both) == 1 else 'are'} in both parts." * bool(both),
+        f"{'is' if len(both) == 1 else 'are'} in both parts."
+        if both
+        else "",
     )
 
 
@@ -136,7 +142,7 @@ def _subject(fit: Fit, part: str, outcome: str) -> tuple[str, str]:
         quantity = f"rate of {quoted(outcome)}{per}"
     if fit.limit.structure.truncated:
         return f"the untruncated {quantity}", "is"
-    return f"the {quantity}" + " in the count process" * bool(fit.limit.structure.spikes), "is"
+    return f"the {quantity}" + (" in the count process" if fit.limit.structure.spikes else ""), "is"
 
 
 def _sentence(fit: Fit, part: str, ratio: Ratio, outcome: str) -> str:
@@ -145,7 +151,7 @@ def _sentence(fit: Fit, part: str, ratio: Ratio, outcome: str) -> str:
     held = [f"{quoted(name)} is {_value(fit, name, value)}" for name, value in ratio.comparison.held.items()]
     opening = f"when {joined(held)}, " if held else ""
     value, low, high = told_apart((ratio.value, *ratio.interval), ratio.se)
-    doubt = "; the direction is uncertain" * (ratio.interval[0] <= 1 <= ratio.interval[1])
+    doubt = "; the direction is uncertain" if ratio.interval[0] <= 1 <= ratio.interval[1] else ""
     interval, limits = f"{value} (95% CI {low} to {high})", f"{value}, 95% CI {low} to {high}"
     if others:
         subject = f"the {ratio_name(part).lower()} for {_noun(fit, first)}"
@@ -204,4 +210,4 @@ def _tick(fit: Fit, ratio: Ratio) -> str:
         return f"{change.column}: {after} vs {before}"
 
     held = [f"{name} {_value(fit, name, value).strip('“”')}" for name, value in ratio.comparison.held.items()]
-    return " × ".join(map(brief, ratio.comparison.changes)) + f" (at {', '.join(held)})" * bool(held)
+    return " × ".join(map(brief, ratio.comparison.changes)) + (f" (at {', '.join(held)})" if held else "")

@@ -55,7 +55,7 @@ def _models(result: RegressionResult, cite: Citations) -> str:
     return sentences(
         f"We modelled {quoted(result.outcome.name)} by {kinds}{sources}, fitted by maximum likelihood in "
         f"Countwise {engine.__version__}.",
-        f"{joined(failed)} could not be fitted." * bool(failed),
+        f"{joined(failed)} could not be fitted." if failed else "",
     )
 
 
@@ -65,7 +65,7 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     has_parts = any(fit.model.structure.spikes for fit in fits)
     yield (
         f"The {'count part' if has_parts else 'mean'} had a log link and {_predictors(fits[0], COUNT)}"
-        + f", with {offsets} as an offset" * bool(offsets)
+        + (f", with {offsets} as an offset" if offsets else "")
         + "."
     )
     if inflated := next((fit for fit in fits if fit.model.structure.inflated), None):
@@ -75,7 +75,7 @@ def _parts(result: RegressionResult) -> Iterator[str]:
         predictors = _predictors(hurdle, hurdle.model.parts[1])
         yield f"The hurdle modelled the probability of a zero, with a {spec.link} link and {predictors}."
     if spiked := next((fit for fit in fits if K in fit.model.parts), None):
-        origin = ", the count that most exceeded its expected frequency under NB2" * (spec.k is None)
+        origin = ", the count that most exceeded its expected frequency under NB2" if spec.k is None else ""
         yield f"The k-inflated models added a point mass at k = {spiked.k}{origin}."
 
 
@@ -84,8 +84,8 @@ def _predictors(fit: Fit, part: str) -> str:
     names = [quoted(term.name) for term in terms if term.factors]
     if not names:
         return "an intercept only"
-    return f"the {plural('term', len(names))} {joined(names, most=30)}" + ", without an intercept" * (
-        len(names) == len(terms)
+    return f"the {plural('term', len(names))} {joined(names, most=30)}" + (
+        ", without an intercept" if len(names) == len(terms) else ""
     )
 
 
@@ -106,7 +106,7 @@ def _errors(result: RegressionResult, cite: Citations) -> str:
 def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
     names = {test.name for test in result.tests}
     nulls = {test.null for test in result.tests if test.name == "lrt"}
-    dispersion = ["Wald tests"] * ("wald-dispersion" in names)
+    dispersion = ["Wald tests"] if "wald-dispersion" in names else []
     if "cameron-trivedi-nb2" in names:
         dispersion.insert(0, f"auxiliary regressions{cite('Cameron and Trivedi 1990')}")
     if dispersion:
@@ -115,16 +115,15 @@ def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if scores := [source for name, source in sources.items() if result.test("score-zero", name)]:
         yield f"Zero inflation was tested by the score test{cite(*scores)}."
     if nulls:
-        laws = []
+        distributions = []
         if "mixture" in nulls:
-            laws.append(f"½χ²₀ + ½χ²₁ for one parameter on a boundary{cite('Self and Liang 1987')}")
+            distributions.append(f"½χ²₀ + ½χ²₁ for one parameter on a boundary{cite('Self and Liang 1987')}")
         if "bootstrap" in nulls:
-            laws.append(
+            distributions.append(
                 f"a parametric bootstrap of {result.spec.bootstrap:,} replicates where p has no closed form"
             )
-        yield (
-            "Nested models were compared by likelihood ratios" + f", using {joined(laws)}" * bool(laws) + "."
-        )
+        using = f", using {joined(distributions)}" if distributions else ""
+        yield f"Nested models were compared by likelihood ratios{using}."
     if "vuong" in names:
         yield (
             f"Vuong statistics{cite('Vuong 1989')} are given raw and with AIC and BIC corrections"
@@ -147,16 +146,21 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
     best = result.recommendation.fit
     penalties = [
         f"{DISPERSION_LEVEL:.0%} for a dispersion parameter"
-        * any(f.model.family.dispersion for f in result.fits),
+        if any(f.model.family.dispersion for f in result.fits)
+        else "",
         f"{STRUCTURE_LEVEL:.1%} for an inflation or hurdle part"
-        * any(f.model.structure.spikes for f in result.fits),
+        if any(f.model.structure.spikes for f in result.fits)
+        else "",
     ]
     levels = joined(list(filter(None, penalties)))
     yield (
         "Models were ranked by −2 × log-likelihood plus a penalty for each feature beyond the Poisson"
-        + f", based on the χ² critical value at {levels}" * bool(levels)
-        + " and corrected for the search for k"
-        * (result.spec.k is None and any(fit.k for fit in result.fits))
+        + (f", based on the χ² critical value at {levels}" if levels else "")
+        + (
+            " and corrected for the search for k"
+            if result.spec.k is None and any(fit.k for fit in result.fits)
+            else ""
+        )
         + f"; this selected the {spelled_out(best.model)} model."
     )
     yield (
@@ -175,8 +179,9 @@ def _effects(fit: Fit, cite: Citations) -> Iterator[str]:
         return
     levels = fit.problem.designs.levels
     sizes = [len(levels[name].values) for name in columns if name in levels]
+    subject = "Marginal effects and adjusted means" if sizes else "Marginal effects"
     yield (
-        f"Marginal effects{' and adjusted means' * bool(sizes)} are for the overall mean, averaged over the "
+        f"{subject} are for the overall mean, averaged over the "
         "observations, with standard errors by the delta method."
     )
     if max(sizes, default=0) > 2:
@@ -188,7 +193,7 @@ def _checks(fit: Fit, cite: Citations) -> Iterator[str]:
     if can_be_checked(fit):
         methods += [
             f"randomised quantile residuals{cite('Dunn and Smyth 1996')}",
-            *[f"cumulative residuals{cite('Lin et al. 2002')}"] * bool(model_columns(fit)),
+            *([f"cumulative residuals{cite('Lin et al. 2002')}"] if model_columns(fit) else []),
             f"{REPLICATES} data sets simulated from the model",
             "Cook’s distance",
         ]

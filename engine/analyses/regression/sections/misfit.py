@@ -101,7 +101,7 @@ def outlying_rows(residuals: Residuals) -> Finding:
     if len(outliers) > 2:
         many = "dozens of rows or more" if residuals.has_more_outliers else counted(len(outliers), "row")
         named = f"{many}, above all {named}"
-    remedy = "Check for a recording error." * (len(outliers) <= 2)
+    remedy = "Check for a recording error." if len(outliers) <= 2 else ""
     fault = Fault.DOMINANT_ROW if len(outliers) <= 2 and residuals.outliers_dominate else Fault.ROWS
     concern = f"an outlier in row {numbers[outliers[0]]}" if len(outliers) == 1 else "outlying rows"
     return Finding(f"The model cannot account for {named}.", fault, concern, remedy)
@@ -124,7 +124,7 @@ def drift(trends: Sequence[Trend], fit: Fit) -> Finding:
             )
         return Finding(f"{subject} show no clear trend along {along}.")
     worst, names = found[0], joined([_name(trend.column) for trend in found], most=3)
-    value = "about " * worst.is_smooth + _value(fit, worst.column, worst.at[worst.peak], worst.at)
+    value = ("about " if worst.is_smooth else "") + _value(fit, worst.column, worst.at[worst.peak], worst.at)
     return Finding(
         f"{subject} drift along {names}, averaging {rounded(worst.mean[worst.peak], 2)} where "
         f"{_name(worst.column) if len(found) > 1 else 'it'} is {value}.",
@@ -235,8 +235,8 @@ def influential(found: Influence, fit: Fit) -> Finding:
     if top.estimate is None:
         return Finding("No coefficient has a standard error against which to judge a row’s influence.")
     row, size = f"row {fit.sample.dataset.row_numbers[top.position]}", abs(top.shift)
-    term = quoted(top.estimate.term) + f" in the {part_name(top.estimate.part).lower()}" * (
-        len(fit.model.parts) > 1
+    term = quoted(top.estimate.term) + (
+        f" in the {part_name(top.estimate.part).lower()}" if len(fit.model.parts) > 1 else ""
     )
     move = f"without {row if fit.sample.weights is None else f'one observation of {row}'}, {term} would "
     if math.isinf(size):
@@ -295,4 +295,4 @@ def _value(fit: Fit, name: str | None, value: float, among: Floats) -> str:
     spread = np.ptp(np.quantile(among, [0.25, 0.75])) or np.ptp(among)
     decimals = 0 if value % 1 == 0 else max(0, 1 - math.floor(math.log10(spread)))
     # Years have no thousands mark.
-    return f"{value:z{',' * bool(abs(value) >= 1e4)}.{decimals}f}".replace("-", "−")
+    return f"{value:z{',' if abs(value) >= 1e4 else ''}.{decimals}f}".replace("-", "−")

@@ -114,9 +114,9 @@ def _extent(result: RegressionResult, series: Series) -> str:
     return sentences(
         f"In the order of {quoted(result.spec.time or '')}, the series runs for "
         f"{clock.count(last - first + 1)}, from {clock.label(first)} to {clock.label(last)}"
-        + ", without a gap" * (clock.even and not len(series.gaps))
+        + (", without a gap" if clock.even and not len(series.gaps) else "")
         + ".",
-        f"The models are fitted from {fitted[0]} to {fitted[1]}." * (not is_whole),
+        "" if is_whole else f"The models are fitted from {fitted[0]} to {fitted[1]}.",
     )
 
 
@@ -124,10 +124,11 @@ def _series_figure(result: RegressionResult, series: Series, fit: Fit) -> Figure
     fitted = mean_by_step(series.fitted_steps, fit.predictive().mean(), fit.sample.weights)
     model = fit.name, fit.model.short_label
     reading = sentences(
-        "Each fitted mean uses the actual counts before it." * bool(result.spec.lags),
-        "The rows after the dashed line are held out." * bool(result.preparation.holdout),
+        "Each fitted mean uses the actual counts before it." if result.spec.lags else "",
+        "The rows after the dashed line are held out." if result.preparation.holdout else "",
         "The lines show the lowest and highest value in each stretch of time."
-        * (len(series.observed) > MOST_STEPS),
+        if len(series.observed) > MOST_STEPS
+        else "",
     )
     observed = series.observed if result.preparation.holdout else series.learned
     chart = series_chart(series.clock, observed, fitted, model, series_axes(result, series))
@@ -154,7 +155,7 @@ def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Pro
         progress.check()
         if own := series.correlogram(other):
             rows.append(Row((other.model.short_label, *_cells(own)), "strong" if other is fit else "plain"))
-    note = "Each fitted lag within those tested takes one degree of freedom." * bool(result.spec.lags)
+    note = "Each fitted lag within those tested takes one degree of freedom." if result.spec.lags else ""
     yield Table(
         "Ljung–Box tests of the Pearson residuals", (Heading("Model"), *_TEST_HEADINGS), tuple(rows), note
     )
@@ -192,7 +193,7 @@ def _finding(result: RegressionResult, series: Series, fit: Fit, found: Correlog
         else "Standard errors, tests and the choice of model assume otherwise, and may mislead."
     )
     labels = [uncapitalised(offer.label) for offer in offers]
-    advice = f"To allow for it, {joined(labels, 'or')}." * bool(offers)
+    advice = f"To allow for it, {joined(labels, 'or')}." if offers else ""
     yield Notice(sentences(evidence, consequence, advice), "warning", "The residuals are autocorrelated.")
     yield from offers
 
@@ -247,7 +248,7 @@ def _white_noise(series: Series) -> Iterator[Block]:
         )
     yield Paragraph(reading)
     rows = (Row(("Counts", *_cells(counts))), Row(("First differences", *_cells(changes))))
-    note = "Held-out rows are not used." * (len(series.learned) < len(series.observed))
+    note = "Held-out rows are not used." if len(series.learned) < len(series.observed) else ""
     yield Table("Tests of white noise", (Heading("Series"), *_TEST_HEADINGS), rows, note)
 
 
@@ -256,7 +257,7 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
     if not series.period:
         yield Paragraph(
             f"There is no seasonal decomposition, because {quoted(spec.time or '')} does not show a cycle."
-            + " If there is one, give its period, such as 12 for months." * clock.even
+            + (" If there is one, give its period, such as 12 for months." if clock.even else "")
         )
         return
     period = round(series.period)
@@ -272,8 +273,8 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
         if is_seasonal
         else "The seasonal pattern is no larger than chance would make it.",
         f"The trend is a moving average of {clock.count(period)}, and the parts add up to the counts.",
-        f"It bridges {clock.count(parts.filled)} without a count by straight lines." * bool(parts.filled),
-        "The exposure is not allowed for." * bool(spec.exposure or spec.offset),
+        f"It bridges {clock.count(parts.filled)} without a count by straight lines." if parts.filled else "",
+        "The exposure is not allowed for." if spec.exposure or spec.offset else "",
     )
     chart = decomposition_chart(clock, series.learned, parts, series_axes(result, series))
     yield Figure(f"Seasonal decomposition of {result.outcome.name}", chart, reading)

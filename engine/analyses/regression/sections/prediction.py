@@ -45,7 +45,7 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     yield from prediction_caveat(result)
     yield _values_table(fit, cases)
     for case, mean in zip(cases, found.mean, strict=True):
-        unknown = [f"There is no prediction: {UNDETERMINED}."] * math.isnan(mean)
+        unknown = [f"There is no prediction: {UNDETERMINED}."] if math.isnan(mean) else []
         if warnings := sentences(*unknown, *case.warnings):
             yield Notice(warnings, "warning", f"{_title(case)}:")
     yield _prediction_table(result, fit, cases, found)
@@ -83,7 +83,7 @@ def _values_table(fit: Fit, cases: Sequence[Case]) -> Table:
     rows = [Row((_title(case), "; ".join(_stated(fit, case, typed)) or "all typical")) for case in cases]
     if untyped:
         stated = [f"{own.name} = {own.text(own.typical)}" for own in untyped[:_MOST_TYPICAL]]
-        more = [f"and {len(untyped) - len(stated):,} more"] * (len(untyped) > len(stated))
+        more = [f"and {len(untyped) - len(stated):,} more"] if len(untyped) > len(stated) else []
         rows.append(Row(("Typical, in every case", "; ".join(stated + more))))
     note = "A value that was not given is typical: the median of a number, or a category’s commonest level."
     table = Table("Values for the predictions", (Heading("Case"), Heading("Values")), tuple(rows))
@@ -92,7 +92,9 @@ def _values_table(fit: Fit, cases: Sequence[Case]) -> Table:
 
 def _stated(fit: Fit, case: Case, typed: set[str]) -> Iterator[str]:
     for own in (own for own in model_inputs(fit) if own.name in typed):
-        yield f"{own.name} = {own.text(case.values[own.name])}" + " (typical)" * (own.name not in case.typed)
+        yield f"{own.name} = {own.text(case.values[own.name])}" + (
+            " (typical)" if own.name not in case.typed else ""
+        )
 
 
 def _prediction_table(result: RegressionResult, fit: Fit, cases: Sequence[Case], found: Predictions) -> Table:

@@ -20,8 +20,11 @@ def script_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         yield Notice(
             "The file marks the fitted rows and holds any lags, trend and seasons, so export it while these "
             "results are up to date. The scripts fit the models; they do not predict or forecast."
-            + " They print model-based standard errors, not Newey–West ones."
-            * (result.spec.se == "newey-west")
+            + (
+                " They print model-based standard errors, not Newey–West ones."
+                if result.spec.se == "newey-west"
+                else ""
+            )
         )
     yield Code("R", RScript(result).text())
     yield Code(

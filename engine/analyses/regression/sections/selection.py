@@ -71,9 +71,10 @@ def _term_table(fit: Fit, tests: Sequence[Test], spec: RegressionSpec, free: Seq
         tuple(rows),
         sentences(
             "Each tests all of a term’s coefficients at once, given the other terms.",
-            "A term within an interaction is not tested alone." * has_interactions,
+            "A term within an interaction is not tested alone." if has_interactions else "",
             "Wald tests use the robust covariance, which likelihood ratios would ignore."
-            * bool(fit.sandwich),
+            if fit.sandwich
+            else "",
         ),
     )
 
@@ -93,7 +94,9 @@ def _toggle(test: Test, spec: RegressionSpec, free: Sequence[Omission]) -> Offer
 
 
 def _listed(omitted: Sequence[Omission], fit: Fit) -> str:
-    names = [quoted(term) + f" ({side} part)" * bool(fit.model.structure.spikes) for side, term in omitted]
+    names = [
+        quoted(term) + (f" ({side} part)" if fit.model.structure.spikes else "") for side, term in omitted
+    ]
     return joined(names, most=8)
 
 
@@ -120,7 +123,7 @@ def _reduced(full: Fit, reduction: Reduction) -> Iterator[Block]:
     )
     yield from (Notice(note, "warning", "Reduced model:") for note in reduced.notes if note not in full.notes)
     yield Notice(_SELECTION)
-    hint = "Makes it the formula of every model." + " Rows that lacked only these columns come back." * bool(
-        full.sample.n_dropped
+    hint = "Makes it the formula of every model." + (
+        " Rows that lacked only these columns come back." if full.sample.n_dropped else ""
     )
     yield Offer("Use the reduced formula", reduction.spec, hint)

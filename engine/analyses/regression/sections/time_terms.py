@@ -32,13 +32,13 @@ def time_terms_phrase(spec: RegressionSpec) -> str:
     """What the formula alone does not show: “, with lags 1, 2 and a trend”."""
     lagged = dict.fromkeys(name for name, _ in spec.predictor_lags)
     terms = [
-        f"{plural('lag', len(spec.lags))} {spell_lags(spec.lags)}" * bool(spec.lags),
-        f"lagged {joined(list(lagged))}" * bool(lagged),
-        "a trend" * spec.trend,
-        "seasons" * spec.season,
-        counted(spec.waves, "seasonal wave") * bool(spec.waves),
+        f"{plural('lag', len(spec.lags))} {spell_lags(spec.lags)}" if spec.lags else "",
+        f"lagged {joined(list(lagged))}" if lagged else "",
+        "a trend" if spec.trend else "",
+        "seasons" if spec.season else "",
+        counted(spec.waves, "seasonal wave") if spec.waves else "",
     ]
-    return f", with {joined(list(filter(None, terms)))}" * any(terms)
+    return f", with {joined(list(filter(None, terms)))}" if any(terms) else ""
 
 
 def term_sentences(result: RegressionResult, series: Series, fit: Fit) -> Iterator[str]:
@@ -54,9 +54,11 @@ def term_sentences(result: RegressionResult, series: Series, fit: Fit) -> Iterat
         doubled, after_zero = _ratio(fit, [term], math.log(2)), _ratio(fit, [zero], 1)
         if reading := sentences(
             f"Twice the count {clock.count(term.lag)} earlier multiplies {mean} by {doubled}."
-            * bool(doubled),
+            if doubled
+            else "",
             f"A zero {clock.count(term.lag)} earlier, rather than a one, multiplies it by {after_zero}."
-            * bool(doubled and after_zero),
+            if doubled and after_zero
+            else "",
         ):
             yield reading
     if logs and (total := coefficient_sum(fit, logs)):
@@ -68,7 +70,9 @@ def term_sentences(result: RegressionResult, series: Series, fit: Fit) -> Iterat
             # A yearly rate from a few weeks would be a wild extrapolation.
             subject = f"Each {span}" if covered == 1 else "From the first fitted time to the last, the trend"
             yield (
-                f"{subject} multiplies {mean} by {ratio}" + ", at the same earlier counts" * bool(logs) + "."
+                f"{subject} multiplies {mean} by {ratio}"
+                + (", at the same earlier counts" if logs else "")
+                + "."
             )
     if waves := [term for term in terms if term.role in ("sine", "cosine")]:
         yield sentences(*_waves(series, fit, waves, mean), _joint_test(fit, waves, "the waves"))
@@ -101,9 +105,11 @@ def _persistence(total: float, se: float) -> str:
         )
     return sentences(
         opening,
-        "That is below 1, so a disturbance fades." * (total > -1),
+        "That is below 1, so a disturbance fades." if total > -1 else "",
         f"A lasting change in a predictor ends with about {rounded(1 / (1 - total), 2)} times its immediate "
-        "effect on the log of the mean." * (total - Z_95 * se > 0),
+        "effect on the log of the mean."
+        if total - Z_95 * se > 0
+        else "",
     )
 
 
@@ -153,13 +159,16 @@ def _seasons(fit: Fit, season: TimeTerm, mean: str) -> Iterator[str]:
 def effects_caveat(result: RegressionResult) -> Iterator[Block]:
     spec = result.spec
     if result.sample.paired:
-        which = joined([*["earlier counts"] * bool(spec.lags), *["seasonal waves"] * bool(spec.waves)])
+        which = joined(
+            [*(["earlier counts"] if spec.lags else []), *(["seasonal waves"] if spec.waves else [])]
+        )
         yield Notice(
             sentences(
                 f"The terms for {which} come in pairs that cannot change alone, so they have no effects "
                 "here; “Over time” explains them.",
                 "The effects shown are immediate ones, with earlier counts held as they were."
-                * bool(spec.lags),
+                if spec.lags
+                else "",
             )
         )
 
@@ -176,8 +185,8 @@ def time_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
     spec, series, holdout = result.spec, result.preparation.series, result.preparation.holdout
     if series:
         clock = series.clock
-        step = f", in steps of {clock.count(1)}" * (clock.even and clock.unit != "step")
-        gaps = f", with {counted(len(series.gaps), 'gap')}" * bool(len(series.gaps))
+        step = f", in steps of {clock.count(1)}" if clock.even and clock.unit != "step" else ""
+        gaps = f", with {counted(len(series.gaps), 'gap')}" if len(series.gaps) else ""
         yield f"Rows were ordered by {quoted(spec.time or '')}{step}{gaps}."
         if spec.lags:
             yield (
@@ -195,7 +204,7 @@ def time_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
         count = len(holdout.rows.y)
         yield (
             f"The last {counted(count, 'row')} took no part in fitting or choosing a model, and "
-            f"{'was' if count == 1 else 'were'} predicted{' one step ahead' * bool(spec.lags)}."
+            f"{'was' if count == 1 else 'were'} predicted{' one step ahead' if spec.lags else ''}."
         )
     if spec.forecast:
         yield (

@@ -63,9 +63,11 @@ def _is_on_k(fit: Fit, note: str) -> bool:
 def _headline(result: RegressionResult, best: Fit, check: Adequacy) -> Notice:
     failed = [outcome.model.short_label for outcome in result.outcomes if isinstance(outcome, Failure)]
     caveats = sentences(
-        f"{joined(failed, most=4)} could not be fitted." * bool(failed),
+        f"{joined(failed, most=4)} could not be fitted." if failed else "",
         f"With {counted(best.sample.n, 'observation')} for {counted(best.n_params, 'parameter')}, the tests "
-        "and intervals are rough." * (best.sample.n < _FEW_OBSERVATIONS_EACH * best.n_params),
+        "and intervals are rough."
+        if best.sample.n < _FEW_OBSERVATIONS_EACH * best.n_params
+        else "",
     )
     name, others = spelled_out(best.model), len(result.fits) - 1
     if check.is_poor:
@@ -91,7 +93,7 @@ def _needs(fit: Fit) -> str:
         needs.append("a separate process for the zeros" if model.structure.truncated else "extra zeros")
     elif model.structure.truncated:
         needs.append("the absence of zeros")
-    needs += [f"a spike at {fit.k or 0:,}"] * (K in model.parts)
+    needs += [f"a spike at {fit.k or 0:,}"] if K in model.parts else []
     return f"It allows for {joined(needs)}." if needs else ""
 
 
@@ -108,10 +110,10 @@ def _absolute_fit(fit: Fit, check: Adequacy) -> str:
     else:
         frequencies = (
             f"The frequencies differ from those that {name} expects"
-            + ", though not by much" * is_slight(table)
+            + (", though not by much" if is_slight(table) else "")
             + f": {share} {clearest_gap(table)}"
         )
-    variance, among = "", " among the positive counts" * bool(spread and spread.of_positives)
+    variance, among = "", " among the positive counts" if spread and spread.of_positives else ""
     if spread and spread.is_off:
         variance = (
             f"The unexplained variance{among} is {times(spread.ratio)} what it allows ({format_p(spread.p)})."
@@ -139,7 +141,8 @@ def _alternatives(result: RegressionResult, recommendation: Recommendation) -> s
             for fit in close[:_MOST_ALTERNATIVES]
         ),
         "The suggestion asks more of an extra parameter than AIC does."
-        * any(fit.aic < best.aic - CLOSE and fit.n_params > best.n_params for fit in close),
+        if any(fit.aic < best.aic - CLOSE and fit.n_params > best.n_params for fit in close)
+        else "",
         _agreement(best, close),
     )
 
@@ -164,7 +167,7 @@ def _distant(different: Sequence[Fit], best: Fit) -> str:
         is_far = runner_up.aic - best.aic > _NO_SUPPORT
         opening = "None comes close." if is_far else "None is level with it."
         nearest = f"The {'next' if level else 'nearest different'} model, {runner_up.model.short_label},"
-        pieces += [opening * (not level), f"{_standing(runner_up, best, nearest)}."]
+        pieces += ["" if level else opening, f"{_standing(runner_up, best, nearest)}."]
     return sentences(*pieces) or "The others reduce to models that fit no better."
 
 

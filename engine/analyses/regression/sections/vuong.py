@@ -43,7 +43,7 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
             (
                 *map(short, pair),
                 *(number for test in pairs[pair] for number in (denoised(test.statistic), test.p)),
-                favoured(pairs[pair]) + " †" * _is_nested(pair),
+                favoured(pairs[pair]) + (" †" if _is_nested(pair) else ""),
             )
         )
         for pair in shown
@@ -55,12 +55,14 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
         tuple(rows),
         sentences(
             f"Of {len(pairs)} pairs, these are the {len(shown)} that involve {focus.model.short_label}."
-            * (len(shown) < len(pairs)),
+            if len(shown) < len(pairs)
+            else "",
             "Positive z favours the first model and negative the second. p is one-sided, so a model is "
             "favoured at the 5% level only where z is beyond ±1.96 (p < 0.025).",
             "† A model against its own inflated form. z is not normal here (Wilson 2015), so this is no test "
             "of inflation: use the likelihood ratio and the information criteria."
-            * any(map(_is_nested, shown)),
+            if any(map(_is_nested, shown))
+            else "",
             repeats_note(result),
         ),
     )
