@@ -19,6 +19,22 @@ _CONVENTIONS = {
     "genpois": "R's dispersion is (1 + alpha)^2.",
     "cmp": "R's dispersion is 1 / nu. This fit can take minutes.",
 }
+# Only recent versions of glmmTMB give scores to the sandwich package. This works in old ones too.
+_CLUSTER_COVARIANCE = """\
+# A cluster's score is the gradient of the log-likelihood when the other rows have no weight.
+cluster_vcov <- function(fit) {
+  tape <- fit$obj
+  weights <- tape$env$data$weights
+  score <- function(kept) {
+    tape$env$data$weights <- weights * kept
+    tape$retape(set.defaults = FALSE)
+    as.vector(tape$gr(fit$fit$par))
+  }
+  bread <- vcov(fit, full = TRUE)
+  on.exit(score(TRUE))
+  scores <- do.call(cbind, lapply(levels(clusters), function(one) score(clusters == one)))
+  bread %*% tcrossprod(scores) %*% bread * G / (G - 1)
+}"""
 
 
 def r_text(text: str) -> str:
@@ -62,6 +78,8 @@ class RScript(Script):
         if self._is_robust:
             yield f"clusters <- factor({f'd${cluster}' if cluster else 'seq_len(nrow(d))'})"
             yield "G <- nlevels(clusters)"
+            if "glmmTMB" in self._packages:
+                yield _CLUSTER_COVARIANCE
 
     def _is_available(self, fit: Fit) -> bool:
         return K not in fit.model.parts and (not self._needs_pscl(fit) or fit.model.family.name in _PSCL)
@@ -94,7 +112,7 @@ class RScript(Script):
             family = ("truncated_" if model.structure.truncated else "") + _GLMMTMB[model.family.name]
             zero = f"ziformula = ~ {self._side(fit, ZERO)}, " if ZERO in model.parts else ""
             yield f"{name} <- glmmTMB({count},\n  {zero}family = {family}, {data})"
-            covariance = f"vcovHC({name}, full = TRUE, cluster = clusters) * G / (G - 1)"
+            covariance = f"cluster_vcov({name})"
         yield f"print(summary({name}))"
         if self._is_robust:
             yield "# The summary's errors are model-based. These are the robust ones:"

@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -20,6 +21,9 @@ from engine.spec import RegressionSpec
 LEVELS = ('=1+1"); quit(status = 9) #', "$HOME `x' \\", "NA", "Zürich 北 🙂")
 FORMULA = "`no. of visits` ~ `if` * größe + log(dose) + seen + C(ward) | `if`"
 AWKWARD = RegressionSpec(formula=FORMULA, exposure="v1", references=(("if", LEVELS[0]), ("ward", "10")))
+# .ci/install-packages installs R, so on Linux a run with CI=true fails without it.
+_R_IS_REQUIRED = os.environ.get("CI") == "true" and sys.platform == "linux"
+needs_r = pytest.mark.skipif(not (_R_IS_REQUIRED or shutil.which("Rscript")), reason="R is not on the path")
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +74,7 @@ for (name in ls(pattern = "^fit_")) {
     return {name.replace("_", "-"): np.array(numbers.split(), float) for name, numbers in lines}
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not on the path")
+@needs_r
 @pytest.mark.parametrize(
     "changes",
     [
@@ -96,7 +100,7 @@ def test_r_gives_our_numbers(dataset, changes, tmp_path):
         assert sorted(errors) == pytest.approx(sorted(e.se for e in fit.estimates), rel=2e-3), fit.name
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not on the path")
+@needs_r
 def test_r_fits_truncated_and_com_poisson_models_around_a_collinear_term(regress, study, tmp_path):
     data = {"y": study["under"][:80] + 1, "x": study["x"][:80], "twice": 2 * study["x"][:80]}
     result = regress(data, "y ~ x + twice", models=("cmp", "zt-poisson", "zt-cmp"))
@@ -104,7 +108,7 @@ def test_r_fits_truncated_and_com_poisson_models_around_a_collinear_term(regress
     assert logliks == pytest.approx({fit.name: fit.loglik for fit in result.fits}, abs=1e-4)
 
 
-@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not on the path")
+@needs_r
 @pytest.mark.parametrize(
     "options",
     [
