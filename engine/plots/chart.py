@@ -3,6 +3,7 @@
 A layer's `series` picks its colour. A model's name gives that model's colour in every plot.
 """
 
+import math
 import re
 from collections.abc import Sized
 from dataclasses import dataclass
@@ -109,10 +110,16 @@ class Chart:
     columns: int = 2
     share_y: bool = False
 
+    @property
+    def grid(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
+        columns = max(1, min(self.columns, len(self.panels)))
+        return max(1, math.ceil(len(self.panels) / columns)), columns
+
 
 def scaled_axis(label: str, scale: Scale, whole: bool = False) -> Axis:
-    """An axis whose label owns up to a logarithmic scale."""
-    return Axis(label + " (log scale)" * (scale in ("log", "symlog")), scale, whole=whole)
+    """An axis whose label says so if the scale is logarithmic."""
+    return Axis(f"{label} (log scale)" if scale in ("log", "symlog") else label, scale, whole=whole)
 
 
 def columns_for(panels: Sized) -> int:

@@ -1,20 +1,21 @@
 """Charts on a matplotlib Figure, for the window and for print."""
 
 import io
+import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import matplotlib
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import Affine2D
 
-from engine.plots.chart import Chart, Panel
-from engine.plots.drawing.frame import Frame
+from engine.plots.chart import Chart
+from engine.plots.drawing.frame import add_legend, frame
 from engine.plots.drawing.layers import add_layer, limits
-from engine.plots.drawing.layout import View, natural_height
-from engine.plots.drawing.lettering import FAMILY
-from engine.plots.drawing.paging import paged
+from engine.plots.drawing.layout import View, arrange
+from engine.plots.drawing.text import FAMILY
 from engine.plots.drawing.ticks import SYMLOG
 from engine.plots.palette import theme
 from engine.progress import Progress
@@ -31,18 +32,23 @@ _TALLEST_PRINT = 7.8
 _PRINT_DPI = 300
 
 
-def draw_chart(chart: Chart, figure: Figure, dark: bool = False) -> None:
-    """Replace what the figure shows. The layout then follows the figure's size and any zoom.
-
-    `figure.axes` holds the panels in order; once drawn, their transforms relate a click to the data.
-    """
+def draw_chart(
+    chart: Chart, width: float, dark: bool = False, zoom: Mapping[int, View] | None = None
+) -> Figure:
+    """A figure `width` inches wide, whose `axes` are the panels. `zoom` holds limits by panel."""
+    views = _views(chart)
+    zoomed = list(views)
+    for index, (x, y) in (zoom or {}).items():
+        zoomed[index] = (x, y)
+        if chart.share_y:
+            zoomed = [(own_x, y) for own_x, _ in zoomed]
     with DRAWING:
-        _draw(chart, _views(chart), figure, dark)
+        return _figure(chart, views, zoomed, width * 72, dark)
 
 
 def chart_height(chart: Chart, width: float = PRINT_WIDTH) -> float:
     """The height in inches that suits a chart `width` inches wide. It never waits for `DRAWING`."""
-    return natural_height(chart, _views(chart), width * 72) / 72
+    return arrange(chart, _views(chart), width * 72).height / 72
 
 
 def chart_bytes(chart: Chart, format: ImageFormat, zoomed: list[View] | None = None) -> bytes:
@@ -60,9 +66,26 @@ def chart_pages(
 
     With `outlines`, the letters of an SVG are shapes, which look the same without the typeface.
     """
-    for part, views in paged(chart, _views(chart), PRINT_WIDTH * 72, _TALLEST_PRINT * 72):
+    for part, views in _pages(chart, _views(chart)):
         progress.check()
         yield _saved(part, views, format, outlines)
+
+
+def _pages(chart: Chart, views: list[View]) -> Iterator[tuple[Chart, list[View]]]:
+    """Cuts fall between rows of panels, or else between the names of one row."""
+    rows, columns = chart.grid
+    count = math.ceil(arrange(chart, views, PRINT_WIDTH * 72).height / 72 / _TALLEST_PRINT)
+    if count > 1 and rows > 1:
+        step = columns * math.ceil(rows / count)
+        for part in (slice(start, start + step) for start in range(0, len(views), step)):
+            yield from _pages(replace(chart, panels=chart.panels[part]), views[part])
+        return
+    for page in range(count):
+        cut = []
+        for panel, (x, y) in zip(chart.panels, views, strict=True):
+            first, last = (len(panel.y.names) * end // count - 0.5 for end in (page, page + 1))
+            cut.append((x, (last, first) if 1 < count <= len(panel.y.names) else y))
+        yield chart, cut
 
 
 def _saved(chart: Chart, views: list[View], format: ImageFormat, outlines: bool) -> bytes:
@@ -81,42 +104,39 @@ def _saved(chart: Chart, views: list[View], format: ImageFormat, outlines: bool)
             }
         ),
     ):
-        figure = Figure(figsize=(PRINT_WIDTH, natural_height(chart, views, PRINT_WIDTH * 72) / 72))
-        _draw(chart, views, figure, dark=False)
+        figure = _figure(chart, views, views, PRINT_WIDTH * 72, dark=False)
         figure.savefig(buffer, format=format, dpi=_PRINT_DPI, metadata=undated)
     return buffer.getvalue()
 
 
-def _draw(chart: Chart, views: list[View], figure: Figure, dark: bool) -> None:
-    for old in figure.axes:
-        old.remove()  # `clear` alone would first rebuild each one's ticks
-    figure.clear()
-    figure.set_layout_engine(None)
-    figure.set_facecolor(theme(dark).background)
-    for panel, view in zip(chart.panels, views, strict=True):
-        axes = _add_axes(figure, panel, view)
-        if chart.share_y and axes is not figure.axes[0]:
-            axes.sharey(figure.axes[0])
+def _figure(chart: Chart, views: list[View], zoomed: list[View], width: float, dark: bool) -> Figure:
+    layout = arrange(chart, views, width, zoomed)
+    figure = Figure((width / 72, layout.height / 72), facecolor=theme(dark).background)
+    for panel, place, view, shown in zip(chart.panels, layout.places, views, zoomed, strict=True):
+        bottom = layout.height - place.top - place.height
+        axes = figure.add_axes(
+            (place.left / width, bottom / layout.height, place.width / width, place.height / layout.height)
+        )
+        axes.set_axis_off()
+        axes.set_title("", y=1)  # with a fixed height, matplotlib does not measure the axes to place it
+        for axis, set_scale in ((panel.x, axes.set_xscale), (panel.y, axes.set_yscale)):
+            if axis.scale == "log":
+                set_scale("log", nonpositive="mask")
+            elif axis.scale == "symlog":
+                set_scale("symlog", **SYMLOG)
+        axes.set(xlim=view[0], ylim=view[1])
         for layer in panel.layers:
             add_layer(axes, layer, dark)
-    if chart.panels:
-        figure.add_artist(Frame(chart, figure, figure.axes, dark))
+        axes.set(xlim=shown[0], ylim=shown[1])
+        from_corner = Affine2D().translate(place.left, bottom).scale(1 / 72) + figure.dpi_scale_trans
+        for part in frame(panel, place, theme(dark)):
+            part.set_transform(from_corner)
+            figure.add_artist(part)
+    if layout.legend:
+        add_legend(figure, chart, layout, dark)
+    return figure
 
 
 def _views(chart: Chart) -> list[View]:
     shared = limits(chart.panels, "y") if chart.share_y and chart.panels else None
     return [(limits([panel], "x"), shared or limits([panel], "y")) for panel in chart.panels]
-
-
-def _add_axes(figure: Figure, panel: Panel, view: View) -> Axes:
-    axes = figure.add_axes((0, 0, 1, 1))
-    axes.set_axis_off()
-    axes.set_title("", y=1)  # with a fixed height, matplotlib does not measure the axes to place it
-    for axis, set_scale in ((panel.x, axes.set_xscale), (panel.y, axes.set_yscale)):
-        if axis.scale == "log":
-            set_scale("log", nonpositive="mask")
-        elif axis.scale == "symlog":
-            set_scale("symlog", **SYMLOG)
-    axes.set_xlim(view[0])
-    axes.set_ylim(view[1])
-    return axes

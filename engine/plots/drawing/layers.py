@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 
 from engine.arrays import Floats
 from engine.plots.chart import OBSERVED, Axis, Band, Bars, Boxes, Intervals, Layer, Line, Panel, Points, Rule
-from engine.plots.drawing.ticks import straighten
+from engine.plots.drawing.ticks import transform_of
 from engine.plots.palette import look, theme
 
 Direction: TypeAlias = Literal["x", "y"]
@@ -34,7 +34,7 @@ def add_layer(axes: Axes, layer: Layer, dark: bool) -> None:
         case Rule(at, vertical):
             (axes.axvline if vertical else axes.axhline)(at, **stroke(layer, dark))
         case Band(x, low, high):
-            low, high = (_within_reach(ends, axes, "y") for ends in (low, high))
+            low, high = (_clipped(ends, axes, "y") for ends in (low, high))
             axes.fill_between(x, low, high, zorder=1.2, **fill(layer, dark))
         case Bars():
             corners = _rectangles(layer.position, layer.thickness, *_bar_ends(layer, axes), layer.horizontal)
@@ -94,10 +94,12 @@ def limits(panels: Sequence[Panel], direction: Direction) -> tuple[float, float]
         return (high, low) if direction == "y" else (low, high)
     if not len(values):
         return (1, 10) if axis.scale == "log" else (0, 1)
-    ends = straighten(np.array([values.min(), values.max()]), axis.scale)
+    transform = transform_of(axis.scale)
+    ends = transform.transform(np.array([values.min(), values.max()]))
     span = ends[1] - ends[0]
     margin = _MARGIN * span if span > 1e-12 * abs(ends[1]) else max(0.5, _MARGIN * abs(ends[1]))
-    low, high = straighten(ends + np.array([-margin, margin]), axis.scale, inverse=True)
+    ends = ends + np.array([-margin, margin])
+    low, high = transform.inverted().transform(ends.clip(-300, 300) if axis.scale == "log" else ends)
     stands = any(
         isinstance(layer, Bars)
         and layer.horizontal == (direction == "x")
@@ -126,7 +128,7 @@ def _extent(layer: Layer, direction: Direction) -> Iterator[Floats | float]:
             yield at
 
 
-def _within_reach(values: Floats, axes: Axes, direction: Direction) -> Floats:
+def _clipped(values: Floats, axes: Axes, direction: Direction) -> Floats:
     """Ends that the scale cannot place (infinite, or zero on a log scale) run to the panel's edge."""
     low, high = sorted(axes.get_xlim() if direction == "x" else axes.get_ylim())
     return np.clip(values, low, high)
@@ -135,7 +137,7 @@ def _within_reach(values: Floats, axes: Axes, direction: Direction) -> Floats:
 def _bar_ends(bars: Bars, axes: Axes) -> tuple[Floats, Floats]:
     direction: Direction = "x" if bars.horizontal else "y"
     base = np.zeros(len(bars.position)) + bars.base
-    return _within_reach(base, axes, direction), _within_reach(base + bars.length, axes, direction)
+    return _clipped(base, axes, direction), _clipped(base + bars.length, axes, direction)
 
 
 def _rectangles(
@@ -149,9 +151,7 @@ def _rectangles(
 
 def _intervals(axes: Axes, layer: Intervals, dark: bool) -> None:
     style = stroke(layer, dark)
-    low, high = (
-        _within_reach(ends, axes, "x" if layer.horizontal else "y") for ends in (layer.low, layer.high)
-    )
+    low, high = (_clipped(ends, axes, "x" if layer.horizontal else "y") for ends in (layer.low, layer.high))
     across, along = _strokes(layer.position, layer.position), _strokes(low, high)
     whiskers = (along, across) if layer.horizontal else (across, along)
     dots = (layer.estimate, layer.position) if layer.horizontal else (layer.position, layer.estimate)
@@ -160,7 +160,7 @@ def _intervals(axes: Axes, layer: Intervals, dark: bool) -> None:
 
 
 def _boxes(axes: Axes, layer: Boxes, dark: bool) -> None:
-    lowest, first, median, third, highest = _within_reach(layer.summaries, axes, "y").reshape(-1, 5).T
+    lowest, first, median, third, highest = _clipped(layer.summaries, axes, "y").reshape(-1, 5).T
     at, colour = layer.position, look(layer.series, dark).colour
     for start, end in ((lowest, first), (third, highest)):
         _line(axes, _strokes(at, at), _strokes(start, end), color=colour, linewidth=0.8)

@@ -1,36 +1,36 @@
-"""Where an axis is marked and what the marks say, chosen so that no two labels touch."""
+"""The densest of matplotlib's ticks whose labels do not touch, which its locators do not check."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from itertools import pairwise
 
 import numpy as np
-from matplotlib.dates import AutoDateLocator
-from matplotlib.scale import SymmetricalLogTransform
-from matplotlib.ticker import MaxNLocator
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator, num2date
+from matplotlib.scale import LogTransform, SymmetricalLogTransform
+from matplotlib.ticker import LogLocator, MaxNLocator
+from matplotlib.transforms import IdentityTransform, Transform
 
 from engine.arrays import Floats
 from engine.plots.chart import Axis, Scale
-from engine.plots.drawing.lettering import LEADING, SMALL, fitted, height_of, width_of
+from engine.plots.drawing.text import LEADING, SMALL, height_of, width_of, wrap
 
 SYMLOG = {"base": 10, "linthresh": 1, "linscale": 0.5}
 SLANT = 40
+MOST_NAME_LINES = 6
 
 _LINE = SMALL * LEADING
-_LONGEST_SLANTED = 90.0
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LONGEST_SLANTED = 110.0
 _DAYS_OF_CALENDAR = (-719_000, 2_932_000)
+_DATE_FORMATS = {1 / 24: "%d %b %H:%M", 1: "%d %b %Y", 30: "%b %Y", 365: "%Y"}  # by days between ticks
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_LOG_STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 
 
 @dataclass(frozen=True)
 class Ticks:
-    values: tuple[float, ...] = ()
-    labels: tuple[str, ...] = ()
+    places: Sequence[float] = ()
+    """Distances from the left or bottom end of the axis."""
+    labels: Sequence[str] = ()
     slanted: bool = False
 
     @property
@@ -39,132 +39,120 @@ class Ticks:
 
     @property
     def height(self) -> float:
-        if self.slanted:
-            return self.width * math.sin(math.radians(SLANT)) + SMALL
-        return max((height_of(label, SMALL) for label in self.labels), default=0.0)
+        tallest = max((height_of(label, SMALL) for label in self.labels), default=0.0)
+        return tallest + self.width * math.sin(math.radians(SLANT)) if self.slanted else tallest
+
+    def extent(self) -> tuple[float, float]:
+        """Where the labels under a horizontal axis begin and end."""
+        widths = np.array([width_of(label, SMALL) for label in self.labels])
+        before, after = (math.cos(math.radians(SLANT)), 0) if self.slanted else (0.5, 0.5)
+        places = np.array(self.places)
+        return (places - before * widths).min(initial=0), (places + after * widths).max(initial=0)
 
 
-def straighten(values: Floats, scale: Scale, inverse: bool = False) -> Floats:
-    """Values on the scale in which equal steps are equally long on the page, or back from it."""
-    if scale == "log":
-        return 10.0 ** np.clip(values, -300, 300) if inverse else np.log10(values)
+def transform_of(scale: Scale) -> Transform:
+    """To the scale on which equal steps are equally long on the page."""
     if scale == "symlog":
-        transform = SymmetricalLogTransform(**SYMLOG)
-        return np.asarray((transform.inverted() if inverse else transform).transform(values))
-    return values
+        return SymmetricalLogTransform(**SYMLOG)
+    return LogTransform(10) if scale == "log" else IdentityTransform()
 
 
 def ticks_for(axis: Axis, limits: tuple[float, float], length: float, name_room: float | None) -> Ticks:
     """Ticks for an axis `length` long. `name_room` is the width beside a vertical axis; else None."""
+
+    def placed(values: Sequence[float] | Floats) -> list[float]:
+        start, end, *rest = transform_of(axis.scale).transform(np.array([*limits, *values], float))
+        return [length * (value - start) / (end - start) for value in rest]
+
     low, high = sorted(limits)
     if axis.names:
         shown = range(max(0, math.ceil(low)), min(len(axis.names), math.floor(high) + 1))
-        slot = length / (high - low)
-        if name_room is None:
-            return _names_below(axis.names, shown, slot)
-        shown = shown[:: math.ceil(SMALL / slot)]
-        lines = min(3, max(1, int(slot / _LINE)))
-        return Ticks(tuple(shown), tuple(fitted(axis.names[i], SMALL, name_room, lines) for i in shown))
-
-    start, end = straighten(np.array([low, high]), axis.scale)
+        labels, step, slanted = _names([axis.names[i] for i in shown], length / (high - low), name_room)
+        return Ticks(placed(shown[::step]), labels[::step], slanted)
     most = int(np.clip(length / (38 if name_room is None else 24), 3, 8))
     ticks = Ticks()
-    for candidates in _candidates(axis, low, high, most):
-        values = candidates[(candidates >= low) & (candidates <= high)]
-        ticks = Ticks(tuple(values), _labels(values, axis.scale))
-        places = straighten(values, axis.scale) * length / (end - start)
-        sizes = [width_of(label, SMALL) + 7 if name_room is None else 1.4 * _LINE for label in ticks.labels]
-        if all(b - a >= (m + n) / 2 for (a, m), (b, n) in pairwise(zip(places, sizes, strict=True))):
+    for values, labels in (_dates if axis.scale == "date" else _numbers)(axis, low, high, most):
+        ticks = Ticks(placed(values), labels)
+        sizes = np.array([width_of(label, SMALL) + 7 if name_room is None else 13.5 for label in labels])
+        if np.all(np.abs(np.diff(ticks.places)) >= (sizes[1:] + sizes[:-1]) / 2):
             break
     return ticks
 
 
-def _names_below(names: tuple[str, ...], shown: range, slot: float) -> Ticks:
-    widest_word = max((width_of(word, SMALL) for i in shown for word in names[i].split()), default=0.0)
-    if widest_word <= slot - 4:
-        flat = tuple(fitted(names[i], SMALL, slot - 4, 3) for i in shown)
-        if not any("…" in label for label in flat):
-            return Ticks(tuple(shown), flat)
+def _names(names: list[str], spacing: float, name_room: float | None) -> tuple[list[str], int, bool]:
+    """The names wrapped, the step between those that there is room for, and whether they slant."""
+    if name_room is not None:
+        labels = [wrap(name, SMALL, name_room, MOST_NAME_LINES) for name in names]
+        return labels, math.ceil(max(Ticks(labels=labels).height, _LINE) / spacing), False
+    widest_word = max((width_of(word, SMALL) for name in names for word in name.split()), default=0.0)
+    if widest_word <= spacing - 4:
+        labels = [wrap(name, SMALL, spacing - 4, 3) for name in names]
+        if not any("…" in label for label in labels):
+            return labels, 1, False
     # Counts and ranges of counts can be read with some left out; other names cannot.
-    counts = not any(character.isalpha() for i in shown for character in names[i])
-    shown = shown[:: math.ceil((widest_word + 6 if counts else 1.35 * _LINE) / slot)]
-    labels = tuple(fitted(names[i], SMALL, _LONGEST_SLANTED) for i in shown)
-    return Ticks(tuple(shown), labels, slanted=not counts)
+    slanted = any(character.isalpha() for name in names for character in name)
+    lines = 2 if slanted and spacing > 3.3 * _LINE else 1
+    labels = [wrap(name, SMALL, _LONGEST_SLANTED, lines) for name in names]
+    return labels, math.ceil((1.35 * _LINE if slanted else widest_word + 6) / spacing), slanted
 
 
-def _candidates(axis: Axis, low: float, high: float, most: int) -> Iterator[Floats]:
-    """Sets of round values, ever sparser."""
-    if axis.scale == "log" and high > 3 * low:
-        yield from _decades(low, high, most, axis.whole)
-    elif axis.scale == "symlog" and max(-low, high) > 8:
-        for sizes in _decades(1, max(-low, high), most, whole=True):
-            yield np.concatenate([-sizes[::-1], [0], sizes])
-    else:
-        for count in range(most, 0, -1):
-            if axis.scale == "date":
-                yield _dates(low, high, count)
-            else:
-                locator = MaxNLocator(
-                    count, steps=[1, 2, 5, 10], integer=axis.whole, min_n_ticks=min(count, 3 - axis.whole)
-                )
-                values = np.asarray(locator.tick_values(low, high))
-                yield values[values == values.round()] if axis.whole else values
-
-
-def _decades(low: float, high: float, most: int, whole: bool) -> Iterator[Floats]:
-    powers = np.arange(math.floor(math.log10(low)), min(math.ceil(math.log10(high)), 307) + 1)
-    choices = [np.outer(10.0**powers, steps).ravel() for steps in _LOG_STEPS]
-    choices += [10.0 ** powers[powers % stride == 0] for stride in (2, 3, 5, 10, 20, 50, 100, 200)]
-    for values in choices:
-        inside = values[(values >= low) & (values <= high)]
-        if len(inside) <= most + 2:
-            yield inside[inside == inside.round()] if whole else inside
-
-
-def _dates(low: float, high: float, count: int) -> Floats:
-    first, last = (_date(day) for day in np.clip([low, high], *_DAYS_OF_CALENDAR))
-    locator = AutoDateLocator(tz=UTC, minticks=2, maxticks=10)  # type: ignore[no-untyped-call]
-    days = np.asarray(locator.tick_values(first, last))  # type: ignore[no-untyped-call]
+def _dates(axis: Axis, low: float, high: float, most: int) -> Iterator[tuple[Floats, list[str]]]:
+    locator = AutoDateLocator(minticks=2, maxticks=10)  # type: ignore[no-untyped-call]
+    days = np.asarray(locator.tick_values(*num2date(np.clip([low, high], *_DAYS_OF_CALENDAR))))  # type: ignore[no-untyped-call]
     days = days[(days >= low) & (days <= high)]
-    return days[:: max(1, math.ceil(len(days) / (count + 1)))]
+    formatter = AutoDateFormatter(locator)  # type: ignore[no-untyped-call]
+    formatter.scaled = _DATE_FORMATS
+    for step in range(math.ceil(len(days) / (most + 1)) or 1, len(days) + 1):
+        yield days[::step], [formatter(day).removeprefix("0") for day in days[::step]]
 
 
-def _date(days: float) -> datetime:
-    return _EPOCH + timedelta(seconds=round(days * 86_400))
+def _numbers(axis: Axis, low: float, high: float, most: int) -> Iterator[tuple[Floats, list[str]]]:
+    """Sets of round values with their labels, ever sparser."""
+    if axis.scale == "log" and high > 3 * low:
+        candidates = _decades(low, high, most)
+    elif axis.scale == "symlog" and max(-low, high) > 8:
+        # On a short axis, 1 stands too near 0.
+        sizes = (each[each > bound] for each in _decades(1, max(-low, high), most) for bound in (0, 1))
+        candidates = (np.r_[-each[::-1], 0, each] for each in sizes if 1.5 not in each)
+    else:
+        fewest = 2 if axis.whole else 3
+        locators = (
+            MaxNLocator(count, steps=[1, 2, 5, 10], integer=axis.whole, min_n_ticks=min(count, fewest))
+            for count in range(most, 0, -1)
+        )
+        candidates = (np.asarray(locator.tick_values(low, high)) for locator in locators)
+    for values in candidates:
+        values = values[(values >= low) & (values <= high)]
+        values = values[values == values.round()] if axis.whole else values
+        yield values, [label.replace("-", "−") for label in _labels(values, axis.scale)]
 
 
-def _labels(values: Floats, scale: Scale) -> tuple[str, ...]:
-    if scale == "date":
-        return _date_labels([_date(value) for value in values])
+def _decades(low: float, high: float, most: int) -> Iterator[Floats]:
+    locators = [LogLocator(subs=subs, numticks=99) for subs in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3))]
+    for locator in [*locators, *(LogLocator(numticks=count) for count in range(most + 2, 1, -1))]:
+        with np.errstate(over="ignore"):
+            values = np.asarray(locator.tick_values(low, high))
+        values = values[(values >= low) & (values <= high)]
+        if 0 < len(values) <= most + 2:
+            yield values
+
+
+def _labels(values: Floats, scale: Scale) -> list[str]:
+    """Each number in full. ScalarFormatter would move a factor or an offset to the corner of the axis."""
     sizes = np.abs(values[values != 0])
     if scale == "linear":  # rounding can leave a zero at 1e-17
         values = np.where(np.abs(values) < 1e-9 * sizes.max(initial=0), 0.0, values)
     if len(sizes) and (sizes.max() >= 1e7 or sizes.max() < 1e-3 or (scale == "log" and sizes.min() < 1e-4)):
-        labels = [_scientific(value) for value in values]
-    elif scale == "linear":
-        decimals = max((len(_plain(value).partition(".")[2]) for value in values), default=0)
-        labels = [f"{value:,.{decimals}f}" for value in values]
-    else:
-        labels = [_plain(value) for value in values]
-    return tuple(label.replace("-", "−") for label in labels)
-
-
-def _plain(value: float) -> str:
-    return f"{Decimal(f'{value:.14g}'):,f}"
+        return [_scientific(value) for value in values]
+    plain = [f"{Decimal(f'{value:.14g}'):,f}" for value in values]
+    decimals = max((len(label.partition(".")[2]) for label in plain), default=0)
+    return [f"{value:,.{decimals}f}" for value in values] if scale == "linear" else plain
 
 
 def _scientific(value: float) -> str:
     if value in (0, 1):
-        return _plain(value)
+        return f"{value:.0f}"
     mantissa, exponent = f"{value:.13e}".split("e")
     digits = mantissa.rstrip("0").rstrip(".")
     power = "10" + str(int(exponent)).translate(_RAISED)
     return digits[:-1] + power if digits in ("1", "-1") else f"{digits}×{power}"
-
-
-def _date_labels(dates: list[datetime]) -> tuple[str, ...]:
-    if any(date.hour or date.minute for date in dates):
-        return tuple(f"{date.day} {date:%b %H:%M}" for date in dates)
-    if any(date.day != 1 for date in dates):
-        return tuple(f"{date.day} {date:%b %Y}" for date in dates)
-    return tuple(f"{date:%b %Y}" if any(d.month != 1 for d in dates) else str(date.year) for date in dates)

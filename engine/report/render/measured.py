@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 
 from engine.plots.draw import PRINT_WIDTH
-from engine.plots.drawing.lettering import width_of
+from engine.plots.drawing.text import width_of
 from engine.report.document import Table
 from engine.report.render.printed import Grid, PrintedCell, PrintedRow, grid_of, split_for_alignment
 

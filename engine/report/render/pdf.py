@@ -10,7 +10,7 @@ import typst
 from engine import __version__
 from engine.plots.chart import printable
 from engine.plots.draw import chart_pages
-from engine.plots.drawing.lettering import fitted, width_of
+from engine.plots.drawing.text import width_of, wrap
 from engine.progress import Progress
 from engine.report.document import Document, Figure, Table
 from engine.report.render.measured import PADDING, TEXT_WIDTH, Part, fit_table
@@ -23,7 +23,7 @@ _TEMPLATE = RESOURCES / "report" / "report.typ"
 def render_pdf(document: Document, paper: Paper, progress: Progress) -> bytes:
     content = {
         "title": document.title,
-        "running_title": fitted(document.title, 8, 0.8 * TEXT_WIDTH),
+        "running_title": wrap(document.title, 8, 0.8 * TEXT_WIDTH),
         "subtitle": document.subtitle,
         "maker": f"Countwise {__version__}",
         "paper": "us-letter" if paper == "letter" else "a4",
@@ -61,7 +61,7 @@ def _part(part: Part) -> dict[str, Any]:
         # Typst lets a word that is wider than its column run into the next.
         room = part.widths[column] - 2 * PADDING
         too_wide = any(width_of(word, part.size, bold) > room for word in text.split())
-        return fitted(text, part.size, room, len(text), bold) if too_wide else text
+        return wrap(text, part.size, room, len(text), bold) if too_wide else text
 
     return vars(part) | {
         "titles": [wrapped(title, column, True) for column, title in enumerate(part.titles)],

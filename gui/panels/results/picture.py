@@ -6,7 +6,6 @@ from typing import TypeAlias, cast
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from matplotlib.transforms import Affine2D, Transform
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage
@@ -69,12 +68,9 @@ def height_for(chart: Chart, width: int) -> int:
 def draw_picture(chart: Chart, viewing: Viewing, progress: Progress) -> Picture:
     with DRAWING:
         progress.check()
-        inches = (viewing.width / PIXELS_PER_INCH, height_for(chart, viewing.width) / PIXELS_PER_INCH)
-        figure = Figure(figsize=inches, dpi=PIXELS_PER_INCH * viewing.pixel_ratio)
+        figure = draw_chart(chart, viewing.width / PIXELS_PER_INCH, viewing.dark, viewing.zoom)
+        figure.set_dpi(PIXELS_PER_INCH * viewing.pixel_ratio)
         canvas = FigureCanvasAgg(figure)
-        draw_chart(chart, figure, viewing.dark)
-        for index, (x, y) in viewing.zoom.items():
-            figure.axes[index].set(xlim=x, ylim=y)
         progress.check()
         pixels, (width, height) = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
         image = QImage(pixels, width, height, QImage.Format.Format_RGBA8888).copy()

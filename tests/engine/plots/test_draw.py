@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from engine.plots.chart import Axis, Band, Bars, Boxes, Chart, Intervals, Line, Panel, Points, Rule
@@ -18,6 +17,13 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 X = np.arange(25.0)
 LONG = tuple(f"household_income_before_tax_and_transfers_in_the_previous_year[{i}]" for i in range(25))
+INTERACTIONS = (
+    "region_of_usual_residence: South West peninsula including the Isles of Scilly vs East of England"
+    " × income, per doubling (at sex F, age 45)",
+    "little title: illicit refill titles still fill it, till it is filled, little by little",
+    "1111111111 " * 6,
+    "rrrr tttt cccc ssss " * 5,
+)
 
 
 def one(*layers, **axes):
@@ -30,16 +36,17 @@ def forest(names):
     return one(layer, Rule(1, vertical=True), x=Axis("Rate ratio", "log"), y=Axis(names=names))
 
 
-def drawn(chart, width=6.3):
-    figure = Figure((width, chart_height(chart, width)))
-    canvas = FigureCanvasAgg(figure)
-    draw_chart(chart, figure)
-    canvas.draw()
+def drawn(chart, width=6.3, zoom=None, dpi=104):
+    figure = draw_chart(chart, width, zoom=zoom)
+    figure.set_dpi(dpi)
+    FigureCanvasAgg(figure).draw()
     return figure
 
 
 def texts(figure):
-    return figure.artists[0].findobj(Text)
+    return [
+        text for part in figure.artists + figure.legends for text in part.findobj(Text) if text.get_text()
+    ]
 
 
 def words(figure):
@@ -52,6 +59,8 @@ def svg_words(svg):
 
 CROWDED = {
     "forest": forest(LONG),
+    "interactions": forest(INTERACTIONS),
+    "levels": one(Bars(X, X), x=Axis("Site", names=LONG)),
     "legend": one(*(Line(X, X * i, series=f"m{i}", label=f"Zero-inflated model {i}") for i in range(12))),
     "dates": one(Line(19_000 + X, X * 1e5), x=Axis("Day", "date"), y=Axis(LONG[0])),
     "slanted": one(Bars(X[:8], X[:8]), x=Axis("Region", names=LONG[:8])),
@@ -59,10 +68,10 @@ CROWDED = {
 }
 
 
-@pytest.mark.parametrize("width", [4, 9])
+@pytest.mark.parametrize(("width", "dpi"), [(4, 104), (6.3, 130), (9, 104)])
 @pytest.mark.parametrize("name", CROWDED)
-def test_no_text_is_clipped_or_covers_data_or_other_text(name, width):
-    figure = drawn(CROWDED[name], width)
+def test_no_text_is_clipped_or_covers_data_or_other_text(name, width, dpi):
+    figure = drawn(CROWDED[name], width, dpi=dpi)
     for text in texts(figure):
         box = text.get_window_extent()
         assert all(figure.bbox.contains(*corner) for corner in box.corners()), text
@@ -94,7 +103,7 @@ def test_names_run_from_the_top_and_years_are_years():
 
 @pytest.mark.parametrize(
     ("ends", "scale", "label"),
-    [((1e-290, 1e290), "log", "10⁻²⁰⁰"), ((7e9, 7e9 + 1), "linear", "7×10⁹"), ((-0.3, 0.3), "linear", "0.0")],
+    [((1e-290, 1e290), "log", "10⁻¹⁸⁰"), ((7e9, 7e9 + 1), "linear", "7×10⁹"), ((-0.3, 0.3), "linear", "0.0")],
 )
 def test_extreme_ranges_get_true_and_distinct_labels(ends, scale, label):
     labels = words(drawn(one(Points(X[:2], np.array(ends)), x=Axis(names=("a", "b")), y=Axis(scale=scale))))
@@ -103,10 +112,21 @@ def test_extreme_ranges_get_true_and_distinct_labels(ends, scale, label):
     assert len(set(labels)) == len(labels)
 
 
+def test_a_forest_plot_shows_long_names_in_full():
+    shown = {"".join(word.split()) for word in words(drawn(forest(INTERACTIONS)))}
+    assert {"".join(name.split()) for name in INTERACTIONS} <= shown
+
+
+def test_panels_that_share_an_axis_zoom_together_and_keep_their_height():
+    chart = Chart((Panel((Points(X, X),)),) * 2, share_y=True)
+    figure = drawn(chart, zoom={1: ((2, 3), (4, 5))})
+    assert [axes.get_ylim() for axes in figure.axes] == [(4, 5), (4, 5)]
+    assert figure.axes[0].get_xlim()[1] > 24
+    assert figure.get_figheight() == pytest.approx(chart_height(chart))
+
+
 def test_labels_follow_a_zoom():
-    figure = drawn(one(Points(X, X)))
-    figure.axes[0].set_xlim(1_000_000.1, 1_000_000.5)
-    figure.canvas.draw()
+    figure = drawn(one(Points(X, X)), zoom={0: ((1_000_000.1, 1_000_000.5), (0, 24))})
     assert "1,000,000.3" in words(figure)
 
 
@@ -132,7 +152,7 @@ def test_every_value_that_the_scale_can_place_is_in_view(values, scale):
 
 
 def test_text_stays_text_and_settings_stay_as_they_were():
-    label = r"$\nonsense$ <b> & Случаи"
+    label = r"_$\nonsense$ <b> & Случаи"
     before = dict(matplotlib.rcParams)
     chart = one(Bars(X[:1], X[:1], label=label), x=Axis(label + "\0", names=(label,)), title=label)
     assert svg_words(chart_bytes(chart, "svg")).count(label) == 4

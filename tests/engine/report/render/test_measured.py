@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.plots.drawing.lettering import width_of
+from engine.plots.drawing.text import width_of
 from engine.report.document import Format, Heading, Row, Table
 from engine.report.render.measured import TEXT_WIDTH, fit_table
 

@@ -1,11 +1,10 @@
-"""Measuring, wrapping and setting text in any script, never as mathematics."""
+"""Measuring and wrapping text, and finding a typeface for any script."""
 
 import re
 from functools import cache, lru_cache
-from typing import Any
 
+import matplotlib
 from matplotlib.font_manager import FontProperties, fontManager, get_font
-from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from engine.plots.chart import printable
@@ -21,12 +20,11 @@ _PIECES = re.compile(r"[^\s_:/]*[\s_:/]+|.+")
 
 for _file in _REGULAR.parent.glob("*.ttf"):
     fontManager.addfont(_file)
+# Hinting rounds each letter to whole pixels, so on a screen a long name would outgrow its margin.
+matplotlib.rcParams["text.hinting"] = "no_hinting"
 
 
-def lettered(text: str, size: float, bold: bool = False, **style: Any) -> Text:
-    return Text(text=text, fontproperties=_font(text, size, bold), parse_math=False, usetex=False, **style)
-
-
+@lru_cache(maxsize=4096)
 def width_of(text: str, size: float, bold: bool = False) -> float:
     """The width of the longest line. Kerning is left out, so it errs a little on the wide side."""
     return size * max(sum(_advance(character, bold) for character in line) for line in text.split("\n"))
@@ -37,7 +35,7 @@ def height_of(text: str, size: float) -> float:
 
 
 @lru_cache(maxsize=4096)
-def fitted(text: str, size: float, room: float, lines: int = 1, bold: bool = False) -> str:
+def wrap(text: str, size: float, room: float, lines: int = 1, bold: bool = False) -> str:
     """Text wrapped into `room`. What is still too long loses its middle, as names differ at their ends."""
     rest = " ".join(printable(text).split())
     done: list[str] = []
@@ -70,7 +68,7 @@ def _fitting(text: str, size: float, room: float, bold: bool) -> int:
 @cache
 def _advance(character: str, bold: bool) -> float:
     # Between two bars, a space or an accent is measured by how far it moves the pen.
-    font = _font(character, 10, bold)
+    font = font_for(character, 10, bold)
     with_it, without = (
         text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
         for text in (f"|{character}|", "||")
@@ -78,7 +76,7 @@ def _advance(character: str, bold: bool) -> float:
     return (with_it - without) / 10
 
 
-def _font(text: str, size: float, bold: bool) -> FontProperties:
+def font_for(text: str, size: float, bold: bool = False) -> FontProperties:
     families = dict.fromkeys([FAMILY, *map(_family_with, text.replace("\n", "")), "sans-serif"])
     return FontProperties(family=list(families), size=size, weight="bold" if bold else "normal")
 
