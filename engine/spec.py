@@ -1,105 +1,127 @@
-"""Frozen descriptions of what to run: the one input of the window, the command line and a project.
+"""The options that analyses with a formula share. Each analysis has its own spec in its folder.
 
-Fields hold only text, numbers, booleans, None and tuples of those, so that a spec saves as JSON.
+The first window imports the specs, so none of them may import NumPy.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
+
+from engine.options import Group, Spec, column_option, option
 
 DEFAULT_MODELS = ("poisson", "nb2", "zi-poisson", "zi-nb2")
 ALL_MODELS = "all"
-ALL_LEARNERS = ("tree", "forest", "adaboost", "xgboost")
 
 LinkName: TypeAlias = Literal["logit", "probit"]
 ErrorKind: TypeAlias = Literal["model", "robust", "newey-west"]
 TypedValues: TypeAlias = tuple[tuple[str, str], ...]
 """Pairs of a column and a value as the user typed it."""
 
+# Headings in `--help`.
+MODELS, OVER_TIME, TESTS = "models", "counts over time", "errors, tests and forecasts"
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class ModelSpec(Spec):
+    """The count models and their rows."""
+
+    formula: str = option("", Group.ROWS | Group.MODEL, "Formula", help="outcome ~ count terms | zero terms")
+    models: tuple[str, ...] = option(
+        DEFAULT_MODELS, Group.CANDIDATES, "Models", MODELS,
+        f"default {','.join(DEFAULT_MODELS)}; all is every model that applies",
+        metavar="a,b,…", carried=False,
+    )
+    exposure: str | None = column_option(
+        Group.MODEL, "Exposure", MODELS, "its log enters the count part with coefficient 1"
+    )
+    offset: str | None = column_option(
+        Group.MODEL, "Offset", MODELS, "enters the count part as it is, with coefficient 1",
+        tip="A column that is already on the log scale, added with a coefficient of 1. "
+        "Otherwise use Exposure.",
+    )
+    weights: str | None = column_option(
+        Group.MODEL, "Weights", MODELS, "how many times each row occurs",
+        tip="How many observations each row stands for.",
+    )
+    k: int | None = option(
+        None, Group.CANDIDATES, "Spike at k", MODELS, "the inflated count; found in the data if not given",
+        tip="The count that is too common, for k-inflated models.",
+    )
+    link: LinkName = option(
+        "logit", Group.MODEL, "Zero-part link", MODELS, "of the zero or spike part",
+        tip="How predictors act on the chance of a zero. Logit gives odds ratios.",
+        choices={"logit": "Logit", "probit": "Probit"},
+    )
+    cluster: str | None = column_option(
+        Group.ERRORS, "Cluster by", MODELS, "rows with the same value belong together",
+        tip="Allow for rows that belong together, such as visits to the same site or person.",
+    )
+    references: tuple[tuple[str, str], ...] = option(
+        (), Group.MODEL, "Reference levels", MODELS, "may be repeated",
+        flags=("--reference",), metavar="COL=LEVEL", column=True,
+    )
+    seed: int = option(
+        0, Group.OUTPUT, "Seed", tip="The same seed gives the same simulations and randomised residuals."
+    )
+    time: str | None = column_option(
+        Group.MODEL, "Time", OVER_TIME, "numbers or dates that put the rows in order",
+        tip="Dates or numbers that put the rows in order, such as 2024-01-31, 202401, 2024Q1 or 1, 2, 3.",
+    )
+    lags: tuple[int, ...] = option(
+        (), Group.ROWS | Group.MODEL, "Lags", OVER_TIME, "of the outcome",
+        tip="Lets the counts this many steps earlier predict each count: 1, or 1-3, 12.",
+        metavar="1,2,3", needs="time",
+    )
+    predictor_lags: tuple[tuple[str, int], ...] = option(
+        (), Group.ROWS | Group.MODEL, "Lags of predictors", OVER_TIME, "lags of a predictor; may be repeated",
+        flags=("--lag",), metavar="COL=1,2", column=True, needs="time",
+    )
+    trend: bool = option(
+        False, Group.MODEL, "Trend", OVER_TIME, "a steady rise or fall",
+        tip="A steady rise or fall over time.",
+        choices={False: "None", True: "Steady rise or fall"}, needs="time",
+    )
+    season: bool = option(
+        False, Group.MODEL, "Seasons", OVER_TIME, "a level for each month, weekday or the like",
+        tip="A level of its own for each month, quarter, day of the week or hour.",
+        choices={False: "None", True: "A level for each"}, needs="time",
+    )
+    waves: int = option(
+        0, Group.MODEL, "Seasonal waves", OVER_TIME, "pairs of a seasonal sine and cosine",
+        tip="A smooth curve through the year or the period. One wave has one peak; more allow a finer shape.",
+        needs="time",
+    )
+    period: float | None = option(
+        None, Group.MODEL, "Period", OVER_TIME, "steps in a cycle; default: from the dates",
+        tip="The steps in one seasonal cycle, such as 12 for months.", needs="time",
+    )
+    bandwidth: int | None = option(
+        None, Group.ERRORS, "Newey–West lags", TESTS, "steps that Newey–West errors reach",
+        tip="How many steps apart the standard errors let rows be correlated.", needs="time",
+    )
+    holdout_last: int = option(
+        0, Group.ROWS, "Last rows held out", OVER_TIME, "fit without the last N rows, and predict them",
+        tip="Fit without this many of the last rows, and see how well they are predicted.",
+    )
+
 
 @dataclass(frozen=True, kw_only=True)
-class ModelSpec:
-    """The count models and their rows, for every analysis that has a formula."""
+class FitSpec(ModelSpec):
+    """Adds what the shared packages compute from a fit: its errors, a forecast and a reduced model."""
 
-    formula: str = ""
-    models: tuple[str, ...] = DEFAULT_MODELS
-    exposure: str | None = None
-    offset: str | None = None
-    weights: str | None = None
-    k: int | None = None
-    link: LinkName = "logit"
-    cluster: str | None = None
-    references: tuple[tuple[str, str], ...] = ()
-    """Pairs of a column and its reference level."""
-    seed: int = 0
-    time: str | None = None
-    """The column that puts the rows in order. All that follows needs it, except `holdout_last`."""
-    lags: tuple[int, ...] = ()
-    """Of the outcome, in steps."""
-    predictor_lags: tuple[tuple[str, int], ...] = ()
-    trend: bool = False
-    season: bool = False
-    """Whether each season, such as a month or a day of the week, has a level of its own."""
-    waves: int = 0
-    """Pairs of a sine and a cosine."""
-    period: float | None = None
-    """The steps in a seasonal cycle; found from the dates if None."""
-    bandwidth: int | None = None
-    """How many steps apart Newey–West errors let rows be correlated; from the series' length if None."""
-    holdout_last: int = 0
-
-
-@dataclass(frozen=True, kw_only=True)
-class RegressionSpec(ModelSpec):
-    """Fit and compare count models."""
-
-    se: ErrorKind = "model"
-    bootstrap: int = 0
-    focus: str | None = None
-    """The model that is examined in detail; the recommended one if None."""
-    without: tuple[tuple[str, str], ...] = ()
-    """Pairs of `count` or `zero` and a term's name. The model in focus is also fitted without those terms."""
-    effects: bool = False
-    """Whether the JSON and the terminal give marginal effects; the window and reports always do."""
-    at: tuple[TypedValues, ...] = ()
-    """The cases to predict for with the model in focus."""
-    forecast: int = 0
-    """How many steps past the last count to forecast."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class ValidationSpec(ModelSpec):
-    """Compare how well count models and tree learners predict rows that they have not seen."""
-
-    learners: tuple[str, ...] = ALL_LEARNERS
-    folds: int = 5
-    holdout: float = 0.0
-    """The share of rows for a single test. It replaces `folds`, and `holdout_last` replaces both."""
-
-    @property
-    def regression(self) -> RegressionSpec:
-        """The same models, to be fitted and examined."""
-        return RegressionSpec(**{field.name: getattr(self, field.name) for field in fields(ModelSpec)})
-
-
-@dataclass(frozen=True, kw_only=True)
-class DistributionSpec:
-    """Fit and rank distributions for one column, overall or in each group."""
-
-    column: str = ""
-    by: str | None = None
-    models: tuple[str, ...] = ()
-    """The distributions; those that suit the column if there are none."""
-    holdout: float = 0.0
-    """The share of each group that is kept from the fit, for the Kolmogorov–Smirnov test."""
-    bootstrap: int = 0
-    seed: int = 0
-    group: str | None = None
-    """The group that is plotted and tested in detail; the whole column if None."""
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(filter(None, (self.column, self.by)))
-
-
-FormulaSpec: TypeAlias = RegressionSpec | ValidationSpec
-Spec: TypeAlias = RegressionSpec | ValidationSpec | DistributionSpec
+    se: ErrorKind = option(
+        "model", Group.ERRORS, "Standard errors", TESTS, "standard errors",
+        tip="Robust errors stay valid when the model has the variance wrong. Newey–West errors also allow "
+        "for autocorrelation, and need a column under Counts over time.",
+        choices={"model": "From the model", "robust": "Robust", "newey-west": "Newey–West"},
+    )
+    forecast: int = option(
+        0, Group.OUTPUT, "Forecast steps", TESTS, "steps ahead; needs --time",
+        tip="How far past the last count to forecast.", needs="time",
+    )
+    without: tuple[tuple[str, str], ...] = option(
+        (), Group.OUTPUT, "Without", TESTS,
+        "also fit the model in focus without this term, and test that; may be repeated",
+        metavar="[zero=]TERM",
+    )
+    """Pairs of `count` or `zero` and a term's name."""

@@ -11,7 +11,7 @@ from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QMenu
 
 from engine.analyses.examples import EXAMPLES
-from engine.spec import RegressionSpec
+from engine.analyses.regression.spec import RegressionSpec
 from gui.session.files import recent_files
 from gui.theme import icon
 from gui.widgets.basics import add_item, literal, tip

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Signal
 
+from engine.analyses.regression.spec import RegressionSpec
 from engine.errors import InputError
-from engine.spec import DistributionSpec, RegressionSpec, Spec
+from engine.options import Spec
+from engine.spec import ModelSpec
 from gui.jobs import Jobs
 from gui.session.files import Files
 from gui.session.history import History, Step
@@ -80,7 +82,7 @@ class Workspace(QObject):
 
         known = self.dataset.names if self.dataset else ()
         try:
-            named = self.spec.columns if isinstance(self.spec, DistributionSpec) else spec_columns(self.spec)
+            named = spec_columns(self.spec) if isinstance(self.spec, ModelSpec) else self.spec.role_columns
         except InputError:
             return ()
         return tuple(name for name in named if name in known)

@@ -11,7 +11,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.spec import DistributionSpec, RegressionSpec, Spec, ValidationSpec
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.regression.spec import RegressionSpec
+from engine.analyses.validation.spec import ValidationSpec
+from engine.options import Spec
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from engine.analyses.distributions.run import DistributionResult, run_distributions
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.run import RegressionResult, fitted_columns, run_regression
+from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.run import ValidationResult, predicted_columns, run_validation
+from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset
+from engine.options import Spec
 from engine.progress import Progress
-from engine.spec import DistributionSpec, Spec, ValidationSpec
 
 Result: TypeAlias = RegressionResult | ValidationResult | DistributionResult
 
@@ -27,6 +30,7 @@ def run_analysis(
     if isinstance(spec, ValidationSpec):
         validated = previous if isinstance(previous, ValidationResult) else None
         return run_validation(dataset, spec, progress, validated, on_partial)
+    assert isinstance(spec, RegressionSpec)
     fitted = previous if isinstance(previous, RegressionResult) else None
     return run_regression(dataset, spec, progress, fitted, on_partial)
 

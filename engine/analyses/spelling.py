@@ -1,11 +1,13 @@
 """Column names typed in another letter case, spacing or Unicode form than the file has."""
 
 from dataclasses import replace
+from functools import partial
 
 from engine.data.dataset import Dataset
 from engine.data.reading.table import cell_text
 from engine.formula.parser import Formula, Side, parse_formula
-from engine.spec import DistributionSpec, Spec
+from engine.options import Spec
+from engine.spec import ModelSpec
 
 
 def name_in(dataset: Dataset, typed: str) -> str:
@@ -29,27 +31,12 @@ def formula_for(dataset: Dataset, text: str) -> str:
 
 def agreeing_on_names(dataset: Dataset, spec: Spec) -> tuple[Dataset, Spec]:
     """Columns take the formula's spelling, since terms are named as written. Options take the columns'."""
-    if isinstance(spec, DistributionSpec):
-        by = spec.by and name_in(dataset, spec.by)
-        return dataset, replace(spec, column=name_in(dataset, spec.column), by=by)
-    formula = parse_formula(spec.formula)
-    written = {
-        name_in(dataset, name): cell_text(name) for name in (*formula.predictors[::-1], formula.outcome)
-    }
-    columns = tuple(replace(own, name=written.get(own.name, own.name)) for own in dataset.columns)
-    dataset = replace(dataset, columns=columns)
-
-    def role(name: str | None) -> str | None:
-        return name and name_in(dataset, name)
-
-    return dataset, replace(
-        spec,
-        formula=formula_for(dataset, spec.formula),
-        exposure=role(spec.exposure),
-        offset=role(spec.offset),
-        weights=role(spec.weights),
-        cluster=role(spec.cluster),
-        time=role(spec.time),
-        references=tuple((name_in(dataset, name), level) for name, level in spec.references),
-        predictor_lags=tuple((name_in(dataset, name), lag) for name, lag in spec.predictor_lags),
-    )
+    if isinstance(spec, ModelSpec):
+        formula = parse_formula(spec.formula)
+        written = {
+            name_in(dataset, name): cell_text(name) for name in (*formula.predictors[::-1], formula.outcome)
+        }
+        columns = tuple(replace(own, name=written.get(own.name, own.name)) for own in dataset.columns)
+        dataset = replace(dataset, columns=columns)
+        spec = replace(spec, formula=formula_for(dataset, spec.formula))
+    return dataset, spec.with_columns(partial(name_in, dataset))

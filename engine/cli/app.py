@@ -8,10 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine import __version__
-from engine.cli.distribution_options import add_distribution_options
-from engine.cli.model_options import add_fit_options, regression_spec
+from engine.cli.analyses import add_distribution_options, add_fit_options, add_validation_options
 from engine.cli.reading import add_reading_options
-from engine.cli.validation_options import add_validation_options, validation_spec
 from engine.errors import InputError
 
 REFUSED, INTERRUPTED = 2, 130
@@ -70,12 +68,8 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     command("inspect", "show how a file is read")
-    fit = command("fit", "fit count models, test them and recommend one")
-    add_fit_options(fit)
-    fit.set_defaults(spec=regression_spec)
-    validate = command("validate", "compare count models and tree learners on unseen rows")
-    add_validation_options(validate)
-    validate.set_defaults(spec=validation_spec)
+    add_fit_options(command("fit", "fit count models, test them and recommend one"))
+    add_validation_options(command("validate", "compare count models and tree learners on unseen rows"))
     add_distribution_options(command("distributions", "fit and rank distributions for one column"))
     command("run", "run a saved project's analyses again", "PROJECT")
     return parser

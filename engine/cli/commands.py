@@ -11,10 +11,11 @@ from typing import Any
 from engine.analyses.describe.inspection import inspection_document, inspection_record
 from engine.analyses.records import result_record
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.run import Result, run_analysis
 from engine.analyses.spelling import agreeing_on_names
 from engine.atomic import replacing
-from engine.cli.model_options import names
+from engine.cli.flags import names
 from engine.cli.reading import reading_options
 from engine.data.dataset import Column, Dataset
 from engine.data.editing.edits import apply_edits
@@ -26,7 +27,6 @@ from engine.project.model import Analysis, Project
 from engine.report.document import Document
 from engine.report.render.export import Kind, export_document
 from engine.report.render.text import render_text
-from engine.spec import RegressionSpec
 from engine.structures.catalogue import model_named
 
 STANDARD_OUTPUT = "-"
@@ -70,7 +70,7 @@ def _inspect(project: Project, read_as: str, options: argparse.Namespace, progre
 
 def _analyse(project: Project, options: argparse.Namespace, progress: Progress) -> str:
     if options.seed is not None:
-        seeded = tuple(replace(a, spec=replace(a.spec, seed=options.seed)) for a in project.analyses)
+        seeded = tuple(replace(a, spec=a.spec.changed(seed=options.seed)) for a in project.analyses)
         project = replace(project, analyses=seeded)
     results: list[tuple[str, Result]] = []
     refusals: list[tuple[str, InputError]] = []

@@ -13,7 +13,7 @@ from engine.data.dataset import Column, Kind
 from engine.errors import InputError
 from engine.formula.parser import Factor, Side, Term, parse_formula, term_name
 from engine.formula.sample import Frame, Sample
-from engine.spec import RegressionSpec
+from engine.spec import ModelSpec
 
 MAX_COEFFICIENTS = 2_000
 
@@ -160,7 +160,7 @@ class Designs:
         return replace(self, count=constant, inflation=constant, hurdle=hurdle)
 
 
-def build_designs(sample: Sample, spec: RegressionSpec) -> Designs:
+def build_designs(sample: Sample, spec: ModelSpec) -> Designs:
     formula = parse_formula(spec.formula)
     terms = (*formula.count.terms, *((factor,) for factor in sample.derived))
     formula = replace(formula, count=replace(formula.count, terms=terms))

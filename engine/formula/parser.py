@@ -224,6 +224,4 @@ class _Parser:
 def spec_columns(spec: ModelSpec) -> tuple[str, ...]:
     """Every column that the analysis uses; a row with a gap in one of them is left out."""
     formula = parse_formula(spec.formula)
-    lagged = (name for name, _ in spec.predictor_lags)
-    roles = (spec.exposure, spec.offset, spec.weights, spec.cluster, spec.time, *lagged)
-    return tuple(dict.fromkeys([formula.outcome, *formula.predictors, *filter(None, roles)]))
+    return tuple(dict.fromkeys([formula.outcome, *formula.predictors, *spec.role_columns]))

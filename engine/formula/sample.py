@@ -11,7 +11,7 @@ from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing.expression import UNDEFINED
 from engine.errors import InputError
 from engine.formula.parser import Factor, Formula, parse_formula, spec_columns
-from engine.spec import RegressionSpec
+from engine.spec import ModelSpec
 from engine.wording import counted
 
 LARGEST_COUNT = 1e15
@@ -98,7 +98,7 @@ def cell_error(dataset: Dataset, column: Column, positions: Indices, reason: str
     )
 
 
-def select_sample(dataset: Dataset, spec: RegressionSpec) -> Sample:
+def select_sample(dataset: Dataset, spec: ModelSpec) -> Sample:
     formula = parse_formula(spec.formula)
     columns = [dataset.column(name) for name in spec_columns(spec)]
     _check_roles(dataset, formula, spec)
@@ -163,7 +163,7 @@ def _transformed(formula: Formula) -> list[Factor]:
     return list(dict.fromkeys(f for term in terms for f in term if f.transform not in ("", "C")))
 
 
-def _check_roles(dataset: Dataset, formula: Formula, spec: RegressionSpec) -> None:
+def _check_roles(dataset: Dataset, formula: Formula, spec: ModelSpec) -> None:
     if formula.outcome in (*formula.predictors, spec.exposure, spec.offset, spec.weights):
         raise InputError(f"“{formula.outcome}” is the outcome, so it cannot have another role too.")
     roles = {
@@ -178,7 +178,7 @@ def _check_roles(dataset: Dataset, formula: Formula, spec: RegressionSpec) -> No
             require_numbers(dataset, dataset.column(name), role)
 
 
-def _check_values(sample: Sample, formula: Formula, spec: RegressionSpec) -> None:
+def _check_values(sample: Sample, formula: Formula, spec: ModelSpec) -> None:
     y, values = sample.y, sample.frame.columns
     for name, column in values.items():
         sample.refuse(name, np.abs(column) > LARGEST_VALUE, "A value this large cannot be analysed.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from engine.data.dataset import Dataset
 from engine.data.editing.edits import Edit
-from engine.spec import Spec
+from engine.options import Spec
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,11 @@ from engine import __version__
 from engine.atomic import replacing
 from engine.data import limits
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.editing.edits import Edit
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.arrays import read_array, write_array
 from engine.project.model import Analysis, Project
-from engine.project.tagged import Unrecognised, from_record, to_record
-from engine.spec import Spec
+from engine.project.tagged import EDITS, SPECS, Unrecognised, from_record, to_record
 
 SUFFIX = ".countwise"
 FORMAT = "countwise-project"
@@ -137,8 +135,8 @@ def _manifest(project: Project) -> _Manifest:
 
 
 def _analysis(entry: _AnalysisEntry) -> Analysis:
-    edits = tuple(from_record(edit, Edit) for edit in entry.edits)
-    return Analysis(entry.name, edits, from_record(entry.spec, Spec))
+    edits = tuple(from_record(edit, EDITS) for edit in entry.edits)
+    return Analysis(entry.name, edits, from_record(entry.spec, SPECS))
 
 
 def _newer(path: Path, evidence: str) -> InputError:

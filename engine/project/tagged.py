@@ -1,32 +1,45 @@
-"""Specs and edits as JSON objects, each with a `type` that names its class."""
+"""Specs and edits as JSON objects, each with a `type`. Saved files hold these tags, so none may change."""
 
 import dataclasses
-import re
-from typing import Any, get_args
+from collections.abc import Mapping
+from typing import Any
 
 import msgspec
+
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.regression.spec import RegressionSpec
+from engine.analyses.validation.spec import ValidationSpec
+from engine.data.editing import edits
+
+SPECS = {"regression": RegressionSpec, "validation": ValidationSpec, "distribution": DistributionSpec}
+EDITS = {
+    "set-cell": edits.SetCell,
+    "mark-bad-missing": edits.MarkBadMissing,
+    "declare-missing": edits.DeclareMissing,
+    "change-kind": edits.ChangeKind,
+    "merge-levels": edits.MergeLevels,
+    "set-reference": edits.SetReference,
+    "compute-column": edits.ComputeColumn,
+    "remove-computed": edits.RemoveComputed,
+    "filter-rows": edits.FilterRows,
+}
+_TAGS: dict[object, str] = {cls: tag for tag, cls in (*SPECS.items(), *EDITS.items())}
 
 
 class Unrecognised(Exception):
     """A type or field that this version lacks. Ignoring it would run a different analysis."""
 
 
-def tag(cls: type) -> str:
-    """`SetCell` is "set-cell" and `RegressionSpec` is "regression"."""
-    return "-".join(re.findall("[A-Z][^A-Z]*", cls.__name__.removesuffix("Spec"))).lower()
-
-
 def to_record(value: object) -> dict[str, Any]:
-    return {"type": tag(type(value)), **msgspec.to_builtins(value)}
+    return {"type": _TAGS[type(value)], **msgspec.to_builtins(value)}
 
 
-def from_record(record: dict[str, Any], union: Any) -> Any:
-    """The member of `union` that `record` describes, checked against its type hints."""
+def from_record(record: dict[str, Any], classes: Mapping[str, Any]) -> Any:
+    """The spec or edit that `record` describes, checked against its class's type hints."""
     fields = dict(record)
-    name = msgspec.convert(fields.pop("type", None), str)
-    classes = {tag(cls): cls for cls in get_args(union) or (union,)}
-    if name not in classes:
-        raise Unrecognised(name)
-    if unknown := fields.keys() - {field.name for field in dataclasses.fields(classes[name])}:
+    tag = msgspec.convert(fields.pop("type", None), str)
+    if tag not in classes:
+        raise Unrecognised(tag)
+    if unknown := fields.keys() - {field.name for field in dataclasses.fields(classes[tag])}:
         raise Unrecognised(min(unknown))
-    return msgspec.convert(fields, classes[name])
+    return msgspec.convert(fields, classes[tag])

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, TypeAlias
 
+from engine.options import Spec
 from engine.plots.chart import Chart
-from engine.spec import Spec
 
 
 class Format(StrEnum):

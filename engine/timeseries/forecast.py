@@ -16,7 +16,7 @@ from engine.formula.sample import Frame
 from engine.inference.effects.delta import estimable_rows
 from engine.inference.effects.new_rows import model_inputs
 from engine.progress import Progress
-from engine.spec import RegressionSpec
+from engine.spec import FitSpec
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 from engine.timeseries.timeline import Timeline
@@ -48,7 +48,7 @@ class Forecast:
     """Why there are fewer steps than were asked for."""
 
 
-def forecast(fit: Fit, timeline: Timeline, spec: RegressionSpec, progress: Progress) -> Forecast:
+def forecast(fit: Fit, timeline: Timeline, spec: FitSpec, progress: Progress) -> Forecast:
     """From the last count in the data, held out or not."""
     outcome, clock = parse_formula(spec.formula).outcome, timeline.clock
     observed = timeline.past(outcome, np.arange(timeline.length))
@@ -125,7 +125,7 @@ def _step(
 
 
 def _future(
-    fit: Fit, timeline: Timeline, spec: RegressionSpec, steps: Indices
+    fit: Fit, timeline: Timeline, spec: FitSpec, steps: Indices
 ) -> tuple[Frame, tuple[Assumption, ...]]:
     outcome, derived = parse_formula(spec.formula).outcome, {term.column.name for term in timeline.terms}
     plain = [own.name for own in model_inputs(fit) if own.name not in derived]
@@ -148,7 +148,7 @@ def _future(
 
 
 def _extended(
-    timeline: Timeline, spec: RegressionSpec, name: str, first: int, end: int
+    timeline: Timeline, spec: FitSpec, name: str, first: int, end: int
 ) -> tuple[Floats, Assumption]:
     """A column's value at each step before `end`, filled in from `first` on."""
     column, clock = timeline.dataset.column(name), timeline.clock

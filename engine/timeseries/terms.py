@@ -10,7 +10,7 @@ from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.formula.parser import Factor, parse_formula
-from engine.spec import RegressionSpec
+from engine.spec import ModelSpec
 from engine.timeseries.clock import Clock
 
 MAX_SEASONS = 400
@@ -48,14 +48,14 @@ class TimeTerm:
             return np.log(np.maximum(earlier, 1))
         return np.where(np.isnan(earlier), np.nan, earlier == 0) if self.role == "zero lag" else earlier
 
-    def factors(self, spec: RegressionSpec) -> list[Factor]:
+    def factors(self, spec: ModelSpec) -> list[Factor]:
         """A lagged predictor is transformed as the formula transforms the predictor itself."""
         terms = parse_formula(spec.formula).count.terms if self.role == "lag" else ()
         own = [term[0] for term in terms if len(term) == 1 and term[0].column == self.source]
         return [replace(factor, column=self.column.name) for factor in own or [Factor("")]]
 
 
-def time_terms(dataset: Dataset, spec: RegressionSpec, clock: Clock) -> tuple[TimeTerm, ...]:
+def time_terms(dataset: Dataset, spec: ModelSpec, clock: Clock) -> tuple[TimeTerm, ...]:
     terms = (*_lags(dataset, spec), *_trend(spec, clock), *_season(spec, clock), *_waves(spec, clock))
     taken = {name.casefold() for name in dataset.names}
 
@@ -72,7 +72,7 @@ def _blank(name: str, kind: Kind = Kind.NUMBER, levels: tuple[str, ...] = ()) ->
     return Column(name, kind, np.empty(0), levels)
 
 
-def _lags(dataset: Dataset, spec: RegressionSpec) -> Iterator[TimeTerm]:
+def _lags(dataset: Dataset, spec: ModelSpec) -> Iterator[TimeTerm]:
     outcome = parse_formula(spec.formula).outcome
     for lag in sorted(set(spec.lags)):
         yield TimeTerm("log lag", _blank(f"log {outcome} (lag {lag})"), outcome, lag)
@@ -85,18 +85,18 @@ def _lags(dataset: Dataset, spec: RegressionSpec) -> Iterator[TimeTerm]:
         yield TimeTerm("lag", _blank(f"{name} (lag {lag})", column.kind, column.levels), name, lag)
 
 
-def _trend(spec: RegressionSpec, clock: Clock) -> Iterator[TimeTerm]:
+def _trend(spec: ModelSpec, clock: Clock) -> Iterator[TimeTerm]:
     if spec.trend:
         in_years = clock.per_year or (clock.dated and not clock.even)
         yield TimeTerm("trend", _blank("trend (years)" if in_years else "trend"))
 
 
-def season_length(spec: RegressionSpec, clock: Clock) -> float | None:
+def season_length(spec: ModelSpec, clock: Clock) -> float | None:
     """With both seasons and waves, as for days of the week within a year, the period is the waves'."""
     return clock.cycle if spec.season and spec.waves and clock.cycle else spec.period or clock.cycle
 
 
-def _season(spec: RegressionSpec, clock: Clock) -> Iterator[TimeTerm]:
+def _season(spec: ModelSpec, clock: Clock) -> Iterator[TimeTerm]:
     if not spec.season:
         return
     period = _known(season_length(spec, clock), spec)
@@ -110,7 +110,7 @@ def _season(spec: RegressionSpec, clock: Clock) -> Iterator[TimeTerm]:
     yield TimeTerm("season", _blank("season", Kind.CATEGORY, levels), period=period)
 
 
-def _waves(spec: RegressionSpec, clock: Clock) -> Iterator[TimeTerm]:
+def _waves(spec: ModelSpec, clock: Clock) -> Iterator[TimeTerm]:
     if not spec.waves:
         return
     yearly = clock.per_year if clock.per_year and clock.per_year >= 2 else None
@@ -125,7 +125,7 @@ def _waves(spec: RegressionSpec, clock: Clock) -> Iterator[TimeTerm]:
         yield TimeTerm("cosine", _blank(f"cosine {wave}"), period=period / wave)
 
 
-def _known(period: float | None, spec: RegressionSpec) -> float:
+def _known(period: float | None, spec: ModelSpec) -> float:
     if period is None:
         raise InputError(
             f"“{spec.time}” does not show how long a seasonal cycle is. Give the period in steps, "

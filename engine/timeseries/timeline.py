@@ -12,7 +12,7 @@ from engine.formula.design import Designs, build_designs
 from engine.formula.parser import parse_formula
 from engine.formula.sample import LARGEST_COUNT, LARGEST_VALUE, Frame, Sample, cell_error, select_sample
 from engine.progress import Progress
-from engine.spec import RegressionSpec
+from engine.spec import FitSpec
 from engine.timeseries.clock import Clock, read_clock, sortable_times
 from engine.timeseries.lag_list import MAX_LAGS
 from engine.timeseries.terms import TimeTerm, time_terms
@@ -70,7 +70,7 @@ class Arranged:
     timeline: Timeline | None
 
 
-def arrange(dataset: Dataset, spec: RegressionSpec, progress: Progress | None = None) -> Arranged:
+def arrange(dataset: Dataset, spec: FitSpec, progress: Progress | None = None) -> Arranged:
     """Levels and designs are learned from the rows to fit alone."""
     _check_options(spec)
     sample, held_out, timeline = select_sample(dataset, spec), None, None
@@ -86,7 +86,7 @@ def arrange(dataset: Dataset, spec: RegressionSpec, progress: Progress | None = 
     return Arranged(sample, build_designs(sample, spec), held_out, timeline)
 
 
-def _asked(spec: RegressionSpec) -> dict[str, bool]:
+def _asked(spec: FitSpec) -> dict[str, bool]:
     """The options that need a time column."""
     return {
         "Lags": bool(spec.lags or spec.predictor_lags),
@@ -97,7 +97,7 @@ def _asked(spec: RegressionSpec) -> dict[str, bool]:
     }
 
 
-def _check_options(spec: RegressionSpec) -> None:
+def _check_options(spec: FitSpec) -> None:
     if not spec.time and (needing := [name for name, is_on in _asked(spec).items() if is_on]):
         raise InputError(f"{needing[0]} need a time column, which puts the rows in order.")
     if spec.time == parse_formula(spec.formula).outcome:
@@ -122,7 +122,7 @@ def _check_options(spec: RegressionSpec) -> None:
         raise InputError(f"The number of rows to hold out must be 0 or more, not {spec.holdout_last:,}.")
 
 
-def _timeline(dataset: Dataset, spec: RegressionSpec, time: str, progress: Progress) -> Timeline:
+def _timeline(dataset: Dataset, spec: FitSpec, time: str, progress: Progress) -> Timeline:
     column = dataset.column(time)
     times = sortable_times(column)
     present = ~np.isnan(times) if dataset.included is None else ~np.isnan(times) & dataset.included
@@ -161,7 +161,7 @@ def _timeline(dataset: Dataset, spec: RegressionSpec, time: str, progress: Progr
 
 
 def _with_terms(
-    sample: Sample, timeline: Timeline, spec: RegressionSpec, progress: Progress
+    sample: Sample, timeline: Timeline, spec: FitSpec, progress: Progress
 ) -> tuple[Sample, Timeline]:
     dataset = sample.dataset
     terms = time_terms(dataset, spec, timeline.clock)

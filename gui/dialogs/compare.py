@@ -1,7 +1,5 @@
 """Two analyses side by side: what differs between them, and the same section of each."""
 
-from dataclasses import fields
-
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QDialog, QWidget
 
@@ -19,33 +17,14 @@ from gui.widgets.inputs import ComboBox
 from gui.workspace import Workspace
 
 MOST_EDITS_LISTED = 4
-_TITLES = {
-    "at": "Predictions for",
-    "bandwidth": "Newey–West lags",
-    "bootstrap": "Bootstrap replicates",
-    "by": "Groups",
-    "cluster": "Cluster by",
-    "focus": "Model shown in detail",
-    "forecast": "Forecast steps",
-    "holdout": "Share held out",
-    "holdout_last": "Last rows held out",
-    "k": "Spike at k",
-    "link": "Zero-part link",
-    "predictor_lags": "Lags of predictors",
-    "references": "Reference levels",
-    "se": "Standard errors",
-    "season": "Seasons",
-    "waves": "Seasonal waves",
-}
-"""For the fields of a spec whose names are not the window's words."""
 
 
 def differences(study: Study, other: Study) -> list[str]:
     """What `study` has that `other` does not."""
     options = [] if type(study.spec) is type(other.spec) else [FORMS[type(study.spec)].title]
-    for field in fields(study.spec):
-        if (value := getattr(study.spec, field.name)) != getattr(other.spec, field.name, field.default):
-            options.append(f"{_TITLES.get(field.name, field.name.capitalize())}: {_in_words(value)}")
+    for name, option in study.spec.options().items():
+        if (value := getattr(study.spec, name)) != getattr(other.spec, name, option.default):
+            options.append(f"{option.label}: {_in_words(value)}")
     shared = set(other.edits)
     edits = [edit.description for edit in study.edits if edit not in shared]
     if len(edits) > MOST_EDITS_LISTED:

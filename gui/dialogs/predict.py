@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QScrollArea, QTabBar, QWidget
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset
 from engine.data.editing.recode import find_level
 from engine.data.export import export_data
@@ -18,7 +19,7 @@ from engine.fitting.fit import Fit
 from engine.inference.effects.new_rows import Input, model_inputs, recoded_like, typed_cases
 from engine.inference.effects.prediction import predict_dataset
 from engine.progress import Progress
-from engine.spec import RegressionSpec, TypedValues
+from engine.spec import TypedValues
 from engine.wording import quoted
 from gui.commands import DATA_KINDS
 from gui.dialogs import prompts

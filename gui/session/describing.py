@@ -1,9 +1,9 @@
 """The description of the data, which needs no fit and follows the roles as they are filled."""
 
 from engine.analyses.describe.sections import describe_section
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.progress import Progress
 from engine.report.document import Section
-from engine.spec import DistributionSpec
 from gui.session.formulas import read_formula
 from gui.session.state import Study
 
@@ -19,7 +19,7 @@ def described_roles(study: Study) -> tuple[str | None, tuple[str, ...], str | No
             (spec.by,) if spec.by and spec.by in known else (),
             None,
         )
-    formula = read_formula(spec.formula)
+    formula = read_formula(spec.subject)
     outcome = formula.outcome if formula.outcome in known else None
     weights = getattr(study.spec, "weights", None)
     predictors = tuple(name for name in formula.predictors if name in known)

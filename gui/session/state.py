@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.spec import DistributionSpec, RegressionSpec, Spec
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.regression.spec import RegressionSpec
+from engine.options import Spec
 
 if TYPE_CHECKING:
     from engine.data.dataset import Dataset
@@ -33,16 +35,11 @@ class Study:
     """Stays the same through changes, so that the analysis keeps its results."""
 
     @property
-    def subject(self) -> str:
-        """What is analysed, which is a spec's first field: a formula, or a column."""
-        return getattr(self.spec, fields(self.spec)[0].name) or ""
-
-    @property
     def ready(self) -> bool:
         """Whether there is an outcome, without which a run makes no sense."""
         if isinstance(self.spec, DistributionSpec):
             return bool(self.spec.column)
-        return bool(self.subject.partition("~")[0].strip())
+        return bool(self.spec.subject.partition("~")[0].strip())
 
 
 @dataclass(frozen=True)

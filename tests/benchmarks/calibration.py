@@ -12,9 +12,9 @@ from scipy import stats
 from scipy.special import expit, gammaln, softmax
 
 from engine.analyses.regression.run import run_regression
+from engine.analyses.regression.spec import RegressionSpec
 from engine.inference.hypotheses.terms import term_tests, wald_term_tests
 from engine.progress import Progress
-from engine.spec import RegressionSpec
 from engine.structures.catalogue import MODELS
 from tests.benchmarks.shared import dataset_of
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.sections.checks import run_checks
+from engine.analyses.regression.spec import RegressionSpec
 from engine.inference.diagnostics.frequencies import frequencies
 from engine.progress import Progress
-from engine.spec import RegressionSpec
 from tests.benchmarks.shared import dataset_of, nb2
 
 

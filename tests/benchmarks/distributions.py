@@ -6,9 +6,9 @@ import numpy as np
 from scipy import stats
 
 from engine.analyses.distributions.run import run_distributions
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.data.dataset import Column, Kind
 from engine.progress import Progress
-from engine.spec import DistributionSpec
 from tests.benchmarks.shared import dataset_of, timed
 
 GROUPS, ROWS = 250, 2_000

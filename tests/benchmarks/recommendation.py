@@ -11,12 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.analyses.regression.preparation import Preparation
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import adequacy
 from engine.inference.selection import recommend
 from engine.progress import Progress
-from engine.spec import DEFAULT_MODELS, RegressionSpec
+from engine.spec import DEFAULT_MODELS
 from engine.structures.catalogue import MODELS
 from tests.benchmarks.shared import dataset_of
 

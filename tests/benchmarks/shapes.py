@@ -7,8 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.reports import build_document, chosen_sections
 from engine.analyses.run import result_columns, run_analysis
+from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Kind
 from engine.data.export import export_data
 from engine.data.reading.load import read_file
@@ -17,7 +19,6 @@ from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.project.storage import load_project, save_project
 from engine.report.render.export import export_document
-from engine.spec import RegressionSpec, ValidationSpec
 from tests.benchmarks.shared import dataset_of, nb2, timed
 
 SHAPES = {

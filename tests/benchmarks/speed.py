@@ -13,10 +13,11 @@ from pathlib import Path
 from statistics import median
 
 from engine.analyses.regression.run import run_regression
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.reading.load import read_file
 from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
-from engine.spec import DEFAULT_MODELS, RegressionSpec
+from engine.spec import DEFAULT_MODELS
 from tests.benchmarks.peers import peer_fit
 from tests.benchmarks.tables import FORMULA, simulate
 

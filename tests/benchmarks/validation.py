@@ -14,9 +14,9 @@ from scipy.signal import lfilter
 
 from engine.analyses.validation.gains import compare
 from engine.analyses.validation.run import run_validation
+from engine.analyses.validation.spec import ValidationSpec
 from engine.inference.hypotheses.result import LEVEL
 from engine.progress import Progress
-from engine.spec import ValidationSpec
 from tests.benchmarks.shared import dataset_of, nb2, timed
 
 ROWS = 400

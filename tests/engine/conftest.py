@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from engine.analyses.regression.run import run_regression
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.progress import Progress
-from engine.spec import RegressionSpec
 
 
 def _column(name, values):

@@ -3,10 +3,11 @@
 import pytest
 from pypdf import PdfReader
 
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.examples import EXAMPLES
+from engine.analyses.regression.spec import RegressionSpec
 from engine.progress import Progress
 from engine.project.storage import load_project
-from engine.spec import DistributionSpec, RegressionSpec
 from gui.panels.model.forms import FORMS
 
 

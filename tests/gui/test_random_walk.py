@@ -10,14 +10,16 @@ import pandas as pd
 import pytest
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog
 
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.reports import build_section
 from engine.analyses.run import run_analysis
+from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Kind
 from engine.data.editing import edits
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.report.document import Offer, Table
-from engine.spec import DistributionSpec, RegressionSpec, ValidationSpec
 from gui.dialogs.compare import CompareDialog
 from gui.panels.results.exhibits import FigureBlock, TableBlock
 from gui.panels.results.table_layout import TableText, table_text

@@ -4,9 +4,9 @@ import pytest
 from pypdf import PdfReader
 
 from engine.analyses.examples import EXAMPLES
+from engine.analyses.validation.spec import ValidationSpec
 from engine.progress import Progress
 from engine.project.storage import load_project
-from engine.spec import ValidationSpec
 from gui.panels.model.forms import FORMS
 from gui.panels.model.model_picker import ModelPicker
 from gui.panels.model.over_time import OverTime

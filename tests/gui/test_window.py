@@ -10,9 +10,9 @@ from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QAction, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, QComboBox, QLabel, QSpinBox
 
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.data.editing.edits import SetCell
 from engine.plots import palette
-from engine.spec import DistributionSpec
 from gui import theme
 from gui.dialogs import manual
 from gui.dialogs.compare import CompareDialog, differences

@@ -13,6 +13,7 @@ from engine.analyses.distributions.fitting.catalogue import (
     SKELLAM,
     distribution_named,
 )
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
@@ -24,7 +25,7 @@ from engine.formula.sample import (
     refuse_text,
     require_numbers,
 )
-from engine.spec import ALL_MODELS, DEFAULT_MODELS, DistributionSpec
+from engine.spec import ALL_MODELS, DEFAULT_MODELS
 from engine.structures.catalogue import MODELS, ZERO, ZERO_TRUNCATED, K
 
 MAX_GROUPS = 5_000

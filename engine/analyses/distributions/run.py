@@ -19,6 +19,7 @@ from engine.analyses.distributions.fitting.goodness import (
 )
 from engine.analyses.distributions.fitting.values import at_values, hold_out, rounding_step
 from engine.analyses.distributions.rows import Selection, select
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.arrays import Floats
 from engine.data.dataset import Dataset
 from engine.data.tally import Tally
@@ -27,7 +28,6 @@ from engine.formula.sample import Sample
 from engine.inference.hypotheses.bootstrap import check_simulation
 from engine.inference.hypotheses.result import Test
 from engine.progress import Progress
-from engine.spec import DistributionSpec
 
 LARGEST_HOLDOUT = 0.9
 

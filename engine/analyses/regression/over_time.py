@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
@@ -15,7 +16,6 @@ from engine.inference.holdout import holdout_scores, predictable
 from engine.inference.hypotheses.result import Test, chi_squared_test
 from engine.inference.scores import Scores
 from engine.progress import Progress
-from engine.spec import RegressionSpec
 from engine.timeseries.autocorrelation import Correlogram, correlogram, residual_series
 from engine.timeseries.forecast import Forecast, forecast
 from engine.timeseries.terms import season_length

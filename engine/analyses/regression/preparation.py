@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.analyses.regression.over_time import Holdout, Series
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Dataset, Kind
 from engine.errors import InputError
 from engine.families.registry import POISSON
@@ -16,20 +17,15 @@ from engine.formula.parser import parse_formula
 from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.zeros import Spike, find_spike
+from engine.options import Group
 from engine.progress import Progress
-from engine.spec import ALL_MODELS, ModelSpec, RegressionSpec
+from engine.spec import ALL_MODELS, ModelSpec
 from engine.structures.catalogue import MODELS, ZERO, K, Model, model_named
 from engine.timeseries.timeline import arrange
 
 FEW_CLUSTERS = 30
-
-
-def _shared(spec: RegressionSpec) -> tuple[object, ...]:
-    """The fields that decide the rows, the designs and the standard errors."""
-    roles = (spec.exposure, spec.offset, spec.weights, spec.cluster)
-    over_time = (spec.time, spec.lags, spec.predictor_lags, spec.trend, spec.season, spec.waves, spec.period)
-    errors = (spec.se, spec.bandwidth)
-    return (spec.formula, *roles, spec.references, spec.link, *errors, *over_time, spec.holdout_last)
+_SHARED = Group.ROWS | Group.MODEL | Group.ERRORS
+"""A change to any of these options makes every fit stale."""
 
 
 def check_options(spec: RegressionSpec) -> None:
@@ -42,7 +38,7 @@ def prepare(
     dataset: Dataset, spec: RegressionSpec, progress: Progress, previous: "Preparation | None"
 ) -> "Preparation":
     check_options(spec)
-    if previous and previous.source is dataset and _shared(previous.spec) == _shared(spec):
+    if previous and previous.source is dataset and previous.spec.values(_SHARED) == spec.values(_SHARED):
         if spec.forecast != previous.spec.forecast:
             arrange(dataset, spec, progress)  # a forecast changes no fit, but refuses times that a fit allows
         return previous

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.analyses.regression.over_time import derived_columns
 from engine.analyses.regression.preparation import Preparation, prepare
+from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
@@ -23,7 +24,6 @@ from engine.inference.hypotheses.terms import against_null, null_fit
 from engine.inference.hypotheses.zeros import score_zero
 from engine.inference.selection import Recommendation, recommend
 from engine.progress import Progress
-from engine.spec import RegressionSpec
 from engine.structures.catalogue import model_named
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.analyses.validation.features import Inputs
+from engine.analyses.validation.spec import ValidationSpec
 from engine.analyses.validation.splits import (
     LastRows,
     Splitter,
@@ -23,7 +24,6 @@ from engine.errors import InputError
 from engine.formula.design import Designs, Levels
 from engine.formula.sample import Sample
 from engine.progress import Progress
-from engine.spec import ValidationSpec
 from engine.timeseries.timeline import Timeline, arrange
 
 MAX_FOLDS = 100

@@ -11,12 +11,13 @@ from engine.analyses.validation.entries import Entry, Method, enter_learner, ent
 from engine.analyses.validation.gains import Gain, learner_gains, ranked
 from engine.analyses.validation.learners import Learner, learner_named
 from engine.analyses.validation.plan import Fold, Plan
+from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.formula.parser import parse_formula
 from engine.formula.sample import Sample
 from engine.progress import Progress
-from engine.spec import ALL_MODELS, ValidationSpec
+from engine.spec import ALL_MODELS
 from engine.structures.catalogue import MODELS, ZERO, Model
 
 

@@ -14,7 +14,7 @@ from engine.formula.parser import Formula, Side, Term, parse_formula, term_name
 from engine.inference.hypotheses.result import Test, chi_squared_test
 from engine.inference.hypotheses.terms import joint_wald, ratio_is_chi_squared, ratio_statistic
 from engine.progress import Progress
-from engine.spec import RegressionSpec
+from engine.spec import FitSpec
 from engine.structures.catalogue import HURDLE, ZERO, Model
 
 Omission = tuple[str, str]
@@ -24,7 +24,7 @@ Omission = tuple[str, str]
 @dataclass(frozen=True, eq=False)
 class Reduction:
     omitted: tuple[Omission, ...]
-    spec: RegressionSpec
+    spec: FitSpec
     """The analysis that has the reduced formula as its own."""
     outcome: Fit | Failure
     test: Test | None = None
@@ -41,7 +41,7 @@ def sides(formula: Formula, model: Model) -> dict[str, Side]:
     return {COUNT: formula.count} | ({ZERO: zero} if model.structure.spikes else {})
 
 
-def removable(fit: Fit, spec: RegressionSpec) -> list[Omission]:
+def removable(fit: Fit, spec: FitSpec) -> list[Omission]:
     """Terms that can go while the rest keep their meaning: not x beside its square or its interactions."""
     return [
         (name, term_name(term))
@@ -59,7 +59,7 @@ def _builds_on(other: Term, term: Term) -> bool:
     return set(term) < set(other)
 
 
-def reduce_model(fit: Fit, spec: RegressionSpec, progress: Progress) -> Reduction | None:
+def reduce_model(fit: Fit, spec: FitSpec, progress: Progress) -> Reduction | None:
     """None if the model has none of the terms in `spec.without`, which can outlive a formula or a focus."""
     formula = parse_formula(spec.formula)
     full = sides(formula, fit.model)
@@ -83,9 +83,7 @@ def reduce_model(fit: Fit, spec: RegressionSpec, progress: Progress) -> Reductio
     return Reduction(omitted, smaller, outcome, _test(fit, outcome) if isinstance(outcome, Fit) else None)
 
 
-def _reduced_spec(
-    spec: RegressionSpec, formula: Formula, model: Model, omitted: Collection[Omission]
-) -> RegressionSpec:
+def _reduced_spec(spec: FitSpec, formula: Formula, model: Model, omitted: Collection[Omission]) -> FitSpec:
     kept = {
         name: replace(
             side, terms=tuple(term for term in side.terms if (name, term_name(term)) not in omitted)

@@ -20,7 +20,7 @@ from engine.data.editing.edits import (
 )
 from engine.data.export import clipboard_text
 from engine.errors import InputError
-from engine.spec import FormulaSpec
+from engine.spec import ModelSpec
 from engine.wording import counted
 from gui.jobs import Task
 from gui.panels.data.dialogs import HistoryDialog, MergeDialog, MissingCodeDialog, ReferenceDialog
@@ -193,6 +193,6 @@ class Commands:
 
     def _drop_spec_reference(self, name: str) -> None:
         """A reference named in the model would overrule the one just chosen."""
-        if isinstance(spec := self._workspace.spec, FormulaSpec):
+        if isinstance(spec := self._workspace.spec, ModelSpec):
             others = tuple(pair for pair in spec.references if pair[0] != name)
             self._workspace.set_spec(replace(spec, references=others))

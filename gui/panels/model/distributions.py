@@ -8,10 +8,12 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 from engine.analyses.distributions.fitting.base import Distribution
 from engine.analyses.distributions.fitting.catalogue import CONTINUOUS, COUNTS, DISTRIBUTIONS, SKELLAM
 from engine.analyses.distributions.run import DistributionResult
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.formula.parser import Term
-from engine.spec import DEFAULT_MODELS, DistributionSpec, Spec
-from gui.panels.model.options import Choice, form_layout
-from gui.panels.model.roles import FieldRole, changed
+from engine.options import Spec
+from engine.spec import DEFAULT_MODELS
+from gui.panels.model.options import form_layout
+from gui.panels.model.roles import FieldRole
 from gui.widgets.basics import button, column, described, label, row
 from gui.widgets.fold import Fold
 from gui.widgets.inputs import ComboBox
@@ -28,7 +30,7 @@ COLUMN = FieldRole(
 class _GroupsRole(FieldRole):
     def holding(self, spec: Spec, terms: Sequence[Term]) -> Spec:
         """The group on show belongs to the column that is being replaced."""
-        return changed(super().holding(spec, terms), group=None)
+        return super().holding(spec, terms).changed(group=None)
 
 
 GROUPS = _GroupsRole(
@@ -37,20 +39,19 @@ GROUPS = _GroupsRole(
     "Each value of this column gets its own fits, and the distributions are ranked over the groups.",
     "by",
 )
-HOLDOUT = Choice(
-    "holdout",
-    "Hold out",
-    "Rows kept from the fit for a quick, approximate test of it. A bootstrap is slower, but valid.",
-    {"Nothing": 0.0, "A quarter of the rows": 0.25},
-)
 _BOXES_ACROSS = 3
+
+
+def _spec(workspace: Workspace) -> DistributionSpec:
+    assert isinstance(workspace.spec, DistributionSpec)
+    return workspace.spec
 
 
 def _result(workspace: Workspace) -> DistributionResult | None:
     """The latest result, if it is for the column and groups now chosen."""
     run, spec = workspace.runner.run, workspace.spec
     if run and isinstance(run.result, DistributionResult) and isinstance(spec, DistributionSpec):
-        return run.result if run.result.spec.columns == spec.columns else None
+        return run.result if run.result.spec.role_columns == spec.role_columns else None
     return None
 
 
@@ -83,8 +84,10 @@ class DistributionPicker(QWidget):
         workspace.runner.changed.connect(self.refresh)
 
     def refresh(self) -> None:
+        if not isinstance(self._workspace.spec, DistributionSpec):
+            return
         chosen = self._chosen()
-        self.automatic.setChecked(not self._workspace.spec.models)
+        self.automatic.setChecked(not _spec(self._workspace).models)
         for name, box in self.boxes.items():
             box.setChecked(name in chosen)
         ticked = sum(one.name in chosen for one in self._rarer)
@@ -92,7 +95,7 @@ class DistributionPicker(QWidget):
 
     def _chosen(self) -> list[str]:
         """Where the choice was left to the engine, what it chose."""
-        models, result = self._workspace.spec.models, _result(self._workspace)
+        models, result = _spec(self._workspace).models, _result(self._workspace)
         if result and result.spec.models == models:
             return [one.name for one in result.selection.distributions]
         return [name for name in models if name in DISTRIBUTIONS]
@@ -120,11 +123,11 @@ class DistributionPicker(QWidget):
             self.refresh()
 
     def _toggle_automatic(self) -> None:
-        self._set(() if self._workspace.spec.models else tuple(self._chosen()))
+        self._set(() if _spec(self._workspace).models else tuple(self._chosen()))
         self.refresh()
 
     def _set(self, models: tuple[str, ...]) -> None:
-        self._workspace.set_spec(changed(self._workspace.spec, models=models), "Change the distributions")
+        self._workspace.set_spec(self._workspace.spec.changed(models=models), "Change the distributions")
 
 
 class GroupChoice(QWidget):
@@ -148,4 +151,4 @@ class GroupChoice(QWidget):
             self.group.offer([("All together", None), *zip(names, names, strict=True)], spec.group)
 
     def _choose(self) -> None:
-        self._workspace.set_spec(changed(self._workspace.spec, group=self.group.value), "Show a group")
+        self._workspace.set_spec(self._workspace.spec.changed(group=self.group.value), "Show a group")

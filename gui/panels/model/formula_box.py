@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from engine.analyses.spelling import formula_for
 from engine.errors import InputError
-from engine.spec import FormulaSpec
+from engine.spec import ModelSpec
 from gui.panels.model.roles import formula_spec, with_formula_text
 from gui.session.formulas import parse_draft
 from gui.widgets.basics import column, described, label, restyle, styled
@@ -79,7 +79,7 @@ class FormulaBox(QWidget):
 
     def apply(self) -> None:
         text = self.editor.toPlainText().strip()
-        if text == self._shown or not isinstance(self._workspace.spec, FormulaSpec):
+        if text == self._shown or not isinstance(self._workspace.spec, ModelSpec):
             self._complain("")
             return
         try:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 from engine.errors import InputError
 from engine.spec import ALL_MODELS, DEFAULT_MODELS
 from engine.structures.catalogue import MODELS, STRUCTURES, Model, Structure, model_named
-from gui.panels.model.roles import changed
+from gui.panels.model.roles import formula_spec
 from gui.widgets.basics import button, column, described, label, row
 from gui.widgets.fold import Fold
 from gui.workspace import Workspace
@@ -33,7 +33,7 @@ class ModelPicker(QWidget):
         self.setLayout(column(heading, *self._folds.values(), spacing=0))
 
     def refresh(self) -> None:
-        everything, chosen = ALL_MODELS in self._workspace.spec.models, self._chosen()
+        everything, chosen = ALL_MODELS in formula_spec(self._workspace.spec).models, self._chosen()
         self.fit_all.setChecked(everything)
         for name, box in self.boxes.items():
             box.setChecked(name in chosen)
@@ -44,9 +44,9 @@ class ModelPicker(QWidget):
 
     def _chosen(self) -> list[str]:
         """Under “all”, the models that turned out to apply, so that one can be unticked from there."""
-        names, run = self._workspace.spec.models, self._workspace.runner.run
+        names, run = formula_spec(self._workspace.spec).models, self._workspace.runner.run
         if ALL_MODELS in names:
-            return list(run.models) if run and ALL_MODELS in run.study.spec.models else []
+            return list(run.models) if run and ALL_MODELS in getattr(run.study.spec, "models", ()) else []
         known = []
         for name in names:
             with suppress(InputError):  # The run reports a name that is no model's.
@@ -79,7 +79,7 @@ class ModelPicker(QWidget):
             self.refresh()
 
     def _toggle_all(self) -> None:
-        models = self._workspace.spec.models
+        models = formula_spec(self._workspace.spec).models
         if ALL_MODELS in models:
             self._set(self._own_choice, "Change the models")
         else:
@@ -87,4 +87,4 @@ class ModelPicker(QWidget):
             self._set((ALL_MODELS,), "Fit all that apply")
 
     def _set(self, models: tuple[str, ...], description: str) -> None:
-        self._workspace.set_spec(changed(self._workspace.spec, models=models), description)
+        self._workspace.set_spec(self._workspace.spec.changed(models=models), description)

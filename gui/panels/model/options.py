@@ -1,13 +1,13 @@
-"""Options that stay folded away. Each is declared as data and edits one field of the spec."""
+"""Options that stay folded away. Each control edits one field of the spec, and follows its declaration."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtWidgets import QFormLayout, QWidget
 
 from engine.data.dataset import Column
-from gui.panels.model.roles import changed
+from engine.options import Spec
 from gui.widgets.basics import column, described, label, tip
 from gui.widgets.fold import Fold
 from gui.widgets.inputs import ComboBox, SpinBox
@@ -17,29 +17,23 @@ LARGEST_NUMBER = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Option:
+class Control:
+    """The control for one field of the spec: a list of its choices or of the columns, or else a number."""
+
     field: str
-    title: str
-    help: str
-
-
-@dataclass(frozen=True)
-class Choice(Option):
-    choices: Mapping[str, object]
-
-
-@dataclass(frozen=True)
-class ColumnChoice(Option):
+    title: str = ""
+    help: str = ""
+    """The title and help are the option's own unless they are given here."""
     suits: Callable[[Column], bool] = lambda column: True
-
-
-@dataclass(frozen=True)
-class Number(Option):
+    """Which columns are offered."""
     at_zero: str = ""
-    """What zero means. It stands for None in a field whose default is None."""
+    """What the number zero means. It stands for None in a field whose default is None."""
     step: int = 1
-    least: int = 0
     most: int = LARGEST_NUMBER
+
+    def worded(self, spec: Spec) -> "Control":
+        option = spec.options()[self.field]
+        return replace(self, title=self.title or option.label, help=self.help or option.tip)
 
 
 def form_layout() -> QFormLayout:
@@ -53,52 +47,53 @@ def form_layout() -> QFormLayout:
 class OptionGroup(QWidget):
     """A fold of options, whose heading counts those that are not at their defaults."""
 
-    def __init__(self, workspace: Workspace, title: str, options: Sequence[Option], help: str = "") -> None:
+    def __init__(self, workspace: Workspace, title: str, controls: Sequence[Control], help: str = "") -> None:
         super().__init__()
         self._workspace = workspace
-        self._options = options
+        self._options = workspace.spec.options()
+        self._controls = [control.worded(workspace.spec) for control in controls]
         self.inputs: dict[str, ComboBox | SpinBox] = {}
         self.form = layout = form_layout()
-        for option in options:
-            self.inputs[option.field] = described(self._input(option), option.title, option.help)
-            caption = label(option.title)
-            caption.setToolTip(tip(option.help))
-            layout.addRow(caption, self.inputs[option.field])
-        self.fold = Fold(title, layout, help or ", ".join(option.title for option in options))
+        for control in self._controls:
+            self.inputs[control.field] = described(self._input(control), control.title, control.help)
+            caption = label(control.title)
+            caption.setToolTip(tip(control.help))
+            layout.addRow(caption, self.inputs[control.field])
+        self.fold = Fold(title, layout, help or ", ".join(control.title for control in self._controls))
         self.setLayout(column(self.fold))
 
     def refresh(self) -> None:
-        spec, dataset = self._workspace.spec, self._workspace.dataset
-        for option in self._options:
-            widget, value = self.inputs[option.field], getattr(spec, option.field)
+        spec, dataset, altered = self._workspace.spec, self._workspace.dataset, []
+        for control in self._controls:
+            widget, option = self.inputs[control.field], self._options[control.field]
+            if (value := getattr(spec, control.field)) != option.default:
+                altered.append(control.title)
             if isinstance(widget, SpinBox):
                 widget.blockSignals(True)
                 widget.setValue(min(value or 0, LARGEST_NUMBER))
                 widget.blockSignals(False)
-            elif isinstance(option, Choice):
-                widget.offer(option.choices.items(), value)
-            elif isinstance(option, ColumnChoice) and dataset:
-                names = [one.name for one in dataset.columns if option.suits(one)]
+            elif option.choices:
+                widget.offer([(words, choice) for choice, words in option.choices.items()], value)
+            elif dataset:
+                names = [one.name for one in dataset.columns if control.suits(one)]
                 widget.offer([("None", None), *zip(names, names, strict=True)], value)
-        altered = [one for one in self._options if getattr(spec, one.field) != getattr(type(spec), one.field)]
-        self.fold.summary.setText(
-            altered[0].title if len(altered) == 1 else f"{len(altered)} set" if altered else ""
-        )
+        self.fold.summary.setText(f"{len(altered)} set" if len(altered) > 1 else "".join(altered))
 
-    def _input(self, option: Option) -> ComboBox | SpinBox:
-        if isinstance(option, Number):
-            spin = SpinBox()
-            spin.setRange(option.least, option.most)
-            spin.setSingleStep(option.step)
-            spin.setSpecialValueText(option.at_zero)
-            spin.valueChanged.connect(partial(self._set, option))
-            return spin
-        combo = ComboBox()
-        combo.activated.connect(lambda: self._set(option, combo.value))
-        return combo
+    def _input(self, control: Control) -> ComboBox | SpinBox:
+        option = self._options[control.field]
+        if option.choices or option.column:
+            combo = ComboBox()
+            combo.activated.connect(lambda: self._set(control, combo.value))
+            return combo
+        spin = SpinBox()
+        spin.setRange(0, control.most)
+        spin.setSingleStep(control.step)
+        spin.setSpecialValueText(control.at_zero)
+        spin.valueChanged.connect(partial(self._set, control))
+        return spin
 
-    def _set(self, option: Option, value: object) -> None:
-        spec = self._workspace.spec
-        if value == 0 and getattr(type(spec), option.field) is None:
+    def _set(self, control: Control, value: object) -> None:
+        if value == 0 and self._options[control.field].default is None:
             value = None
-        self._workspace.set_spec(changed(spec, **{option.field: value}), f"Change {option.title}")
+        changed = self._workspace.spec.changed(**{control.field: value})
+        self._workspace.set_spec(changed, f"Change {control.title}")

@@ -5,14 +5,15 @@ from functools import partial
 
 from PySide6.QtWidgets import QLineEdit
 
-from engine.data.dataset import Kind
+from engine.data.dataset import Column, Kind
 from engine.errors import InputError
-from engine.spec import FormulaSpec, Spec
+from engine.options import Spec
+from engine.spec import ModelSpec
 from engine.timeseries.lag_list import parse_lags, spell_lags
 from engine.timeseries.timeline import MAX_BANDWIDTH, MAX_FORECAST, MAX_WAVES
 from engine.wording import quoted
-from gui.panels.model.options import Choice, ColumnChoice, Number, Option, OptionGroup
-from gui.panels.model.roles import changed, formula_spec
+from gui.panels.model.options import Control, OptionGroup
+from gui.panels.model.roles import formula_spec
 from gui.session.formulas import read_formula
 from gui.widgets.basics import described, label, shortened, tip
 from gui.widgets.inputs import UndoPasser
@@ -21,63 +22,32 @@ from gui.workspace import Workspace
 MOST_PREDICTORS = 12
 LONGEST_CAPTION = 16
 
-TIME = ColumnChoice(
-    "time",
-    "Time",
-    "Dates or numbers that put the rows in order, such as 2024-01-31, 202401, 2024Q1 or 1, 2, 3.",
-    lambda column: column.kind is not Kind.CATEGORY or any(map(str.isdigit, "".join(column.levels[:1]))),
+
+def _could_be_time(column: Column) -> bool:
+    return column.kind is not Kind.CATEGORY or any(map(str.isdigit, "".join(column.levels[:1])))
+
+
+_FIRST = (
+    Control("time", suits=_could_be_time),
+    Control("trend"),
+    Control("season"),
+    Control("waves", at_zero="None", most=MAX_WAVES),
 )
-HOLDOUT = Number(
-    "holdout_last",
-    "Hold out last rows",
-    "Fit without this many of the last rows, and see how well they are predicted.",
-    at_zero="None",
+_LAST = (
+    Control("holdout_last", "Hold out last rows", at_zero="None"),
+    Control("forecast", at_zero="None", most=MAX_FORECAST),
+    Control("bandwidth", at_zero="From the length", most=MAX_BANDWIDTH),
 )
-_CHOSEN = (
-    Choice(
-        "trend", "Trend", "A steady rise or fall over time.", {"None": False, "Steady rise or fall": True}
-    ),
-    Choice(
-        "season",
-        "Seasons",
-        "A level of its own for each month, quarter, day of the week or hour.",
-        {"None": False, "A level for each": True},
-    ),
-    Number(
-        "waves",
-        "Seasonal waves",
-        "A smooth curve through the year or the period. One wave has one peak; more allow a finer shape.",
-        at_zero="None",
-        most=MAX_WAVES,
-    ),
-)
-_FORECAST = Number(
-    "forecast",
-    "Forecast steps",
-    "How far past the last count to forecast.",
-    at_zero="None",
-    most=MAX_FORECAST,
-)
-_BANDWIDTH = Number(
-    "bandwidth",
-    "Newey–West lags",
-    "How many steps apart the standard errors let rows be correlated.",
-    at_zero="From the length",
-    most=MAX_BANDWIDTH,
-)
-_LAGS = Option("lags", "Lags", "Lets the counts this many steps earlier predict each count: 1, or 1-3, 12.")
-_PERIOD = Option("period", "Period", "The steps in one seasonal cycle, such as 12 for months.")
-_NEED_TIME = ("lags", "predictor_lags", "trend", "season", "waves", "period", "forecast", "bandwidth")
 
 
 class TypedBox(QLineEdit):
     """A value that is applied on Enter, on leaving the box, or before a command acts."""
 
-    def __init__(self, option: Option, placeholder: str, apply: Callable[[str], None]) -> None:
+    def __init__(self, control: Control, placeholder: str, apply: Callable[[str], None]) -> None:
         super().__init__()
         self._apply = apply
         self.setPlaceholderText(placeholder)
-        described(self, option.title, option.help)
+        described(self, control.title, control.help)
         UndoPasser(self, self.isModified)
         self.editingFinished.connect(self.finish)
 
@@ -92,13 +62,15 @@ class TypedBox(QLineEdit):
 
 
 class OverTime(OptionGroup):
-    def __init__(
-        self, workspace: Workspace, last: Sequence[Option] = (HOLDOUT, _FORECAST, _BANDWIDTH)
-    ) -> None:
+    def __init__(self, workspace: Workspace, last: Sequence[Control] = _LAST) -> None:
         help = "For rows that form a series: lags, trend, seasons and predictions of later rows."
-        super().__init__(workspace, "Counts over time", (TIME, *_CHOSEN, *last), help)
-        self.lags = self._add_box(1, _LAGS, "None, or such as 1, 2, 12", _with_lags)
-        self.period = self._add_box(2 + len(_CHOSEN), _PERIOD, "From the dates", _with_period)
+        super().__init__(workspace, "Counts over time", (*_FIRST, *last), help)
+        self.lags = self._add_box(
+            1, Control("lags").worded(workspace.spec), "None, or such as 1, 2, 12", _with_lags
+        )
+        self.period = self._add_box(
+            1 + len(_FIRST), Control("period").worded(workspace.spec), "From the dates", _with_period
+        )
         self.predictor_lags: dict[str, TypedBox] = {}
 
     def refresh(self) -> None:
@@ -111,24 +83,22 @@ class OverTime(OptionGroup):
         self.period.show_value(f"{spec.period:g}" if spec.period else "")
         for name, box in self.predictor_lags.items():
             box.show_value(spell_lags(tuple(lag for own, lag in spec.predictor_lags if own == name)))
-        always = (self.inputs[TIME.field], self.inputs.get(HOLDOUT.field))
+        always = [widget for name, widget in self.inputs.items() if self._options[name].needs != "time"]
         for widget in (*self.inputs.values(), self.lags, self.period, *self.predictor_lags.values()):
             self.form.setRowVisible(widget, bool(spec.time) or widget in always)
-        if bandwidth := self.inputs.get(_BANDWIDTH.field):
+        if bandwidth := self.inputs.get("bandwidth"):
             self.form.setRowVisible(bandwidth, getattr(spec, "se", "") == "newey-west")
         if spec.time:
             self.fold.summary.setText(f"By {shortened(spec.time, LONGEST_CAPTION)}")
 
-    def _set(self, option: Option, value: object) -> None:
-        if option is not TIME or value:
-            super()._set(option, value)
+    def _set(self, control: Control, value: object) -> None:
+        if control.field != "time" or value:
+            super()._set(control, value)
             return
         spec = self._workspace.spec
-        cleared = {
-            name: getattr(type(spec), name) for name in (TIME.field, *_NEED_TIME) if hasattr(spec, name)
-        }
+        cleared = {name: one.default for name, one in self._options.items() if one.needs == "time"}
         errors = {"se": "model"} if getattr(spec, "se", "") == "newey-west" else {}
-        self._workspace.set_spec(changed(spec, **cleared, **errors), "Remove the time column")
+        self._workspace.set_spec(spec.changed(time=None, **cleared, **errors), "Remove the time column")
 
     def _list_predictors(self, names: list[str]) -> None:
         for name in set(self.predictor_lags) - set(names):
@@ -138,47 +108,47 @@ class OverTime(OptionGroup):
                 widget.hide()
                 widget.deleteLater()
         for name in (name for name in names if name not in self.predictor_lags):
-            option = Option(
+            control = Control(
                 "",
                 f"Lags of {shortened(name, LONGEST_CAPTION)}",
                 f"Lets earlier values of {name} predict each count.",
             )
             place = 2 + len(self.predictor_lags)
-            self.predictor_lags[name] = self._add_box(place, option, "None", partial(_with_lags_of, name))
+            self.predictor_lags[name] = self._add_box(place, control, "None", partial(_with_lags_of, name))
 
     def _add_box(
-        self, place: int, option: Option, placeholder: str, read: Callable[[FormulaSpec, str], Spec]
+        self, place: int, control: Control, placeholder: str, read: Callable[[ModelSpec, str], Spec]
     ) -> TypedBox:
         def apply(text: str) -> None:
-            if not isinstance(spec := self._workspace.spec, FormulaSpec):
+            if not isinstance(spec := self._workspace.spec, ModelSpec):
                 return
             try:
-                self._workspace.set_spec(read(spec, text), f"Change {option.title}")
+                self._workspace.set_spec(read(spec, text), f"Change {control.title}")
             except InputError as error:
                 self._workspace.refuse(error)
             self.refresh()
 
-        box, caption = TypedBox(option, placeholder, apply), label(option.title)
-        caption.setToolTip(tip(option.help))
+        box, caption = TypedBox(control, placeholder, apply), label(control.title)
+        caption.setToolTip(tip(control.help))
         self._workspace.finishing.connect(box.finish)
         self.form.insertRow(place, caption, box)
         return box
 
 
-def _with_lags(spec: FormulaSpec, text: str) -> Spec:
-    return changed(spec, lags=parse_lags(text))
+def _with_lags(spec: ModelSpec, text: str) -> Spec:
+    return spec.changed(lags=parse_lags(text))
 
 
-def _with_lags_of(name: str, spec: FormulaSpec, text: str) -> Spec:
+def _with_lags_of(name: str, spec: ModelSpec, text: str) -> Spec:
     others = [pair for pair in spec.predictor_lags if pair[0] != name]
-    return changed(spec, predictor_lags=(*others, *((name, lag) for lag in parse_lags(text))))
+    return spec.changed(predictor_lags=(*others, *((name, lag) for lag in parse_lags(text))))
 
 
-def _with_period(spec: FormulaSpec, text: str) -> Spec:
+def _with_period(spec: ModelSpec, text: str) -> Spec:
     try:
         period = float(text.replace(",", ".")) if text else None
     except ValueError:
         period = 0
     if period is not None and not 2 <= period < float("inf"):
         raise InputError(f"A period is a number of steps from 2, such as 12 or 52.18; {quoted(text)} is not.")
-    return changed(spec, period=period)
+    return spec.changed(period=period)

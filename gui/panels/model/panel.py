@@ -1,21 +1,19 @@
 """Shows the form for the kind of analysis in view."""
 
 from collections.abc import Sequence
-from dataclasses import fields
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QFrame, QScrollArea, QStackedWidget, QWidget
 
-from engine.spec import DistributionSpec, ModelSpec, Spec
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.options import Spec
+from engine.spec import ModelSpec
 from gui.panels.model.distributions import COLUMN
 from gui.panels.model.forms import FORMS, Part, as_widget
-from gui.panels.model.roles import OUTCOME, changed
+from gui.panels.model.roles import OUTCOME
 from gui.widgets.basics import button, column, described, frame, label, row
 from gui.widgets.inputs import ComboBox
 from gui.workspace import Workspace
-
-_OWN_MEANING = ("models", "focus", "bootstrap", "holdout")
-"""Fields that are not carried over to another kind of analysis, in which they mean something else."""
 
 
 class ModelPanel(QWidget):
@@ -88,11 +86,11 @@ class ModelPanel(QWidget):
     def _change_kind(self) -> None:
         spec, blank = self._workspace.spec, list(FORMS)[self.kind.currentIndex()]()
         if type(blank) is not type(spec):
-            shared = {one.name for one in fields(blank)} & {one.name for one in fields(spec)}
-            kept = {name: getattr(spec, name) for name in shared if name not in _OWN_MEANING}
+            carried = [name for name, option in spec.options().items() if option.carried]
+            kept = {name: getattr(spec, name) for name in carried if name in blank.options()}
             if isinstance(spec, ModelSpec) and isinstance(blank, ModelSpec) and spec.models:
                 kept["models"] = spec.models
-            blank = changed(blank, **kept)
+            blank = blank.changed(**kept)
             if isinstance(spec, DistributionSpec):
                 blank = OUTCOME.holding(blank, COLUMN.terms(spec))
             elif isinstance(blank, DistributionSpec):

@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from engine.data.dataset import Dataset, Kind
-from engine.spec import FormulaSpec
+from engine.spec import ModelSpec
 from gui.panels.model.options import form_layout
-from gui.panels.model.roles import PREDICTORS, ZERO_PART, changed, formula_spec
+from gui.panels.model.roles import PREDICTORS, ZERO_PART, formula_spec
 from gui.widgets.basics import column, described, label, shortened
 from gui.widgets.fold import Fold
 from gui.widgets.inputs import ComboBox
@@ -21,7 +21,7 @@ ROWS_SEARCHED = 100_000
 """For the values of a number used as a category. One too rare to be found would make a poor reference."""
 
 
-def _levels(spec: FormulaSpec, dataset: Dataset) -> dict[str, Sequence[str]]:
+def _levels(spec: ModelSpec, dataset: Dataset) -> dict[str, Sequence[str]]:
     """A column that has a reference but is no longer a category stays listed, so that it can be cleared."""
     levels: dict[str, Sequence[str]] = {}
     columns = {one.name: one for one in dataset.columns}
@@ -73,4 +73,4 @@ class References(QWidget):
         spec = formula_spec(self._workspace.spec)
         chosen = {**dict(spec.references), name: self.inputs[name].value}
         references = tuple(pair for pair in chosen.items() if pair[1] is not None)
-        self._workspace.set_spec(changed(spec, references=references), "Change a reference level")
+        self._workspace.set_spec(spec.changed(references=references), "Change a reference level")

@@ -2,25 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from engine.data.dataset import Dataset
 from engine.formula.parser import Factor, Formula, Side, Term, Transform, term_name
-from engine.spec import FormulaSpec, Spec
+from engine.options import Spec
+from engine.spec import ModelSpec
 from gui.session.formulas import pairwise_interactions, read_formula, with_terms, write_formula
 
 Choices = dict[str, Spec]
 """Menu entries and the spec that each gives."""
 
 
-def changed(spec: Spec, **values: Any) -> Spec:
-    """For forms, which serve every kind of spec and so know its fields only by name."""
-    return replace(spec, **values)
-
-
-def formula_spec(spec: Spec) -> FormulaSpec:
+def formula_spec(spec: Spec) -> ModelSpec:
     """For the parts that appear only in the forms of analyses with a formula."""
-    assert isinstance(spec, FormulaSpec)
+    assert isinstance(spec, ModelSpec)
     return spec
 
 
@@ -67,7 +63,7 @@ class FieldRole(Role):
         return tuple(plain_terms([name] if name else []))
 
     def holding(self, spec: Spec, terms: Sequence[Term]) -> Spec:
-        return changed(spec, **{self.field: terms[0][0].column if terms else getattr(type(spec), self.field)})
+        return spec.changed(**{self.field: terms[0][0].column if terms else getattr(type(spec), self.field)})
 
 
 class OutcomeRole(Role):
@@ -142,7 +138,7 @@ def with_formula_text(spec: Spec, text: str) -> Spec:
     gone = {factor.column for factor in before - after if factor.transform in ("", "C")}
     gone -= {factor.column for factor in after if factor.transform == "C"}
     kept = tuple(pair for pair in formula_spec(spec).references if pair[0] not in gone)
-    return changed(spec, formula=text, references=kept)
+    return spec.changed(formula=text, references=kept)
 
 
 def _factors(formula: Formula) -> set[Factor]:

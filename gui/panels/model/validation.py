@@ -7,9 +7,8 @@ from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
 from engine.analyses.validation.learners import LEARNERS
 from engine.analyses.validation.plan import MAX_FOLDS
-from engine.spec import ValidationSpec
+from engine.analyses.validation.spec import ValidationSpec
 from gui.panels.model.options import LARGEST_NUMBER
-from gui.panels.model.roles import changed
 from gui.widgets.basics import column, described, label, row
 from gui.widgets.inputs import ComboBox, SpinBox
 from gui.workspace import Workspace
@@ -109,4 +108,4 @@ class SplitChoice(QWidget):
     def _set(self, way: _Way, number: int) -> None:
         spec = replace(_spec(self._workspace), holdout=0.0, holdout_last=0)
         value = number if way.scale == 1 else number / way.scale
-        self._workspace.set_spec(changed(spec, **{way.field: value}), "Change the test rows")
+        self._workspace.set_spec(spec.changed(**{way.field: value}), "Change the test rows")

@@ -8,8 +8,10 @@ from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.regression.spec import RegressionSpec
+from engine.options import Spec
 from engine.report.document import Offer
-from engine.spec import DistributionSpec, RegressionSpec, Spec
 from engine.structures.catalogue import MODELS
 from gui.panels.results.page import MARGIN, Page
 from gui.panels.results.sections import Loader, describe_request, result_request

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from engine.analyses.regression.run import fitted_columns, run_regression
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.fitting.likelihood import Likelihood
 from engine.progress import Progress
-from engine.spec import RegressionSpec
 
 
 def test_results_arrive_as_each_model_finishes(regress, study):

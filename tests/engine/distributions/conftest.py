@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from engine.analyses.distributions.run import run_distributions
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.progress import Progress
-from engine.spec import DistributionSpec
 
 
 @pytest.fixture(scope="session")

@@ -11,14 +11,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.regression.spec import RegressionSpec
+from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import edits
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.project.storage import load_project, save_project
-from engine.project.tagged import from_record, tag, to_record
-from engine.spec import DistributionSpec, RegressionSpec, Spec, ValidationSpec
+from engine.project.tagged import EDITS as EDIT_TAGS
+from engine.project.tagged import SPECS, from_record, to_record
 
 ROOT = Path(__file__).parents[3]
 SAMPLE = Path(__file__).with_name("version-1.countwise")
@@ -108,12 +111,15 @@ def test_what_is_saved_today_and_the_version_1_sample_both_open(patients, saved)
         assert edits.apply_edits(project.source, project.analyses[1].edits).included.sum() == 4
 
 
-def test_the_sample_holds_every_edit_and_sets_every_field(patients):
+def test_the_sample_holds_every_edit_and_sets_every_field_of_its_version(patients):
     assert {type(edit) for edit in EDITS} == set(get_args(edits.Edit))
     assert {column.kind for column in patients.columns} == set(Kind)
-    assert tuple(map(type, FULL_SPECS)) == get_args(Spec)
-    for spec in FULL_SPECS:
-        assert [name for name, default in vars(type(spec)()).items() if getattr(spec, name) == default] == []
+    assert tuple(map(type, FULL_SPECS)) == tuple(SPECS.values())
+    with zipfile.ZipFile(SAMPLE) as archive:
+        stored = [analysis["spec"] for analysis in json.loads(archive.read("project.json"))["analyses"][1:]]
+    for spec, record in zip(FULL_SPECS, stored, strict=True):
+        names, blank = record.keys() - {"type"}, type(spec)()
+        assert [name for name in names if getattr(spec, name) == getattr(blank, name)] == []
 
 
 @given(st.lists(st.floats()) | st.lists(st.floats(width=32)) | st.lists(st.integers(0, 300)), st.text())
@@ -129,7 +135,7 @@ def test_every_bit_and_character_survives(tmp_path_factory, numbers, text):
     assert loaded.columns[0].values.tobytes() == values.tobytes()
 
 
-@pytest.mark.parametrize("cls", get_args(Spec))
+@pytest.mark.parametrize("cls", SPECS.values())
 @given(data=st.data())
 def test_every_spec_survives(cls, data):
     fields = {
@@ -137,13 +143,14 @@ def test_every_spec_survives(cls, data):
         for name, hint in get_type_hints(cls).items()
     }
     spec = data.draw(st.builds(cls, **fields))
-    assert from_record(json.loads(json.dumps(to_record(spec))), Spec) == spec
+    assert from_record(json.loads(json.dumps(to_record(spec))), SPECS) == spec
 
 
 def test_every_type_and_field_is_documented():
     manual = (ROOT / "docs" / "project-format.md").read_text(encoding="utf-8")
-    classes = (*get_args(edits.Edit), *get_args(Spec))
-    assert [tag(cls) for cls in classes if f"`{tag(cls)}`" not in manual] == []
+    classes = (*EDIT_TAGS.values(), *SPECS.values())
+    assert set(EDIT_TAGS.values()) == set(get_args(edits.Edit))
+    assert [tag for tag in (*EDIT_TAGS, *SPECS) if f"`{tag}`" not in manual] == []
     assert [name for cls in classes for name in get_type_hints(cls) if f"`{name}`" not in manual] == []
 
 

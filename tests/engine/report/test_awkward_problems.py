@@ -7,14 +7,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.records import result_record
+from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.reports import build_document, outline
 from engine.analyses.run import result_columns, run_analysis
+from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.report.render.text import render_text
-from engine.spec import DEFAULT_MODELS, DistributionSpec, RegressionSpec, ValidationSpec
+from engine.spec import DEFAULT_MODELS
 from engine.structures.catalogue import MODELS
 
 SLIPS = re.compile(

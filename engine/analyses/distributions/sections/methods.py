@@ -23,7 +23,7 @@ def methods_blocks(result: DistributionResult, progress: Progress) -> Iterator[B
     yield Paragraph(sentences(_distributions(result, cite), *_rows(result)))
     yield Paragraph(sentences(*_goodness(result, cite), *_comparison(result, cite)))
     yield from cite.blocks()
-    yield from reproducibility_blocks(result.dataset, spec.columns, result.sample.positions, spec.seed)
+    yield from reproducibility_blocks(result.dataset, spec.role_columns, result.sample.positions, spec.seed)
 
 
 def _distributions(result: DistributionResult, cite: Citations) -> str:

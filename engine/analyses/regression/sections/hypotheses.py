@@ -6,6 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.distinct import distinct_fits, repeats_note
 from engine.analyses.regression.sections.vuong import vuong_blocks
+from engine.analyses.regression.spec import RegressionSpec
 from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.hypotheses.result import Test
 from engine.progress import Progress
@@ -13,7 +14,6 @@ from engine.report.document import Block, Format, Heading, Notice, Offer, Row, S
 from engine.report.formatting import denoised
 from engine.report.model_names import short
 from engine.report.wording import sentences
-from engine.spec import RegressionSpec
 from engine.structures.catalogue import MODELS, ZERO, K
 
 REPLICATES = 499

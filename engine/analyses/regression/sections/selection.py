@@ -6,6 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import side_by_side
 from engine.analyses.regression.sections.naming import part_name
+from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.fit import Failure, Fit
 from engine.inference.hypotheses.reduction import Omission, Reduction, removable, side_of
 from engine.inference.hypotheses.result import Test
@@ -14,7 +15,6 @@ from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Offer, Paragraph, Row, Subheading, Table
 from engine.report.formatting import format_p
 from engine.report.wording import fixed, sentences
-from engine.spec import RegressionSpec
 from engine.wording import counted, joined, quoted
 
 _METHODS = {"lrt": "Likelihood ratio", "wald": "Wald"}

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
 from engine.families.terms import COUNT
 from engine.fitting.estimate import Z_95
@@ -16,7 +17,6 @@ from engine.report.document import Block, Notice
 from engine.report.formatting import format_p
 from engine.report.references import Citations
 from engine.report.wording import rounded, sentences, told_apart
-from engine.spec import RegressionSpec
 from engine.timeseries.effects import coefficient_sum, joint_p
 from engine.timeseries.forecast import PATHS
 from engine.timeseries.lag_list import spell_lags

@@ -6,10 +6,10 @@ from dataclasses import replace
 from engine.analyses.validation.gains import Gain
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.notes import named
+from engine.analyses.validation.spec import ALL_LEARNERS
 from engine.report.document import Block, Notice, Offer, Paragraph
 from engine.report.formatting import format_number, format_p
 from engine.report.wording import capitalised, percent, rounded, sentences
-from engine.spec import ALL_LEARNERS
 from engine.wording import joined, quoted
 
 _SMALL_GAIN, _LARGE_GAIN = 0.02, 0.1

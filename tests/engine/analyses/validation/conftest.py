@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from engine.analyses.run import run_analysis
+from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.progress import Progress
-from engine.spec import ValidationSpec
 
 
 @pytest.fixture

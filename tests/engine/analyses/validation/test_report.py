@@ -10,12 +10,12 @@ from engine.analyses.records import result_record
 from engine.analyses.reports import build_document, outline
 from engine.analyses.run import run_analysis
 from engine.analyses.validation.charts import MOST_POINTS, predicted_chart
+from engine.analyses.validation.spec import ALL_LEARNERS, ValidationSpec
 from engine.cli.app import run_command
 from engine.data.export import export_data
 from engine.plots.chart import Points
 from engine.progress import Progress
 from engine.report.render.text import render_text
-from engine.spec import ALL_LEARNERS, ValidationSpec
 
 
 def words(result):

@@ -7,9 +7,9 @@ from scipy.stats import poisson
 
 from engine.analyses.run import result_columns, run_analysis
 from engine.analyses.validation.sections.notes import all_notes
+from engine.analyses.validation.spec import ALL_LEARNERS, ValidationSpec
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
-from engine.spec import ALL_LEARNERS, ValidationSpec
 
 EVERYTHING = {"learners": ALL_LEARNERS, "holdout": 0.3}
 

@@ -12,11 +12,11 @@ from engine.analyses.regression.code.r import RScript
 from engine.analyses.regression.code.script import DATA_FILE
 from engine.analyses.regression.code.stata import StataScript, stata_text
 from engine.analyses.regression.run import run_regression
+from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.run import result_columns
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.export import export_data
 from engine.progress import Progress
-from engine.spec import RegressionSpec
 
 LEVELS = ('=1+1"); quit(status = 9) #', "$HOME `x' \\", "NA", "Zürich 北 🙂")
 FORMULA = "`no. of visits` ~ `if` * größe + log(dose) + seen + C(ward) | `if`"

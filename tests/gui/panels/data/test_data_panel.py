@@ -3,9 +3,9 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QDialog, QLineEdit
 
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing.edits import ComputeColumn, FilterRows, MergeLevels, SetCell
-from engine.spec import RegressionSpec
 from gui.mime import unpack_columns
 from gui.panels.data.cells import brief
 from gui.panels.data.lookups import profile

@@ -1,0 +1,31 @@
+"""The options for fitting and comparing count models."""
+
+from dataclasses import dataclass
+
+from engine.options import Group, option
+from engine.spec import TESTS, FitSpec, TypedValues
+
+PREDICTIONS = "effects and predictions"
+
+
+# fmt: off
+@dataclass(frozen=True, kw_only=True)
+class RegressionSpec(FitSpec):
+    bootstrap: int = option(
+        0, Group.OUTPUT, "Bootstrap replicates", TESTS, "replicates for tests that need them",
+        tip="Simulations for tests that have no formula for p. 199 is a quick look; 999 is for publication.",
+        carried=False,
+    )
+    focus: str | None = option(
+        None, Group.OUTPUT, "Model shown in detail", TESTS,
+        "the model shown in detail; default: the recommended one", metavar="MODEL",
+    )
+    effects: bool = option(
+        False, Group.OUTPUT, "Effects", PREDICTIONS, "marginal effects, adjusted means and contrasts"
+    )
+    """For the JSON and the terminal. The window and reports always give them."""
+    at: tuple[TypedValues, ...] = option(
+        (), Group.OUTPUT, "Predictions for", PREDICTIONS,
+        "predict for these values, with typical ones for other columns; may be repeated",
+        metavar="COL=VALUE,…",
+    )

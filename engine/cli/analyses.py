@@ -1,0 +1,61 @@
+"""The arguments of `fit`, `validate` and `distributions`: each spec's flags, and what the command adds."""
+
+import argparse
+from pathlib import Path
+
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.regression.spec import PREDICTIONS, RegressionSpec
+from engine.analyses.validation.spec import ALL_LEARNERS, ValidationSpec
+from engine.cli.flags import add_flags, given_values
+from engine.errors import InputError
+from engine.spec import ALL_MODELS
+
+
+def add_fit_options(parser: argparse.ArgumentParser) -> None:
+    group = add_flags(parser, RegressionSpec)[PREDICTIONS]
+    group.add_argument("--predict", type=Path, metavar="FILE", help="predict for every row of this file")
+    group.add_argument("--predict-sheet", metavar="NAME", help="the sheet of that file")
+    group.add_argument("--predictions", type=Path, metavar="PATH", help="where those go, as .xlsx or .csv")
+    parser.set_defaults(spec=_regression_spec)
+
+
+def add_validation_options(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser, ValidationSpec, omit=["bandwidth"])
+    group = parser.add_argument_group("options of fit that change no prediction")
+    group.add_argument("--se", choices=tuple(RegressionSpec.options()["se"].choices))
+    group.add_argument("--bootstrap", type=int, metavar="N")
+    group.add_argument("--effects", action="store_true")
+    parser.set_defaults(spec=_validation_spec)
+
+
+def add_distribution_options(parser: argparse.ArgumentParser) -> None:
+    add_flags(parser, DistributionSpec)
+    parser.set_defaults(spec=lambda options: DistributionSpec(**given_values(options, DistributionSpec)))
+
+
+def _regression_spec(options: argparse.Namespace) -> RegressionSpec:
+    from engine.formula.parser import parse_formula, term_name
+
+    spec = RegressionSpec(**given_values(options, RegressionSpec))
+    for part, term in spec.without:
+        formula = parse_formula(spec.formula)
+        side = formula.zero if part == "zero" and formula.zero else formula.count
+        if term not in (known := [term_name(factors) for factors in side.terms]):
+            raise InputError(
+                f"--without: the {part} part has no term “{term}”. It has: {', '.join(known) or 'none'}."
+            )
+    return spec
+
+
+def _validation_spec(options: argparse.Namespace) -> ValidationSpec:
+    given = given_values(options, ValidationSpec)
+    spec = ValidationSpec(**given)
+    if sum(["folds" in given, "holdout" in given, bool(spec.holdout_last)]) > 1:
+        raise InputError("Choose one of --folds, --holdout and --holdout-last.")
+    if given.get("holdout") == 0:
+        raise InputError("--holdout 0 leaves no rows to test on. Give a share such as 0.2.")
+    learners = tuple(name for name in spec.models if name in ALL_LEARNERS)
+    return spec.changed(
+        models=tuple(name for name in spec.models if name not in learners),
+        learners=ALL_LEARNERS if ALL_MODELS in spec.models else learners,
+    )

@@ -1,0 +1,97 @@
+"""The flags of any spec, made from its declared options, and their way back into a spec."""
+
+import argparse
+import re
+import unicodedata
+from collections.abc import Collection
+from typing import Any, get_args, get_type_hints
+
+from engine.errors import InputError
+from engine.options import Option, Spec
+from engine.timeseries.lag_list import parse_lags
+
+# A comma starts a new pair only if an equals sign follows before the next, so levels may hold commas.
+_BETWEEN_PAIRS = re.compile(r"[,;](?=[^,;=]*=)")
+
+
+def add_flags(
+    parser: argparse.ArgumentParser, spec: type[Spec], omit: Collection[str] = ()
+) -> dict[str, argparse._ArgumentGroup]:
+    """Gives the groups of flags by their headings. A flag that is not given sets nothing."""
+    (subject, first), *others = spec.options().items()
+    parser.add_argument(subject, metavar=subject.upper(), help=first.help)
+    hints, groups = get_type_hints(spec), {}
+    for name, option in others:
+        if option.heading and name not in omit:
+            if option.heading not in groups:
+                groups[option.heading] = parser.add_argument_group(option.heading)
+            groups[option.heading].add_argument(
+                *(option.flags or ["--" + name.replace("_", "-")]),
+                dest=name,
+                default=argparse.SUPPRESS,
+                help=option.help,
+                **_how_to_read(name, option, hints[name]),
+            )
+    return groups
+
+
+def given_values(options: argparse.Namespace, spec: type[Spec]) -> dict[str, Any]:
+    """The fields of the spec that the command line sets."""
+    given = {name: getattr(options, name, None) for name in spec.options()}
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in given.items() if v is not None}
+
+
+def _how_to_read(name: str, option: Option, hint: Any) -> dict[str, Any]:
+    if name in _LISTS:
+        return {"metavar": option.metavar, **_LISTS[name]}
+    if hint is bool:
+        return {"action": "store_true"}
+    for number in (int, float):
+        if number in (hint, *get_args(hint)):
+            return {"type": number, "metavar": option.metavar or "N"}
+    return {"choices": tuple(option.choices)} if option.choices else {"metavar": option.metavar or None}
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip().lower() for name in text.split(",") if name.strip())
+
+
+def _reference(text: str) -> tuple[str, str]:
+    column, equals, level = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"“{text}” is not of the form COL=LEVEL")
+    return column.strip(), unicodedata.normalize("NFC", level)
+
+
+def _lags(text: str) -> tuple[int, ...]:
+    try:
+        return parse_lags(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _predictor_lags(text: str) -> list[tuple[str, int]]:
+    column, equals, lags = text.rpartition("=")
+    return [(column.strip(), lag) for lag in _lags(lags)] if equals else [(text.strip(), 1)]
+
+
+def _omission(text: str) -> tuple[str, ...]:
+    return tuple(text.split("=", 1)) if text.startswith(("count=", "zero=")) else ("count", text)
+
+
+def _typed_values(text: str) -> tuple[tuple[str, str], ...]:
+    pairs = [piece.partition("=") for piece in _BETWEEN_PAIRS.split(text)] if text.strip() else []
+    if not all(column.strip() and equals for column, equals, _ in pairs):
+        raise argparse.ArgumentTypeError(f"“{text}” is not of the form COL=VALUE,COL=VALUE")
+    return tuple((column.strip(), value.strip()) for column, _, value in pairs)
+
+
+_LISTS: dict[str, dict[str, Any]] = {
+    "models": {"type": names},
+    "references": {"type": _reference, "action": "append"},
+    "lags": {"type": _lags},
+    "predictor_lags": {"type": _predictor_lags, "action": "extend"},
+    "without": {"type": _omission, "action": "append"},
+    "at": {"type": _typed_values, "action": "append"},
+}
+"""How to read the options that hold a tuple. Any other is read by its type."""
