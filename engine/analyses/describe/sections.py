@@ -179,9 +179,8 @@ def _groupings(
             break
         largest = sizes.values[np.sort(np.argsort(-sizes.frequencies, kind="stable")[:_MOST_GROUPS])]
         tallies = tally_by_group(values, groups, largest.tolist(), sample.weights)
-        note = f"The {_MOST_GROUPS} largest of {len(sizes.values):,} groups." * (
-            len(largest) < len(sizes.values)
-        )
+        total = len(sizes.values)
+        note = f"The {_MOST_GROUPS} largest of {total:,} groups." if len(largest) < total else ""
         shown.append(_by_group(outcome.name, column.name, list(map(column.format, largest)), tallies, note))
     return [Subheading("The outcome by group"), *(block for pair in shown for block in pair)] if shown else []
 

@@ -75,7 +75,7 @@ def run_validation(
     steps, step = len(plan.tested) * sum(method not in done for method in methods), count()
 
     def announce(method: Method, fold: Fold) -> None:
-        place = f", fold {fold.number}" * (len(plan.tested) > 1)
+        place = f", fold {fold.number}" if len(plan.tested) > 1 else ""
         progress.report(f"Training {method.short_label}{place}", next(step) / steps)
 
     def so_far() -> ValidationResult:

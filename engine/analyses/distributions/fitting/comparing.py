@@ -43,7 +43,7 @@ def _nested(restricted: Fitted, full: Fitted) -> Test:
     gain = full.loglik - restricted.loglik
     # The Poisson is on the Skellam's edge; the continuous families nest inside one another.
     if full.distribution.discrete:
-        return ratio_test((restricted.name, full.name), gain * (gain > _TIE), df, "mixture")
+        return ratio_test((restricted.name, full.name), gain if gain > _TIE else 0.0, df, "mixture")
     return ratio_test(
         (restricted.name, full.name), gain, df, "none" if full.curve.ends_at_largest else "chi-squared"
     )

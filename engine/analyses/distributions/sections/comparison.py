@@ -101,7 +101,8 @@ def _ranking(result: DistributionResult) -> Iterator[Block]:
     note = sentences(
         "Rank 1 is best, and ties share their places.",
         "A distribution comes last in a group where it could not be fitted."
-        * any(one.fitted < len(result.ranked) for one in ranking),
+        if any(one.fitted < len(result.ranked) for one in ranking)
+        else "",
         ks_note(result),
         key_to_names(result),
     )

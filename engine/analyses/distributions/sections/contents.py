@@ -12,7 +12,7 @@ from engine.report.outline import Report, Topic, always
 
 
 def _subject(result: DistributionResult) -> str:
-    return result.spec.column + f" by {result.spec.by}" * bool(result.spec.by)
+    return result.spec.column + (f" by {result.spec.by}" if result.spec.by else "")
 
 
 DISTRIBUTION = Report[DistributionResult](

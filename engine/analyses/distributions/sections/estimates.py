@@ -46,7 +46,7 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
     )
     rows = tuple(
         Row(
-            (fit.distribution.title * (place == 0), one.name, one.estimate, one.se),
+            (fit.distribution.title if place == 0 else "", one.name, one.estimate, one.se),
             "strong" if fit is group.best else "plain",
         )
         for fit in group.fits
@@ -55,7 +55,7 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
     at_edge = any(fit.solution.at_edge for fit in group.fits)
     note = sentences(
         meanings([fit.distribution for fit in group.fits]),
-        "A dash marks what does not exist at a boundary." * at_edge,
+        "A dash marks what does not exist at a boundary." if at_edge else "",
     )
     if rows:
         yield Table(f"Maximum-likelihood estimates{where(result, group)}", headings, rows, note)
@@ -82,7 +82,8 @@ def _over_groups(result: DistributionResult) -> Table:
         for place, parameters in enumerate(columns):
             finite = [parameter.estimate for parameter in parameters if parameter.estimate is not None]
             low, median, high = np.quantile(finite, [0.25, 0.5, 0.75]).tolist() if finite else [None] * 3
-            cells = (one.title * (place == 0), parameters[0].name, len(finite), median, Interval(low, high))
+            title = one.title if place == 0 else ""
+            cells = (title, parameters[0].name, len(finite), median, Interval(low, high))
             rows.append(Row(cells, "strong" if one is result.best else "plain"))
     caption = f"Estimates over {counted(len(result.ranked), 'group')}"
     return Table(caption, headings, tuple(rows), meanings([one.distribution for one in result.ranking]))

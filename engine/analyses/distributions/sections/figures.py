@@ -24,9 +24,11 @@ def figure_blocks(result: DistributionResult, progress: Progress) -> Iterator[Bl
             "A good fit follows the bars and the steps above, and the diagonals below: P–P is most sensitive "
             "in the middle, and Q–Q in the tails.",
             f"The {closest.distribution.label} stays closest to the observed cdf."
-            * (len(fits) > 1 and not group.n_held_out),
+            if len(fits) > 1 and not group.n_held_out
+            else "",
             f"Of the {len(group.fits)} fits, these are the leading ones that differ."
-            * (len(fits) < len(group.fits)),
+            if len(fits) < len(group.fits)
+            else "",
             _beyond(result, group),
         )
         chart = fit_chart(result.spec.column, group.tally, fits, result.grid, progress)
@@ -47,7 +49,7 @@ def best_fit_figure(result: DistributionResult, progress: Progress) -> Figure:
     group, fit = _typical_and_worst(result)[0]
     density, _, _, quantiles = fit_chart(result.spec.column, group.tally, [fit], result.grid, progress).panels
     reading = sentences(
-        "This group is typical: it has the median KS distance." * (len(result.ranked) > 2),
+        "This group is typical: it has the median KS distance." if len(result.ranked) > 2 else "",
         "A good fit follows the bars, and its points lie on the diagonal.",
         _beyond(result, group),
     )

@@ -46,9 +46,10 @@ def _about_ks(result: DistributionResult) -> str:
         return sentences(
             "Samples were drawn from each fit and fitted afresh, so p allows for the parameters having been "
             f"estimated. It cannot fall below 1 in {result.spec.bootstrap + 1:,}.",
-            f"The samples were rounded to steps of {result.grid or 0:.6g}, as the data are."
-            * bool(result.grid),
-            "Compare has the share of groups that pass." * bool(result.spec.by),
+            f"The samples were rounded to steps of {result.grid:.6g}, as the data are."
+            if result.grid
+            else "",
+            "Compare has the share of groups that pass." if result.spec.by else "",
         )
     if result.ks_method:
         return sentences(
@@ -56,7 +57,8 @@ def _about_ks(result: DistributionResult) -> str:
             "approximate: it rejects a true distribution too often, and the more so the more rows are held "
             "out.",
             "The data have ties, which make it smaller still."
-            * any(len(g.tally.values) < g.tally.n for g in result.groups),
+            if any(len(g.tally.values) < g.tally.n for g in result.groups)
+            else "",
             "A bootstrap gives a valid p.",
         )
     return (
@@ -112,8 +114,10 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
         nulls = {test.null for test in ratios}
         note = sentences(
             "The simpler distribution of each pair is a special case of the fuller.",
-            "Where it lies on the edge of the fuller, p is from ½χ²₀ + ½χ²₁." * ("mixture" in nulls),
-            "A dash means that χ² does not hold, because of parameters on an edge." * ("none" in nulls),
+            "Where it lies on the edge of the fuller, p is from ½χ²₀ + ½χ²₁." if "mixture" in nulls else "",
+            "A dash means that χ² does not hold, because of parameters on an edge."
+            if "none" in nulls
+            else "",
             limit,
         )
         yield Table(f"Likelihood-ratio tests{where(result, group)}", headings, rows, note)

@@ -31,13 +31,12 @@ def _distributions(result: DistributionResult, cite: Citations) -> str:
     names = [spelled_out(MODELS[one.name]) if one.name in MODELS else one.label for one in distributions]
     sources = model_sources([MODELS[one.name] for one in distributions if one.name in MODELS])
     sources += [_SOURCES[one.name] for one in distributions if one.name in _SOURCES]
+    location = "" if result.selection.discrete else ", with the location fixed at zero,"
+    groups = f" in each of the {counted(len(result.groups), 'group')} of {quoted(spec.by)}" if spec.by else ""
     return (
         f"We fitted the {joined(names)} {plural('distribution', len(names))}{cite(*sorted(sources))}"
-        + ", with the location fixed at zero," * (not result.selection.discrete)
-        + f" to {quoted(spec.column)}"
-        + (f" in each of the {counted(len(result.groups), 'group')} of {quoted(spec.by)}" if spec.by else "")
-        + f", by maximum likelihood in Countwise {engine.__version__}. Standard errors came from the "
-        "observed information."
+        f"{location} to {quoted(spec.column)}{groups}, by maximum likelihood in Countwise "
+        f"{engine.__version__}. Standard errors came from the observed information."
     )
 
 
@@ -56,18 +55,14 @@ def _rows(result: DistributionResult) -> Iterator[str]:
 
 
 def _goodness(result: DistributionResult, cite: Citations) -> Iterator[str]:
-    yield (
-        "Goodness of fit was measured by the Kolmogorov–Smirnov (KS) distance"
-        + " on the held-out observations" * bool(result.spec.holdout)
-        + "."
-    )
+    where = " on the held-out observations" if result.spec.holdout else ""
+    yield f"Goodness of fit was measured by the Kolmogorov–Smirnov (KS) distance{where}."
     if result.ks_method == "bootstrap":
+        grid = f" and values rounded to steps of {result.grid:.6g}, as the data were" if result.grid else ""
         yield (
             "Its p-value came from a parametric bootstrap of "
             f"{counted(result.spec.bootstrap, 'replicate')}, with "
-            f"the parameters estimated again in each{cite('Stute et al. 1993')}"
-            + f" and values rounded to steps of {result.grid or 0:.6g}, as the data were" * bool(result.grid)
-            + "."
+            f"the parameters estimated again in each{cite('Stute et al. 1993')}{grid}."
         )
     elif result.ks_method:
         yield "Its p-value treats the estimates as known, so it is approximate and somewhat too small."
@@ -78,12 +73,10 @@ def _comparison(result: DistributionResult, cite: Citations) -> Iterator[str]:
         return
     criteria = f"AIC{cite('Akaike 1974')}, BIC{cite('Schwarz 1978')} and KS distance"
     if len(result.ranked) > 1:
-        unranked = len(result.groups) - len(result.ranked)
-        yield (
-            f"Within each group the distributions were ranked by {criteria}"
-            + f", leaving out {counted(unranked, 'group')} too small or too uniform to rank" * bool(unranked)
-            + f"; the {result.best.label} had the best mean rank by AIC."
-        )
+        ranking = f"Within each group the distributions were ranked by {criteria}"
+        if unranked := len(result.groups) - len(result.ranked):
+            ranking += f", leaving out {counted(unranked, 'group')} too small or too uniform to rank"
+        yield f"{ranking}; the {result.best.label} had the best mean rank by AIC."
     else:
         yield (
             f"The distributions were compared by {criteria}. We chose the one with the fewest "

@@ -50,7 +50,7 @@ def p_cells(result: DistributionResult, fit: Fitted | None) -> tuple[Cell, ...]:
 
 
 def ks_note(result: DistributionResult) -> str:
-    note = "KS is the Kolmogorov–Smirnov distance" + ", on the held-out rows" * bool(result.spec.holdout)
+    note = "KS is the Kolmogorov–Smirnov distance" + (", on the held-out rows" if result.spec.holdout else "")
     if result.ks_method == "bootstrap":
         return (
             f"{note}; its p is from a parametric bootstrap of {counted(result.spec.bootstrap, 'replicate')}."
@@ -81,6 +81,6 @@ def notes_on(groups: Sequence[Group], name_groups: bool) -> Iterator[Paragraph]:
     sharers: dict[tuple[str, str], list[str]] = {}
     for (note, name), own in places.items():
         place = f", in {joined(own, most=3)}" if len(own) <= 4 else f", in {counted(len(own), 'group')}"
-        sharers.setdefault((note, place * name_groups), []).append(name)
+        sharers.setdefault((note, place if name_groups else ""), []).append(name)
     for (note, place), names in sharers.items():
         yield Paragraph(note, f"{joined(names, most=5)}{place}.")

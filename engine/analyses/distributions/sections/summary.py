@@ -62,11 +62,11 @@ def _verdict(result: DistributionResult, group: Group) -> Notice:
     return Notice(
         sentences(
             reason,
-            f"The data hardly tell it from the {joined(close, 'or', most=4)}." * bool(close),
-            f"BIC prefers the {by_bic.distribution.label}." * (by_bic.bic < best.bic - 0.005),
+            f"The data hardly tell it from the {joined(close, 'or', most=4)}." if close else "",
+            f"BIC prefers the {by_bic.distribution.label}." if by_bic.bic < best.bic - 0.005 else "",
         ),
         level,
-        f"Best of those fitted: the {label} distribution{', but it does not fit' * rejected}.",
+        f"Best of those fitted: the {label} distribution{', but it does not fit' if rejected else ''}.",
     )
 
 
@@ -120,18 +120,19 @@ def _rows(result: DistributionResult) -> Paragraph:
     sizes = [group.tally.n for group in result.ranked]
     held = sum(group.n_held_out for group in result.groups)
     unranked = [quoted(group.name or "") for group in result.groups if group not in ranked]
-    spread = f"{min(sizes):,} to " * (min(sizes) < max(sizes)) + counted(max(sizes), "value")
+    spread = (f"{min(sizes):,} to " if min(sizes) < max(sizes) else "") + counted(max(sizes), "value")
     return Paragraph(
         sentences(
             f"{quoted(spec.column)} has {counted(sample.n, 'value')}, from "
             f"{_value(sample.y.min(), result)} to "
             f"{_value(sample.y.max(), result)}, with a mean of {rounded(float(sample.y.mean()))}.",
-            f"Left out for a missing value: {counted(sample.n_dropped, 'row')}." * bool(sample.n_dropped),
-            f"Held out from the fit, to test it: {counted(held, 'row')}." * bool(held),
-            f"The fits use {spread} in each group of {quoted(spec.by or '')}." * bool(spec.by),
-            f"Too small or too uniform to be ranked: {joined(unranked, most=5)}." * bool(unranked),
+            f"Left out for a missing value: {counted(sample.n_dropped, 'row')}." if sample.n_dropped else "",
+            f"Held out from the fit, to test it: {counted(held, 'row')}." if held else "",
+            f"The fits use {spread} in each group of {quoted(spec.by)}." if spec.by else "",
+            f"Too small or too uniform to be ranked: {joined(unranked, most=5)}." if unranked else "",
             "So few values say little about the shape of a distribution."
-            * bool(np.median(sizes) < _FEW_VALUES),
+            if np.median(sizes) < _FEW_VALUES
+            else "",
         ),
         "The data.",
     )
@@ -169,7 +170,8 @@ def _reading_of_p(result: DistributionResult, fit: Fitted) -> str:
     return sentences(
         f"That is more than chance would give ({kind} {format_p(fit.ks_p)}).",
         "With so many rows even a slight departure is detected; judge from the plots whether it matters."
-        * (fit.ks < _SLIGHT_GAP),
+        if fit.ks < _SLIGHT_GAP
+        else "",
     )
 
 

@@ -29,7 +29,7 @@ def importance_blocks(result: ValidationResult, progress: Progress) -> Iterator[
         "columns that carry the same information can hide one another."
     )
     drawn = columns[:_MOST_DRAWN]
-    caption = "Permutation importance" + f" of the first {len(drawn)} columns" * (drawn != columns)
+    caption = "Permutation importance" + (f" of the first {len(drawn)} columns" if drawn != columns else "")
     yield Figure(caption, importance_chart(entries, drawn), "Each panel has its own scale.")
     headings = (Heading("Column"), *(Heading(entry.method.short_label, Format.NUMBER) for entry in entries))
     rows = tuple(
@@ -68,7 +68,7 @@ def _leaders(best: Entry) -> str:
     return (
         f"{name}, which has the smallest error, relies most on {quoted(first)}: shuffling it raises the RMSE "
         f"by {rounded(value, 2)}."
-    ) + f" Next {'come' if len(others) > 1 else 'comes'} {joined(others)}." * bool(others)
+    ) + (f" Next {'come' if len(others) > 1 else 'comes'} {joined(others)}." if others else "")
 
 
 def _missed(result: ValidationResult) -> str:
@@ -83,7 +83,9 @@ def _missed(result: ValidationResult) -> str:
         if rise > 2 * model.get(name, 0)
     }
     columns = [quoted(name) for name, rise in excess.items() if rise > _WORTH_NAMING * max(excess.values())]
+    if not columns:
+        return ""
     return (
         f"{capitalised(named(gain.learner))} makes far more of {joined(columns, most=4)} than "
         f"{named(gain.model)} does, so try a square, a logarithm or an interaction there."
-    ) * bool(columns)
+    )

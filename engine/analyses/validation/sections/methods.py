@@ -70,7 +70,8 @@ def _design(result: ValidationResult, cite: Citations) -> Iterator[str]:
 
 def _irregularities(result: ValidationResult) -> Iterator[str]:
     plan = result.plan
-    yield "Every method had the same training and test rows." * (len(result.entries) > 1)
+    if len(result.entries) > 1:
+        yield "Every method had the same training and test rows."
     if plan.skipped:
         yield f"{counted(len(plan.skipped), 'fold')} could not be used."
     if unseen := [quoted(name) for name in plan.unseen if name in plan.designs.levels]:
@@ -94,7 +95,7 @@ def _count_models(result: ValidationResult, cite: Citations) -> Iterator[str]:
     yield (
         f"We fitted {joined([spelled_out(model) for model in models], most=8)} regression"
         f"{cite(*model_sources(models))} by maximum likelihood, with a log link and {_terms(designs.count)}"
-        + f", and {offsets} as an offset" * bool(offsets)
+        + (f", and {offsets} as an offset" if offsets else "")
         + "."
     )
     if any(model.structure.inflated for model in models):
@@ -111,13 +112,15 @@ def _learners(result: ValidationResult, cite: Citations) -> Iterator[str]:
         return
     columns = joined([quoted(name) for name in plan.shuffled_together], most=30) or "no predictor"
     yield f"The learners were given {columns}."
-    yield "They learned the rate, with the exposure as its weight." * bool(plan.designs.offsets)
-    yield "The levels of a category were ordered by their mean in training." * bool(plan.designs.levels)
+    if plan.designs.offsets:
+        yield "They learned the rate, with the exposure as its weight."
+    if plan.designs.levels:
+        yield "The levels of a category were ordered by their mean in training."
     for entry in entries:
         source, settings = _SETTINGS[entry.name]
         size = max(attempt.trained_on for attempt in entry.successes)
         is_capped = size < max(tested.n_train for tested in plan.tested)
-        capped = f"; it was trained on a random {counted(size, noun(plan))}" * is_capped
+        capped = f"; it was trained on a random {counted(size, noun(plan))}" if is_capped else ""
         yield f"{capitalised(named(entry))}{cite(source)} {settings}{capped}."
     if others := [named(entry) for entry in entries if entry.name != "xgboost"]:
         yield (
@@ -131,7 +134,7 @@ def _scores(result: ValidationResult, cite: Citations) -> Iterator[str]:
     yield (
         "Predicted means were scored by RMSE, R² and MASE (the mean absolute error over the mean absolute "
         "deviation of the scored counts)"
-        + ", and the count models' probabilities by the log score" * has_models
+        + (", and the count models' probabilities by the log score" if has_models else "")
         + "."
     )
     if result.gains:
@@ -139,13 +142,10 @@ def _scores(result: ValidationResult, cite: Citations) -> Iterator[str]:
         yield (
             "Each learner was compared with the count model of lowest test RMSE, "
             f"{named(result.gains[0].model)}, by a two-sided paired t test of squared errors"
-            + f", totalled over {totals}" * bool(totals)
+            + (f", totalled over {totals}" if totals else "")
             + f". Its variance was widened for the reuse of training rows{cite('Nadeau and Bengio 2003')}"
-            + (
-                f", and p was adjusted over the learners{cite('Holm 1979')}."
-                if len(result.gains) > 1
-                else "."
-            )
+            + (f", and p was adjusted over the learners{cite('Holm 1979')}" if len(result.gains) > 1 else "")
+            + "."
         )
     if result.plan.shuffled_together:
         yield (

@@ -43,11 +43,10 @@ def division(plan: Plan) -> str:
         )
     clusters = ""
     if spec.cluster and not plan.straddling:
-        clusters = f"No value of {quoted(spec.cluster)} was in both a training set and its test set." + (
-            " Where one ran across the cut in time, its rows on one side were set aside."
-            * bool(spec.time and not spec.holdout_last)
-        )
-    lags = "Lags use the observed past, so predictions are one step ahead." * bool(spec.lags)
+        clusters = f"No value of {quoted(spec.cluster)} was in both a training set and its test set."
+        if spec.time and not spec.holdout_last:
+            clusters += " Where one ran across the cut in time, its rows on one side were set aside."
+    lags = "Lags use the observed past, so predictions are one step ahead." if spec.lags else ""
     return sentences(how, clusters, lags)
 
 
@@ -83,7 +82,7 @@ def entry_notes(entry: Entry) -> Iterator[str]:
         yield f"has no scores, because it failed{_in_folds(list(failures), plan)}. {failures[min(failures)]}"
         return
     if entry.status == "boundary":
-        where = " in one or more folds" * (len(attempts) > 1)
+        where = " in one or more folds" if len(attempts) > 1 else ""
         yield (
             f"reached an edge{where}, such as no extra zeros or a level with only zeros. "
             "Its predictions are those of the limit."
@@ -124,7 +123,7 @@ def all_notes(result: ValidationResult) -> tuple[str, ...]:
 
 def omitted(result: ValidationResult, shown: Sequence[Entry]) -> str:
     left = [entry.method.short_label for entry in result.ranking if entry not in shown]
-    return f"Not shown, for room: {joined(left, most=4)}." * bool(left)
+    return f"Not shown, for room: {joined(left, most=4)}." if left else ""
 
 
 def featured(result: ValidationResult, most: int) -> list[Entry]:

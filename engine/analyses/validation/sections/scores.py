@@ -25,7 +25,7 @@ def _in_order(result: ValidationResult) -> list[Entry]:
 
 
 def _label(entry: Entry) -> str:
-    return entry.method.short_label + " (failed)" * entry.failed
+    return entry.method.short_label + (" (failed)" if entry.failed else "")
 
 
 def ranking_table(result: ValidationResult) -> Table:
@@ -36,7 +36,9 @@ def ranking_table(result: ValidationResult) -> Table:
     )
     note = sentences(
         "Lower is better, except for R². MASE below 1 and R² above 0 beat the test rows’ own mean.",
-        "Learners give no probabilities, so they have no log score." * any(e.is_learner for e in entries),
+        "Learners give no probabilities, so they have no log score."
+        if any(e.is_learner for e in entries)
+        else "",
         abbreviations(entry.method for entry in entries if isinstance(entry.method, Model)),
     )
     return Table("Scores on the test rows, best RMSE first", _HEADINGS, rows, note)
@@ -45,10 +47,12 @@ def ranking_table(result: ValidationResult) -> Table:
 def score_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
     entries, has_folds = result.ranking, len(result.plan.tested) > 1
     yield Paragraph(_overfitting(entries))
-    reading = "Coloured marks are the test rows" + ", with the range over the folds" * has_folds
+    reading = "Coloured marks are the test rows" + (", with the range over the folds" if has_folds else "")
     yield Figure("Error on test and training rows", score_chart(entries), f"{reading}. Lower is better.")
     trained = tuple(Row((_label(entry), *astuple(entry.train))) for entry in entries)
-    yield Table("Scores on the training rows", _HEADINGS, trained, "Means over the folds." * has_folds)
+    yield Table(
+        "Scores on the training rows", _HEADINGS, trained, "Means over the folds." if has_folds else ""
+    )
     if has_folds:
         spreads = tuple(Row((_label(entry), *astuple(entry.spread))) for entry in entries)
         note = (

@@ -60,7 +60,7 @@ def _gain_table(result: ValidationResult) -> Table:
         )
         for gain in result.gains
     )
-    note = f"The gain is the fall in mean squared error from {model}; a negative gain is a loss." + (
-        f" Each p allows for {len(rows)} learners being tried; the intervals do not." * (len(rows) > 1)
-    )
+    note = f"The gain is the fall in mean squared error from {model}; a negative gain is a loss."
+    if len(rows) > 1:
+        note += f" Each p allows for {len(rows)} learners being tried; the intervals do not."
     return Table(f"Each learner against {model}", headings, rows, note)
