@@ -44,11 +44,11 @@ def analyse(samples, **options):
 
 def speed_row(title, samples):
     result, ours = timed(analyse, samples)
-    fits, theirs = timed(lambda: [[law.fit(x, floc=0) for law in PEERS.values()] for x in samples])
+    fits, theirs = timed(lambda: [[peer.fit(x, floc=0) for peer in PEERS.values()] for x in samples])
     gains = [
-        group.fit(name).loglik - law.logpdf(x, *parameters).sum()
+        group.fit(name).loglik - peer.logpdf(x, *parameters).sum()
         for x, group, own in zip(samples, result.groups, fits, strict=True)
-        for (name, law), parameters in zip(PEERS.items(), own, strict=True)
+        for (name, peer), parameters in zip(PEERS.items(), own, strict=True)
     ]
     times = f"{ours:.2f} | {theirs:.2f} | {theirs / ours:.1f}×"
     return f"| {title} | {times} | {min(gains):.1e} | {max(gains):.1e} |"

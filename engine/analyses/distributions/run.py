@@ -8,7 +8,14 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.analyses.distributions.fitting.base import CannotFit, Distribution, Fitted, Unfitted, solve
+from engine.analyses.distributions.fitting.base import (
+    TOO_WIDE,
+    CannotFit,
+    Distribution,
+    Fitted,
+    Unfitted,
+    solve,
+)
 from engine.analyses.distributions.fitting.comparing import Standing, best_of, compare_pairs, standings
 from engine.analyses.distributions.fitting.goodness import (
     Replication,
@@ -186,7 +193,7 @@ def _fit(
     loglik = float(fitted.frequencies @ at_values(solution.curve.log_density, fitted, progress))
     ks = ks_distance(solution.curve, tested, distribution.discrete, progress)
     if not math.isfinite(loglik + ks):
-        raise CannotFit("The values span too wide a range for this distribution to be computed.")
+        raise CannotFit(TOO_WIDE)
     is_quick = spec.holdout and not spec.bootstrap and not distribution.discrete
     return Fitted(
         distribution, solution, fitted.n, loglik, ks, held_out_p(ks, tested.n) if is_quick else None

@@ -92,8 +92,8 @@ def test_nested_pairs_get_a_likelihood_ratio_and_the_others_vuong(analyse):
     fuller = [("exponential", name) for name in ("gamma", "weibull", "exp-weibull")]
     assert nested == {*fuller, ("weibull", "exp-weibull")}
     assert len({key[1:] for key in tests if key[0] == "vuong"} - nested) == 6
-    laws = (stats.gamma, stats.lognorm, stats.expon)
-    gamma, lognormal, exponential = (law.logpdf(TIMES, *law.fit(TIMES, floc=0)) for law in laws)
+    peers = (stats.gamma, stats.lognorm, stats.expon)
+    gamma, lognormal, exponential = (peer.logpdf(TIMES, *peer.fit(TIMES, floc=0)) for peer in peers)
     gaps = gamma - lognormal
     assert tests["vuong", "gamma", "lognormal"].statistic == pytest.approx(
         gaps.mean() / gaps.std() * 300**0.5

@@ -9,6 +9,7 @@ from scipy import optimize, stats
 from statsmodels.tools.numdiff import approx_hess
 
 from engine.analyses.distributions.fitting.skellam import Skellam
+from engine.errors import InputError
 
 TIMES = stats.exponweib(2.0, 1.2, scale=30).rvs(400, random_state=3)
 MARGINS = stats.skellam(3.0, 1.5).rvs(400, random_state=3)
@@ -80,7 +81,7 @@ def test_a_hard_ceiling_ends_at_the_power_function(fit_one):
     assert fit.loglik == pytest.approx(limit.logpdf(x).sum())
 
 
-def test_many_rows_reach_the_same_peak_from_a_subsample(fit_one):
+def test_many_rows_reach_the_same_maximum_from_a_subsample(fit_one):
     x = stats.exponweib(2.0, 1.2).rvs(40_000, random_state=1)
     assert_is_the_maximum(fit_one(x, "exp-weibull"), lambda p: PEERS["exp-weibull"](*p).logpdf(x).sum())
 
@@ -132,3 +133,9 @@ def test_a_count_model_is_given_in_natural_parameters(fit_one):
     assert fit.ks == pytest.approx(
         discrete_ks(VISITS, lambda k: extra * (k >= 0) + (1 - extra) * base(mean, alpha).cdf(k))
     )
+
+
+@pytest.mark.parametrize("name", ["gamma", "lognormal", "weibull", "exp-weibull"])
+def test_values_whose_ratios_overflow_are_refused(fit_one, name):
+    with pytest.raises(InputError, match="too wide a range"):
+        fit_one(np.array([1e-300, 1e-290, 1e290, 1e295, 1e300]), name)

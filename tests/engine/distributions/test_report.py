@@ -32,7 +32,7 @@ def words(result, *sections):
         (TIMES, {"bootstrap": 19, "models": ("exponential",)}, "The exponential distribution does not fit."),
         (np.r_[TIMES, 0, 0, -1], {}, "2 zeros and 1 negative value set aside."),
         (np.r_[TIMES, 0], {}, "400 observations, after leaving out 1 zero."),
-        (1 + RNG.pareto(1, 300), {}, "The likelihood has no peak"),
+        (1 + RNG.pareto(1, 300), {}, "The likelihood has no maximum"),
         (np.full(5, 2.5), {}, "Every value is the same"),
         (TIMES, {"groups": SITES, "group": "7", "holdout": 0.25}, "against the data, group “7”"),
         (TIMES, {"groups": SITES, "group": "gone"}, "There is no group called “gone”"),

@@ -12,6 +12,8 @@ from engine.data.tally import Tally
 from engine.fitting.fit import Fit
 from engine.progress import Progress
 
+TOO_WIDE = "The values span too wide a range for this distribution to be computed."
+
 
 class Curve(ABC):
     """A distribution with its parameters fixed. For whole numbers, the density is a probability."""
@@ -46,7 +48,7 @@ class Solution:
     parameters: tuple[Parameter, ...]
     at_edge: bool = False
     notes: tuple[str, ...] = ()
-    kernel: Fit | None = None
+    regression: Fit | None = None
     """The regression fit behind a count model."""
 
 

@@ -37,11 +37,11 @@ def compare_pairs(fits: Sequence[Fitted], tally: Tally, progress: Progress) -> I
 
 
 def _nested(restricted: Fitted, full: Fitted) -> Test:
-    if restricted.solution.kernel and full.solution.kernel:
-        return likelihood_ratio(restricted.solution.kernel, full.solution.kernel)
+    if restricted.solution.regression and full.solution.regression:
+        return likelihood_ratio(restricted.solution.regression, full.solution.regression)
     df = full.distribution.n_params - restricted.distribution.n_params
     gain = full.loglik - restricted.loglik
-    # The Poisson is on the Skellam's edge; the continuous families nest inside one another.
+    # The Poisson is on the Skellam's boundary; the continuous families nest inside one another.
     if full.distribution.discrete:
         return ratio_test((restricted.name, full.name), gain if gain > _TIE else 0.0, df, "mixture")
     return ratio_test(
@@ -50,12 +50,12 @@ def _nested(restricted: Fitted, full: Fitted) -> Test:
 
 
 def best_of(fits: Sequence[Fitted]) -> Fitted | None:
-    """The simplest of those whose AIC is level with the lowest."""
+    """The simplest of those whose AIC is within `CLOSE` of the lowest."""
     rival = min((fit.aic for fit in fits if not fit.curve.ends_at_largest), default=np.inf)
     fits = [fit for fit in fits if not fit.curve.ends_at_largest or fit.aic < rival - _CLEAR_LEAD]
     lowest = min((fit.aic for fit in fits), default=0.0)
-    level = [fit for fit in fits if fit.aic < lowest + CLOSE - _TIE]
-    return min(level, key=lambda fit: (fit.distribution.n_params, round(fit.aic - lowest, 6)), default=None)
+    close = [fit for fit in fits if fit.aic < lowest + CLOSE - _TIE]
+    return min(close, key=lambda fit: (fit.distribution.n_params, round(fit.aic - lowest, 6)), default=None)
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,7 @@ def standings(groups: Sequence[Sequence[Fitted | Unfitted]]) -> tuple[Standing, 
     columns = [own for own in zip(*groups, strict=True) if any(isinstance(fit, Fitted) for fit in own)]
 
     def ranks(criterion: str) -> Floats:
+        # scipy.stats.rankdata has no tolerance for ties, and its import adds half to a small command's time.
         scores = np.array([[getattr(fit, criterion, np.inf) for fit in own] for own in columns])
         behind = np.array([(scores < own - _TIE).sum(axis=0) for own in scores])
         ahead = np.array([(scores > own + _TIE).sum(axis=0) for own in scores])

@@ -1,19 +1,18 @@
 """The exponential, gamma, lognormal and Weibull distributions, each fitted in at most one dimension."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import digamma, gammainc, gammaincinv, ndtr, ndtri, zeta
 
-from engine.analyses.distributions.fitting.base import CannotFit, Curve, Parameter, Solution
+from engine.analyses.distributions.fitting.base import TOO_WIDE, CannotFit, Curve, Parameter, Solution
 from engine.analyses.distributions.fitting.values import LogScale
 from engine.arrays import Floats
 from engine.data.tally import Tally
 from engine.progress import Progress
 
-_MOST_STEPS = 100
-_SETTLED = 1e-11
 # From this shape on, Stirling's series is exact in doubles, while the direct formulas start to cancel.
 _LARGE_SHAPE = 200.0
 
@@ -46,21 +45,26 @@ def _deviance(ratio: Floats) -> Floats:
     return ratio - 1 - np.log(ratio)
 
 
+def _positive_root(of_log: Callable[[float], float], low: float, high: float) -> float:
+    """The root between `low` and `high`, of a function that takes its logarithm."""
+    from scipy.optimize import brentq
+
+    if not 0 < low < high < math.inf:
+        raise CannotFit(TOO_WIDE)
+    return math.exp(brentq(of_log, math.log(low), math.log(high)))
+
+
 def fit_exponential(tally: Tally, progress: Progress) -> Solution:
     return Solution(Gamma(1.0, tally.mean), (Parameter("scale", tally.mean, tally.mean / tally.n**0.5),))
 
 
 def fit_gamma(tally: Tally, progress: Progress) -> Solution:
-    """The shape solves log k − ψ(k) = log(mean) − mean(log); Newton's steps in 1/k are nearly exact."""
+    """The shape solves log k − ψ(k) = log(mean) − mean(log). The left side lies between 1/(2k) and 1/k."""
     gap = float(tally.shares @ _deviance(tally.values / tally.mean))
     if gap <= 0:
         raise CannotFit("The values are too close together for their spread to be fitted.")
-    shape = 1 / (2 * gap) if gap < 1 else 1 / gap
-    for _ in range(_MOST_STEPS):
-        value, information = _shape_terms(shape)
-        previous, shape = shape, 1 / (1 / shape + (gap - value) / (shape**2 * information))
-        if abs(shape - previous) < _SETTLED * shape:
-            break
+    shape = _positive_root(lambda log_k: _shape_terms(math.exp(log_k))[0] / gap - 1, 0.49 / gap, 1.01 / gap)
+    information = _shape_terms(shape)[1]
     relative = 1 / (tally.n * information * shape**2)  # the variance of log k, which is free of the mean
     scale = tally.mean / shape
     return Solution(
@@ -84,7 +88,7 @@ class Lognormal(Curve):
     scale: LogScale
 
     def log_density(self, x: Floats) -> Floats:
-        return self.scale.log_stretch(x) - (self.scale.standard(x) ** 2 + math.log(2 * math.pi)) / 2
+        return self.scale.log_jacobian(x) - (self.scale.standard(x) ** 2 + math.log(2 * math.pi)) / 2
 
     def cdf(self, x: Floats) -> Floats:
         return np.asarray(ndtr(self.scale.standard(x)))
@@ -98,7 +102,7 @@ def fit_lognormal(tally: Tally, progress: Progress) -> Solution:
     return Solution(
         Lognormal(scale),
         (
-            Parameter("mean of logs", math.log(scale.centre), scale.spread / math.sqrt(tally.n)),
+            Parameter("mean of logs", float(np.log(scale.centre)), scale.spread / math.sqrt(tally.n)),
             Parameter("SD of logs", scale.spread, scale.spread / math.sqrt(2 * tally.n)),
         ),
     )
@@ -114,7 +118,7 @@ class Weibull(Curve):
 
     def log_density(self, x: Floats) -> Floats:
         t = self.slope * self.scale.standard(x) + self.shift
-        return math.log(abs(self.slope)) + t - np.exp(t) + self.scale.log_stretch(x)
+        return math.log(abs(self.slope)) + t - np.exp(t) + self.scale.log_jacobian(x)
 
     def cdf(self, x: Floats) -> Floats:
         u = np.exp(self.slope * self.scale.standard(x) + self.shift)
@@ -125,34 +129,30 @@ class Weibull(Curve):
         return self.scale.natural((np.log(u) - self.shift) / self.slope)
 
 
-def weibull_peak(z: Floats, shares: Floats, progress: Progress) -> tuple[float, float]:
-    """The slope and shift for standard logs. The profile score falls steadily, so its root is bracketed."""
-    top = z.max()
-    below = z - top
-    mean = shares @ below
-    slope, low, high = math.pi / math.sqrt(6), 0.0, math.inf
-    for _ in range(_MOST_STEPS):
+def weibull_mle(z: Floats, shares: Floats, progress: Progress) -> tuple[float, float]:
+    """The slope and shift for standardised logs. The slope is the one root of its profile score."""
+    top = int(z.argmax())
+    below = z - z[top]  # so that exp cannot overflow
+    mean = float(shares @ below)
+
+    def score(log_slope: float) -> float:
         progress.check()
-        tilted = shares * np.exp(slope * below)
-        total = tilted.sum()
-        centre = tilted @ below / total
-        score = 1 / slope + mean - centre
-        step = score / (1 / slope**2 + tilted @ (below - centre) ** 2 / total)
-        if abs(step) < _SETTLED * slope:
-            break
-        low, high = (slope, high) if score > 0 else (low, slope)
-        slope = slope + step if low < slope + step < high else (low + high) / 2
-    return float(slope), float(-math.log(total) - slope * top)
+        weights = shares * np.exp(math.exp(log_slope) * below)
+        return math.exp(-log_slope) + mean - float(weights @ below / weights.sum())
+
+    # By convexity, −mean · slope lies between 1 and 1 − log(the share of the largest value).
+    slope = _positive_root(score, -0.99 / mean, (math.log(shares[top]) - 1.01) / mean)
+    return slope, -math.log(shares @ np.exp(slope * below)) - slope * float(z[top])
 
 
 def fit_weibull(tally: Tally, progress: Progress) -> Solution:
     logs = LogScale.of(tally)
     z = logs.standard(tally.values)
-    slope, shift = weibull_peak(z, tally.shares, progress)
+    slope, shift = weibull_mle(z, tally.shares, progress)
     t = slope * z + shift
-    tilted = tally.shares * np.exp(t)
-    centre = float(tilted @ t)
-    relative = 1 / (tally.n * (1 + float(tilted @ (t - centre) ** 2)))  # the variance of log shape
+    weights = tally.shares * np.exp(t)
+    centre = float(weights @ t)
+    relative = 1 / (tally.n * (1 + float(weights @ (t - centre) ** 2)))  # the variance of log shape
     shape, scale = slope / logs.spread, logs.centre * math.exp(-shift / slope * logs.spread)
     return Solution(
         Weibull(logs, slope, shift),

@@ -73,7 +73,7 @@ class Skellam(Curve):
 
 
 def fit_skellam(tally: Tally, progress: Progress) -> Solution:
-    """The fitted mean is the sample's, which leaves a search in log(2·√(first·second)), orthogonal to it."""
+    """The fitted mean is the sample's, which leaves one parameter to search: log(2·√(first·second))."""
     from scipy.optimize import minimize_scalar
 
     low, high, mean = tally.values[0], tally.values[-1], tally.mean
@@ -91,11 +91,11 @@ def fit_skellam(tally: Tally, progress: Progress) -> Solution:
         return -float(tally.frequencies @ at_values(curve(log_root).log_density, tally, progress))
 
     bounds = (math.log(1e-4 * max(abs(mean), 1 / tally.n)), math.log(4 * (high - low + 1) ** 2 + abs(mean)))
-    peak = minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": 1e-9})
-    if (low >= 0 or high <= 0) and loss(-math.inf) <= peak.fun + 1e-9 * tally.n**0.5:
+    optimum = minimize_scalar(loss, bounds=bounds, method="bounded", options={"xatol": 1e-9})
+    if (low >= 0 or high <= 0) and loss(-math.inf) <= optimum.fun + 1e-9 * tally.n**0.5:
         return _one_count(curve(-math.inf), tally.n)
-    step, best = 1e-2, curve(peak.x)
-    information = (loss(peak.x + step) + loss(peak.x - step) - 2 * peak.fun) / step**2
+    step, best = 1e-2, curve(optimum.x)
+    information = (loss(optimum.x + step) + loss(optimum.x - step) - 2 * optimum.fun) / step**2
     total = best.first + best.second
     shared = (2 * best.first * best.second / total) ** 2 / information if information > 0 else None
     return Solution(

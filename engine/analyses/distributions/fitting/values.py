@@ -59,6 +59,6 @@ class LogScale:
     def natural(self, z: Floats) -> Floats:
         return self.centre * np.exp(z * self.spread)
 
-    def log_stretch(self, x: Floats) -> Floats:
-        """What turns a log-density of the standard value into one of x."""
+    def log_jacobian(self, x: Floats) -> Floats:
+        """Added to a log-density of the standardised log, it gives that of x."""
         return -np.log(x * self.spread)
