@@ -65,7 +65,7 @@ def _round_edges(low: float, high: float, most: int) -> Floats:
     power = np.floor(np.log10(rough))
     step = next(factor * 10**power for factor in (1, 2, 5, 10, 20) if factor * 10**power >= rough)
     multiples = np.arange(np.floor(low / step) - 1, np.floor(high / step) + 3)
-    # By way of text, so that the edge shown as 0.3 is the double that a cell of 0.3 holds.
+    # Rounded through text, so that the edge shown as 0.3 equals a cell that holds 0.3.
     edges = np.array([float(f"{multiple * step + 0.0:.13g}") for multiple in multiples])
     return edges[np.searchsorted(edges, low, "right") - 1 : np.searchsorted(edges, high, "right") + 1]
 

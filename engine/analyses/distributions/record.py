@@ -54,7 +54,7 @@ def _fit(outcome: Fitted | Unfitted) -> Record:
         return record | {"n_params": None, "parameters": [], "notes": [outcome.reason]}
     solution = outcome.solution
     return record | {
-        "status": "boundary" if solution.at_edge else "ok",
+        "status": "boundary" if solution.at_boundary else "ok",
         "n_params": outcome.distribution.n_params,
         "parameters": [asdict(parameter) for parameter in solution.parameters],
         "notes": solution.notes,

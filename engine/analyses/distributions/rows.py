@@ -29,7 +29,7 @@ from engine.spec import ALL_MODELS, DEFAULT_MODELS
 from engine.structures.catalogue import MODELS, ZERO, ZERO_TRUNCATED, K
 
 MAX_GROUPS = 5_000
-_MOST_NEGATIVE = 0.05  # more than this share are no slips: the column is not a positive measurement
+_MOST_NEGATIVE = 0.05  # with a larger share of negatives, the column is not a positive measurement
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +115,7 @@ def _distributions(spec: DistributionSpec, column: Column, y: Floats) -> tuple[D
         name
         for name in (MODELS if spec.models else DEFAULT_MODELS)
         if (MODELS[name].structure is not ZERO_TRUNCATED if has_zeros else ZERO not in MODELS[name].parts)
-        and K not in MODELS[name].parts  # AIC does not pay for the search for k, so these would win by chance
+        and K not in MODELS[name].parts  # AIC ignores the search for k, so these would win by chance
     ]
     return tuple(dict.fromkeys([*named, *(DISTRIBUTIONS[name] for name in suited)]))
 

@@ -1,4 +1,4 @@
-"""One model's or learner's record over all the folds."""
+"""Cross-validating one model or learner, and its scores over all the folds."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -38,7 +38,7 @@ class Attempt:
     shuffled: Shuffled
     trained_on: int
     k: int | None = None
-    at_edge: bool = False
+    at_boundary: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,7 @@ class Entry:
 
     @property
     def status(self) -> str:
-        return "failed" if self.failed else "boundary" if any(a.at_edge for a in self.successes) else "ok"
+        return "failed" if self.failed else "boundary" if any(a.at_boundary for a in self.successes) else "ok"
 
     @property
     def mean(self) -> Floats:
@@ -99,7 +99,7 @@ class Entry:
 
     @cached_property
     def impossible(self) -> int:
-        """How many tested observations it gave no probability."""
+        """How many test observations had a predicted probability of zero."""
         log_p = None if self.failed else self.log_p
         return 0 if log_p is None else int(self.plan.weights @ ~np.isfinite(log_p))
 
@@ -117,7 +117,7 @@ class Entry:
         return Scores(*(None if None in values else float(summary(values)) for values in by_score))
 
 
-def enter_models(
+def cross_validate_models(
     models: Sequence[Model], plan: Plan, announce: Announce, progress: Progress
 ) -> Iterator[Entry]:
     """Fold by fold, because the models of a fold build on one another's fits."""
@@ -140,7 +140,7 @@ def inapplicable(models: Sequence[Model], plan: Plan) -> dict[Model, str]:
     return {model: reason for model in models if (reason := why_not(problem, model, k=1))}
 
 
-def enter_learner(learner: Learner, plan: Plan, announce: Announce, progress: Progress) -> Entry:
+def cross_validate_learner(learner: Learner, plan: Plan, announce: Announce, progress: Progress) -> Entry:
     attempts, began = [], time.perf_counter()
     for fold in plan.folds():
         announce(learner, fold)

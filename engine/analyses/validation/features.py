@@ -80,7 +80,7 @@ def _knots(values: Floats) -> Floats:
 
 
 def _level_order(levels: Levels, frame: Frame, y: Floats, exposure: Floats) -> Floats:
-    """Rare levels are drawn towards the overall rate, which is what an absent one gets."""
+    """Levels ranked by rate. Rare levels are shrunk towards the overall rate, and absent ones take it."""
     codes, size = levels.codes(frame), len(levels.values)
     events = np.bincount(codes, y, size) + _PRIOR_ROWS * y.mean()
     rates = events / (np.bincount(codes, exposure, size) + _PRIOR_ROWS * exposure.mean())

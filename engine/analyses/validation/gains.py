@@ -23,7 +23,7 @@ class Gain:
     difference: Difference
     """The model's mean squared error minus the learner's."""
     p: float | None
-    """Allowing for the number of learners."""
+    """Holm-adjusted for the number of learners."""
 
     @property
     def share(self) -> float | None:
@@ -32,7 +32,7 @@ class Gain:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """For `share`."""
+        """The 95% confidence interval of `share`."""
         ends, rmse = self.difference.interval, self.model.test.rmse
         return (ends[0] / rmse**2, ends[1] / rmse**2) if ends and rmse else None
 
@@ -44,7 +44,7 @@ class Gain:
 
 
 def ranked(entries: Sequence[Entry]) -> list[Entry]:
-    """Those that have scores, from the lowest test RMSE."""
+    """The entries that have scores, lowest test RMSE first."""
     return sorted((entry for entry in entries if not entry.failed), key=lambda entry: entry.test.rmse or 0)
 
 

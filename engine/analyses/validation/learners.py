@@ -16,8 +16,8 @@ from engine.fitting.threads import map_blocks
 from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 
-TRIAL_SHARE = 0.2
-_FEWEST_TRIAL_UNITS = 5
+TUNING_SHARE = 0.2
+_FEWEST_TUNING_UNITS = 5
 _PREDICTED_AT_ONCE = 16_384
 _importing = threading.Lock()
 
@@ -31,8 +31,8 @@ class Learner:
     help: str
     module: str
     most_observations: int
-    """Of more than this, it trains on a random selection."""
-    train: Callable[[trees.Lesson], trees.Rate]
+    """With more observations than this, it trains on a random sample of them."""
+    train: Callable[[trees.Training], trees.Rate]
 
 
 LEARNERS = {
@@ -89,20 +89,20 @@ class Trained:
         self, learner: Learner, inputs: Inputs, sample: Sample, units: Units, seed: int, progress: Progress
     ) -> None:
         """`units` describes the rows of `sample`."""
-        with _importing:  # a cancelled job may still be at it, and this one would see the library half made
+        with _importing:  # a cancelled job may still be importing it, which leaves the module incomplete
             import_module(learner.module)
         rows = draw_observations(units.frequencies, learner.most_observations, np.random.default_rng(seed))
         self.sample = replace(sample.take(rows), weights=None)
         """What it was trained on. A weighted row is repeated, so that no learner needs to know of weights."""
         frame, y = self.sample.frame, self.sample.y
         self._progress, self._encoder = progress, Encoder(inputs, frame, y)
-        lesson = trees.Lesson(
+        training = trees.Training(
             self._encoder.examples(frame, y),
-            lambda: _trial(inputs, self.sample, units.take(rows, np.ones(len(rows))), seed),
+            lambda: _tuning_split(inputs, self.sample, units.take(rows, np.ones(len(rows))), seed),
             seed,
             progress,
         )
-        self._rate = learner.train(lesson) if y.any() else lambda x, progress: np.zeros(len(x))
+        self._rate = learner.train(training) if y.any() else lambda x, progress: np.zeros(len(x))
 
     def mean(self, frame: Frame) -> Floats:
         def predict(start: int) -> Floats:
@@ -113,11 +113,11 @@ class Trained:
         return np.concatenate(map_blocks(predict, starts, frame.n_rows, self._progress))
 
 
-def _trial(inputs: Inputs, sample: Sample, units: Units, seed: int) -> trees.Trial | None:
-    """Divided as the folds are, or a learner would be rewarded for remembering clusters and times."""
-    if units.count < _FEWEST_TRIAL_UNITS:
+def _tuning_split(inputs: Inputs, sample: Sample, units: Units, seed: int) -> trees.TuningSplit | None:
+    """Split as the folds are, or tuning would reward a learner for memorising clusters and times."""
+    if units.count < _FEWEST_TUNING_UNITS:
         return None
-    parts: list[Indices] = list(map(np.flatnonzero, make_splitter(units, 1, TRIAL_SHARE, seed).split(0)))
+    parts: list[Indices] = list(map(np.flatnonzero, make_splitter(units, 1, TUNING_SHARE, seed).split(0)))
     grown, checked = map(sample.take, parts)
     if not grown.y.any() or not checked.n:
         return None

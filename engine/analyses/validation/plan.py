@@ -169,7 +169,7 @@ def _units(sample: Sample, spec: ValidationSpec, timeline: Timeline | None) -> U
 
 
 def _typical_level(levels: Levels, sample: Sample, designs: Designs, train: Floats) -> float:
-    """The level whose rate in the training rows is most surely near the overall rate."""
+    """The level whose training rate is nearest the overall rate, allowing for its sampling variance."""
     offset, codes = designs.offset(sample.frame), levels.codes(sample.frame)
     exposure = train if offset is None else train * np.exp(offset)
     events, expected = np.bincount(codes, train * sample.y), np.bincount(codes, exposure)

@@ -7,7 +7,13 @@ from itertools import count
 import numpy as np
 
 from engine.analyses.regression.preparation import check_options, named_models
-from engine.analyses.validation.entries import Entry, Method, enter_learner, enter_models, inapplicable
+from engine.analyses.validation.entries import (
+    Entry,
+    Method,
+    cross_validate_learner,
+    cross_validate_models,
+    inapplicable,
+)
 from engine.analyses.validation.gains import Gain, learner_gains, ranked
 from engine.analyses.validation.learners import Learner, learner_named
 from engine.analyses.validation.plan import Fold, Plan
@@ -83,12 +89,12 @@ def run_validation(
         return ValidationResult(spec, plan, entries, len(methods) - len(entries))
 
     new_models = [model for model in models if model not in done]
-    done |= {entry.method: entry for entry in enter_models(new_models, plan, announce, progress)}
+    done |= {entry.method: entry for entry in cross_validate_models(new_models, plan, announce, progress)}
     waiting: list[Learner] = [learner for learner in learners if learner not in done]
     for learner in waiting:
         if on_partial and (partial := so_far()).ranking:
             on_partial(partial)
-        done[learner] = enter_learner(learner, plan, announce, progress)
+        done[learner] = cross_validate_learner(learner, plan, announce, progress)
     result = so_far()
     if not result.ranking:
         reasons = {why: None for entry in result.entries for why in entry.attempts if isinstance(why, str)}

@@ -26,7 +26,7 @@ class Splitter(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """What must stay together. Clusters and times are numbered from 0, with times in order."""
+    """The units that a split keeps whole. Clusters and times are numbered from 0, with times in order."""
 
     frequencies: Floats
     clusters: Indices | None = None
@@ -34,16 +34,18 @@ class Units:
 
     @property
     def count(self) -> int:
-        """How many pieces there are to deal out."""
+        """How many times, clusters or observations there are to assign to folds."""
         groups = self.clusters if self.times is None else self.times
         return int(self.frequencies.sum() if groups is None else groups.max() + 1)
 
     def take(self, rows: Indices, frequencies: Floats) -> "Units":
-        clusters, times = (None if of is None else _closed_up(of[rows]) for of in (self.clusters, self.times))
+        clusters, times = (
+            None if of is None else _renumbered(of[rows]) for of in (self.clusters, self.times)
+        )
         return Units(frequencies, clusters, times)
 
 
-def _closed_up(numbers: Indices) -> Indices:
+def _renumbered(numbers: Indices) -> Indices:
     return (np.cumsum(np.bincount(numbers) > 0) - 1)[numbers]
 
 
@@ -60,19 +62,19 @@ def make_splitter(units: Units, folds: int, holdout: float, seed: int) -> Splitt
     rng, count = np.random.default_rng(seed), units.count
     if folds == 1:
         first = count - min(max(round(holdout * count), 1), count - 1)
-    else:  # the first half of a series is never tested, so that no fold trains on a scrap
+    else:  # the first half of a series is never tested, so that every fold has enough to train on
         first = 0 if units.times is None else count // 2
     edges = np.array([first + (count - first) * fold // folds for fold in range(folds + 1)])
     sizes = np.diff(edges, prepend=0)
     if units.times is not None:
-        return _Forward(units, edges, rng)
+        return _ExpandingWindow(units, edges, rng)
     if units.clusters is None and count > max(_MOST_SHUFFLED, len(units.frequencies)):
-        return _Tallied(units.frequencies, sizes / count, rng)
-    return _Dealt(units, rng.permutation(np.repeat(np.arange(-1, folds, dtype=np.int8), sizes)))
+        return _Multinomial(units.frequencies, sizes / count, rng)
+    return _Shuffled(units, rng.permutation(np.repeat(np.arange(-1, folds, dtype=np.int8), sizes)))
 
 
 @dataclass(frozen=True, eq=False)
-class _Dealt:
+class _Shuffled:
     units: Units
     labels: np.ndarray
     """The fold that tests each cluster or, without clusters, each observation."""
@@ -87,7 +89,7 @@ class _Dealt:
         return Split(frequencies - test, test)
 
 
-class _Tallied:
+class _Multinomial:
     """Too many observations to shuffle: each goes to a fold independently."""
 
     def __init__(self, frequencies: Floats, shares: Floats, rng: np.random.Generator) -> None:
@@ -99,7 +101,7 @@ class _Tallied:
         return Split(self._frequencies - test, test)
 
 
-class _Forward:
+class _ExpandingWindow:
     """Each fold trains on all that precedes its stretch of time."""
 
     def __init__(self, units: Units, edges: Indices, rng: np.random.Generator) -> None:

@@ -24,14 +24,14 @@ _ROWS_FOR_THREADS = 2_000
 _VALUES_PER_STEP = 150_000
 
 Rate = Callable[[Matrix, Progress], Floats]
-Trial = tuple[Examples, Examples]
-"""A division of the training rows, on which to choose how large a model to grow."""
+TuningSplit = tuple[Examples, Examples]
+"""The training rows split in two: one part to fit on, and one to choose the model's size on."""
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Training:
     examples: Examples
-    trial: Callable[[], Trial | None]
+    tuning_split: Callable[[], TuningSplit | None]
     seed: int
     progress: Progress
 
@@ -42,54 +42,54 @@ class Lesson:
 
 
 def _deviance(examples: Examples, rate: Floats) -> float:
-    """Poisson, but for terms that no prediction changes."""
+    """Half the Poisson deviance, without the terms that do not depend on the prediction."""
     mean = rate * examples.exposure
     return float(np.sum(mean - xlogy(examples.y, mean)))
 
 
-def train_tree(lesson: Lesson) -> Rate:
+def train_tree(training: Training) -> Rate:
     from sklearn.tree import DecisionTreeRegressor
 
     def grow(examples: Examples, depth: int) -> Any:
-        lesson.progress.check()
+        training.progress.check()
         return DecisionTreeRegressor(
             criterion="poisson",
             max_depth=depth,
-            min_samples_leaf=lesson.smallest_leaf,
-            random_state=lesson.seed,
+            min_samples_leaf=training.smallest_leaf,
+            random_state=training.seed,
         ).fit(examples.x, examples.rate, examples.exposure)
 
     depth = 2
-    if trial := lesson.trial():
-        deep, check = grow(trial[0], DEEPEST), trial[1]
+    if split := training.tuning_split():
+        deep, check = grow(split[0], DEEPEST), split[1]
         paths, rates = deep.decision_path(check.x), deep.tree_.value.ravel()
         roots, leaves = paths.indptr[:-1], paths.indptr[1:] - 1
         depth = min(
             range(1, DEEPEST + 1),
             key=lambda cut: _deviance(check, rates[paths.indices[np.minimum(roots + cut, leaves)]]),
         )
-    tree = grow(lesson.examples, depth)
+    tree = grow(training.examples, depth)
     return lambda x, progress: tree.predict(x, check_input=False)
 
 
-def train_forest(lesson: Lesson) -> Rate:
+def train_forest(training: Training) -> Rate:
     from sklearn.ensemble import RandomForestRegressor
 
-    examples = lesson.examples
+    examples = training.examples
     n, width = examples.x.shape
     is_large = n > _ROWS_FOR_THREADS
     forest = RandomForestRegressor(
         criterion="poisson",
-        min_samples_leaf=min(lesson.smallest_leaf, round(FOREST_DRAW ** (1 / 3))),
+        min_samples_leaf=min(training.smallest_leaf, round(FOREST_DRAW ** (1 / 3))),
         max_features=min(width, width // 3 + 1 + (width > 1)),
         max_samples=min(n, FOREST_DRAW),
         warm_start=True,
         n_jobs=-1 if is_large else None,
-        random_state=lesson.seed,
+        random_state=training.seed,
     )
     step = min(max(_VALUES_PER_STEP // (forest.max_samples * forest.max_features), 2), 25)
     for size in (*range(step, FOREST_TREES, step), FOREST_TREES):
-        lesson.progress.check()
+        training.progress.check()
         forest.set_params(n_estimators=size).fit(examples.x, examples.rate, examples.exposure)
 
     def rate(x: Matrix, progress: Progress) -> Floats:
@@ -103,38 +103,38 @@ def train_forest(lesson: Lesson) -> Rate:
     return rate
 
 
-def train_adaboost(lesson: Lesson) -> Rate:
+def train_adaboost(training: Training) -> Rate:
     from sklearn.ensemble import AdaBoostRegressor
     from sklearn.tree import DecisionTreeRegressor
 
     class CancellableTree(DecisionTreeRegressor):  # type: ignore[misc]
         def fit(self, x: Matrix, y: Floats) -> Any:
-            lesson.progress.check()
+            training.progress.check()
             return super().fit(x, y, check_input=False)
 
         def predict(self, x: Matrix) -> Any:
-            lesson.progress.check()
+            training.progress.check()
             return super().predict(x, check_input=False)
 
-    examples = lesson.examples
+    examples = training.examples
     # It has no Poisson objective. Its weights chase the largest counts unless they move slowly.
     boosted = AdaBoostRegressor(
-        CancellableTree(max_depth=ADABOOST_DEPTH, min_samples_leaf=lesson.smallest_leaf),
+        CancellableTree(max_depth=ADABOOST_DEPTH, min_samples_leaf=training.smallest_leaf),
         n_estimators=ADABOOST_TREES,
         learning_rate=ADABOOST_RATE,
         loss="exponential",
-        random_state=lesson.seed,
+        random_state=training.seed,
     ).fit(examples.x, examples.rate, examples.exposure)
     return lambda x, progress: boosted.predict(x)
 
 
-def train_xgboost(lesson: Lesson) -> Rate:
+def train_xgboost(training: Training) -> Rate:
     import xgboost
 
-    overall = lesson.examples.y.sum() / lesson.examples.exposure.sum()
+    overall = training.examples.y.sum() / training.examples.exposure.sum()
 
     def table(examples: Examples) -> xgboost.DMatrix:
-        lesson.progress.check()
+        training.progress.check()
         margin = np.log(overall * examples.exposure)
         return xgboost.DMatrix(examples.x, examples.y, base_margin=margin, nthread=1)
 
@@ -146,23 +146,23 @@ def train_xgboost(lesson: Lesson) -> Rate:
             "min_child_weight": 5,
             "subsample": 0.8,
             "base_score": 1.0,
-            "seed": lesson.seed,
+            "seed": training.seed,
             "nthread": 1,  # its threads spin while they wait, which starves the window
         }
         return xgboost.Booster(settings, list(tables))
 
     rounds = _PATIENCE
-    if trial := lesson.trial():
-        train, check = map(table, trial)
+    if split := training.tuning_split():
+        train, check = map(table, split)
         booster, losses = start(train, check), list[float]()
         while len(losses) < XGBOOST_ROUNDS and (not losses or len(losses) - np.argmin(losses) <= _PATIENCE):
-            lesson.progress.check()
+            training.progress.check()
             booster.update(train, len(losses))
-            losses.append(_deviance(trial[1], booster.predict(check) / trial[1].exposure))
+            losses.append(_deviance(split[1], booster.predict(check) / split[1].exposure))
         rounds = int(np.argmin(losses)) + 1
-    train = table(lesson.examples)
+    train = table(training.examples)
     booster = start(train)
     for done in range(rounds):
-        lesson.progress.check()
+        training.progress.check()
         booster.update(train, done)
     return lambda x, progress: overall * booster.inplace_predict(x).astype(np.float64)

@@ -95,7 +95,7 @@ class SetReference:
 
 @dataclass(frozen=True)
 class ComputeColumn:
-    """Adds a column, or starts a computed one afresh from another expression."""
+    """Adds a column, or replaces the expression of a computed one."""
 
     column: str
     expression: str
@@ -131,14 +131,14 @@ Edit: TypeAlias = ColumnEdit | ComputeColumn | RemoveComputed | FilterRows
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Edited(Dataset):
-    """Remembers its making, so that edits applied one at a time give the same data as all at once."""
+    """Keeps its source and edits, so that applying edits one by one or all at once gives the same data."""
 
     source: Dataset
     edits: tuple[Edit, ...]
 
 
 class Recipe:
-    """What a list of edits comes to, once later edits have replaced earlier ones."""
+    """The net effect of a list of edits, once later edits have replaced earlier ones."""
 
     def __init__(self, edits: Sequence[Edit]) -> None:
         self.condition = ""

@@ -102,7 +102,7 @@ def among(subject: Value, options: Sequence[Value]) -> Value:
 
 
 def condition(value: Value) -> Value:
-    if value.is_constant:  # Or “x = 0 or 1” would hold in every row.
+    if value.is_constant:  # Otherwise “x = 0 or 1” would hold in every row.
         raise InputError(f"A condition must name a column, and {value.name} does not. Write x = 1 or x = 2.")
     if (
         value.kind is not Kind.NUMBER

@@ -13,7 +13,7 @@ from engine.data.reading.table import cell_text
 from engine.errors import InputError
 
 MAX_DISTINCT = 100_000
-"""The most different values that a column may have for its kind to change by way of text."""
+"""The most different values that a column may have for its kind to be changed by rereading its text."""
 
 
 def find_level(levels: Sequence[str], text: str) -> int | None:
@@ -25,7 +25,7 @@ def find_level(levels: Sequence[str], text: str) -> int | None:
 
 
 def shown_as(values: Floats, value: float) -> Mask:
-    """Equal as far as the 15 digits on show can tell. Whole numbers must match exactly."""
+    """Equal to the 15 digits that are displayed. Whole numbers must match exactly."""
     slack = 0 if value % 1 == 0 else abs(value) * 5e-15
     return (values >= value - slack) & (values <= value + slack)
 

@@ -31,7 +31,7 @@ class Layout:
     width: int
     """Fields to parse in each row."""
     least_fields: int
-    """A row with fewer is short."""
+    """A row with fewer fields than this is reported as short."""
     decimal: DecimalMark | None
     number_columns: Mapping[int, frozenset[str]]
     """Columns of plain numbers, with their spellings of a missing value."""
@@ -101,7 +101,7 @@ def parse_quickly(text: str, layout: Layout) -> Block:
     import pandas as pd
 
     # The first line fixes the number of fields, so that pandas refuses a longer row and never shifts one.
-    ruler = layout.separator.join(['""'] * layout.width) + "\n"
+    blank_row = layout.separator.join(['""'] * layout.width) + "\n"
     numbers = layout.number_columns
     text_types: dict[Any, Any] = {
         column: "category" if column in layout.repetitive_columns else object
@@ -111,7 +111,7 @@ def parse_quickly(text: str, layout: Layout) -> Block:
     blanks: dict[Any, list[str]] = {column: ["", *numbers.get(column, ())] for column in range(layout.width)}
     try:
         frame = pd.read_csv(
-            io.BytesIO((ruler + text).encode()),
+            io.BytesIO((blank_row + text).encode()),
             sep=r"\s+" if layout.separator == " " else layout.separator,
             header=None,
             dtype=text_types or None,  # even an empty table of types slows every column
@@ -179,7 +179,7 @@ def _is_regular(frame: "pd.DataFrame", text: str, layout: Layout) -> bool:
 
 
 def _cells(series: "pd.Series[Any]") -> Cells:
-    """The column without the ruler's row."""
+    """The column without the blank first row that `parse_quickly` adds."""
     if series.dtype.kind in "fiu":
         numbers: Floats = series.to_numpy(np.float64)[1:]
         return Cells(numbers)

@@ -37,7 +37,7 @@ def find_encoding(path: Path, progress: Progress) -> str:
             if not stretch.isascii() or b"\0" in stretch:
                 import chardet
 
-                # A table's digits would drown the few words that show the language.
+                # A table's digits would outweigh the few words that show the language.
                 words = stretch if b"\0" in stretch else b" ".join(dict.fromkeys(_BETWEEN_WORDS(stretch)))
                 found = chardet.detect(words, max_bytes=len(words), include_encodings=_ENCODINGS)
                 return found["encoding"] or "utf-8"
@@ -62,7 +62,7 @@ def find_separator(text: str) -> str:
     lines = list(islice(uncommented, SAMPLE_ROWS))
     if len(lines) > 1 and "," not in lines[0] and _are_comma_numbers(lines[1:]):
         return ";"
-    # The spaces and commas of “March 3, 2024 10:00” part no columns.
+    # The spaces and commas of “March 3, 2024 10:00” do not separate columns.
     is_dates = len(lines) > 1 and all(is_date(line.strip()) and " " in line for line in lines[1:])
     scores = {separator: 0.0 if is_dates else _score(lines, separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
@@ -91,7 +91,7 @@ def _score(lines: list[str], separator: str) -> float:
 
 
 def _is_aligned(rows: list[list[str]]) -> bool:
-    """Spaces also part words, so they separate columns only in rows of one length that hold values."""
+    """Spaces also separate words, so they separate columns only in rows of one length that hold values."""
     width, count = Counter(map(len, rows)).most_common(1)[0]
     regular = [row for row in rows if len(row) == width]
     if width == 2 and len(rows[0]) == 1 and len({row[0] for row in regular}) < len(regular):

@@ -77,7 +77,7 @@ def _header_at(index: int, rows: Sequence[Row], notes: list[str]) -> Header:
 
 
 def _holds_units(row: Row, below: Sequence[Row]) -> bool:
-    """Or a rule. A dash in every cell, or brackets over words, are data: “-”, “+”, “(none)”."""
+    """Units or a ruled line. A dash in every cell, or brackets over words, are data: “-”, “+”, “(none)”."""
     written = {column: text for column, text in enumerate(row) if text}
     if not written or not all(_UNIT(text) and not is_value(text) for text in written.values()):
         return False

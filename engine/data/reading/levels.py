@@ -90,7 +90,7 @@ def _pick(texts: Sequence[str], positions: Indices, progress: Progress) -> list[
 
 
 def _may_differ_in_case(texts: Sequence[str], progress: Progress) -> bool:
-    """A quick look, which spares a column of identifiers the search."""
+    """A quick test, so that a column of identifiers is not searched in full."""
     hashes = [
         np.fromiter(map(hash, map(str.casefold, batch)), np.int64) for batch in batches(texts, progress)
     ]

@@ -28,7 +28,7 @@ Result = TypeVar("Result")
 _WORKBOOKS = (ZIPPED_WORKBOOK, OLD_WORKBOOK)
 PREVIEW_ROWS = 1_000
 _QUICK_BYTES = 2_000_000
-"""A library reads this much, unpacked, in less time than the window may stall."""
+"""Up to this unpacked size, a library reads a file too quickly to stall the window."""
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def _read_with_library(
 def _finish(
     name: str, table: Table, options: ReadOptions, decided: ReadOptions, progress: Progress
 ) -> Reading:
-    """A question offers the `options` that the user gave, so that its answer fixes nothing else."""
+    """`options` are the user's own, so that answering a question does not also fix what was detected."""
     if not len(table.row_numbers):
         raise InputError("The file has a header but no rows of data.")
     typed = type_columns(table, options, progress)

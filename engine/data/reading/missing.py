@@ -13,7 +13,7 @@ MISSING_LEVELS = UNMISTAKABLE | _ERRORS | {"?", "..", "n.a.", "N.A."}
 _AMONG_VALUES = {text.casefold() for text in MISSING_LEVELS} | {
     *DASHES,
     *("...", "…", ":", "n.a", "missing", "(null)"),
-    *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"),  # Stata's and SAS's reasons
+    *(f".{letter}" for letter in "abcdefghijklmnopqrstuvwxyz"),  # Stata's and SAS's extended missing values
 }
 
 

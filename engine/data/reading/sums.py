@@ -26,7 +26,7 @@ class Evidence:
     fitting: Floats
     """…equal the sum of the rows before them, after them, or of all,"""
     proving: Floats
-    """…and do so for two rows or more, since any column that repeats a value sums one."""
+    """…and sum two rows or more, since any repeated value is the sum of one row."""
     amount: Floats
     """What its rows come to in those last columns; infinite if they hold fractions."""
 

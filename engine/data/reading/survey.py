@@ -82,7 +82,7 @@ def _category(reason: str = "") -> Survey:
 
 
 def _probe(cells: Cells) -> list[str]:
-    """Cells spread over the texts and over the rows, which spare reading a million names as values."""
+    """An even sample of the texts and of the rows, so that a million names need not all be parsed."""
     texts = list(cells.texts[:: 1 + len(cells.texts) // _PROBE])
     if len(texts) == len(cells.texts):
         return texts
@@ -93,7 +93,7 @@ def _as_numbers(cells: Cells, progress: Progress) -> Survey:
     found = _read_all(Kind.NUMBER, cells, read_numbers, progress)
     if found.missing.any() and NONE in cells.texts:
         values = cells.spread(found.readings[:, 0])
-        # Beside 1, 2 and 3 it is the answer that stands for zero, and no missing value.
+        # Beside 1, 2 and 3, “none” means zero and is not a missing value.
         if np.fmin.reduce(values) == 1 and not (values > np.floor(values)).any():
             found.missing[cells.texts.index(NONE)] = False
     return found

@@ -114,7 +114,7 @@ def _adding_up(
         if _MENTIONS_TOTAL(label.text) and (proven[at] or (found.fitting[at] and together)):
             adding_up[label] = bool(together >= _TELLING_SUM or len(label.rows) == len(labels) == 1)
         elif proven[at]:
-            # No table has one subtotal in its midst and no other.
+            # A lone subtotal in the middle of a table is implausible.
             is_alone = len(label.rows) == len(labels) == 1 and not (
                 labelled[0] or labelled[label.rows[0] :].all()
             )

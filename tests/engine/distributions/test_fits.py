@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 from statsmodels.tools.numdiff import approx_hess
 
+from engine.analyses.distributions.fitting.base import CannotFit, solve
+from engine.analyses.distributions.fitting.catalogue import DISTRIBUTIONS
 from engine.analyses.distributions.fitting.skellam import Skellam
-from engine.errors import InputError
+from engine.data.tally import Tally
+from engine.progress import Progress
 
 TIMES = stats.exponweib(2.0, 1.2, scale=30).rvs(400, random_state=3)
 MARGINS = stats.skellam(3.0, 1.5).rvs(400, random_state=3)
@@ -52,7 +55,10 @@ def test_units_and_row_order_change_nothing(analyse, seed, power):
     assert len(plain.fits) == 5
     for one, other in zip(plain.fits, scaled.fits, strict=True):
         assert other.loglik + one.n * power * np.log(10) == pytest.approx(one.loglik, abs=1e-6)
-        assert (other.ks, other.solution.at_edge) == (pytest.approx(one.ks, abs=1e-5), one.solution.at_edge)
+        assert (other.ks, other.solution.at_boundary) == (
+            pytest.approx(one.ks, abs=1e-5),
+            one.solution.at_boundary,
+        )
     assert plain.fit("exp-weibull").loglik >= plain.fit("weibull").loglik - 1e-9
 
 
@@ -67,7 +73,7 @@ def test_a_tiny_spread_keeps_its_digits(fit_one):
 def test_a_heavy_tail_ends_at_the_inverse_weibull(fit_one):
     x = 1 + np.random.default_rng(0).pareto(1.5, 500)
     fit, limit = fit_one(x, "exp-weibull"), stats.invweibull(*stats.invweibull.fit(x, floc=0))
-    assert fit.solution.at_edge
+    assert fit.solution.at_boundary
     assert estimates(fit) == [0, None, None]
     assert fit.loglik == pytest.approx(limit.logpdf(x).sum(), abs=1e-4)
     assert fit.ks == pytest.approx(stats.kstest(x, limit.cdf).statistic, abs=1e-4)
@@ -76,7 +82,7 @@ def test_a_heavy_tail_ends_at_the_inverse_weibull(fit_one):
 def test_a_hard_ceiling_ends_at_the_power_function(fit_one):
     x = 7 * np.random.default_rng(0).power(2, 300)
     fit, limit = fit_one(x, "exp-weibull"), stats.powerlaw(1 / np.log(x.max() / x).mean(), scale=x.max())
-    assert fit.solution.at_edge
+    assert fit.solution.at_boundary
     assert estimates(fit) == [None, x.max(), 0]
     assert fit.loglik == pytest.approx(limit.logpdf(x).sum())
 
@@ -116,7 +122,7 @@ def test_skellam_probabilities_hold_far_into_the_tails(first, second):
 def test_a_skellam_with_one_count_absent_is_a_poisson(fit_one, sign):
     counts = np.random.default_rng(0).binomial(10, 0.4, 200)
     fit, peer = fit_one(sign * counts, "skellam"), stats.poisson(counts.mean())
-    assert fit.solution.at_edge
+    assert fit.solution.at_boundary
     assert estimates(fit)[::sign] == pytest.approx([counts.mean(), 0])
     assert (fit.loglik, fit.ks) == pytest.approx((peer.logpmf(counts).sum(), discrete_ks(counts, peer.cdf)))
 
@@ -135,7 +141,8 @@ def test_a_count_model_is_given_in_natural_parameters(fit_one):
     )
 
 
-@pytest.mark.parametrize("name", ["gamma", "lognormal", "weibull", "exp-weibull"])
-def test_values_whose_ratios_overflow_are_refused(fit_one, name):
-    with pytest.raises(InputError, match="too wide a range"):
-        fit_one(np.array([1e-300, 1e-290, 1e290, 1e295, 1e300]), name)
+@pytest.mark.parametrize("name", ["gamma", "weibull", "exp-weibull"])
+def test_a_simulated_sample_whose_ratios_overflow_has_no_fit(name):
+    sample = Tally.of(np.array([1e-300, 1e-290, 1e290, 1e295, 1e300]))
+    with pytest.raises(CannotFit, match="too wide a range"):
+        solve(DISTRIBUTIONS[name], sample, Progress())

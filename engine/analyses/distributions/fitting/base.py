@@ -19,7 +19,7 @@ class Curve(ABC):
     """A distribution with its parameters fixed. For whole numbers, the density is a probability."""
 
     ends_at_largest = False
-    """Whether it stops at the largest value seen. That flatters its likelihood, and χ² tests do not hold."""
+    """Whether its support ends at the sample maximum. That inflates the likelihood, and χ² tests fail."""
 
     @abstractmethod
     def log_density(self, x: Floats) -> Floats: ...
@@ -46,7 +46,7 @@ class Parameter:
 class Solution:
     curve: Curve
     parameters: tuple[Parameter, ...]
-    at_edge: bool = False
+    at_boundary: bool = False
     notes: tuple[str, ...] = ()
     regression: Fit | None = None
     """The regression fit behind a count model."""

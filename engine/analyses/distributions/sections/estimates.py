@@ -52,10 +52,10 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
         for fit in group.fits
         for place, one in enumerate(fit.solution.parameters)
     )
-    at_edge = any(fit.solution.at_edge for fit in group.fits)
+    at_boundary = any(fit.solution.at_boundary for fit in group.fits)
     note = sentences(
         meanings([fit.distribution for fit in group.fits]),
-        "A dash marks what does not exist at a boundary." if at_edge else "",
+        "A dash marks what does not exist at a boundary." if at_boundary else "",
     )
     if rows:
         yield Table(f"Maximum-likelihood estimates{where(result, group)}", headings, rows, note)

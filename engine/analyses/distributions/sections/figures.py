@@ -61,7 +61,7 @@ def _distinct(group: Group) -> list[Fitted]:
     """The chosen one and then the rest by AIC, without a boundary fit that repeats a simpler one."""
     fits: list[Fitted] = []
     for fit in sorted(group.fits, key=lambda fit: (fit is not group.best, fit.aic)):
-        if not (fit.solution.at_edge and any(abs(fit.loglik - other.loglik) < 1e-6 for other in fits)):
+        if not (fit.solution.at_boundary and any(abs(fit.loglik - other.loglik) < 1e-6 for other in fits)):
             fits.append(fit)
     return fits
 

@@ -47,7 +47,7 @@ def _rows(result: DistributionResult) -> Iterator[str]:
             f"A random {percent(result.spec.holdout)} of {'each group' if result.spec.by else 'them'} "
             "was held out from the fit."
         )
-    if edges := sum(fit.solution.at_edge for group in result.groups for fit in group.fits):
+    if edges := sum(fit.solution.at_boundary for group in result.groups for fit in group.fits):
         yield (
             f"In {counted(edges, 'fit')} the likelihood was highest at an edge of the parameter space, "
             "and its supremum was used."

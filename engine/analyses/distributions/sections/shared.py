@@ -68,7 +68,7 @@ def bootstrap_offer(result: DistributionResult) -> Offer:
 def status(outcome: Fitted | Unfitted) -> str:
     if isinstance(outcome, Unfitted):
         return "Failed"
-    return "Boundary" if outcome.solution.at_edge else "Converged"
+    return "Boundary" if outcome.solution.at_boundary else "Converged"
 
 
 def notes_on(groups: Sequence[Group], name_groups: bool) -> Iterator[Paragraph]:

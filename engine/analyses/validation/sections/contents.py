@@ -3,8 +3,7 @@
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.importance import importance_blocks
 from engine.analyses.validation.sections.methods import methods_blocks
-from engine.analyses.validation.sections.predicted import predicted_blocks
-from engine.analyses.validation.sections.scores import score_blocks
+from engine.analyses.validation.sections.scores import predicted_blocks, score_blocks
 from engine.analyses.validation.sections.summary import summary_blocks
 from engine.report.outline import Report, Topic, always
 

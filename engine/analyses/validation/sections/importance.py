@@ -15,7 +15,7 @@ _MOST_METHODS, _MOST_DRAWN = 6, 12
 _NOTICEABLE = 0.01
 """A rise in RMSE, as a share of it."""
 _WORTH_NAMING = 0.2
-"""Of the largest excess of a learner's importance over a model's; learners find a little in any column."""
+"""A share of the largest excess of a learner's importance over a model's. Smaller excesses are noise."""
 
 
 def importance_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:

@@ -6,7 +6,7 @@ from importlib import import_module
 import engine
 from engine.analyses.validation import trees
 from engine.analyses.validation.importance import MOST_REPEATS, SHUFFLED_OBSERVATIONS
-from engine.analyses.validation.learners import TRIAL_SHARE, Learner
+from engine.analyses.validation.learners import TUNING_SHARE, Learner
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.notes import division, named, noun
 from engine.formula.design import Design
@@ -21,11 +21,11 @@ from engine.report.wording import capitalised, sentences
 from engine.structures.catalogue import K, Model
 from engine.wording import counted, joined, quoted
 
-_TRIAL = f"chosen on {TRIAL_SHARE:.0%} of the training rows"
+_TUNING = f"chosen on {TUNING_SHARE:.0%} of the training rows"
 _SETTINGS = {
     "tree": (
         "Breiman et al. 1984",
-        f"split by Poisson deviance, to a depth of up to {trees.DEEPEST} {_TRIAL}",
+        f"split by Poisson deviance, to a depth of up to {trees.DEEPEST} {_TUNING}",
     ),
     "forest": (
         "Breiman 2001",
@@ -40,7 +40,7 @@ _SETTINGS = {
     "xgboost": (
         "Chen and Guestrin 2016",
         f"had a Poisson objective, trees of depth {trees.XGBOOST_DEPTH}, a learning rate of "
-        f"{trees.XGBOOST_RATE} and up to {trees.XGBOOST_ROUNDS} rounds, their number {_TRIAL}",
+        f"{trees.XGBOOST_RATE} and up to {trees.XGBOOST_ROUNDS} rounds, their number {_TUNING}",
     ),
 }
 

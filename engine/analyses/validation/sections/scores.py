@@ -1,22 +1,22 @@
-"""Scores on test rows, on training rows, and fold by fold."""
+"""Scores on test rows, on training rows, and fold by fold; and the predictions against what was observed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple
 
-from engine.analyses.validation.charts import score_chart
+from engine.analyses.validation.charts import MOST_POINTS, predicted_chart, score_chart
 from engine.analyses.validation.entries import Attempt, Entry
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import featured, named, omitted
+from engine.analyses.validation.sections.notes import featured, named, noun, omitted
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Paragraph, Row, Table
 from engine.report.headings import SCORES
 from engine.report.model_names import abbreviations
-from engine.report.wording import capitalised, sentences
+from engine.report.wording import capitalised, rounded, sentences
 from engine.structures.catalogue import Model
 from engine.wording import joined
 
 _OVERFITTED = 0.9
-_MOST_COLUMNS = 8
+_MOST_COLUMNS, _MOST_PANELS = 8, 6
 _HEADINGS = (Heading("Method"), *SCORES)
 
 
@@ -89,3 +89,23 @@ def _fold_table(result: ValidationResult) -> Table:
         errors = (attempt.test.rmse if isinstance(attempt, Attempt) else "failed" for attempt in attempts)
         rows.append(Row((str(tested.number), float(tested.weights.sum()), *errors)))
     return Table("Test RMSE in each fold", headings, tuple(rows), omitted(result, entries))
+
+
+def predicted_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
+    plan, best = result.plan, result.ranking[0]
+    tested = plan.weights.sum()
+    observed, predicted = (float(plan.weights @ values / tested) for values in (plan.y, best.mean))
+    yield Paragraph(
+        f"The test {noun(plan)}s have a mean count of {rounded(observed)}, and {named(best)} predicted "
+        f"{rounded(predicted)}. A prediction is a mean, so single counts scatter widely round it even when "
+        "it is right. The averages of many should lie near the dashed line."
+    )
+    reading = sentences(
+        f"Grey dots are a random {MOST_POINTS} of the {tested:,.0f} test {noun(plan)}s."
+        if tested > MOST_POINTS
+        else "Grey dots are the test rows.",
+        "The coloured line joins the averages of groups with similar predictions; where it is above the "
+        "dashed line, the method predicts too few.",
+    )
+    chart = predicted_chart(featured(result, _MOST_PANELS), result.outcome)
+    yield Figure(f"Observed against predicted {result.outcome}", chart, reading)
