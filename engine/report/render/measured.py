@@ -4,11 +4,12 @@ Lengths are in points, measured in a typeface as wide as Arial, so one plan serv
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.plots.draw import PRINT_WIDTH
 from engine.plots.drawing.text import width_of
 from engine.report.document import Table
+from engine.report.render.columns import Column, Medium, column_texts, fits, share, split
 from engine.report.render.printed import Grid, PrintedCell, PrintedRow, grid_of, split_for_alignment
 
 TEXT_WIDTH = PRINT_WIDTH * 72
@@ -17,12 +18,7 @@ PADDING = 4.0
 
 _SIZES = (8.5, 8.0, 7.5)
 _SPLIT_SIZE = 8.0
-# In ems: the longest label never wrapped, the longest word never broken, and the least for a sentence.
-_SHORT_LABEL = 7.5
-_LONGEST_WORD = 12.0
-_SENTENCE = 16.0
-_SLACK = 0.1
-_BREATH = 8.0
+_AIR_ROUND_NUMBERS = 8.0
 _MOST_LINES_UNBROKEN = 14
 
 
@@ -52,86 +48,45 @@ class Part:
     """Whether it is long enough to run over the end of a page."""
 
 
-@dataclass(frozen=True)
-class _Column:
-    """Widths in ems: the least that will do, what avoids all wrapping, and a number's two halves."""
-
-    least: float
-    ideal: float
-    before: float
-    after: float
-
-
 def fit_table(table: Table) -> list[Part]:
     grid = grid_of(table)
-    columns = [_measure(grid, index) for index in range(len(grid.titles))]
-    everything = list(range(len(columns)))
+    texts = column_texts(grid, lambda cell: map(split_for_alignment, cell.lines))
     for size in _SIZES:
-        if _fits(columns, everything, size):
-            return [_part(grid, columns, everything, size)]
-    for count in range(2, len(columns)):
-        step = math.ceil((len(columns) - 1) / count)
-        groups = [[0, *everything[start : start + step]] for start in range(1, len(columns), step)]
-        if all(_fits(columns, group, _SPLIT_SIZE) for group in groups):
-            return [_part(grid, columns, group, _SPLIT_SIZE) for group in groups]
-    return [_part(grid, columns, everything, _SIZES[-1])]
+        columns = list(map(_page(size).measure, texts))
+        if fits(columns, TEXT_WIDTH):
+            return [_part(grid, columns, list(range(len(columns))), size)]
+    columns = list(map(_page(_SPLIT_SIZE).measure, texts))
+    return [_part(grid, columns, chosen, _SPLIT_SIZE) for chosen in split(columns, TEXT_WIDTH)]
 
 
-def _fits(columns: list[_Column], chosen: list[int], size: float) -> bool:
-    return sum(columns[index].least * size + 2 * PADDING for index in chosen) <= TEXT_WIDTH
-
-
-def _measure(grid: Grid, index: int) -> _Column:
-    before = after = 0.0
-    title = grid.titles[index]
-    least = max(min(_longest_word(title, True), _LONGEST_WORD), min(width_of(title, 1, True) / 3, _SENTENCE))
-    ideal = width_of(title, 1, True)
-    for row in grid.rows:
-        if row.style == "group":
-            continue
-        cell, bold = row.cells[index], row.style == "strong"
-        if cell.is_number and grid.numeric[index]:
-            for line in cell.lines:
-                head, tail = split_for_alignment(line)
-                before, after = max(before, width_of(head, 1, bold)), max(after, width_of(tail, 1, bold))
-        else:
-            whole = width_of(cell.text, 1, bold)
-            word = min(_longest_word(cell.text, bold), _LONGEST_WORD)
-            least, ideal = (
-                max(least, word, min(whole, _SHORT_LABEL), min(whole * 0.55, _SENTENCE)),
-                max(ideal, whole),
-            )
-    least = max(least, before + after, 1)
-    return _Column(least + _SLACK, max(ideal, least) + _SLACK, before, after)
-
-
-def _longest_word(text: str, bold: bool) -> float:
-    return max((width_of(word, 1, bold) for word in text.split()), default=0.0)
-
-
-def _widths(columns: list[_Column], numeric: list[bool], size: float) -> list[float]:
-    widths = [column.least * size + 2 * PADDING for column in columns]
-    wants = [(column.ideal - column.least) * size for column in columns]
-    spare = TEXT_WIDTH - sum(widths)
-    # Spare room goes first to a little air round numbers, then to unwrap words, then to unwrap titles.
-    breath = min(_BREATH, 0.25 * spare / len(columns))
-    claims = (
-        [breath * is_number for is_number in numeric],
-        [want * (not is_number) for want, is_number in zip(wants, numeric, strict=True)],
-        [max(0, want - breath) * is_number for want, is_number in zip(wants, numeric, strict=True)],
+def _page(size: float) -> Medium:
+    return Medium(
+        lambda text, bold: size * width_of(text, 1, bold),
+        padding=2 * PADDING + 0.1 * size,  # a little over, so that rounding wraps nothing
+        label=7.5 * size,
+        sentence=16 * size,
+        word=12 * size,
+        bold_titles=True,
     )
-    for claim in claims:
-        granted = min(1.0, spare / sum(claim)) if sum(claim) > 0 else 0.0
-        widths = [width + granted * extra for width, extra in zip(widths, claim, strict=True)]
-        spare -= granted * sum(claim)
+
+
+def _widths(columns: list[Column]) -> list[float]:
+    air = min(_AIR_ROUND_NUMBERS, (TEXT_WIDTH - sum(column.least for column in columns)) / len(columns) / 4)
+    aired = [
+        replace(one, least=one.least + air, ideal=max(one.ideal, one.least + air)) if one.numeric else one
+        for one in columns
+    ]
+    widths = share(aired, TEXT_WIDTH)
+    spare = TEXT_WIDTH - sum(widths)
     # A narrow table is not stretched across the page, where the eye would lose its row.
-    air = spare if spare < 0.42 * TEXT_WIDTH or len(columns) > 4 else min(spare, 40.0 * len(columns))
-    return [width + air / len(widths) for width in widths]
+    if spare >= 0.42 * TEXT_WIDTH and len(columns) <= 4:
+        spare = min(spare, 40.0 * len(columns))
+    return [width + spare / len(widths) for width in widths]
 
 
-def _part(grid: Grid, columns: list[_Column], chosen: list[int], size: float) -> Part:
+def _part(grid: Grid, columns: list[Column], chosen: list[int], size: float) -> Part:
     numeric = [grid.numeric[index] for index in chosen]
-    widths = _widths([columns[index] for index in chosen], numeric, size)
+    widths = _widths([columns[index] for index in chosen])
     rows = []
     for row in grid.rows if len(chosen) == len(columns) else _rows_with_content(grid, chosen):
         if row.style == "group":
@@ -170,9 +125,9 @@ def _rows_with_content(grid: Grid, chosen: list[int]) -> list[PrintedRow]:
     ]
 
 
-def _number(cell: PrintedCell, column: _Column, width: float, size: float, bold: bool) -> list[SetLine]:
-    centring = max(0.0, width - 2 * PADDING - (column.before + column.after) * size) / 2
+def _number(cell: PrintedCell, column: Column, width: float, size: float, bold: bool) -> list[SetLine]:
+    centring = max(0.0, width - 2 * PADDING - column.head - column.tail) / 2
     return [
-        SetLine(line, centring + (column.after - width_of(split_for_alignment(line)[1], 1, bold)) * size)
+        SetLine(line, centring + column.tail - size * width_of(split_for_alignment(line)[1], 1, bold))
         for line in cell.lines
     ]

@@ -3,16 +3,18 @@
 import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 
 from engine.plots.chart import printable
 from engine.report.document import Bullets, Code, Document, Figure, Notice, Paragraph, Subheading, Table
+from engine.report.render.columns import Medium, column_texts, share, split
 from engine.report.render.printed import Grid, PrintedBlock, grid_of, printed_sections
 
 _WIDTH = 110
 _GAP = "  "
-_NARROWEST_TEXT = 28
-_NARROWEST_TITLE = 12
+_TITLE_WIDTH = 12
+_TERMINAL = Medium(lambda text, _: _width(text), padding=len(_GAP), label=28, sentence=28, word=28)
 
 
 def render_text(document: Document) -> str:
@@ -43,55 +45,35 @@ def _block(label: str, block: PrintedBlock) -> list[str]:
 
 
 def _table(grid: Grid) -> Iterator[str]:
-    widths = _column_widths(grid)
-    for columns in _parts(widths):
-        rule = "-" * _span(widths, columns)
+    titles = tuple(
+        max(
+            textwrap.wrap(title, _TITLE_WIDTH, break_long_words=False, break_on_hyphens=False) or [" "],
+            key=_width,
+        )
+        for title in grid.titles
+    )
+    contents = column_texts(replace(grid, titles=titles), lambda cell: [(cell.text, "")])
+    measured = list(map(_TERMINAL.measure, contents))
+    # A table a little too wide reads better whole than with one column left over.
+    for columns in split(measured, 1.15 * _WIDTH + len(_GAP)):
+        shares = share([measured[index] for index in columns], _WIDTH + len(_GAP))
+        widths = {index: max(1, int(width) - len(_GAP)) for index, width in zip(columns, shares, strict=True)}
+        rule = "-" * (sum(widths.values()) + len(_GAP) * (len(widths) - 1))
         yield rule
-        yield from _row(grid, grid.titles, widths, columns)
+        yield from _row(grid, grid.titles, widths)
         yield rule
         for row in grid.rows:
             texts = [cell.text for cell in row.cells]
-            yield from _wrapped(texts[0]) if row.style == "group" else _row(grid, texts, widths, columns)
+            yield from _wrapped(texts[0]) if row.style == "group" else _row(grid, texts, widths)
         yield rule
 
 
-def _column_widths(grid: Grid) -> list[int]:
-    widths = []
-    for index, title in enumerate(grid.titles):
-        wrapped_title = textwrap.wrap(title, _NARROWEST_TITLE, break_long_words=False, break_on_hyphens=False)
-        texts = [cell.text for cell in grid.column(index)] + wrapped_title
-        widths.append(max([1, *map(_width, texts)]))
-    words = [index for index, numeric in enumerate(grid.numeric) if not numeric]
-    while words and _span(widths, range(len(widths))) > _WIDTH:
-        widest = max(words, key=widths.__getitem__)
-        if widths[widest] <= _NARROWEST_TEXT:
-            break
-        widths[widest] -= 1
-    return widths
-
-
-def _parts(widths: list[int]) -> Iterator[list[int]]:
-    """The columns of each part of a table too wide for one; the first column is in them all."""
-    part = [0]
-    for index in range(1, len(widths)):
-        # A table a little too wide reads better whole than with one column left over.
-        if len(part) > 1 and _span(widths, [*part, index]) > 1.15 * _WIDTH:
-            yield part
-            part = [0]
-        part.append(index)
-    yield part
-
-
-def _span(widths: list[int], columns: Sequence[int]) -> int:
-    return sum(widths[index] + len(_GAP) for index in columns) - len(_GAP)
-
-
-def _row(grid: Grid, texts: Sequence[str], widths: list[int], columns: list[int]) -> Iterator[str]:
-    stacks = [textwrap.wrap(texts[index], widths[index]) for index in columns]
+def _row(grid: Grid, texts: Sequence[str], widths: dict[int, int]) -> Iterator[str]:
+    stacks = [textwrap.wrap(texts[index], width) for index, width in widths.items()]
     for line in zip_longest(*stacks, fillvalue=""):
         cells = []
-        for index, text in zip(columns, line, strict=True):
-            padding = " " * (widths[index] - _width(text))
+        for (index, width), text in zip(widths.items(), line, strict=True):
+            padding = " " * (width - _width(text))
             cells.append(padding + text if grid.numeric[index] else text + padding)
         yield _GAP.join(cells).rstrip()
 
