@@ -110,6 +110,7 @@ def test_the_manual_opens_on_f1_and_searches(window, qtbot, monkeypatch, tmp_pat
 def test_every_page_of_the_manual_has_its_tables_pictures_and_links(window):
     dialog, folder = manual.ManualDialog(window), manual.manual_folder()
     pages = {page.name: page.read_text("utf-8") for page in folder.glob("*.md")}
+    assert "models.md" in pages
     for name, text in pages.items():
         dialog.reader.anchorClicked.emit(QUrl(name))
         document = dialog.reader.document()

@@ -127,12 +127,16 @@ def whole_report(dataset, spec):
 @pytest.mark.parametrize(
     ("make_spec", "seed"),
     [(regression, seed) for seed in (*range(10), 35, 65, 86, 110, 122, 173, 188, 456, 636)]
-    + [(each, s) for each in (validation, distributions) for s in range(4)],
+    + [(validation, seed) for seed in range(4)]
+    + [(distributions, seed) for seed in (0, 2, 3)],
 )
-def test_report_is_refused_or_has_no_slips(make_spec, seed):
-    try:
-        text = render_text(whole_report(*problem(make_spec, seed)))
-    except InputError as error:
-        text = str(error)
-    assert text
-    assert not SLIPS.search(text)
+def test_the_report_is_whole_and_has_no_slips(make_spec, seed):
+    document = whole_report(*problem(make_spec, seed))
+    assert {"summary", "methods"} <= {section.key for section in document.sections if section.blocks}
+    assert not SLIPS.search(render_text(document))
+
+
+def test_a_problem_that_cannot_be_fitted_is_refused_with_its_cause():
+    with pytest.raises(InputError, match="23 of the 47 values are negative") as refusal:
+        whole_report(*problem(distributions, 1))
+    assert not SLIPS.search(str(refusal.value))

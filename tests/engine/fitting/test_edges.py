@@ -60,7 +60,7 @@ def test_a_truncated_negative_binomial_reaches_the_log_series(regress):
     best = optimize.minimize_scalar(
         lambda p: -stats.logser.logpmf(y, p).sum(), bounds=(0, 1), options={"xatol": 1e-12}
     )
-    for fit in regress({"y": y}, "y ~ 1", models=("zt-nb2", "zt-nb1")).fits:
+    for fit in regress({"y": y}, "y ~ 1", models=("zt-nb2", "zt-nb1")).outcomes:
         assert (fit.status, fit.loglik) == ("boundary", pytest.approx(-best.fun, abs=1e-6))
         assert fit.estimates[0].estimate is None
         assert fit.predictive().mean()[0] == pytest.approx(y.mean(), rel=1e-4)
@@ -122,7 +122,7 @@ def test_rare_levels_in_large_data_are_not_thrown_onto_a_false_edge(regress, mon
 
 def test_a_far_out_zero_is_an_extra_zero_whose_runaway_mean_is_named(regress, study):
     data = {"y": np.r_[study["zinb"], 0], "x": np.r_[study["x"], 5000]}
-    for fit in regress(data, "y ~ x | 1", models=("zip", "hurdle-poisson")).fits:
+    for fit in regress(data, "y ~ x | 1", models=("zip", "hurdle-poisson")).outcomes:
         assert fit.estimates[1].estimate == pytest.approx(0.5, abs=0.1)
         assert np.isfinite(fit.predictive().variance()).all()
         assert "In 1 row the fitted mean" in fit.notes[-1]

@@ -4,14 +4,12 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
-from engine.plots.palette import look, theme
+from engine.analyses.distributions.fitting.catalogue import DISTRIBUTIONS
+from engine.plots.palette import _STYLES, look, theme
+from engine.spec import ALL_LEARNERS
+from engine.structures.catalogue import MODELS
 
-MODELS = [
-    structure + family
-    for structure in ("", "zi-", "ki-", "zki-", "hurdle-", "zt-")
-    for family in ("poisson", "nb2", "nb1", "genpois", "cmp")
-]
-OTHERS = ["tree", "forest", "adaboost", "xgboost", "exponential", "gamma", "lognormal", "weibull", "skellam"]
+SERIES = list(dict.fromkeys([*MODELS, *ALL_LEARNERS, *DISTRIBUTIONS]))
 # Viénot, Brettel and Mollon's projections of linear RGB.
 EYES = {
     "usual": np.eye(3),
@@ -24,9 +22,14 @@ def linear(colour):
     return np.array(to_rgb(colour)) ** 2.2
 
 
+def test_everything_that_can_be_fitted_has_a_look_of_its_own():
+    # `look` gives any other name a hue too, but one that may be another model's.
+    assert [name for name in SERIES if name not in _STYLES] == []
+
+
 @pytest.mark.parametrize("dark", [False, True])
 def test_no_two_series_look_alike_and_all_stand_out(dark):
-    looks = [look(name, dark) for name in MODELS + OTHERS]
+    looks = [look(name, dark) for name in SERIES]
     assert len(set(looks)) == len(looks)
     for each in looks:
         dim, bright = sorted(

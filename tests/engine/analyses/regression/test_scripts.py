@@ -105,6 +105,7 @@ def test_r_fits_truncated_and_com_poisson_models_around_a_collinear_term(regress
     data = {"y": study["under"][:80] + 1, "x": study["x"][:80], "twice": 2 * study["x"][:80]}
     result = regress(data, "y ~ x + twice", models=("cmp", "zt-poisson", "zt-cmp"))
     logliks = {name: numbers[0] for name, numbers in from_r(result, tmp_path).items()}
+    assert set(logliks) == {"cmp", "zt-poisson", "zt-cmp"}
     assert logliks == pytest.approx({fit.name: fit.loglik for fit in result.fits}, abs=1e-4)
 
 
@@ -124,6 +125,7 @@ def test_r_gives_our_numbers_over_time(regress, study, options, tmp_path):
         study | {"t": times}, "zinb ~ x + group", models=("poisson", "zinb"), time="t", **options
     )
     theirs = from_r(result, tmp_path)
+    assert set(theirs) == {"poisson", "zi-nb2"}
     for fit in result.fits:
         loglik, (_, errors) = theirs[fit.name][0], np.split(theirs[fit.name][1:], 2)
         assert loglik == pytest.approx(fit.loglik, abs=1e-4), fit.name

@@ -179,3 +179,4 @@ def test_a_reopened_project_has_the_data_that_the_window_had(patients, edits):
         np.testing.assert_equal(
             [vars(one) for one in together.columns], [vars(one) for one in stepwise.columns]
         )
+    assert len(accepted) >= len(POOL) // 3

@@ -24,7 +24,8 @@ def test_cooks_distance_matches_statsmodels(regress, study, formula):
 def test_the_leaders_agree_with_real_refits(regress, study, model):
     fit = regress(study, "zinb ~ x + group | x", models=(model,)).fits[0]
     root = fit.error_roots(np.eye(len(fit.parameters)))
-    for leader in influence(fit, Progress()).leaders[:3]:
+    first, second, third, *_ = influence(fit, Progress()).leaders
+    for leader in (first, second, third):
         rest = {name: np.delete(values, leader.position) for name, values in study.items()}
         refit = regress(rest, "zinb ~ x + group | x", models=(model,)).fits[0]
         step = np.linalg.solve(root, refit.parameters - fit.parameters)

@@ -60,7 +60,7 @@ def test_awkward_formulas_are_drawn_and_printed(data, regress, formula):
 
 def test_the_predict_section_prints_nothing_until_asked_and_survives_a_bad_case(data, regress):
     empty = build_section(regress(data, "y ~ x"), "predict", Progress())
-    assert all(isinstance(block, Offer) for block in empty.blocks)
+    assert {type(block) for block in empty.blocks} == {Offer}
     result = regress(data, "y ~ x + g", at=((("g", "gone"),), (("x", "50"),)))
     assert [notice.lead for notice in blocks(result, "predict", Notice)] == ["Case 1:", "Case 2:"]
     assert [panel.title for panel in blocks(result, "predict", Figure)[0].chart.panels] == ["Case 2"]
