@@ -1,0 +1,70 @@
+"""Projects in `version-1/` hold simulated data. Commit 4fc14d3 saved them, and wrote the JSON beside each
+with `countwise run`. Neither is ever regenerated.
+"""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from engine.analyses.records import result_record
+from engine.analyses.run import run_analysis
+from engine.cli.app import run_command
+from engine.data.editing.edits import apply_edits
+from engine.errors import InputError
+from engine.progress import Progress
+from engine.project.storage import load_project
+
+FOLDER = Path(__file__).with_name("version-1")
+NOT_RESULTS = {"seconds", "setup_seconds", "notes"}
+
+
+def leaves(value, path=()):
+    """Each number or word by its path, and the length of each list."""
+    if isinstance(value, dict):
+        for key in value.keys() - NOT_RESULTS:
+            yield from leaves(value[key], (*path, key))
+    elif isinstance(value, list):
+        yield path, len(value)
+        for place, item in enumerate(value):
+            yield from leaves(item, (*path, place))
+    else:
+        yield path, value
+
+
+def assert_same_results(found, saved):
+    """A later version may add keys."""
+    found, saved = dict(leaves(found)), dict(leaves(saved))
+    assert len(saved) > 100
+    for path, value in saved.items():
+        expected = pytest.approx(value, rel=1e-5, abs=1e-7) if isinstance(value, float) else value
+        assert found[path] == expected, path
+
+
+def saved_results(name):
+    return json.loads((FOLDER / f"{name}.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", ["clinic", "months"])
+def test_a_project_gives_the_results_that_it_gave_when_it_was_saved(name, capsys):
+    assert run_command(["run", str(FOLDER / f"{name}.countwise"), "--json", "-"]) == 0
+    assert_same_results(json.loads(capsys.readouterr().out), saved_results(name))
+
+
+@pytest.mark.parametrize(("name", "place"), [("clinic", 1), ("months", 0)])
+def test_no_option_leaves_a_stale_fit(name, place):
+    """Each option in turn is changed from its default, with the earlier result at hand."""
+    project, saved = load_project(FOLDER / f"{name}.countwise", Progress()), saved_results(name)
+    analysis = project.analyses[place]
+    dataset, spec, tried = apply_edits(project.source, analysis.edits), analysis.spec, 0
+    for field, option in spec.options().items():
+        if getattr(spec, field) == option.default:
+            continue
+        try:
+            previous = run_analysis(dataset, spec.changed(**{field: option.default}), Progress())
+        except InputError:  # The analysis cannot do without it.
+            continue
+        record = result_record(run_analysis(dataset, spec, Progress(), previous), Progress())
+        assert_same_results({"name": analysis.name, **record}, saved["analyses"][place])
+        tried += 1
+    assert tried >= 10
