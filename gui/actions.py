@@ -5,23 +5,40 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QMenu, QMenuBar
 
 from engine.analyses.examples import EXAMPLES
 from engine.analyses.regression.spec import RegressionSpec
+from gui.commands import Commands
 from gui.session.files import recent_files
-from gui.theme import icon
+from gui.theme import Theme, icon
 from gui.widgets.basics import add_item, literal, tip
 from gui.workspace import Workspace
 
 if TYPE_CHECKING:
-    from gui.window import Window
+    from gui.workbench import Workbench
 
 Key = QKeySequence.StandardKey
 Rule = Callable[[Workspace], object]
+
+
+class Window(Protocol):
+    """What the menus need of the main window."""
+
+    workspace: Workspace
+    commands: Commands
+    theme: Theme
+
+    @property
+    def bench(self) -> Workbench: ...
+    def shows_panel(self, name: str) -> bool: ...
+    def reset_layout(self) -> None: ...
+    def show_manual(self) -> None: ...
+    def show_about(self) -> None: ...
+    def close(self) -> bool: ...
 
 
 def _always(workspace: Workspace) -> bool:
@@ -181,12 +198,12 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
 class Actions(dict[str, QAction]):
     """The window's QActions by key."""
 
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: Window, bar: QMenuBar) -> None:
         super().__init__()
-        self._window = window
+        self._window, self._owner = window, bar.parentWidget()
         self._declared: list[Action] = []
         for title, entries in MENUS.items():
-            menu = window.menuBar().addMenu(title)
+            menu = bar.addMenu(title)
             for entry in entries:
                 if entry is None:
                     menu.addSeparator()
@@ -208,7 +225,7 @@ class Actions(dict[str, QAction]):
             self[key].setToolTip(tip(key.capitalize() + what))
 
     def _make(self, entry: Action) -> QAction:
-        action = self[entry.key] = QAction(entry.text, self._window, checkable=entry.checked is not None)
+        action = self[entry.key] = QAction(entry.text, self._owner, checkable=entry.checked is not None)
         bound = (
             [QKeySequence(one)] if isinstance(one, str) else QKeySequence.keyBindings(one)
             for one in entry.shortcuts

@@ -39,10 +39,10 @@ class Application(QApplication):
 
 
 def collect_garbage(jobs: Jobs) -> None:
-    """Python would collect on whichever thread it liked, and Qt's objects must die on their own."""
+    """Python may collect on any thread, but a Qt object must be destroyed on the thread that owns it."""
     due = [count > limit for count, limit in zip(gc.get_count(), gc.get_threshold(), strict=True)]
     if due[0] and not is_loading():
-        # A full collection is the longest, so it waits for a lull unless there has been none for a long time.
+        # A full garbage collection is slow, so it waits until the app is idle, unless it is long overdue.
         gc.collect(2 if due[2] and (not jobs.busy or gc.get_count()[2] > MOST_PUT_OFF) else 1)
 
 

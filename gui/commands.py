@@ -9,13 +9,12 @@ from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from engine.analyses.examples import Example
 from engine.data.reading.options import FILE_PATTERNS, Ambiguous, ReadOptions
-from gui.dialogs import prompts
 from gui.mime import dropped_file
 from gui.session.files import PROJECT_SUFFIX
+from gui.widgets import prompts
 from gui.workspace import Workspace
 
 OPEN_FILTERS = {"Data and projects": (*FILE_PATTERNS, f"*{PROJECT_SUFFIX}"), "All files": ("*",)}
-DATA_KINDS = {".xlsx": "Excel workbook", ".csv": "CSV file"}
 
 
 def _run(dialog: QDialog) -> bool:
@@ -92,14 +91,14 @@ class Commands(QObject):
 
     def export_pdf(self) -> None:
         from gui.dialogs.export_report import usual_paper
-        from gui.session.exports import export_report
+        from gui.exports import export_report
 
         if path := prompts.file_to_save(self._window, "Export PDF", self._name("report"), {".pdf": "PDF"}):
             export_report(self.workspace, path, "pdf", usual_paper())
 
     def export_report(self) -> None:
         from gui.dialogs.export_report import KINDS, ExportReportDialog
-        from gui.session.exports import export_report
+        from gui.exports import export_report
 
         assert self.workspace.runner.run
         dialog = ExportReportDialog(self.workspace.runner.run, self._window)
@@ -110,9 +109,10 @@ class Commands(QObject):
                 export_report(self.workspace, path, kind, paper, keys)
 
     def export_data(self) -> None:
-        from gui.session.exports import export_table
+        from gui.exports import export_table
 
-        if path := prompts.file_to_save(self._window, "Export data", self._name("exported"), DATA_KINDS):
+        name = self._name("exported")
+        if path := prompts.file_to_save(self._window, "Export data", name, prompts.DATA_KINDS):
             export_table(self.workspace, path)
 
     def rename(self) -> None:

@@ -87,7 +87,7 @@ class Jobs(QObject):
 
         task = Task(label, partial(post, self._pass_on))
         self._jobs[key] = _Job(task, on_done, on_error, on_partial, on_stop, shown=bool(label))
-        # Begun now, it would vie for the interpreter with whatever asked for it, and with the painting.
+        # Started at once, the thread would compete for the GIL with its caller and with painting.
         QTimer.singleShot(1, self, partial(post, self._launch, run))
         self.activity_changed.emit()
 

@@ -19,10 +19,10 @@ from gui.dialogs.about import AboutDialog
 from gui.dialogs.crash import CrashReporter
 from gui.mime import dropped_file
 from gui.panels.status import StatusBar
-from gui.panels.welcome import Welcome
+from gui.recovery import Backup, Recovery
 from gui.session.loading import load_engine
-from gui.session.recovery import Backup, Recovery
 from gui.theme import Theme
+from gui.welcome import Welcome
 from gui.widgets.banner import Banner
 from gui.widgets.basics import column, frame
 from gui.widgets.focus import move_focus
@@ -46,7 +46,7 @@ class Window(QMainWindow):
         self.commands: Commands = Commands(workspace, self)
         self.recovery = Recovery(workspace, folder / "recovery")
         self.crashes = CrashReporter(folder / "countwise.log", self)
-        self.menu_actions = Actions(self)
+        self.menu_actions = Actions(self, self.menuBar())
         self.status = StatusBar(workspace)
         self.welcome = Welcome(self.commands)
         self.banner, self.rescue = Banner(closable=True), Banner(closable=True)

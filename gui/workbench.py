@@ -85,7 +85,7 @@ class Workbench(QWidget):
         self._arrange()
 
     def _point(self, column: str, rows: object) -> None:
-        # A refusal must not take the model panel away from under the user's hands; a click on a plot may.
+        # A click on a plot may switch to the data panel; an error must not hide the model being edited.
         if not column or not self._narrow:
             self.reveal("data")
 

@@ -50,7 +50,7 @@ class Workspace(QObject):
         super().__init__(parent)
         self.jobs = Jobs(self)
         self.runner = Runner(self.jobs, self)
-        self.files = Files(self)
+        self.files = Files(self, parent=self)
         self.history = History()
         self.state: State | None = None
         self._waiting_edits: deque[tuple[int, tuple[Edit, ...]]] = deque()

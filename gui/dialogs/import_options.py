@@ -144,7 +144,7 @@ class ImportOptionsDialog(QDialog):
     def _take_choice(self, name: str, _index: int) -> None:
         change: dict[str, Any] = {name: self.lists[name].value}
         if name == "sheet":
-            change["header_row"] = None  # it was the other sheet's
+            change["header_row"] = None  # it applied to the previous sheet
         self._choose(replace(self.options, **change))
 
     def _take_header(self) -> None:

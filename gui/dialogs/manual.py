@@ -82,7 +82,7 @@ class _Reader(QTextBrowser):
                 spacing.setBottomMargin(6)
             elif spacing.nonBreakableLines():
                 spacing.setBackground(QColor(colours().stripe))
-            elif OBJECT not in block.text():  # A picture's line would grow in proportion too.
+            elif OBJECT not in block.text():  # Line spacing would also scale with a picture's height.
                 spacing.setLineHeight(115, QTextBlockFormat.LineHeightTypes.ProportionalHeight.value)
             cursor.setBlockFormat(spacing)
             block = block.next()

@@ -21,9 +21,8 @@ from engine.inference.effects.prediction import predict_dataset
 from engine.progress import Progress
 from engine.spec import TypedValues
 from engine.wording import quoted
-from gui.commands import DATA_KINDS
-from gui.dialogs import prompts
 from gui.panels.data.dialogs import Dialog
+from gui.widgets import prompts
 from gui.widgets.basics import button, described, frame, label, restyle, row
 from gui.widgets.inputs import ComboBox
 from gui.workspace import Workspace
@@ -80,11 +79,14 @@ def _predict_file(
 
     def save(found: tuple[Dataset, list[Column], list[str]]) -> None:
         rows, columns, warnings = found
-        more = [f"And {len(warnings) - _MOST_WARNINGS} more like these."] * (len(warnings) > _MOST_WARNINGS)
-        doubts = "\n\n".join(warnings[:_MOST_WARNINGS] + more)
+        doubts = "\n\n".join(warnings[:_MOST_WARNINGS])
+        if len(warnings) > _MOST_WARNINGS:
+            doubts += f"\n\nAnd {len(warnings) - _MOST_WARNINGS} more like these."
         if doubts and prompts.choose(window, doubts, ["Save the predictions…"]) is None:
             return
-        path = prompts.file_to_save(window, "Save the predictions", f"{source.stem} predictions", DATA_KINDS)
+        path = prompts.file_to_save(
+            window, "Save the predictions", f"{source.stem} predictions", prompts.DATA_KINDS
+        )
         if path and path.exists() and source.exists() and path.samefile(source):
             workspace.refused.emit(f"{quoted(path.name)} holds the rows to predict for. Choose another name.")
         elif path:

@@ -1,11 +1,9 @@
 """Opening and saving, in the background. Whatever fails, the work on show stays as it was."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from PySide6.QtCore import QObject, QSettings, Signal
 
@@ -13,18 +11,28 @@ from engine.analyses.examples import Example
 from engine.data.reading.options import Ambiguous, ReadOptions
 from engine.errors import InputError
 from engine.progress import Progress
-from gui.jobs import Task
+from gui.jobs import Jobs, Task
+from gui.session.history import History
 from gui.session.loading import load_engine
 from gui.session.state import Origin, State
-
-if TYPE_CHECKING:
-    from gui.workspace import Workspace
 
 PROJECT_SUFFIX = ".countwise"
 """As in engine.project.storage, which is too heavy to import before the first window."""
 OPEN_JOB = "open"
 WRITE_JOB = "write "
 MOST_RECENT = 8
+
+
+class Work(Protocol):
+    """What opening and saving need of the workspace."""
+
+    jobs: Jobs
+    history: History
+    state: State | None
+
+    def begin(self, state: State) -> None: ...
+    def change(self, description: str, state: State) -> None: ...
+    def refuse(self, error: InputError) -> None: ...
 
 
 def recent_files() -> list[Path]:
@@ -42,8 +50,8 @@ class Files(QObject):
     """The work was changed while other data were opening. Carries the call that would replace it."""
     written = Signal(object)
 
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__(workspace)
+    def __init__(self, workspace: Work, parent: QObject) -> None:
+        super().__init__(parent)
         self._workspace = workspace
         self._saved: State | None = None
         self._data_files: set[Path] = set()
@@ -92,9 +100,8 @@ class Files(QObject):
                 "Read the file again", replace(new, studies=studies, position=old.position)
             )
             if any(study.edits for study in old.studies):
-                self._workspace.refused.emit(
-                    "The file was read afresh, without your edits to the data. Undo brings them back."
-                )
+                message = "The file was read afresh, without your edits to the data. Undo brings them back."
+                self._workspace.refuse(InputError(message))
 
         self._read(path, options, finish, self.read_again)
 
@@ -142,9 +149,8 @@ class Files(QObject):
     ) -> None:
         """The one way in which a file is written, which never touches the user's data file."""
         if self._is_data_file(path):
-            self._workspace.refused.emit(
-                f"“{path.name}” is your data file, and Countwise never writes over it. Choose another name."
-            )
+            why = f"“{path.name}” is your data file, and Countwise never writes over it. Choose another name."
+            self._workspace.refuse(InputError(why))
             return
 
         def finish(_: object) -> None:

@@ -21,4 +21,4 @@ def load_engine() -> None:
 def _import_once() -> None:
     import matplotlib.backends.backend_agg  # noqa: F401
 
-    gc.freeze()  # Libraries live for ever, and looking through them would make each collection a stall.
+    gc.freeze()  # Libraries are never freed, and scanning them would slow every garbage collection.

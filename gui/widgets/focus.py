@@ -38,5 +38,5 @@ def _laid_out(layout: QLayout) -> list[QWidget]:
             found.append(widget)
         elif inner := item.layout():
             found += _laid_out(inner)
-    # A form lists its rows as they were added, wherever they were put.
+    # QFormLayout lists its items in the order they were added, not the order on screen.
     return sorted(found, key=QWidget.y) if isinstance(layout, QFormLayout) else found

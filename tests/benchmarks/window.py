@@ -138,7 +138,7 @@ def stalls(watch, folder, formula):
         print(f"| The {title} tab | {seconds:.2f} s | {max(stall, watch.scroll_through()) * 1000:.0f} ms |")
     watch.step("Sorting", partial(window.bench.data.model.sort_by, "x1", False))
     watch.step("Saving the project", partial(workspace.files.save, folder / "long.countwise"))
-    from gui.session.exports import export_report, export_table
+    from gui.exports import export_report, export_table
 
     for kind in ("pdf", "docx"):
         report = partial(export_report, workspace, folder / f"report.{kind}", kind, "a4")
@@ -147,7 +147,7 @@ def stalls(watch, folder, formula):
 
 
 def cancels(watch, folder, formula):
-    from gui.session.exports import export_report, export_table
+    from gui.exports import export_report, export_table
 
     workspace = watch.window.workspace
     print(

@@ -7,8 +7,8 @@ import pytest
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings
 from PySide6.QtWidgets import QApplication
 
-from gui.dialogs import prompts
 from gui.theme import Theme
+from gui.widgets import prompts
 from gui.window import Window
 
 WAIT_MS = 60_000

@@ -10,8 +10,8 @@ from engine.data.editing.edits import SetCell
 from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
 from engine.project.storage import SUFFIX, load_project
-from gui.dialogs import prompts
 from gui.session.files import PROJECT_SUFFIX, recent_files
+from gui.widgets import prompts
 
 
 def test_the_suffix_is_the_engines():

@@ -21,9 +21,9 @@ from engine.errors import InputError
 from engine.progress import Progress
 from engine.report.document import Offer, Table
 from gui.dialogs.compare import CompareDialog
+from gui.exports import export_report
 from gui.panels.results.exhibits import FigureBlock, TableBlock
 from gui.panels.results.table_layout import TableText, table_text
-from gui.session.exports import export_report
 from gui.session.files import PROJECT_SUFFIX
 
 ACTIONS = int(os.environ.get("COUNTWISE_WALK", 120))

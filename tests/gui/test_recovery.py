@@ -8,7 +8,7 @@ import os, sys
 from dataclasses import replace
 from pathlib import Path
 from PySide6.QtCore import QCoreApplication, QSettings
-from gui.session.recovery import Recovery
+from gui.recovery import Recovery
 from gui.workspace import Workspace
 
 folder, data = map(Path, sys.argv[1:])

@@ -94,8 +94,10 @@ class Commands:
         _offer(menu, "Make the selection missing", self.clear_cells, editable, "Del")
         if text:
             short = " ".join(text.split())
+            if len(short) > 24:
+                short = short[:24] + "…"
             everywhere = partial(self._workspace.apply_edit, DeclareMissing(column.name, text))
-            _offer(menu, f"Treat every “{short[:24]}{'…' * (len(short) > 24)}” here as missing", everywhere)
+            _offer(menu, f"Treat every “{short}” here as missing", everywhere)
         menu.addSeparator()
         rows = sum(map(len, self._table.selected()[0]))
         wording = "Leave out this row" if rows == 1 else f"Leave out these {rows:,} rows"

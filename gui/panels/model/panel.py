@@ -48,7 +48,7 @@ class ModelPanel(QWidget):
         if workspace.state:
             self._refresh()
         else:
-            QTimer.singleShot(1, self, self._refresh)  # Nobody is looking yet, so keep each pause short.
+            QTimer.singleShot(1, self, self._refresh)  # Still hidden: build the form in a later event.
 
     @property
     def parts(self) -> Sequence[Part]:

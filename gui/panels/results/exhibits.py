@@ -12,13 +12,13 @@ from PySide6.QtWidgets import QApplication, QMenu, QWidget
 from engine.atomic import replacing
 from engine.plots.draw import ImageFormat, chart_bytes
 from engine.report.render.tables import table_as_html, table_as_latex, table_as_tsv
-from gui.dialogs import prompts
 from gui.jobs import Task
 from gui.panels.results.canvas import ZOOM_STEP, Canvas
 from gui.panels.results.content import SizedFigure
 from gui.panels.results.table_layout import TableText
 from gui.panels.results.table_view import TableView
 from gui.panels.results.text_blocks import BlockView, markup, prose
+from gui.widgets import prompts
 from gui.widgets.basics import add_item, column, label, row, styled, tool_button
 
 LONG_CAPTION = 80

@@ -11,6 +11,8 @@ from gui.widgets.basics import literal
 
 Button = QMessageBox.StandardButton
 
+DATA_KINDS = {".xlsx": "Excel workbook", ".csv": "CSV file"}
+
 
 def file_to_open(parent: QWidget, filters: Mapping[str, Sequence[str]]) -> Path | None:
     listed = ";;".join(f"{title} ({' '.join(patterns)})" for title, patterns in filters.items())

@@ -81,7 +81,7 @@ class Recovery(QObject):
 
     def recover(self, orphan: Backup, then: Callable[[], object]) -> None:
         def adopt() -> None:
-            self._adopted.append(orphan)  # It goes only once this window's own copy has replaced it.
+            self._adopted.append(orphan)  # Deleted only after this window has saved its own copy.
             then()
 
         self._workspace.files.recover(orphan.file, orphan.project, adopt)
