@@ -5,8 +5,8 @@ import pytest
 from matplotlib.colors import to_rgb
 
 from engine.analyses.distributions.fitting.catalogue import DISTRIBUTIONS
+from engine.analyses.validation.spec import ALL_LEARNERS
 from engine.plots.palette import _STYLES, look, theme
-from engine.spec import ALL_LEARNERS
 from engine.structures.catalogue import MODELS
 
 SERIES = list(dict.fromkeys([*MODELS, *ALL_LEARNERS, *DISTRIBUTIONS]))
