@@ -84,7 +84,7 @@ def _number(size: float) -> str:
 
 
 def _percent(share: float) -> str:
-    # A few rows in a million are neither none of them nor all.
+    # A share that is nearly 0% or 100% must not be shown as exactly that.
     if 0 < share < 0.0005:
         return "< 0.1%"
     if 0.9995 <= share < 1:

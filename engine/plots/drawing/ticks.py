@@ -22,7 +22,8 @@ MOST_NAME_LINES = 6
 _LINE = SMALL * LEADING
 _LONGEST_SLANTED = 110.0
 _DAYS_OF_CALENDAR = (-719_000, 2_932_000)
-_DATE_FORMATS = {1 / 24: "%d %b %H:%M", 1: "%d %b %Y", 30: "%b %Y", 365: "%Y"}  # by days between ticks
+# By the unit of the ticks, in days.
+_DATE_FORMATS = {1 / 86_400: "%H:%M:%S", 1 / 24: "%d %b %H:%M", 1: "%d %b %Y", 30: "%b %Y", 365: "%Y"}
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -108,11 +109,12 @@ def _dates(axis: Axis, low: float, high: float, most: int) -> Iterator[tuple[Flo
 
 def _numbers(axis: Axis, low: float, high: float, most: int) -> Iterator[tuple[Floats, list[str]]]:
     """Sets of round values with their labels, ever sparser."""
+    nearest, farthest = max(low, -high, 1), max(-low, high)
     if axis.scale == "log" and high > 3 * low:
         candidates = _decades(low, high, most)
-    elif axis.scale == "symlog" and max(-low, high) > 8:
+    elif axis.scale == "symlog" and farthest > max(8, 3 * nearest):
         # On a short axis, 1 stands too near 0.
-        sizes = (each[each > bound] for each in _decades(1, max(-low, high), most) for bound in (0, 1))
+        sizes = (each[each > bound] for each in _decades(nearest, farthest, most) for bound in (0, 1))
         candidates = (np.r_[-each[::-1], 0, each] for each in sizes if 1.5 not in each)
     else:
         fewest = 2 if axis.whole else 3

@@ -103,7 +103,7 @@ def _table(word: WordDocument, part: Part, has_note: bool, progress: Progress) -
     )
     grid = element("tblGrid", *(element("gridCol", w=_twips(width)) for width in part.widths))
     table = element("tbl", properties, grid)
-    # Moving a finished table into the document would hold the interpreter, and so the window, for long.
+    # Moving a finished table into the document is one long call, which would freeze the window.
     word.element.body.sectPr.addprevious(table)
     rows = [SetRow([[SetLine(title)] for title in part.titles], "heading"), *part.rows]
     for position, row in enumerate(rows):
@@ -135,7 +135,7 @@ def _cell(part: Part, column: int, row: SetRow, keep_with_next: bool) -> BaseOxm
         bold = [element("b")] if row.style == "strong" else []
         sizes = (element(script, val=round(2 * part.size)) for script in ("sz", "szCs"))
         run = element("r", element("rPr", *bold, *sizes))
-        # Setting the run's `text` searches it first, which starves the window's thread.
+        # Setting the run's `text` runs an XPath search first, which slows the window's thread.
         cast(CT_R, run).add_t(" ".join(line.text.splitlines()))
         cell.append(element("p", layout, run))
     return cell

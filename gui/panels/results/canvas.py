@@ -161,13 +161,13 @@ class Canvas(QWidget):
         self.drawn.emit()
 
     def _set_zoom(self, zoom: dict[int, Limits]) -> None:
-        # Limits that have met or overflowed cannot be drawn.
+        # Limits that are equal to within rounding, or that overflow, cannot be drawn.
         if all(1e-9 * abs(a) < abs(b - a) < 1e300 for limits in zoom.values() for a, b in limits):
             self.zoom = zoom
             self.draw()
 
     def _panels(self) -> tuple[PanelMap, ...]:
-        """None while the picture on show is of an older chart."""
+        """Empty while the picture on show is of an older chart."""
         return self.picture.panels if self.picture and self.picture.chart is self.chart else ()
 
     def _panel_at(self, place: QPointF) -> int | None:

@@ -33,7 +33,7 @@ MARGIN = 18
 WIDEST = 980
 """Longer lines are hard to read, so beyond this the margins grow instead."""
 TURN_SECONDS = 0.025
-"""A long section is filled in turns of this length, between which the window answers."""
+"""A long section is filled in steps of this duration, so that the window stays responsive."""
 
 
 class Page(QScrollArea):
@@ -52,7 +52,7 @@ class Page(QScrollArea):
         self.setWidget(frame(self._layout, "paper"))
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        # With a bar that came and went, every plot would be drawn again at the other width.
+        # If the scroll bar came and went, the width would change and every plot be drawn again.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
 
     @property

@@ -224,14 +224,14 @@ class ResultsPanel(QFrame):
                 text = "Stopped before the end, so these results are incomplete."
             elif runner.automatic and self._run:
                 text = "Stopped, so these results are from before your last change."
-            # Someone who has cancelled a slow run mostly wants the change that began it taken back.
+            # Someone who cancels a slow run usually wants to undo the change that started it.
             return text, "warning", {"Run": runner.start, **(undo if runner.automatic else {})}
         if self.loader.stopped:
             return "This tab was not finished.", "warning", {"Try again": self._retry}
         return None
 
     def _leaving_out(self, rows: Sequence[int]) -> Answers:
-        """A few refused cells may be slips. Many mean that the column is wrong for its role."""
+        """A few invalid cells may be typing errors. Many mean that the column is wrong for its role."""
         dataset = self._workspace.dataset
         if not dataset or not 0 < len(rows) <= min(FEW_ROWS, 1 + dataset.n_rows // 20):
             return {}

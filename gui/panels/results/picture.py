@@ -62,7 +62,7 @@ class Picture:
 
 
 def height_for(chart: Chart, width: int) -> int:
-    return round(chart_height(chart, width / PIXELS_PER_INCH) * PIXELS_PER_INCH)
+    return int(chart_height(chart, width / PIXELS_PER_INCH) * PIXELS_PER_INCH)
 
 
 def draw_picture(chart: Chart, viewing: Viewing, progress: Progress) -> Picture:

@@ -51,7 +51,7 @@ class Loader(QObject):
         self._job = f"section {next(_numbers)}"
         self._wanted: tuple[Page, object, object] | None = None
         self.stopped = False
-        """Whether the section that is wanted was given up, so that the page shows an older one."""
+        """Whether building the wanted section was cancelled, so that the page shows an older one."""
 
     @property
     def busy(self) -> bool:
