@@ -1,6 +1,7 @@
 """A plot as plain numbers: computed on any thread, small at any number of rows, drawn elsewhere.
 
-A layer's `series` picks its colour. A model's name gives that model's colour in every plot.
+A layer's `series` picks its colour. A count model's name gives that model's colour in every plot;
+an analysis gives a `Style` to whatever else it fits.
 """
 
 import math
@@ -20,9 +21,17 @@ Scale: TypeAlias = Literal["linear", "log", "symlog", "date"]
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
+@dataclass(frozen=True)
+class Style:
+    hue: str
+    """One of those in `palette.py`, each of which has a shade for light and for dark backgrounds."""
+    marker: str = "o"
+    dashes: tuple[float, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Styled:
-    series: str = OBSERVED
+    series: str | Style = OBSERVED
     label: str = ""
     """The legend entry; none if empty."""
 

@@ -2,8 +2,11 @@
 
 import zlib
 from dataclasses import dataclass
+from itertools import cycle
 
-from engine.plots.chart import ACCENT, OBSERVED, WARNING
+from engine.families.registry import FAMILIES
+from engine.plots.chart import ACCENT, OBSERVED, WARNING, Style
+from engine.structures.catalogue import STRUCTURES, Model
 
 
 @dataclass(frozen=True)
@@ -41,35 +44,21 @@ _HUES = {
     "brown": ("#7a4b22", "#c29468"),
     "grey": ("#454b52", "#c3c8ce"),
 }
-_FAMILIES = ("poisson", "nb2", "nb1", "genpois", "cmp")
-# No hue comes twice in a structure or in a family, and each structure has its own marker and dashes.
-_STRUCTURES: dict[str, tuple[str, tuple[float, ...], tuple[str, ...]]] = {
-    "": ("o", (), ("orange", "blue", "olive", "pink", "brown")),
-    "zi-": ("s", (), ("green", "wine", "sky", "vermilion", "indigo")),
-    "hurdle-": ("^", (5, 1.5), ("vermilion", "indigo", "pink", "sky", "olive")),
-    "ki-": ("D", (1.2, 1.2), ("sky", "brown", "indigo", "olive", "wine")),
-    "zki-": ("v", (5, 1.3, 1.2, 1.3), ("pink", "olive", "brown", "blue", "green")),
-    "zt-": ("P", (2.5, 1.3), ("brown", "sky", "green", "wine", "orange")),
-}
-_STYLES: dict[str, tuple[str, str, tuple[float, ...]]] = {
-    OBSERVED: ("grey", "o", ()),
-    ACCENT: ("blue", "o", ()),
-    WARNING: ("vermilion", "o", ()),
-    **{
-        prefix + family: (hue, marker, dashes)
-        for prefix, (marker, dashes, hues) in _STRUCTURES.items()
-        for family, hue in zip(_FAMILIES, hues, strict=True)
-    },
-    "tree": ("brown", "X", (8, 2)),
-    "forest": ("olive", "X", (8, 2)),
-    "adaboost": ("pink", "X", (8, 2)),
-    "xgboost": ("indigo", "X", (8, 2)),
-    "exponential": ("orange", "<", ()),
-    "gamma": ("blue", ">", ()),
-    "lognormal": ("green", "p", ()),
-    "weibull": ("wine", "h", ()),
-    "exp-weibull": ("vermilion", "d", (5, 1.5)),
-    "skellam": ("indigo", "*", ()),
+_COLOURFUL = tuple(hue for hue in _HUES if hue != "grey")
+# For each of STRUCTURES, a marker, dashes and the hues of the first FAMILIES; later families take the hues
+# that are left. No hue comes twice in a row or in a column.
+_BY_STRUCTURE = (
+    ("o", (), ("orange", "blue", "olive", "pink", "brown")),
+    ("s", (), ("green", "wine", "sky", "vermilion", "indigo")),
+    ("^", (5, 1.5), ("vermilion", "indigo", "pink", "sky", "olive")),
+    ("D", (1.2, 1.2), ("sky", "brown", "indigo", "olive", "wine")),
+    ("v", (5, 1.3, 1.2, 1.3), ("pink", "olive", "brown", "blue", "green")),
+    ("P", (2.5, 1.3), ("brown", "sky", "green", "wine", "orange")),
+)
+_STYLES = {OBSERVED: Style("grey"), ACCENT: Style("blue"), WARNING: Style("vermilion")} | {
+    Model(family, structure).name: Style(hue, marker, dashes)
+    for structure, (marker, dashes, hues) in zip(STRUCTURES, cycle(_BY_STRUCTURE))
+    for family, hue in zip(FAMILIES, cycle(dict.fromkeys(hues + _COLOURFUL[::-1])))
 }
 
 
@@ -77,10 +66,9 @@ def theme(dark: bool = False) -> Theme:
     return DARK if dark else LIGHT
 
 
-def look(series: str, dark: bool = False) -> Look:
+def look(series: str | Style, dark: bool = False) -> Look:
     """How a series is drawn. A name that is no model's gets a hue that depends on the name alone."""
-    if series in _STYLES:
-        hue, marker, dashes = _STYLES[series]
-        return Look(_HUES[hue][dark], marker, dashes)
-    hues = list(_HUES.values())[:-1]
-    return Look(hues[zlib.crc32(series.encode(errors="replace")) % len(hues)][dark])
+    if isinstance(series, str):
+        spare = _COLOURFUL[zlib.crc32(series.encode(errors="replace")) % len(_COLOURFUL)]
+        series = _STYLES.get(series, Style(spare))
+    return Look(_HUES[series.hue][dark], series.marker, series.dashes)

@@ -10,12 +10,24 @@ from engine.analyses.distributions.fitting.base import Fitted
 from engine.analyses.distributions.fitting.comparing import CRITERIA, Standing
 from engine.arrays import Floats
 from engine.data.tally import Tally
-from engine.plots.chart import Axis, Bars, Chart, Layer, Line, Panel, Points, scaled_axis
+from engine.plots.chart import Axis, Bars, Chart, Layer, Line, Panel, Points, Style, scaled_axis
 from engine.progress import Progress
 
 _MOST_POINTS, _CURVE_POINTS, _MOST_STEPS, _MOST_BINS = 60, 200, 400, 60
 _LONG_TAIL = 15  # the largest value over the median
 _TALLEST = 1.7  # a density is cut off at this multiple of the tallest bar, since it may be infinite at 0
+STYLES = {
+    "exponential": Style("orange", "<"),
+    "gamma": Style("blue", ">"),
+    "lognormal": Style("green", "p"),
+    "weibull": Style("wine", "h"),
+    "exp-weibull": Style("vermilion", "d", (5, 1.5)),
+    "skellam": Style("indigo", "*"),
+}
+
+
+def _series(name: str) -> str | Style:
+    return STYLES.get(name, name)
 
 
 def _has_long_tail(tally: Tally) -> bool:
@@ -44,7 +56,9 @@ def fit_chart(
 
 def _line(fit: Fitted, x: Floats, y: Floats) -> Line:
     is_sparse = len(x) <= _MOST_BINS / 2
-    return Line(x, y, "marked" if is_sparse else "solid", series=fit.name, label=fit.distribution.title)
+    return Line(
+        x, y, "marked" if is_sparse else "solid", series=_series(fit.name), label=fit.distribution.title
+    )
 
 
 def _spaced(low: float, high: float, count: int, x: Axis) -> Floats:
@@ -99,7 +113,7 @@ def _cdf(tally: Tally, fits: Sequence[Fitted], x: Axis) -> Panel:
             at,
             fit.curve.cdf(at),
             "step" if x.whole else "solid",
-            series=fit.name,
+            series=_series(fit.name),
             label=fit.distribution.title,
         )
         for fit in fits
@@ -114,7 +128,10 @@ def _pp(tally: Tally, fits: Sequence[Fitted]) -> Panel:
         picked = np.unique(tally.cumulative.searchsorted(np.linspace(0, 1, _MOST_POINTS)))
     # A continuous cdf should cross the middle of each step, and a count's should reach its top.
     observed = tally.cumulative - (0 if fits[0].distribution.discrete else tally.shares / 2)
-    points = [Points(fit.curve.cdf(tally.values[picked]), observed[picked], series=fit.name) for fit in fits]
+    points = [
+        Points(fit.curve.cdf(tally.values[picked]), observed[picked], series=_series(fit.name))
+        for fit in fits
+    ]
     return Panel((_diagonal(0, 1), *points), Axis("Fitted probability"), Axis("Observed probability"), "P–P")
 
 
@@ -129,7 +146,7 @@ def _qq(tally: Tally, fits: Sequence[Fitted], x: Axis, progress: Progress) -> Pa
         progress.check()
         fitted = fit.curve.quantile(probabilities)
         near = (fitted >= least) & (fitted <= most)  # a hopeless fit must not set the scale for the rest
-        layers.append(Points(fitted[near], observed[near], series=fit.name))
+        layers.append(Points(fitted[near], observed[near], series=_series(fit.name)))
     across, up = (Axis(f"{side} quantile", x.scale, whole=x.whole) for side in ("Fitted", "Observed"))
     return Panel(tuple(layers), across, up, "Q–Q")
 
@@ -154,7 +171,7 @@ def ranking_chart(ranking: Sequence[Standing]) -> Chart:
                 np.array([one.mean[criterion]]),
                 thickness=0.6,
                 horizontal=True,
-                series=one.distribution.name,
+                series=_series(one.distribution.name),
             )
             for place, one in enumerate(ranking)
         )

@@ -1,11 +1,13 @@
 """Scores on unseen rows, the learners' gains, importance, and predicted against observed."""
 
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 
 from engine.analyses.validation.entries import Entry
 from engine.analyses.validation.gains import Gain
+from engine.analyses.validation.learners import LEARNERS
 from engine.analyses.validation.splits import draw_observations
 from engine.inference.scores import calibration
 from engine.plots.chart import (
@@ -19,6 +21,7 @@ from engine.plots.chart import (
     Points,
     Rule,
     Scale,
+    Style,
     columns_for,
     scaled_axis,
 )
@@ -26,11 +29,18 @@ from engine.plots.chart import (
 MOST_POINTS = 500
 _MOST_BINNED = 200_000
 _WIDEST_LINEAR = 8
+STYLES = {
+    name: Style(hue, "X", (8, 2)) for name, hue in zip(LEARNERS, cycle(("brown", "olive", "pink", "indigo")))
+}
 
 
-def _interval(place: int, estimate: float | None, low: float, high: float, series: str) -> Intervals:
+def _series(name: str) -> str | Style:
+    return STYLES.get(name, name)
+
+
+def _interval(place: int, estimate: float | None, low: float, high: float, name: str) -> Intervals:
     numbers = np.array([[place], [estimate], [low], [high]], float)
-    return Intervals(numbers[0], numbers[1], numbers[2], numbers[3], horizontal=True, series=series)
+    return Intervals(numbers[0], numbers[1], numbers[2], numbers[3], horizontal=True, series=_series(name))
 
 
 def score_chart(entries: Sequence[Entry]) -> Chart:
@@ -65,7 +75,7 @@ def importance_chart(entries: Sequence[Entry], columns: Sequence[str]) -> Chart:
         values = {importance.column: importance.value for importance in entry.importance}
         lengths = np.array([values.get(column, np.nan) for column in columns])
         places = np.arange(len(columns), dtype=np.float64)
-        bars = Bars(places, lengths, thickness=0.6, horizontal=True, series=entry.name)
+        bars = Bars(places, lengths, thickness=0.6, horizontal=True, series=_series(entry.name))
         panels.append(
             Panel((bars,), Axis("Rise in RMSE"), Axis(names=tuple(columns)), entry.method.short_label)
         )
@@ -88,7 +98,7 @@ def predicted_chart(entries: Sequence[Entry], outcome: str) -> Chart:
         layers = (
             Points(mean[shown], y, positions),
             Line(ends, ends, "dashed"),
-            Line(predicted, observed, "marked", series=entry.name),
+            Line(predicted, observed, "marked", series=_series(entry.name)),
         )
         panels.append(Panel(layers, x_axis, y_axis, entry.method.short_label))
     return Chart(tuple(panels), columns_for(panels), share_y=True)

@@ -106,7 +106,7 @@ def limits(panels: Sequence[Panel], direction: Direction) -> tuple[float, float]
         and np.all(layer.base == values.min())
         for layer in layers
     )
-    has_dots = any(isinstance(layer, Points) for layer in layers)  # the axis would cut one in half
+    has_dots = any(isinstance(layer, Points) for layer in layers)  # a dot on the axis would be halved
     return (values.min() if stands and not has_dots else low), high
 
 

@@ -1,3 +1,5 @@
+import copy
+import runpy
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -9,9 +11,13 @@ from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
+from engine.families import registry
+from engine.plots import palette
 from engine.plots.chart import Axis, Band, Bars, Boxes, Chart, Intervals, Line, Panel, Points, Rule
 from engine.plots.draw import chart_bytes, chart_height, chart_pages, draw_chart
+from engine.plots.drawing.ticks import ticks_for
 from engine.progress import Progress
+from engine.structures.catalogue import STRUCTURES
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -125,6 +131,10 @@ def test_panels_that_share_an_axis_zoom_together_and_keep_their_height():
     assert figure.get_figheight() == pytest.approx(chart_height(chart))
 
 
+def test_a_zoom_between_two_powers_of_ten_still_has_numbers():
+    assert {"120", "200"} <= set(ticks_for(Axis(scale="symlog"), (101, 212), 300, None).labels)
+
+
 def test_labels_follow_a_zoom():
     figure = drawn(one(Points(X, X)), zoom={0: ((1_000_000.1, 1_000_000.5), (0, 24))})
     assert "1,000,000.3" in words(figure)
@@ -165,3 +175,20 @@ def test_a_tall_chart_is_cut_into_pages_that_hold_each_name_once():
     pages = list(chart_pages(forest(names), "svg", Progress()))
     assert len(pages) > 1
     assert tuple(word for page in pages for word in svg_words(page) if word in names) == names
+
+
+def test_a_new_family_gets_a_colour_that_no_other_family_has(monkeypatch):
+    added = copy.copy(registry.POISSON)
+    added.name = "added"
+    monkeypatch.setattr(registry, "FAMILIES", (*registry.FAMILIES, added))
+    look = runpy.run_path(palette.__file__)["look"]
+    for structure in STRUCTURES:
+        looks = [look(structure.prefix + family.name) for family in registry.FAMILIES]
+        assert len({each.colour for each in looks}) == len(looks)
+        assert len({(each.marker, each.dashes) for each in looks}) == 1
+
+
+@given(st.floats(-4e5, 1e6), st.floats(-2.5, 5))
+def test_dates_have_distinct_labels_at_any_zoom(start, log_days):
+    ticks = ticks_for(Axis(scale="date"), (start, start + 10**log_days), 400, None)
+    assert len(set(ticks.labels)) == len(ticks.labels) > 0

@@ -4,12 +4,15 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_rgb
 
+from engine.analyses.distributions.charts import STYLES as DISTRIBUTION_STYLES
 from engine.analyses.distributions.fitting.catalogue import DISTRIBUTIONS
+from engine.analyses.validation.charts import STYLES as LEARNER_STYLES
 from engine.analyses.validation.spec import ALL_LEARNERS
 from engine.plots.palette import _STYLES, look, theme
 from engine.structures.catalogue import MODELS
 
 SERIES = list(dict.fromkeys([*MODELS, *ALL_LEARNERS, *DISTRIBUTIONS]))
+STYLES = _STYLES | LEARNER_STYLES | DISTRIBUTION_STYLES
 # Viénot, Brettel and Mollon's projections of linear RGB.
 EYES = {
     "usual": np.eye(3),
@@ -24,12 +27,12 @@ def linear(colour):
 
 def test_everything_that_can_be_fitted_has_a_look_of_its_own():
     # `look` gives any other name a hue too, but one that may be another model's.
-    assert [name for name in SERIES if name not in _STYLES] == []
+    assert [name for name in SERIES if name not in STYLES] == []
 
 
 @pytest.mark.parametrize("dark", [False, True])
 def test_no_two_series_look_alike_and_all_stand_out(dark):
-    looks = [look(name, dark) for name in SERIES]
+    looks = [look(STYLES[name], dark) for name in SERIES]
     assert len(set(looks)) == len(looks)
     for each in looks:
         dim, bright = sorted(
