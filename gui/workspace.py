@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from engine.data.editing.edits import Edit
 
 EDIT_JOB = "edit"
+S = TypeVar("S", bound=Spec)
 
 
 class Workspace(QObject):
@@ -96,8 +97,10 @@ class Workspace(QObject):
         """Whether the data came from a file, so that there are reading options to change."""
         return bool(self.state and self.state.origin.path)
 
-    def request_reading_options(self) -> None:
-        self.reading_options_requested.emit()
+    def spec_as(self, kind: type[S]) -> S:
+        """For a widget that is shown only with this kind of analysis."""
+        assert isinstance(self.spec, kind)
+        return self.spec
 
     def refuse(self, error: InputError) -> None:
         self.refused.emit(str(error))

@@ -1,7 +1,6 @@
 """Asking for predictions: typed values, which go into the spec, or a second file."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -101,7 +100,7 @@ class PredictDialog(Dialog):
     def __init__(self, workspace: Workspace, fit: Fit, parent: QWidget) -> None:
         super().__init__(parent, f"Predict with the {fit.model.short_label} model")
         self._workspace, self._fit, self._inputs = workspace, fit, model_inputs(fit)
-        self._cases = [self._still_used(typed) for typed in self._spec.at] or [{}]
+        self._cases = [self._still_used(typed) for typed in workspace.spec_as(RegressionSpec).at] or [{}]
         self.fields = {own.name: self._field(own) for own in self._inputs}
         self.tabs = described(QTabBar(expanding=False, usesScrollButtons=True), "Cases")
         self.add_button = button("Add a case", self._add, help="Starts as a copy of this one.")
@@ -137,14 +136,8 @@ class PredictDialog(Dialog):
             self.tabs.setCurrentIndex(min(refusals) - 1)
             self._say(refusals[min(refusals)], "wrong")
             return
-        self._workspace.set_spec(replace(self._spec, at=self.at), "Change the predictions")
+        self._workspace.set_spec(self._workspace.spec.changed(at=self.at), "Change the predictions")
         super().accept()
-
-    @property
-    def _spec(self) -> RegressionSpec:
-        spec = self._workspace.spec
-        assert isinstance(spec, RegressionSpec)
-        return spec
 
     def _still_used(self, typed: TypedValues) -> dict[str, str]:
         """A value that only another of the models needs is kept, though it has no field."""

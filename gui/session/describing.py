@@ -12,18 +12,14 @@ DESCRIBE = "describe"
 
 def described_roles(study: Study) -> tuple[str | None, tuple[str, ...], str | None]:
     """The outcome, predictors and weights, as far as they are chosen and the data have them."""
-    known = study.dataset.names
-    if isinstance(spec := study.spec, DistributionSpec):
-        return (
-            spec.column if spec.column in known else None,
-            (spec.by,) if spec.by and spec.by in known else (),
-            None,
-        )
-    formula = read_formula(spec.subject)
-    outcome = formula.outcome if formula.outcome in known else None
-    weights = getattr(study.spec, "weights", None)
-    predictors = tuple(name for name in formula.predictors if name in known)
-    return outcome, predictors, weights if weights in known else None
+    spec, known = study.spec, study.dataset.names
+    if isinstance(spec, DistributionSpec):
+        outcome, others = spec.column, [spec.by or ""]
+    else:
+        formula = read_formula(spec.subject)
+        outcome, others = formula.outcome, list(formula.predictors)
+    weights, predictors = getattr(spec, "weights", None), tuple(name for name in others if name in known)
+    return outcome if outcome in known else None, predictors, weights if weights in known else None
 
 
 def describe(study: Study, progress: Progress) -> Section:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
 from engine.options import Spec
+from engine.spec import ModelSpec
 
 if TYPE_CHECKING:
     from engine.data.dataset import Dataset
@@ -37,9 +37,8 @@ class Study:
     @property
     def ready(self) -> bool:
         """Whether there is an outcome, without which a run makes no sense."""
-        if isinstance(self.spec, DistributionSpec):
-            return bool(self.spec.column)
-        return bool(self.spec.subject.partition("~")[0].strip())
+        subject = self.spec.subject
+        return bool(subject.partition("~")[0].strip() if isinstance(self.spec, ModelSpec) else subject)
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from PySide6.QtWidgets import (
 from gui.theme import icon
 
 W = TypeVar("W", bound=QWidget)
+L = TypeVar("L", bound=QBoxLayout)
 STRETCH = None
 Item = QWidget | QLayout | None
 Margins = tuple[int, int, int, int]
@@ -111,15 +112,11 @@ def passing_menu(parent: QWidget) -> QMenu:
 
 
 def row(*items: Item, spacing: int = 6, margins: Margins = (0, 0, 0, 0)) -> QHBoxLayout:
-    layout = QHBoxLayout()
-    _fill(layout, items, spacing, margins)
-    return layout
+    return _filled(QHBoxLayout(), items, spacing, margins)
 
 
 def column(*items: Item, spacing: int = 6, margins: Margins = (0, 0, 0, 0)) -> QVBoxLayout:
-    layout = QVBoxLayout()
-    _fill(layout, items, spacing, margins)
-    return layout
+    return _filled(QVBoxLayout(), items, spacing, margins)
 
 
 def frame(layout: QLayout, look: str = "") -> QFrame:
@@ -144,7 +141,7 @@ def fixed_font() -> QFont:
     return font
 
 
-def _fill(layout: QBoxLayout, items: tuple[Item, ...], spacing: int, margins: Margins) -> None:
+def _filled(layout: L, items: tuple[Item, ...], spacing: int, margins: Margins) -> L:
     layout.setSpacing(spacing)
     layout.setContentsMargins(*margins)
     for item in items:
@@ -154,3 +151,4 @@ def _fill(layout: QBoxLayout, items: tuple[Item, ...], spacing: int, margins: Ma
             layout.addWidget(item)
         else:
             layout.addLayout(item)
+    return layout

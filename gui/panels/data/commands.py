@@ -28,7 +28,7 @@ from gui.panels.data.expression_dialogs import ComputeDialog, FilterDialog
 from gui.panels.data.headers import selected_spans
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
-from gui.widgets.basics import add_item
+from gui.widgets.basics import add_item, shortened
 from gui.workspace import Workspace
 
 COPY_JOB = "data copy"
@@ -62,7 +62,7 @@ class Commands:
         if (column := self._table.column) is None:
             return
         name, apply = column.name, self._workspace.apply_edit
-        _offer(menu, name if len(name) < 40 else name[:39] + "…", lambda: None, enabled=False)
+        _offer(menu, shortened(name, 40), lambda: None, enabled=False)
         _offer(menu, "Sort ascending", partial(self._data.sort_by, name, False))
         _offer(menu, "Sort descending", partial(self._data.sort_by, name, True))
         _offer(menu, "Back to the file’s order", self._data.unsort, self._data.order is not None)
@@ -93,9 +93,7 @@ class Commands:
         _offer(menu, "Edit the cell", self._table.edit_cell, editable, "F2")
         _offer(menu, "Make the selection missing", self.clear_cells, editable, "Del")
         if text:
-            short = " ".join(text.split())
-            if len(short) > 24:
-                short = short[:24] + "…"
+            short = shortened(" ".join(text.split()), 25)
             everywhere = partial(self._workspace.apply_edit, DeclareMissing(column.name, text))
             _offer(menu, f"Treat every “{short}” here as missing", everywhere)
         menu.addSeparator()

@@ -61,7 +61,7 @@ class DataPanel(QFrame):
         self._name, self._size = _Line("strong"), described(label(look="note"), "Size", "Rows × columns")
         self.reading, self.filter_line = _Line("note"), _Line("")
         self.change_reading = tool_button(
-            "open", "Change how the file is read", workspace.request_reading_options, "Change…"
+            "open", "Change how the file is read", workspace.reading_options_requested.emit, "Change…"
         )
         self.edits_button = tool_button(
             "history", "List the edits made to the data", self.commands.list_edits, "0"

@@ -42,11 +42,6 @@ GROUPS = _GroupsRole(
 _BOXES_ACROSS = 3
 
 
-def _spec(workspace: Workspace) -> DistributionSpec:
-    assert isinstance(workspace.spec, DistributionSpec)
-    return workspace.spec
-
-
 def _result(workspace: Workspace) -> DistributionResult | None:
     """The latest result, if it is for the column and groups now chosen."""
     run, spec = workspace.runner.run, workspace.spec
@@ -87,7 +82,7 @@ class DistributionPicker(QWidget):
         if not isinstance(self._workspace.spec, DistributionSpec):
             return
         chosen = self._chosen()
-        self.automatic.setChecked(not _spec(self._workspace).models)
+        self.automatic.setChecked(not self._workspace.spec_as(DistributionSpec).models)
         for name, box in self.boxes.items():
             box.setChecked(name in chosen)
         ticked = sum(one.name in chosen for one in self._rarer)
@@ -95,7 +90,7 @@ class DistributionPicker(QWidget):
 
     def _chosen(self) -> list[str]:
         """Where the choice was left to the engine, what it chose."""
-        models, result = _spec(self._workspace).models, _result(self._workspace)
+        models, result = self._workspace.spec_as(DistributionSpec).models, _result(self._workspace)
         if result and result.spec.models == models:
             return [one.name for one in result.selection.distributions]
         return [name for name in models if name in DISTRIBUTIONS]
@@ -113,17 +108,15 @@ class DistributionPicker(QWidget):
         return grid
 
     def _toggle(self, one: Distribution, _checked: bool = False) -> None:
-        chosen = {name for name in self._chosen() if DISTRIBUTIONS[name].discrete == one.discrete} ^ {
-            one.name
-        }
-        if chosen:
+        alike = {name for name in self._chosen() if DISTRIBUTIONS[name].discrete == one.discrete}
+        if chosen := alike ^ {one.name}:
             self._set(tuple(name for name in DISTRIBUTIONS if name in chosen))
         else:
             self._workspace.told.emit("At least one distribution must stay ticked")
             self.refresh()
 
     def _toggle_automatic(self) -> None:
-        self._set(() if _spec(self._workspace).models else tuple(self._chosen()))
+        self._set(() if self._workspace.spec_as(DistributionSpec).models else tuple(self._chosen()))
         self.refresh()
 
     def _set(self, models: tuple[str, ...]) -> None:

@@ -6,9 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
 from engine.errors import InputError
-from engine.spec import ALL_MODELS, DEFAULT_MODELS
+from engine.spec import ALL_MODELS, DEFAULT_MODELS, ModelSpec
 from engine.structures.catalogue import MODELS, STRUCTURES, Model, Structure, model_named
-from gui.panels.model.roles import formula_spec
 from gui.widgets.basics import button, column, described, label, row
 from gui.widgets.fold import Fold
 from gui.workspace import Workspace
@@ -33,7 +32,7 @@ class ModelPicker(QWidget):
         self.setLayout(column(heading, *self._folds.values(), spacing=0))
 
     def refresh(self) -> None:
-        everything, chosen = ALL_MODELS in formula_spec(self._workspace.spec).models, self._chosen()
+        everything, chosen = ALL_MODELS in self._workspace.spec_as(ModelSpec).models, self._chosen()
         self.fit_all.setChecked(everything)
         for name, box in self.boxes.items():
             box.setChecked(name in chosen)
@@ -44,7 +43,7 @@ class ModelPicker(QWidget):
 
     def _chosen(self) -> list[str]:
         """Under “all”, the models that turned out to apply, so that one can be unticked from there."""
-        names, run = formula_spec(self._workspace.spec).models, self._workspace.runner.run
+        names, run = self._workspace.spec_as(ModelSpec).models, self._workspace.runner.run
         if ALL_MODELS in names:
             return list(run.models) if run and ALL_MODELS in getattr(run.study.spec, "models", ()) else []
         known = []
@@ -79,7 +78,7 @@ class ModelPicker(QWidget):
             self.refresh()
 
     def _toggle_all(self) -> None:
-        models = formula_spec(self._workspace.spec).models
+        models = self._workspace.spec_as(ModelSpec).models
         if ALL_MODELS in models:
             self._set(self._own_choice, "Change the models")
         else:

@@ -44,6 +44,14 @@ def form_layout() -> QFormLayout:
     return layout
 
 
+def discard_row(layout: QFormLayout, row: int | QWidget) -> None:
+    """Deleted later, since the row may hold the widget whose signal led here."""
+    taken = layout.takeRow(row)
+    for widget in filter(None, (taken.labelItem.widget(), taken.fieldItem.widget())):
+        widget.hide()
+        widget.deleteLater()
+
+
 class OptionGroup(QWidget):
     """A fold of options, whose heading counts those that are not at their defaults."""
 

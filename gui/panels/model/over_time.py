@@ -12,7 +12,7 @@ from engine.spec import ModelSpec
 from engine.timeseries.lag_list import parse_lags, spell_lags
 from engine.timeseries.timeline import MAX_BANDWIDTH, MAX_FORECAST, MAX_WAVES
 from engine.wording import quoted
-from gui.panels.model.options import Control, OptionGroup
+from gui.panels.model.options import Control, OptionGroup, discard_row
 from gui.panels.model.roles import formula_spec
 from gui.session.formulas import read_formula
 from gui.widgets.basics import described, label, shortened, tip
@@ -102,11 +102,7 @@ class OverTime(OptionGroup):
 
     def _list_predictors(self, names: list[str]) -> None:
         for name in set(self.predictor_lags) - set(names):
-            # The box may be the one whose signal led here, so it must outlive this call.
-            taken = self.form.takeRow(self.predictor_lags.pop(name))
-            for widget in filter(None, (taken.labelItem.widget(), taken.fieldItem.widget())):
-                widget.hide()
-                widget.deleteLater()
+            discard_row(self.form, self.predictor_lags.pop(name))
         for name in (name for name in names if name not in self.predictor_lags):
             control = Control(
                 "",

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine.data.dataset import Dataset, Kind
 from engine.spec import ModelSpec
-from gui.panels.model.options import form_layout
+from gui.panels.model.options import discard_row, form_layout
 from gui.panels.model.roles import PREDICTORS, ZERO_PART, formula_spec
 from gui.widgets.basics import column, described, label, shortened
 from gui.widgets.fold import Fold
@@ -59,11 +59,7 @@ class References(QWidget):
 
     def _rebuild(self, names: list[str]) -> None:
         while self._layout.rowCount():
-            taken = self._layout.takeRow(0)
-            for item in (taken.labelItem, taken.fieldItem):
-                if old := item.widget():
-                    old.hide()
-                    old.deleteLater()
+            discard_row(self._layout, 0)
         self.inputs = {name: described(ComboBox(), f"Reference level of {name}", HELP) for name in names}
         for name, combo in self.inputs.items():
             combo.activated.connect(partial(self._set, name))

@@ -16,11 +16,6 @@ from gui.workspace import Workspace
 BOXES_ACROSS = 2
 
 
-def _spec(workspace: Workspace) -> ValidationSpec:
-    assert isinstance(workspace.spec, ValidationSpec)
-    return workspace.spec
-
-
 class LearnerPicker(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -36,10 +31,10 @@ class LearnerPicker(QWidget):
 
     def refresh(self) -> None:
         for name, box in self.boxes.items():
-            box.setChecked(name in _spec(self._workspace).learners)
+            box.setChecked(name in self._workspace.spec_as(ValidationSpec).learners)
 
     def _toggle(self, name: str, _checked: bool = False) -> None:
-        spec = _spec(self._workspace)
+        spec = self._workspace.spec_as(ValidationSpec)
         chosen = set(spec.learners) ^ {name}
         learners = tuple(known for known in LEARNERS if known in chosen)
         self._workspace.set_spec(replace(spec, learners=learners), "Change the learners")
@@ -83,7 +78,7 @@ class SplitChoice(QWidget):
 
     @property
     def _way(self) -> _Way:
-        spec = _spec(self._workspace)
+        spec = self._workspace.spec_as(ValidationSpec)
         return _LAST if spec.holdout_last else _SHARE if spec.holdout else _FOLDS
 
     def refresh(self) -> None:
@@ -99,13 +94,13 @@ class SplitChoice(QWidget):
         way, dataset = self.way.value, self._workspace.dataset
         if isinstance(way, _Way) and way is not self._way and dataset:
             usual = {
-                _FOLDS: _spec(self._workspace).folds,
+                _FOLDS: self._workspace.spec_as(ValidationSpec).folds,
                 _SHARE: _USUAL_PERCENT,
                 _LAST: max(dataset.n_rows * _USUAL_PERCENT // 100, 1),
             }
             self._set(way, usual[way])
 
     def _set(self, way: _Way, number: int) -> None:
-        spec = replace(_spec(self._workspace), holdout=0.0, holdout_last=0)
+        spec = replace(self._workspace.spec_as(ValidationSpec), holdout=0.0, holdout_last=0)
         value = number if way.scale == 1 else number / way.scale
         self._workspace.set_spec(spec.changed(**{way.field: value}), "Change the test rows")
