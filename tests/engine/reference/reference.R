@@ -242,6 +242,19 @@ case("held out", fits, c("y ~ x + g | z", "--holdout-last", "40"),
      more = function(f) list(holdout = held_out(f, d[201:n, ])))
 out$validation <- each(fits, function(f) c(name = f$name, held_out(f, d[201:n, ]), list(train = held_out(f, f$d))))
 
+# A parametric bootstrap of the Poisson against spikes at 0 and 8, whose shares are kept from 0 up.
+spike_ratio <- function(y, x = model.matrix(~ x + g, d)) {
+  small <- glm.fit(x, y, family = poisson())
+  loss <- function(p) {
+    -sum(log(p[1] * (y == 0) + p[2] * (y == 8) + (1 - p[1] - p[2]) * dpois(y, exp(x %*% p[-(1:2)]))))
+  }
+  start <- c(0, 0, coef(small))
+  2 * (loss(start) - nlminb(start, loss, lower = c(0, 0, rep(-5, 4)), upper = c(0.4, 0.4, rep(5, 4)))$objective)
+}
+set.seed(1)
+ratios <- replicate(2000, spike_ratio(rpois(n, plain$poisson$fitted$mean)))
+out$bootstrap <- list(statistic = spike_ratio(d$mild), p = mean(ratios >= spike_ratio(d$mild)))
+
 # Checks of a fit -----------------------------------------------------------------------------------
 
 moments <- function(f, counts) {

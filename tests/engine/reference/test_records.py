@@ -50,3 +50,13 @@ def test_distributions(countwise, reference):
 def test_a_lag_is_the_log_of_the_last_count_and_whether_it_was_zero(countwise, reference):
     found = countwise("fit", "series ~ x", "--models", "nb2", "--time", "step", "--lags", "1")
     assert_holds(found.record, {"n": 239, "models": [{"loglik": reference["series"]["lagged_loglik"]}]})
+
+
+def test_the_bootstrap_p_is_within_chance_of_rs(countwise, reference):
+    options = ("--models", "poisson,zki-poisson", "--k", "8", "--bootstrap", "499")
+    tests, theirs = countwise("fit", "mild ~ x + g | 1", *options).record["tests"], reference["bootstrap"]
+    (ours,) = (test for test in tests if test["null"] == "bootstrap")
+    se = (theirs["p"] * (1 - theirs["p"]) * (1 / 499 + 1 / 2000)) ** 0.5
+    assert 0.1 < theirs["p"] < 0.9  # or a wrong null distribution would give the same p
+    assert ours["statistic"] == pytest.approx(theirs["statistic"], abs=1e-4)
+    assert ours["p"] == pytest.approx(theirs["p"], abs=3 * se)

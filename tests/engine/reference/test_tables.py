@@ -233,3 +233,16 @@ def test_distributions(countwise, reference):
         gammas.append([group["n"], *parameters, gamma["aic"] - lowest, gamma["ks"]])
     assert_among(found.table("Fit of every distribution"), every)
     assert_rows(found.table("The gamma distribution in each group"), gammas)
+
+
+def test_distributions_estimates_and_tests(countwise, reference):
+    found = countwise("distributions", "length", "--by", "g", "--group", "b", "--sections", "all")
+    groups = reference["distributions"]["groups"]
+    parameters = [[one for fit in group["fits"] for one in fit["parameters"]] for group in groups]
+    assert_among(found.table("Maximum-likelihood"), [list(one.values()) for one in parameters[1]])
+    quartiles = np.quantile([[one["estimate"] for one in own] for own in parameters], [0.5, 0.25, 0.75], 0)
+    assert_among(found.table("Estimates over 3"), [[3, *own] for own in quartiles.T])
+    tests = groups[1]["tests"]
+    ratios = [[t["statistic"], t["df"], t["p"]] for t in named(tests, "lrt")]
+    assert_among(found.table("Likelihood-ratio"), ratios)
+    assert_among(found.table("Vuong"), [[t["statistic"], t["p"]] for t in named(tests, "vuong-aic")])
