@@ -78,6 +78,7 @@ CROWDED = {
 @pytest.mark.parametrize("name", CROWDED)
 def test_no_text_is_clipped_or_covers_data_or_other_text(name, width, dpi):
     figure = drawn(CROWDED[name], width, dpi=dpi)
+    assert texts(figure)
     for text in texts(figure):
         box = text.get_window_extent()
         assert all(figure.bbox.contains(*corner) for corner in box.corners()), text
