@@ -35,6 +35,5 @@ def test_the_rule_tells_conditions_from_padding():
 
 def test_text_is_chosen_by_a_conditional_and_not_by_multiplying():
     paths = [*ROOT.glob("engine/**/*.py"), *ROOT.glob("gui/**/*.py")]
-    paths.remove(ROOT / "engine/fitting/notes.py")  # it still has one
     assert paths
     assert [f"{path}:{line}" for path in paths for line in multiplied_lines(path.read_bytes())] == []

@@ -5,7 +5,8 @@ from functools import partial
 
 from engine.data.dataset import Dataset
 from engine.data.reading.table import cell_text
-from engine.formula.parser import Formula, Side, parse_formula
+from engine.formula.description import Formula, Side
+from engine.formula.parser import parse_formula
 from engine.options import Spec
 from engine.spec import ModelSpec
 

@@ -34,7 +34,8 @@ def add_distribution_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _regression_spec(options: argparse.Namespace) -> RegressionSpec:
-    from engine.formula.parser import parse_formula, term_name
+    from engine.formula.description import term_name
+    from engine.formula.parser import parse_formula
 
     spec = RegressionSpec(**given_values(options, RegressionSpec))
     for part, term in spec.without:

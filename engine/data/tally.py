@@ -53,8 +53,12 @@ class Tally:
         return float(((self.values - self.mean) ** 2 * self.frequencies).sum() / (self.n - 1))
 
     @property
+    def zeros(self) -> int:
+        return int(self.frequencies[self.values == 0].sum())
+
+    @property
     def zero_share(self) -> float:
-        return float(self.frequencies[self.values == 0].sum() / self.n) if self.n else np.nan
+        return self.zeros / self.n if self.n else np.nan
 
     @property
     def is_counts(self) -> bool:

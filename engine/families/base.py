@@ -1,8 +1,9 @@
 """What every family provides."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,9 +25,26 @@ class Dispersion:
     """True if φ = 0 is the Poisson; False if the Poisson is the edge φ → −∞."""
     rises_with_spread: bool = True
 
+    @property
+    def poisson_value(self) -> float:
+        return self.natural(0.0 if self.poisson_inside else -math.inf)
+
+
+@dataclass(frozen=True)
+class Elsewhere:
+    """A family's names in other programs. What is left empty, they lack."""
+
+    glm: str = ""
+    glmmtmb: str = ""
+    pscl: str = ""
+    r_note: str = ""
+    """How R's dispersion differs from ours."""
+    stata: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each structure's prefix, the command and then its options."""
+
 
 class Family(ABC):
-    """A distribution of counts with log mean `eta` and, unless it is the Poisson, dispersion `phi`."""
+    """A distribution of counts with linear predictor `eta` and, if it has one, dispersion `phi`."""
 
     name: str
     label: str
@@ -34,6 +52,25 @@ class Family(ABC):
     help: str
     variance_formula: str
     dispersion: Dispersion | None = None
+    nested: "Family | None" = None
+    """What is left without the dispersion."""
+    variance_power: int = 1
+    """The power of the mean that the variance grows with."""
+    citation: str = ""
+    """A key in `report.references`."""
+    elsewhere: Elsewhere = Elsewhere()
+    zero_score_citation: str = ""
+    """Set if the score test of zero inflation has been published for it."""
+    truncated_limit: str = ""
+    """What its positive counts tend to as the mean shrinks and the dispersion grows."""
+    is_usual: bool = False
+    """Whether it is a first choice, which other families must beat by a margin."""
+
+    def link(self, mean: Floats | float) -> Floats:
+        return np.asarray(np.log(mean))
+
+    def mean(self, eta: Floats) -> Floats:
+        return np.exp(eta)
 
     @abstractmethod
     def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:

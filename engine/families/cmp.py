@@ -5,9 +5,10 @@ import math
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.base import Dispersion, Family
+from engine.families.base import Dispersion, Elsewhere, Family
 from engine.families.cmp_series import centred_log_factorial, series_at
 from engine.families.counts import Counts
+from engine.families.poisson import POISSON
 from engine.families.summation import summed_survival, tabled_draws
 from engine.families.terms import RowTerms, with_dispersion
 
@@ -25,6 +26,9 @@ class ComPoisson(Family):
         poisson_inside=True,
         rises_with_spread=False,
     )
+    nested = POISSON
+    citation = "Huang 2017"
+    elsewhere = Elsewhere(glmmtmb="compois", r_note="R's dispersion is 1 / nu. This fit can take minutes.")
 
     def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
         nu, mu = np.exp(phi), np.exp(eta)

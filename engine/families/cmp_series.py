@@ -128,8 +128,8 @@ def _match_mean(mu: Floats, y: Floats, log_weights: Floats, bound: float) -> tup
     tilt, low, high = np.zeros_like(mu), np.full_like(mu, -bound), np.full_like(mu, bound)
     for _ in range(60):
         exponent = log_weights + d * tilt
-        peak = exponent.max(axis=0)
-        p = np.exp(exponent - peak)
+        largest = exponent.max(axis=0)
+        p = np.exp(exponent - largest)
         total = p.sum(axis=0)
         p /= total
         excess = np.einsum("ij,ij->j", p, d)
@@ -141,4 +141,4 @@ def _match_mean(mu: Floats, y: Floats, log_weights: Floats, bound: float) -> tup
         low, high = np.where(excess < 0, tilt, low), np.where(excess > 0, tilt, high)
         newton = tilt - np.log1p(excess / mu) * (mu + excess) / variance
         tilt = np.where(settled, tilt, np.where((low < newton) & (newton < high), newton, (low + high) / 2))
-    return tilt, peak + np.log(total), p
+    return tilt, largest + np.log(total), p

@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.base import Dispersion, Family
+from engine.families.base import Dispersion, Elsewhere, Family
 from engine.families.counts import ZEROS, Counts
+from engine.families.poisson import POISSON
 from engine.families.summation import bulk, summation_grid, summed_survival, tabled_draws
 from engine.families.terms import RowTerms, with_dispersion
 
@@ -24,6 +25,9 @@ class GeneralisedPoisson(Family):
     dispersion = Dispersion(
         "α", math.expm1, from_ratio=lambda ratio, _: math.log(ratio) / 2, poisson_inside=True
     )
+    nested = POISSON
+    citation = "Consul and Famoye 1992"
+    elsewhere = Elsewhere(glmmtmb="genpois", r_note="R's dispersion is (1 + alpha)^2.")
 
     def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
         y, theta = counts.values, np.exp(eta - phi)

@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.families import negative_binomial
-from engine.families.base import Dispersion, Family
+from engine.families.base import Dispersion, Elsewhere, Family
 from engine.families.counts import Counts
-from engine.families.poisson import draw_poisson
+from engine.families.poisson import POISSON, draw_poisson
 from engine.families.terms import RowTerms, with_dispersion
 
 
@@ -21,6 +21,13 @@ class NB1(Family):
     dispersion = Dispersion(
         "α", math.exp, from_ratio=lambda ratio, _: math.log(ratio - 1), poisson_inside=False
     )
+    nested = POISSON
+    citation = "Cameron and Trivedi 2013"
+    elsewhere = Elsewhere(
+        glmmtmb="nbinom1",
+        stata={"": ("nbreg", "dispersion(constant)"), "zt-": ("tnbreg", "dispersion(constant)")},
+    )
+    truncated_limit = "the log-series distribution"
 
     def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
         y, alpha, r = counts.values, np.exp(phi), np.exp(eta - phi)

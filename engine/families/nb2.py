@@ -6,9 +6,9 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.families import negative_binomial
-from engine.families.base import Dispersion, Family
+from engine.families.base import Dispersion, Elsewhere, Family
 from engine.families.counts import Counts
-from engine.families.poisson import draw_poisson
+from engine.families.poisson import POISSON, draw_poisson
 from engine.families.terms import RowTerms, with_dispersion
 
 
@@ -21,6 +21,18 @@ class NB2(Family):
     dispersion = Dispersion(
         "α", math.exp, from_ratio=lambda ratio, mean: math.log((ratio - 1) / mean), poisson_inside=False
     )
+    nested = POISSON
+    variance_power = 2
+    citation = "Cameron and Trivedi 2013"
+    elsewhere = Elsewhere(
+        glmmtmb="nbinom2",
+        pscl="negbin",
+        r_note="R's dispersion (theta) is 1 / alpha.",
+        stata={"": ("nbreg",), "zi-": ("zinb",), "zt-": ("tnbreg",)},
+    )
+    zero_score_citation = "Jansakul and Hinde 2009"
+    truncated_limit = "the log-series distribution"
+    is_usual = True
 
     def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
         y, r = counts.values, np.exp(-phi)

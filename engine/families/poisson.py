@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import gammainc
 
 from engine.arrays import Floats
-from engine.families.base import Family
+from engine.families.base import Elsewhere, Family
 from engine.families.counts import Counts
 from engine.families.terms import COUNT, RowTerms
 
@@ -17,6 +17,14 @@ class Poisson(Family):
     short_label = "Poisson"
     help = "The variance equals the mean: events happen independently."
     variance_formula = "μ"
+    elsewhere = Elsewhere(
+        glm="poisson",
+        glmmtmb="poisson",
+        pscl="poisson",
+        stata={"": ("poisson",), "zi-": ("zip",), "zt-": ("tpoisson",)},
+    )
+    zero_score_citation = "van den Broek 1995"
+    is_usual = True
 
     def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
         minus_mu = -np.exp(eta)
@@ -34,6 +42,9 @@ class Poisson(Family):
 
     def draw(self, rng: np.random.Generator, eta: Floats, phi: float) -> Floats:
         return draw_poisson(rng, np.exp(eta))
+
+
+POISSON = Poisson()
 
 
 def draw_poisson(rng: np.random.Generator, mean: Floats) -> Floats:

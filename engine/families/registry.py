@@ -5,7 +5,6 @@ from engine.families.cmp import ComPoisson
 from engine.families.genpois import GeneralisedPoisson
 from engine.families.nb1 import NB1
 from engine.families.nb2 import NB2
-from engine.families.poisson import Poisson
+from engine.families.poisson import POISSON
 
-POISSON = Poisson()
 FAMILIES: tuple[Family, ...] = (POISSON, NB2(), NB1(), GeneralisedPoisson(), ComPoisson())

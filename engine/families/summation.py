@@ -50,7 +50,7 @@ def _survival(family: Family, y: Floats, eta: Floats, phi: float) -> Floats:
     def probability(counts: Floats, rows: np.ndarray) -> Floats:
         return np.exp(family.terms(Counts(counts), eta[rows], phi, derivatives=False).value)
 
-    low, high = bulk(np.exp(eta), family.variance(eta, phi))
+    low, high = bulk(family.mean(eta), family.variance(eta, phi))
     first, last = np.maximum(low, 1), np.where(y < high, y, 0)
     tail = -np.expm1(family.terms(ZEROS, eta, phi, derivatives=False).value)
     for done in range(0, _EXACT_TERMS, _TERMS_AT_ONCE):
@@ -95,7 +95,7 @@ def tabled_draws(family: Family, rng: np.random.Generator, eta: Floats, phi: flo
 
 def _tables(family: Family, eta: Floats, phi: float) -> tuple[Floats, Floats]:
     """A line for each mean: the edges of its cells, and the probability up to the end of each."""
-    low, high = bulk(np.exp(eta), family.variance(eta, phi))
+    low, high = bulk(family.mean(eta), family.variance(eta, phi))
     cells = int(min(np.max(high - low), _GRID_POINTS))
     steps = np.arange(cells + 1)[:, None]
     edges = low + steps + np.floor(np.maximum(high - low - cells, 0) * (steps / cells) ** 3)

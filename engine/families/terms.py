@@ -3,6 +3,7 @@
 Structures combine these with `+`, `log_add` and `log_complement`, so the chain rule is written once.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import combinations_with_replacement
 from typing import TypeAlias, TypeVar
@@ -45,6 +46,22 @@ def with_dispersion(
         {COUNT: eta, DISPERSION: phi},
         {(COUNT, COUNT): eta_eta, (COUNT, DISPERSION): eta_phi, (DISPERSION, DISPERSION): phi_phi},
     )
+
+
+def concatenated(blocks: Sequence[RowTerms]) -> RowTerms:
+    def joined(derivatives: list[dict[Key, Floats]]) -> dict[Key, Floats]:
+        return {
+            key: np.concatenate(
+                [
+                    np.zeros(len(b.value)) + own.get(key, 0.0)
+                    for b, own in zip(blocks, derivatives, strict=True)
+                ]
+            )
+            for key in dict.fromkeys(key for own in derivatives for key in own)
+        }
+
+    values = np.concatenate([block.value for block in blocks])
+    return RowTerms(values, joined([b.first for b in blocks]), joined([b.second for b in blocks]))
 
 
 def log_add(a: RowTerms, b: RowTerms) -> RowTerms:

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from engine.arrays import Floats, Indices, Mask
-from engine.fitting.columns import Columns, Indicator
 from engine.fitting.threads import blocks, map_blocks
-from engine.formula.design import INTERCEPT, CodedTerm, Design
+from engine.formula.columns import Columns, Indicator
+from engine.formula.design import CONSTANT, INTERCEPT, CodedTerm, Design
 from engine.formula.sample import Frame
 from engine.progress import Progress
 
@@ -34,6 +34,8 @@ class Basis:
     """From whitened coordinates to the design's coefficients."""
     kept: Mask
     """The design's columns that are not combinations of earlier ones."""
+    order: Indices
+    """The sample's rows as `columns` holds them. Values for rows are given and returned in this order."""
 
     @property
     def rank(self) -> int:
@@ -44,7 +46,9 @@ class Basis:
         return int(self.columns.dense.shape[1])
 
     def take(self, rows: Indices) -> "Basis":
-        return Basis(self.design, self.columns.take(rows), self.mixing, self.to_design, self.kept)
+        return Basis(
+            self.design, self.columns.take(rows), self.mixing, self.to_design, self.kept, self.order[rows]
+        )
 
     def mix(self, theta: Floats) -> Floats:
         return theta if self.mixing is None else self.mixing @ theta
@@ -84,8 +88,8 @@ class Basis:
         return np.asarray((centred / np.maximum(spreads, 1e-300)[:, None])[spreads > 1e-12 * sizes])
 
 
-def constant_basis(n_rows: int) -> Basis:
-    return Basis(Design((INTERCEPT,)), Columns(np.ones((1, n_rows))), None, np.eye(1), np.ones(1, bool))
+def constant_basis(order: Indices) -> Basis:
+    return Basis(CONSTANT, Columns(np.ones((1, len(order)))), None, np.eye(1), np.ones(1, bool), order)
 
 
 def whiten(design: Design, frame: Frame, order: Indices, progress: Progress) -> Basis:
@@ -99,10 +103,10 @@ def whiten(design: Design, frame: Frame, order: Indices, progress: Progress) -> 
     kept = np.ones(design.width, bool)
     if not wide:
         kept, to_design = dense.whiten(kept)
-        return Basis(design, Columns(dense.values), None, to_design, kept)
+        return Basis(design, Columns(dense.values), None, to_design, kept, order)
 
     def indicator(term: CodedTerm) -> Indicator:
-        return Indicator(*term.entries(frame), term.width).take(order)
+        return term.at(frame).take(order)
 
     indicators = map_blocks(indicator, wide, len(order), progress)
     spans = [span for term, span in design.spans() if term in wide]
@@ -122,7 +126,7 @@ def whiten(design: Design, frame: Frame, order: Indices, progress: Progress) -> 
     to_design = np.zeros((design.width, len(root)))
     to_design[~is_sparse] = dense_to_design @ mixing[: len(dense.values)]
     to_design[kept & is_sparse] = mixing[len(dense.values) :]
-    return Basis(design, columns, mixing, to_design, kept)
+    return Basis(design, columns, mixing, to_design, kept, order)
 
 
 def _stays_sparse(term: CodedTerm, n_rows: int) -> bool:
@@ -155,7 +159,7 @@ class _DenseColumns:
         def build(rows: slice) -> Floats:
             block, part = self.values[:, rows], frame.take(order[rows])
             for term, span in design.spans():
-                term.write(part, block[span])
+                term.at(part).write(block[span])
             block -= self._centres[:, None]
             pieces = range(0, part.n_rows, _QR_ROWS)
             return np.vstack([_triangle(block[:, i : i + _QR_ROWS].T) for i in pieces])

@@ -4,14 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-Z_95 = 1.959963984540054
+from engine.fitting.covariance import critical_value, two_sided_p
 
 State: TypeAlias = Literal["regular", "weak", "edge", "collinear"]
 """`weak` is finite, but so poorly determined that its size means nothing."""
-
-
-def two_sided_p(z: float) -> float:
-    return math.erfc(abs(z) / math.sqrt(2))
 
 
 @dataclass(frozen=True)
@@ -21,6 +17,7 @@ class Estimate:
     estimate: float | None
     se: float | None
     state: State = "regular"
+    df: float = math.inf
 
     @property
     def z(self) -> float | None:
@@ -28,11 +25,12 @@ class Estimate:
 
     @property
     def p(self) -> float | None:
-        return None if self.z is None else two_sided_p(self.z)
+        return None if self.z is None else two_sided_p(self.z, self.df)
 
     @property
     def interval(self) -> tuple[float, float] | None:
         """The 95% Wald interval."""
         if self.estimate is None or self.se is None:
             return None
-        return self.estimate - Z_95 * self.se, self.estimate + Z_95 * self.se
+        margin = self.se * float(critical_value(self.df))
+        return self.estimate - margin, self.estimate + margin

@@ -1,33 +1,41 @@
-"""A fitted model, as every test, plot and report reads it."""
+"""What any estimator gives, and all that tests, plots and reports know of it.
+
+Values for rows are in the order of the sample, whatever order the estimator works in.
+"""
 
 import math
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices, Mask
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.basis import Basis
-from engine.fitting.curvature import Curvature
-from engine.fitting.estimate import Z_95, Estimate, State
-from engine.fitting.optimum import Optimum
-from engine.fitting.problem import Problem
-from engine.fitting.sandwich import Sandwich
-from engine.formula.design import Design
-from engine.formula.parser import Factor
+from engine.fitting.coordinates import Coordinates, consecutive
+from engine.fitting.covariance import Covariance, Errors, Wald
+from engine.fitting.derivatives import RowDerivatives
+from engine.fitting.estimate import Estimate, State
+from engine.formula.description import Factor
+from engine.formula.design import CONSTANT, Design, Designs
 from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
+from engine.spec import LinkName
 from engine.structures.catalogue import Model
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
+FEWEST_INFLATED_ROWS = 4
 _DEPENDS_ON_EDGE = 1e-7
+# A sandwich collapses where a quantity rests on one row or one cluster; that is no precision.
+_COLLAPSED = 1e-5
 # A root-mean-square standard error of a linear predictor; at 3 the interval spans a factor of 100,000.
 _WEAK_FROM = 3.0
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -39,24 +47,109 @@ class Failure:
     seconds: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
+class Estimator(ABC):
+    """Fits models to one sample. It remembers its work, so asking again costs nothing."""
+
+    sample: Sample
+    designs: Designs
+    link: LinkName
+
+    def design(self, model: Model, part: str) -> Design:
+        return CONSTANT if part == DISPERSION else getattr(self.designs, design_role(model, part))
+
+    def n_params(self, model: Model, progress: Progress) -> int:
+        return sum(self.basis(model, part, progress).rank for part in model.all_parts)
+
+    @abstractmethod
+    def basis(self, model: Model, part: str, progress: Progress) -> Basis: ...
+
+    @abstractmethod
+    def maximise(self, model: Model, k: int | None, progress: Progress) -> "Fit | Failure":
+        """With model-based errors and no notes; `fit_model` adds the rest."""
+
+    @abstractmethod
+    def max_loglik(self, model: Model, k: int | None, progress: Progress) -> float:
+        """Quicker than a whole fit."""
+
+    @abstractmethod
+    def with_designs(self, designs: Designs) -> "Estimator": ...
+
+    @abstractmethod
+    def with_sample(self, sample: Sample) -> "Estimator": ...
+
+    @abstractmethod
+    def with_outcome(self, y: Floats, thorough: bool) -> "Estimator":
+        """For a simulated outcome. Unless `thorough`, only the usual starting values are tried."""
+
+    @cached_property
+    def null(self) -> "Estimator":
+        """For the same models with intercepts only."""
+        return self.with_designs(self.designs.intercepts_only())
+
+
+def design_role(model: Model, part: str) -> str:
+    """The field of `Designs` that serves this part."""
+    if part == COUNT:
+        return "count"
+    return "hurdle" if model.structure.truncated else "inflation"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Fit(ABC):
     """A checked maximum.
 
-    At an edge, `coefficients` holds finite stand-ins that give the limiting predictions. Show users only
-    `estimates`, `dispersion` and quantities whose `standard_errors` exist.
+    At an edge, `parameters` holds finite stand-ins that give the limiting predictions. Show users only
+    `estimates`, `dispersion` and quantities whose `errors` exist.
     """
 
     model: Model
+    limit: Model
+    """The model that is left at α = 0 or π = 0; otherwise `model`."""
     k: int | None
-    problem: Problem
-    optimum: Optimum
-    curvature: Curvature
-    root: Floats
-    """A square root of the reported covariance, in whitened coordinates."""
-    sandwich: Sandwich | None = None
+    estimator: Estimator
+    loglik: float
+    rounding: float
+    """About how much rounding can move `loglik`."""
+    coordinates: Coordinates
+    covariance: Covariance
+    is_spurious: bool = False
+    """Whether an inflation part only singles out a few rows."""
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
+
+    @abstractmethod
+    def predictive(self, frame: Frame | None = None) -> Predictive:
+        """The distribution of each row of the sample, given its own unit; or of each new row of `frame`."""
+
+    @abstractmethod
+    def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
+        """Draws a new outcome for these rows."""
+
+    @abstractmethod
+    def logliks(self, progress: Progress) -> Floats:
+        """Of each independent row or unit, before any weight."""
+
+    @abstractmethod
+    def derivatives(self, rows: Indices) -> RowDerivatives:
+        """Of these rows, which must be in ascending order of the outcome."""
+
+    @abstractmethod
+    def map_rows(
+        self, work: Callable[[RowDerivatives], Outcome], progress: Progress, derivatives: bool = True
+    ) -> list[Outcome]:
+        """`work` on blocks that hold each row once, on several threads."""
+
+    @abstractmethod
+    def without(self, row: int, progress: Progress) -> Coordinates | None:
+        """The estimates without one observation of this row, if they can be found."""
+
+    def by_row(
+        self, work: Callable[[RowDerivatives], Floats], progress: Progress, derivatives: bool = True
+    ) -> Floats:
+        """`map_rows`, for work that gives a number for each row."""
+        values = np.empty(len(self.sample.y))
+        self.map_rows(lambda block: values.put(block.rows, work(block)), progress, derivatives)
+        return values
 
     @property
     def name(self) -> str:
@@ -64,24 +157,23 @@ class Fit:
 
     @property
     def sample(self) -> Sample:
-        return self.problem.sample
+        return self.estimator.sample
 
     @property
-    def limit(self) -> Model:
-        """The model that is left at α = 0 or π = 0; otherwise `model`."""
-        return self.optimum.likelihood.model
+    def designs(self) -> Designs:
+        return self.estimator.designs
+
+    @property
+    def link(self) -> LinkName:
+        return self.estimator.link
 
     @property
     def status(self) -> Literal["ok", "boundary"]:
-        return "boundary" if self.limit != self.model or self.curvature.flat.size else "ok"
-
-    @property
-    def loglik(self) -> float:
-        return float(self.optimum.loglik)
+        return "boundary" if self.limit != self.model or self.coordinates.flat.size else "ok"
 
     @cached_property
     def n_params(self) -> int:
-        return self.problem.n_params(self.model, Progress())
+        return self.estimator.n_params(self.model, Progress())
 
     @property
     def aic(self) -> float:
@@ -92,10 +184,10 @@ class Fit:
         return math.log(self.sample.n) * self.n_params - 2 * self.loglik
 
     def design(self, part: str) -> Design:
-        return self.problem.design(self.model, part)
+        return self.estimator.design(self.model, part)
 
     def basis(self, part: str) -> Basis:
-        return self.problem.basis(self.model, part, Progress())
+        return self.estimator.basis(self.model, part, Progress())
 
     @property
     def factors(self) -> list[Factor]:
@@ -104,50 +196,57 @@ class Fit:
 
     @cached_property
     def spans(self) -> Mapping[str, slice]:
-        """Where each part of `limit`, and then DISPERSION, lies in `parameters`."""
-        spans, start = {}, 0
-        for name in self.optimum.likelihood.spans:
-            width = 1 if name == DISPERSION else self.design(name).width
-            spans[name], start = slice(start, start + width), start + width
-        return spans
+        """Where each named block lies in `parameters`. A part that `limit` lacks has none."""
+        return consecutive({name: len(block) for name, block in self.coordinates.blocks.items()})
 
     @cached_property
     def parameters(self) -> Floats:
-        """The coefficients of the designs' columns (0 for a collinear one), and then φ."""
-        return self.to_design @ self.optimum.point.theta
+        """The coefficients of the designs' columns; 0 for a collinear one."""
+        return self.coordinates.to_parameters @ self.coordinates.theta
 
     def coefficients(self, part: str) -> Floats:
         return self.parameters[self.spans[part]]
 
-    def predictive(self, frame: Frame | None = None) -> Predictive:
-        """The distribution of each row of `frame`, or of the sample."""
-        likelihood = self.optimum.likelihood
-        if frame is None:
-            at = self.optimum.predictive().at
-            parts = {part: self.problem.unsorted(values) for part, values in at.parts.items()}
-        else:
-            parts = {
-                part: self.design(part).times(frame, self.coefficients(part)) for part in self.limit.parts
-            }
-            if (offset := self.problem.designs.offset(frame)) is not None:
-                parts[COUNT] += offset
-        return Predictive(
-            likelihood.distribution, Predictors(parts, self.parameters[-1] if DISPERSION in self.spans else 0)
-        )
+    @property
+    def phi(self) -> float:
+        """The working dispersion; 0 if there is none."""
+        return float(self.coefficients(DISPERSION)[0]) if DISPERSION in self.spans else 0.0
 
-    def error_roots(self, gradients: Floats) -> Floats:
-        """R such that RR' is the covariance of quantities with these gradients in `parameters`, one a row.
+    def predictive_at(self, frame: Frame, parameters: Floats) -> Predictive:
+        """For new rows, with these values in place of `parameters`."""
+        own = {part: parameters[span] for part, span in self.spans.items()}
+        parts = {part: self.design(part).times(frame, own[part]) for part in self.limit.parts}
+        if (offset := self.designs.offset(frame)) is not None:
+            parts[COUNT] += offset
+        at = Predictors(parts, own[DISPERSION][0] if DISPERSION in own else 0.0)
+        return Predictive(self.limit.distribution(self.k, self.link), at)
 
-        A row is NaN if its quantity depends on a parameter that is at an edge.
+    def whitened(self, gradients: Floats) -> Floats:
+        """Gradients in `parameters`, one a line, as `covariance` takes them.
+
+        A line is NaN if its quantity depends on a parameter that is at an edge.
         """
-        whitened = gradients @ self.to_design
-        drift = np.linalg.norm(whitened @ self.curvature.flat, axis=-1, keepdims=True)
+        whitened = gradients @ self.coordinates.to_parameters
+        drift = np.linalg.norm(whitened @ self.coordinates.flat, axis=-1, keepdims=True)
         at_edge = drift > _DEPENDS_ON_EDGE * np.linalg.norm(whitened, axis=-1, keepdims=True)
-        return np.where(at_edge, np.nan, whitened @ self.root)
+        return np.where(at_edge, np.nan, whitened)
 
-    def standard_errors(self, gradients: Floats) -> Floats:
-        """By the delta method; see `error_roots`."""
-        return np.asarray(np.linalg.norm(self.error_roots(gradients), axis=-1))
+    def errors(self, gradients: Floats) -> Errors:
+        """By the delta method. An error is NaN at an edge, and 0 where a sandwich cannot give one."""
+        return self.whitened_errors(self.whitened(gradients))
+
+    def whitened_errors(self, whitened: Floats) -> Errors:
+        se, df = self.covariance.errors(whitened)
+        if self.covariance.is_robust:
+            se = np.where(se < _COLLAPSED * np.linalg.norm(whitened @ self.coordinates.root, axis=-1), 0, se)
+        return Errors(se, df)
+
+    def wald(self, places: Indices) -> Wald | None:
+        """The test that these parameters are all zero, if they all have errors."""
+        gradients = np.eye(len(self.parameters))[places]
+        if not places.size or not (self.errors(gradients).se > 0).all():
+            return None
+        return self.covariance.wald(self.whitened(gradients), self.parameters[places])
 
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
@@ -160,60 +259,47 @@ class Fit:
             return None
         if DISPERSION not in self.spans:
             return Estimate(DISPERSION, kind.symbol, 0.0, None, "edge")
-        phi, (state, se) = float(self.parameters[-1]), self._judged[-1]
-        if state == "edge":
-            return Estimate(
-                DISPERSION, kind.symbol, kind.natural(-math.inf) if phi < -5 else None, None, state
-            )
-        return Estimate(DISPERSION, kind.symbol, kind.natural(phi), se and se * math.exp(phi))
+        (phi,) = self._part_estimates(DISPERSION)
+        if phi.state == "edge":
+            at_zero = kind.natural(-math.inf) if self.phi < -5 else None
+            return Estimate(DISPERSION, kind.symbol, at_zero, None, "edge")
+        se = phi.se and phi.se * math.exp(self.phi)
+        return Estimate(DISPERSION, kind.symbol, kind.natural(self.phi), se, df=phi.df)
 
     @property
     def dispersion_interval(self) -> tuple[float, float] | None:
         """A 95% interval formed on the log scale, so that it stays within the parameter's range."""
-        kind = self.model.family.dispersion
-        if kind is None or DISPERSION not in self.spans or not (se := self._judged[-1][1]) or se > _WEAK_FROM:
+        if not (kind := self.limit.family.dispersion):
             return None
-        phi = float(self.parameters[-1])
-        return kind.natural(phi - Z_95 * se), kind.natural(phi + Z_95 * se)
+        (phi,) = self._part_estimates(DISPERSION)
+        if not phi.interval or (phi.se or 0) > _WEAK_FROM:
+            return None
+        return kind.natural(phi.interval[0]), kind.natural(phi.interval[1])
 
-    def _part_estimates(self, part: str) -> list[Estimate]:
-        kept = self.basis(part).kept
-        estimates = []
+    def _part_estimates(self, part: str) -> Iterator[Estimate]:
+        kept, (errors, dfs) = self.basis(part).kept, self._parameter_errors
         for j, name in enumerate(self.design(part).names):
             if not kept[j] or part not in self.spans:
-                estimates.append(Estimate(part, name, None, None, "edge" if kept[j] else "collinear"))
-                continue
-            place = self.spans[part].start + j
-            state, se = self._judged[place]
-            estimates.append(
-                Estimate(part, name, None if state == "edge" else float(self.parameters[place]), se, state)
-            )
-        return estimates
+                yield Estimate(part, name, None, None, "edge" if kept[j] else "collinear")
+            elif np.isnan(se := errors[place := self.spans[part].start + j]):
+                yield Estimate(part, name, None, None, "edge")
+            else:
+                value = float(self.parameters[place])
+                is_weak = self._barely_determined[place] and abs(value) < se
+                state: State = "weak" if is_weak else "regular"
+                yield Estimate(part, name, value, float(se) or None, state, float(dfs[place]))
 
     @cached_property
-    def _judged(self) -> list[tuple[State, float | None]]:
-        """Each parameter's state and standard error."""
-        errors = self.standard_errors(np.eye(len(self.parameters)))
-        model_errors = np.linalg.norm(self.to_design @ self.curvature.root, axis=1)
-        # A sandwich collapses where a coefficient rests on one row or one cluster; that is no precision.
-        usable = errors > 1e-5 * model_errors
-        weak = self._weakly_determined(model_errors) & (np.abs(self.parameters) < errors)
-        return [
-            ("edge" if np.isnan(se) else "weak" if is_weak else "regular", float(se) if is_usable else None)
-            for se, is_usable, is_weak in zip(errors, usable, weak, strict=True)
-        ]
+    def _parameter_errors(self) -> Errors:
+        return self.errors(np.eye(len(self.parameters)))
 
-    def _weakly_determined(self, model_errors: Floats) -> np.ndarray:
+    @cached_property
+    def _barely_determined(self) -> Mask:
         """The parameters whose uncertainty comes mostly from a direction that the data barely touch."""
-        if np.sum(self.curvature.root**2) < _WEAK_FROM**2:
-            return np.zeros(len(model_errors), bool)
-        directions, errors, _ = np.linalg.svd(self.curvature.root)
+        root, to_parameters = self.coordinates.root, self.coordinates.to_parameters
+        if np.sum(root**2) < _WEAK_FROM**2:
+            return np.zeros(len(to_parameters), bool)
+        directions, errors, _ = np.linalg.svd(root)
         wide = (directions * errors)[:, errors > _WEAK_FROM]
-        return np.asarray(np.linalg.norm(self.to_design @ wide, axis=1) > 0.95 * model_errors)
-
-    @cached_property
-    def to_design(self) -> Floats:
-        """From whitened coordinates to `parameters`."""
-        bases = self.optimum.likelihood.bases
-        blocks = [bases[part].to_design for part in self.limit.parts]
-        return np.asarray(block_diag(*blocks, np.eye(int(DISPERSION in self.spans))))
+        from_wide, in_all = (np.linalg.norm(to_parameters @ part, axis=1) for part in (wide, root))
+        return np.asarray(from_wide > 0.95 * in_all)

@@ -7,8 +7,7 @@ import numpy as np
 from engine.arrays import Mask
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.estimate import Estimate
-from engine.fitting.fit import Fit
-from engine.fitting.optimum import FEWEST_INFLATED_ROWS
+from engine.fitting.fit import FEWEST_INFLATED_ROWS, Fit
 from engine.structures.catalogue import ZERO, K
 from engine.wording import counted, quoted_list
 
@@ -42,7 +41,7 @@ def _lost_spikes(fit: Fit) -> Iterator[str]:
 
 
 def _spurious(fit: Fit) -> Iterator[str]:
-    if fit.optimum.spurious:
+    if fit.is_spurious:
         yield (
             f"The inflation only singles out fewer than {FEWEST_INFLATED_ROWS} rows, which is no evidence "
             "of a second process. Check those rows, or take the predictors out of that part."
@@ -51,11 +50,12 @@ def _spurious(fit: Fit) -> Iterator[str]:
 
 def _runaway(fit: Fit) -> Iterator[str]:
     """The likelihood does not hold down the mean of a row that a spike explains."""
-    likelihood, wild = fit.optimum.likelihood, 0
-    limit = _BEYOND_THE_DATA * likelihood.rows.y[-1]
-    for value in likelihood.distribution.spikes:
-        at_spike = likelihood.predictive(fit.optimum.point.theta, likelihood.rows.span(value))
-        wild += int(np.sum(at_spike.take(at_spike.at.eta > np.log(limit)).mean() > limit))
+    if not fit.limit.structure.spikes:
+        return
+    limit, predictive = _BEYOND_THE_DATA * fit.sample.tally.values[-1], fit.predictive()
+    far = np.flatnonzero(predictive.at.eta > fit.limit.family.link(limit))
+    at_spike = far[np.isin(fit.sample.y[far], predictive.distribution.spikes)]
+    wild = int(np.sum(predictive.take(at_spike).mean() > limit))
     if wild:
         yield (
             f"In {counted(wild, 'row')} the fitted mean is over {_BEYOND_THE_DATA:,} times the largest "
@@ -92,7 +92,7 @@ def _dispersion_edge(fit: Fit) -> Iterator[str]:
 
 
 def _at_series_limit(fit: Fit) -> bool:
-    return fit.model.structure.truncated and fit.parameters[-1] > 5 and fit.sample.y.max() > 1
+    return fit.model.structure.truncated and fit.phi > 5 and fit.sample.y.max() > 1
 
 
 def _parts(fit: Fit) -> Iterator[str]:
@@ -135,11 +135,11 @@ def _separation(fit: Fit, part: str, names: list[str]) -> Iterator[str]:
 
 
 def _rows_at_edge(fit: Fit, part: str) -> Mask:
-    likelihood = fit.optimum.likelihood
-    flat = fit.curvature.flat[likelihood.spans[part]]
+    flat, basis = fit.coordinates.flat[fit.coordinates.spans[part]], fit.basis(part)
     # A blend with irrational weights moves every row that any flat direction moves.
-    moved = likelihood.bases[part].times(flat @ np.sqrt(np.arange(flat.shape[1]) + np.pi))
-    return fit.problem.unsorted(np.abs(moved)) > 1e-5 * float(np.abs(moved).max())
+    moved = np.empty(basis.n_rows)
+    moved[basis.order] = np.abs(basis.times(flat @ np.sqrt(np.arange(flat.shape[1]) + np.pi)))
+    return moved > 1e-5 * float(moved.max())
 
 
 def _what(fit: Fit, part: str, rows: Mask) -> str:
@@ -148,7 +148,8 @@ def _what(fit: Fit, part: str, rows: Mask) -> str:
         if y.min() == y.max():
             return f"The outcome is always {y[0]:.0f}"
         if fit.model.structure.truncated:
-            limit = " (the log-series distribution)" * fit.model.family.name.startswith("nb")
+            name = fit.model.family.truncated_limit
+            limit = f" ({name})" if name else ""
             return f"The positive counts are so skewed that the fit is best as μ shrinks to 0{limit}"
         return "The fit is best with the count part’s mean at its limit"
     value = 0 if part == ZERO else fit.k
@@ -170,7 +171,7 @@ def _where(fit: Fit, rows: Mask, columns: list[str], part: str) -> tuple[str, st
     for name in columns:
         values = fit.sample.frame.columns[name]
         inside = np.setdiff1d(values[rows], values[~rows])
-        if inside.size and not rows.all() and (name in fit.problem.designs.levels or inside.size == 1):
+        if inside.size and not rows.all() and (name in fit.designs.levels or inside.size == 1):
             covered |= np.isin(values, inside)
             labels = [fit.sample.dataset.column(name).format(value) for value in inside]
             places.append(f"“{name}” is {quoted_list(labels, 'or')}")

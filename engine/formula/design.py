@@ -1,4 +1,4 @@
-"""Terms to design matrices. A term has one entry in each row, so no matrix is built until it is needed."""
+"""Terms to design matrices. Each term makes its own columns, and no matrix is built until it is needed."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -11,7 +11,8 @@ import numpy as np
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
 from engine.errors import InputError
-from engine.formula.parser import Factor, Side, Term, parse_formula, term_name
+from engine.formula.columns import Indicator
+from engine.formula.description import Factor, Formula, Side, Term, term_name
 from engine.formula.sample import Frame, Sample
 from engine.spec import ModelSpec
 
@@ -66,8 +67,15 @@ class CodedTerm:
 
         return [":".join(parts) or "Intercept" for parts in product(*map(spellings, self.factors))]
 
-    def entries(self, frame: Frame) -> tuple[Indices, Floats]:
-        """For each row, which of the term's columns may be non-zero, and its value there."""
+    def at(self, frame: Frame) -> Indicator:
+        """The term's columns for these rows."""
+        return self._product(frame, None)
+
+    def derivatives(self, frame: Frame, column: str) -> list[Indicator]:
+        """Their derivative in a numeric column: by the product rule, the sum of these."""
+        return [self._product(frame, factor) for factor in self.factors if factor.column == column]
+
+    def _product(self, frame: Frame, differentiated: Factor | None) -> Indicator:
         cell, value = np.zeros(frame.n_rows, np.intp), np.ones(frame.n_rows)
         for factor in self.factors:
             if factor in self.categories:
@@ -77,14 +85,11 @@ class CodedTerm:
                 place = place[levels.codes(frame)]
                 cell = cell * len(shown) + np.maximum(place, 0)
                 value *= place >= 0
+            elif factor == differentiated:
+                value *= factor.derivative(frame.columns[factor.column])
             else:
                 value *= frame.evaluate(factor)
-        return cell, value
-
-    def write(self, frame: Frame, out: Floats) -> None:
-        """Fill `out`, which has a line for each of the term's columns."""
-        cell, value = self.entries(frame)
-        out[:] = value if self.width == 1 else (cell == np.arange(self.width)[:, None]) * value
+        return Indicator(cell, value, self.width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,15 +116,14 @@ class Design:
         """Rows × columns. For many rows, prefer `times`."""
         transposed = np.empty((self.width, frame.n_rows))
         for term, span in self.spans():
-            term.write(frame, transposed[span])
+            term.at(frame).write(transposed[span])
         return transposed.T
 
     def times(self, frame: Frame, coefficients: Floats) -> Floats:
         """Xβ"""
         total = np.zeros(frame.n_rows)
         for term, span in self.spans():
-            cell, value = term.entries(frame)
-            total += value * (coefficients[span][cell] if term.width > 1 else coefficients[span])
+            total += term.at(frame).times(coefficients[span])
         return total
 
     def without(self, term: CodedTerm) -> "Design":
@@ -127,6 +131,7 @@ class Design:
 
 
 INTERCEPT = CodedTerm((), {})
+CONSTANT = Design((INTERCEPT,))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,14 +159,12 @@ class Designs:
 
     def intercepts_only(self) -> "Designs":
         """The null model. A hurdle keeps its exposure term, which stands for the offset."""
-        constant = Design((INTERCEPT,))
         exposures = [term for term in self.hurdle.terms if term.factors in [(f,) for f in self.offsets]]
-        hurdle = Design((INTERCEPT, *exposures)) if exposures else constant
-        return replace(self, count=constant, inflation=constant, hurdle=hurdle)
+        hurdle = Design((INTERCEPT, *exposures)) if exposures else CONSTANT
+        return replace(self, count=CONSTANT, inflation=CONSTANT, hurdle=hurdle)
 
 
-def build_designs(sample: Sample, spec: ModelSpec) -> Designs:
-    formula = parse_formula(spec.formula)
+def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
     terms = (*formula.count.terms, *((factor,) for factor in sample.derived))
     formula = replace(formula, count=replace(formula.count, terms=terms))
     offsets = (
@@ -185,7 +188,7 @@ def build_designs(sample: Sample, spec: ModelSpec) -> Designs:
 
 
 def _is_category(sample: Sample, factor: Factor) -> bool:
-    return factor.transform == "C" or sample.dataset.column(factor.column).kind is Kind.CATEGORY
+    return factor.forces_category or sample.dataset.column(factor.column).kind is Kind.CATEGORY
 
 
 def _levels(sample: Sample, name: str) -> Levels:

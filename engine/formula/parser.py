@@ -2,87 +2,15 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from typing import Literal, TypeAlias
 
 from engine.errors import InputError
-from engine.spec import ModelSpec
+from engine.formula.description import BARE_NAME, NUMBER, Factor, Formula, Side, Term, Transform, quote
 
 MAX_TERMS = 2_000
 MAX_NESTING = 20
 
-_BARE_NAME = r"""[^\s~|+\-*:()`^/,=<>"'\[\]{}]+"""
-_TOKEN = re.compile(rf"`(?:[^`]|``)*`|{_BARE_NAME}|\*\*|\S")
-_NUMBER = re.compile(r"\d*\.?\d+")
+_TOKEN = re.compile(rf"`(?:[^`]|``)*`|{BARE_NAME}|\*\*|\S")
 _FUNCTIONS = "log(x), sqrt(x), I(x**2) and C(x)"
-
-Transform: TypeAlias = Literal["", "log", "sqrt", "power", "C"]
-
-
-def quote(name: str) -> str:
-    """A column's name as a formula must spell it."""
-    if re.fullmatch(_BARE_NAME, name) and not _NUMBER.fullmatch(name):
-        return name
-    return "`" + name.replace("`", "``") + "`"
-
-
-@dataclass(frozen=True)
-class Factor:
-    """A column, perhaps transformed."""
-
-    column: str
-    transform: Transform = ""
-    power: float = 2
-
-    @property
-    def name(self) -> str:
-        """As tables show it, without backticks."""
-        return self._around(self.column)
-
-    def __str__(self) -> str:
-        return self._around(quote(self.column))
-
-    def _around(self, column: str) -> str:
-        if self.transform == "power":
-            return f"I({column}**{self.power:g})"
-        return f"{self.transform}({column})" if self.transform else column
-
-
-Term: TypeAlias = tuple[Factor, ...]
-"""A product of factors; the intercept is the empty product."""
-
-
-def term_name(term: Term) -> str:
-    return ":".join(factor.name for factor in term) or "Intercept"
-
-
-@dataclass(frozen=True)
-class Side:
-    terms: tuple[Term, ...] = ()
-    intercept: bool = True
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(factor.column for term in self.terms for factor in term))
-
-    def __str__(self) -> str:
-        terms = " + ".join(":".join(map(str, term)) for term in self.terms)
-        return (terms or "1") + ("" if self.intercept else " - 1")
-
-
-@dataclass(frozen=True)
-class Formula:
-    outcome: str
-    count: Side = Side()
-    zero: Side | None = None
-    """None where the formula has no `|`."""
-
-    @property
-    def predictors(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.count.columns + (self.zero.columns if self.zero else ())))
-
-    def __str__(self) -> str:
-        return f"{quote(self.outcome)} ~ {self.count}" + (f" | {self.zero}" if self.zero else "")
 
 
 def parse_formula(text: str) -> Formula:
@@ -177,7 +105,7 @@ class _Parser:
             )
         column = self._column()
         power = 2.0
-        if function == "I" and self._accept("**", "^") and _NUMBER.fullmatch(self._next):
+        if function == "I" and self._accept("**", "^") and NUMBER.fullmatch(self._next):
             power = float(self._take())
         elif function == "I":
             raise InputError(f"I(…) raises one column to a power, as in I({quote(column)}**2).")
@@ -219,9 +147,3 @@ class _Parser:
             hint = f"Write a power as I({self._previous}**2)."
         place = f"after “{self._previous}”" if self._previous else "at its start"
         return InputError(f"The formula cannot have “{self._next}” {place}. {hint}")
-
-
-def spec_columns(spec: ModelSpec) -> tuple[str, ...]:
-    """Every column that the analysis uses; a row with a gap in one of them is left out."""
-    formula = parse_formula(spec.formula)
-    return tuple(dict.fromkeys([formula.outcome, *formula.predictors, *spec.role_columns]))

@@ -9,8 +9,9 @@ import numpy as np
 from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing.expression import UNDEFINED
+from engine.data.tally import Tally
 from engine.errors import InputError
-from engine.formula.parser import Factor, Formula, parse_formula, spec_columns
+from engine.formula.description import Factor, Formula
 from engine.spec import ModelSpec
 from engine.wording import counted
 
@@ -33,18 +34,13 @@ class Frame:
         return Frame(self.n_rows, {**self.columns, name: np.broadcast_to(values, self.n_rows)})
 
     def evaluate(self, factor: Factor) -> Floats:
-        values = self.columns[factor.column]
-        with np.errstate(all="ignore"):
-            if factor.transform == "power":
-                return values**factor.power
-            if factor.transform == "log":
-                return np.log(values)
-            return np.sqrt(values) if factor.transform == "sqrt" else values
+        return factor.of(self.columns[factor.column])
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
     dataset: Dataset
+    formula: Formula
     positions: Indices
     """Where each row is in the dataset."""
     frame: Frame
@@ -67,6 +63,23 @@ class Sample:
     def frequencies(self) -> Floats:
         """`weights`, or ones."""
         return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @cached_property
+    def by_outcome(self) -> Indices:
+        """The rows in ascending order of the outcome."""
+        # NumPy sorts 16-bit integers by radix, several times faster than floats.
+        return np.argsort(self.y.astype(np.uint16) if self.y.max() < 2**16 else self.y, kind="stable")
+
+    @cached_property
+    def tally(self) -> Tally:
+        y = self.y[self.by_outcome]
+        firsts = np.flatnonzero(np.diff(y, prepend=-1))
+        if self.weights is None:
+            return Tally(y[firsts], np.diff(firsts, append=len(y)).astype(float))
+        return Tally(y[firsts], np.add.reduceat(self.weights[self.by_outcome], firsts))
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.weights is None else values * self.weights
 
     def total(self, values: Floats | Mask) -> float:
         """The sum over observations."""
@@ -98,9 +111,8 @@ def cell_error(dataset: Dataset, column: Column, positions: Indices, reason: str
     )
 
 
-def select_sample(dataset: Dataset, spec: ModelSpec) -> Sample:
-    formula = parse_formula(spec.formula)
-    columns = [dataset.column(name) for name in spec_columns(spec)]
+def select_sample(dataset: Dataset, formula: Formula, spec: ModelSpec) -> Sample:
+    columns = [dataset.column(name) for name in formula.columns(spec)]
     _check_roles(dataset, formula, spec)
     included = np.ones(dataset.n_rows, bool) if dataset.included is None else dataset.included
     complete = included.copy()
@@ -116,8 +128,8 @@ def select_sample(dataset: Dataset, spec: ModelSpec) -> Sample:
     positions = np.flatnonzero(complete)
     frame = whole if complete.all() else whole.take(positions)
     weights = frame.columns[spec.weights] if spec.weights else None
-    sample = Sample(dataset, positions, frame, frame.columns[formula.outcome], weights, n_dropped)
-    _check_values(sample, formula, spec)
+    sample = Sample(dataset, formula, positions, frame, frame.columns[formula.outcome], weights, n_dropped)
+    _check_values(sample, spec)
     return sample
 
 
@@ -158,11 +170,6 @@ def _nothing_left(columns: list[Column], included: Mask) -> InputError:
     )
 
 
-def _transformed(formula: Formula) -> list[Factor]:
-    terms = formula.count.terms + (formula.zero.terms if formula.zero else ())
-    return list(dict.fromkeys(f for term in terms for f in term if f.transform not in ("", "C")))
-
-
 def _check_roles(dataset: Dataset, formula: Formula, spec: ModelSpec) -> None:
     if formula.outcome in (*formula.predictors, spec.exposure, spec.offset, spec.weights):
         raise InputError(f"“{formula.outcome}” is the outcome, so it cannot have another role too.")
@@ -171,15 +178,15 @@ def _check_roles(dataset: Dataset, formula: Formula, spec: ModelSpec) -> None:
         "An exposure": spec.exposure,
         "An offset": spec.offset,
         "A weight": spec.weights,
-        **{factor.name: factor.column for factor in _transformed(formula)},
+        **{factor.name: factor.column for factor in formula.factors if factor.is_computed},
     }
     for role, name in roles.items():
         if name is not None:
             require_numbers(dataset, dataset.column(name), role)
 
 
-def _check_values(sample: Sample, formula: Formula, spec: ModelSpec) -> None:
-    y, values = sample.y, sample.frame.columns
+def _check_values(sample: Sample, spec: ModelSpec) -> None:
+    y, values, formula = sample.y, sample.frame.columns, sample.formula
     for name, column in values.items():
         sample.refuse(name, np.abs(column) > LARGEST_VALUE, "A value this large cannot be analysed.")
     sample.refuse(
@@ -206,6 +213,6 @@ def _check_values(sample: Sample, formula: Formula, spec: ModelSpec) -> None:
         weights = values[spec.weights]
         wrong = (weights < 0) | (weights != np.floor(weights)) | (weights > LARGEST_COUNT)
         sample.refuse(spec.weights, wrong, "A weight is how often the row occurs: a whole number, 0 or more.")
-    for factor in _transformed(formula):
+    for factor in (factor for factor in formula.factors if factor.is_computed):
         undefined = ~(np.abs(sample.frame.evaluate(factor)) <= LARGEST_VALUE)
         sample.refuse(factor.column, undefined, f"{factor.name} does not exist for that value.")

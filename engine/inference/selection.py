@@ -53,18 +53,16 @@ def recommend(fits: Sequence[Fit], k_from_data: bool) -> Recommendation:
 def singles_out_rows(fit: Fit) -> bool:
     """Whether the fit owes its likelihood to a part that describes only a few rows."""
     is_thin = K in fit.limit.parts and fit.sample.total(fit.sample.y == fit.k) < _FEWEST_IN_A_SPIKE
-    return fit.optimum.spurious or is_thin
+    return fit.is_spurious or is_thin
 
 
 def _price(fit: Fit, k_from_data: bool) -> float:
     model = fit.model
     price = _PRICE_OF_TRUNCATION if model.structure is ZERO_TRUNCATED else 0.0
     if model.family.dispersion:
-        price += chdtri(1, DISPERSION_LEVEL) + (
-            0.0 if model.family.name == "nb2" else _PRICE_OF_A_RARER_FAMILY
-        )
+        price += chdtri(1, DISPERSION_LEVEL) + (0.0 if model.family.is_usual else _PRICE_OF_A_RARER_FAMILY)
     for part in model.structure.spikes:
         # Bonferroni's correction, for a k that could have been any of the counts.
-        candidates = len(fit.problem.tally.values) if k_from_data and part == K else 1
+        candidates = len(fit.sample.tally.values) if k_from_data and part == K else 1
         price += chdtri(fit.basis(part).rank, STRUCTURE_LEVEL / candidates)
     return float(price)

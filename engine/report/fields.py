@@ -11,6 +11,7 @@ def picked(source: object, *names: str) -> Record:
     return {name: getattr(source, name) for name in names}
 
 
-def record_of_test(test: Test) -> Record:
-    record = picked(test, "name", "models", "statistic", "df", "p", "null")
+def record_of_test(test: Test[Any]) -> Record:
+    record = {"name": test.name, "models": [str(model) for model in test.models]}
+    record |= picked(test, "statistic", "df", "p", "null")
     return record | (picked(test, "part", "term") if test.term else {})

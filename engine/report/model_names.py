@@ -2,21 +2,7 @@
 
 from collections.abc import Iterable
 
-from engine.structures.catalogue import MODELS, Model
-
-_SOURCES = {
-    "nb2": "Cameron and Trivedi 2013",
-    "nb1": "Cameron and Trivedi 2013",
-    "genpois": "Consul and Famoye 1992",
-    "cmp": "Huang 2017",
-    "zi-": "Lambert 1992",
-    "hurdle-": "Mullahy 1986",
-    "zt-": "Grogger and Carson 1991",
-}
-
-
-def short(name: str) -> str:
-    return MODELS[name].short_label
+from engine.structures.catalogue import Model
 
 
 def spelled_out(model: Model) -> str:
@@ -42,5 +28,4 @@ def abbreviations(models: Iterable[Model]) -> str:
 
 
 def model_sources(models: list[Model]) -> list[str]:
-    keys = [key for model in models for key in (model.family.name, model.structure.prefix)]
-    return sorted({_SOURCES[key] for key in keys if key in _SOURCES})
+    return sorted({own.citation for model in models for own in (model.family, model.structure)} - {""})

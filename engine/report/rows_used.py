@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.data.dataset import Dataset
-from engine.formula.parser import spec_columns
 from engine.formula.sample import Sample
 from engine.report.wording import sentences
 from engine.spec import ModelSpec
@@ -19,7 +18,8 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
     used, gaps = len(sample.y), []
     if sample.n_dropped:
         missing = {
-            name: int(np.isnan(dataset.column(name).values[included]).sum()) for name in spec_columns(spec)
+            name: int(np.isnan(dataset.column(name).values[included]).sum())
+            for name in sample.formula.columns(spec)
         }
         ranked = sorted(filter(missing.get, missing), key=lambda name: -missing[name])
         gaps = [quoted(name) + (f" ({missing[name]:,})" if len(ranked) > 1 else "") for name in ranked]

@@ -1,11 +1,12 @@
 """Every model: a family in a structure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 from engine.errors import InputError
 from engine.families.base import Family
-from engine.families.registry import FAMILIES, POISSON
-from engine.families.terms import COUNT
+from engine.families.registry import FAMILIES
+from engine.families.terms import COUNT, DISPERSION
 from engine.spec import LinkName
 from engine.structures.distribution import CountDistribution
 from engine.structures.inflated import Inflated
@@ -27,6 +28,7 @@ class Structure:
     help: str
     spikes: tuple[str, ...] = ()
     truncated: bool = False
+    citation: str = ""
 
     @property
     def inflated(self) -> bool:
@@ -43,6 +45,7 @@ ZERO_INFLATED = Structure(
     "Are there extra zeros?",
     "Some rows can only be zero; the others may be zero by chance.",
     spikes=(ZERO,),
+    citation="Lambert 1992",
 )
 HURDLE = Structure(
     "hurdle-",
@@ -52,6 +55,7 @@ HURDLE = Structure(
     "One process decides between none and some; another decides how many.",
     spikes=(ZERO,),
     truncated=True,
+    citation="Mullahy 1986",
 )
 K_INFLATED = Structure(
     "ki-",
@@ -76,6 +80,7 @@ ZERO_TRUNCATED = Structure(
     "Could zeros not be recorded?",
     "Only rows with at least one event are in the data, as with nights in hospital.",
     truncated=True,
+    citation="Grogger and Carson 1991",
 )
 STRUCTURES = (PLAIN, ZERO_INFLATED, HURDLE, K_INFLATED, ZERO_AND_K_INFLATED, ZERO_TRUNCATED)
 
@@ -84,8 +89,13 @@ _ALIASES = {"zip": "zi-poisson", "zinb": "zi-nb2", "kip": "ki-poisson", "kinb": 
 
 @dataclass(frozen=True)
 class Model:
+    """It is the key to fits and tests, so two models may share a name."""
+
     family: Family
     structure: Structure = PLAIN
+
+    def __str__(self) -> str:
+        return self.name
 
     @property
     def name(self) -> str:
@@ -106,6 +116,11 @@ class Model:
     def parts(self) -> tuple[str, ...]:
         return (COUNT, *self.structure.spikes)
 
+    @property
+    def all_parts(self) -> tuple[str, ...]:
+        """With the dispersion, which is a part too."""
+        return (*self.parts, DISPERSION) if self.family.dispersion else self.parts
+
     def distribution(self, k: int | None = None, link: LinkName = "logit") -> CountDistribution:
         distribution: CountDistribution = Plain(self.family)
         if self.structure.truncated:
@@ -121,17 +136,18 @@ class Model:
         """Whether `other` is this model with some of its parameters fixed."""
         mine, theirs = self.structure, other.structure
         fewer_spikes = mine.inflated and not theirs.truncated and set(theirs.spikes) < set(mine.spikes)
-        return self != other and other.family in (self.family, POISSON) and (theirs == mine or fewer_spikes)
+        return (
+            self != other
+            and other.family in (self.family, self.family.nested)
+            and (theirs == mine or fewer_spikes)
+        )
 
     def simpler(self) -> tuple["Model", ...]:
         """The nested models that lack just the dispersion, or just one spike."""
-        return tuple(
-            model for model in MODELS.values() if self.nests(model) and model._size == self._size - 1
-        )
-
-    @property
-    def _size(self) -> int:
-        return len(self.parts) + (self.family.dispersion is not None)
+        families = [family for family in (self.family.nested, self.family) if family]
+        others = (replace(self, structure=s, family=f) for s, f in product(STRUCTURES, families))
+        size = len(self.all_parts) - 1
+        return tuple(other for other in others if self.nests(other) and len(other.all_parts) == size)
 
 
 MODELS = {

@@ -8,12 +8,12 @@ import numpy as np
 
 from engine.arrays import Floats, Indices, Mask
 from engine.families.counts import Counts
-from engine.families.terms import COUNT, RowTerms
+from engine.families.terms import COUNT, DISPERSION, RowTerms
 
 
 @dataclass(frozen=True, slots=True)
 class Predictors:
-    """Each part's linear predictor for each row, and the working dispersion that all rows share."""
+    """Each part's linear predictor for each row. A constant dispersion's is one number, which is faster."""
 
     parts: Mapping[str, Floats]
     phi: float = 0.0
@@ -24,6 +24,11 @@ class Predictors:
 
     def take(self, rows: Indices | Mask | slice) -> "Predictors":
         return Predictors({part: values[rows] for part, values in self.parts.items()}, self.phi)
+
+    def moved(self, step: float, *names: str) -> "Predictors":
+        """With `step` added to the linear predictors of those parts."""
+        parts = {part: values + step if part in names else values for part, values in self.parts.items()}
+        return Predictors(parts, self.phi + step if DISPERSION in names else self.phi)
 
     def with_eta(self, eta: Floats) -> "Predictors":
         return Predictors({**self.parts, COUNT: eta}, self.phi)

@@ -17,7 +17,7 @@ class Plain(CountDistribution):
         return self._family.terms(counts, at.eta, at.phi, derivatives)
 
     def mean(self, at: Predictors) -> Floats:
-        return np.exp(at.eta)
+        return self._family.mean(at.eta)
 
     def variance(self, at: Predictors) -> Floats:
         return self._family.variance(at.eta, at.phi)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from engine.arrays import Floats
-from engine.fitting.estimate import Z_95
+from engine.fitting.covariance import Z_95
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import LEAST_VARIANCE
 from engine.inference.hypotheses.result import LEVEL, chi_squared_p

@@ -11,7 +11,6 @@ from engine.data.dataset import Kind
 from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.formula.parser import parse_formula
 from engine.formula.sample import Frame
 from engine.inference.effects.delta import estimable_rows
 from engine.inference.effects.new_rows import model_inputs
@@ -50,7 +49,7 @@ class Forecast:
 
 def forecast(fit: Fit, timeline: Timeline, spec: FitSpec, progress: Progress) -> Forecast:
     """From the last count in the data, held out or not."""
-    outcome, clock = parse_formula(spec.formula).outcome, timeline.clock
+    outcome, clock = fit.sample.formula.outcome, timeline.clock
     observed = timeline.past(outcome, np.arange(timeline.length))
     first = int(np.flatnonzero(~np.isnan(observed))[-1]) + 1
     steps = first + np.arange(spec.forecast)
@@ -59,7 +58,7 @@ def forecast(fit: Fit, timeline: Timeline, spec: FitSpec, progress: Progress) ->
     coefficients = _coefficients(fit, rng)
     feedback = [term for term in timeline.terms if term.source == outcome]
     longest = max((term.lag for term in feedback), default=0)
-    ceiling = np.log(_RUNAWAY * (np.nanmax(observed) + 1))
+    ceiling = fit.limit.family.link(_RUNAWAY * (np.nanmax(observed) + 1))
     drawn: dict[int, Floats] = {}
     lines, stopped = [], ""
     for place, step in enumerate(steps.tolist()):
@@ -94,7 +93,7 @@ def _coefficients(fit: Fit, rng: np.random.Generator) -> dict[str, Floats]:
     """
     parts = {part: fit.coefficients(part)[None, :] for part in fit.limit.parts}
     is_regular = [estimate.state == "regular" for estimate in fit.estimates if estimate.part == COUNT]
-    root = fit.error_roots(np.eye(len(fit.parameters))[fit.spans[COUNT]])
+    root = fit.whitened(np.eye(len(fit.parameters))[fit.spans[COUNT]]) @ fit.covariance.root
     root = np.where(np.array(is_regular)[:, None], np.nan_to_num(root), 0.0)
     parts[COUNT] = parts[COUNT].repeat(2 * PATHS, axis=0)
     parts[COUNT][PATHS:] += rng.standard_normal((PATHS, root.shape[1])) @ root.T
@@ -127,7 +126,7 @@ def _step(
 def _future(
     fit: Fit, timeline: Timeline, spec: FitSpec, steps: Indices
 ) -> tuple[Frame, tuple[Assumption, ...]]:
-    outcome, derived = parse_formula(spec.formula).outcome, {term.column.name for term in timeline.terms}
+    outcome, derived = fit.sample.formula.outcome, {term.column.name for term in timeline.terms}
     plain = [own.name for own in model_inputs(fit) if own.name not in derived]
     needed = dict.fromkeys(plain, 0)
     for name, lag in spec.predictor_lags:

@@ -7,9 +7,10 @@ from typing import Literal
 import numpy as np
 
 from engine.arrays import Floats, Indices
-from engine.data.dataset import Column, Dataset, Kind
+from engine.data.dataset import Column, Kind
 from engine.errors import InputError
-from engine.formula.parser import Factor, parse_formula
+from engine.formula.description import Factor, Formula
+from engine.formula.sample import Sample
 from engine.spec import ModelSpec
 from engine.timeseries.clock import Clock
 
@@ -48,16 +49,16 @@ class TimeTerm:
             return np.log(np.maximum(earlier, 1))
         return np.where(np.isnan(earlier), np.nan, earlier == 0) if self.role == "zero lag" else earlier
 
-    def factors(self, spec: ModelSpec) -> list[Factor]:
+    def factors(self, formula: Formula) -> list[Factor]:
         """A lagged predictor is transformed as the formula transforms the predictor itself."""
-        terms = parse_formula(spec.formula).count.terms if self.role == "lag" else ()
+        terms = formula.count.terms if self.role == "lag" else ()
         own = [term[0] for term in terms if len(term) == 1 and term[0].column == self.source]
         return [replace(factor, column=self.column.name) for factor in own or [Factor("")]]
 
 
-def time_terms(dataset: Dataset, spec: ModelSpec, clock: Clock) -> tuple[TimeTerm, ...]:
-    terms = (*_lags(dataset, spec), *_trend(spec, clock), *_season(spec, clock), *_waves(spec, clock))
-    taken = {name.casefold() for name in dataset.names}
+def time_terms(sample: Sample, spec: ModelSpec, clock: Clock) -> tuple[TimeTerm, ...]:
+    terms = (*_lags(sample, spec), *_trend(spec, clock), *_season(spec, clock), *_waves(spec, clock))
+    taken = {name.casefold() for name in sample.dataset.names}
 
     def named_apart(term: TimeTerm) -> TimeTerm:
         name = term.column.name
@@ -72,8 +73,8 @@ def _blank(name: str, kind: Kind = Kind.NUMBER, levels: tuple[str, ...] = ()) ->
     return Column(name, kind, np.empty(0), levels)
 
 
-def _lags(dataset: Dataset, spec: ModelSpec) -> Iterator[TimeTerm]:
-    outcome = parse_formula(spec.formula).outcome
+def _lags(sample: Sample, spec: ModelSpec) -> Iterator[TimeTerm]:
+    outcome = sample.formula.outcome
     for lag in sorted(set(spec.lags)):
         yield TimeTerm("log lag", _blank(f"log {outcome} (lag {lag})"), outcome, lag)
         yield TimeTerm("zero lag", _blank(f"zero {outcome} (lag {lag})"), outcome, lag)
@@ -81,7 +82,7 @@ def _lags(dataset: Dataset, spec: ModelSpec) -> Iterator[TimeTerm]:
         if name in (outcome, spec.time):
             role = "the outcome, which has lags of its own" if name == outcome else "the time column"
             raise InputError(f"“{name}” cannot be lagged as a predictor, because it is {role}.", name)
-        column = dataset.column(name)
+        column = sample.dataset.column(name)
         yield TimeTerm("lag", _blank(f"{name} (lag {lag})", column.kind, column.levels), name, lag)
 
 

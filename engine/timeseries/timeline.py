@@ -72,8 +72,9 @@ class Arranged:
 
 def arrange(dataset: Dataset, spec: FitSpec, progress: Progress | None = None) -> Arranged:
     """Levels and designs are learned from the rows to fit alone."""
-    _check_options(spec)
-    sample, held_out, timeline = select_sample(dataset, spec), None, None
+    formula = parse_formula(spec.formula)
+    _check_options(spec, formula.outcome)
+    sample, held_out, timeline = select_sample(dataset, formula, spec), None, None
     if spec.time:
         progress = progress or Progress()
         progress.check()
@@ -81,9 +82,8 @@ def arrange(dataset: Dataset, spec: FitSpec, progress: Progress | None = None) -
     if spec.holdout_last:
         sample, held_out = _split(sample, spec.holdout_last, timeline)
     if not sample.y.any():
-        outcome = parse_formula(spec.formula).outcome
-        raise InputError(f"“{outcome}” is zero in every row that is left to fit.", outcome)
-    return Arranged(sample, build_designs(sample, spec), held_out, timeline)
+        raise InputError(f"“{formula.outcome}” is zero in every row that is left to fit.", formula.outcome)
+    return Arranged(sample, build_designs(sample, formula, spec), held_out, timeline)
 
 
 def _asked(spec: FitSpec) -> dict[str, bool]:
@@ -97,10 +97,10 @@ def _asked(spec: FitSpec) -> dict[str, bool]:
     }
 
 
-def _check_options(spec: FitSpec) -> None:
+def _check_options(spec: FitSpec, outcome: str) -> None:
     if not spec.time and (needing := [name for name, is_on in _asked(spec).items() if is_on]):
         raise InputError(f"{needing[0]} need a time column, which puts the rows in order.")
-    if spec.time == parse_formula(spec.formula).outcome:
+    if spec.time == outcome:
         raise InputError(f"“{spec.time}” is the outcome, so it cannot be the time too.")
     if spec.se == "newey-west" and spec.cluster:
         raise InputError("Standard errors can be Newey–West or clustered, but not both.")
@@ -164,12 +164,12 @@ def _with_terms(
     sample: Sample, timeline: Timeline, spec: FitSpec, progress: Progress
 ) -> tuple[Sample, Timeline]:
     dataset = sample.dataset
-    terms = time_terms(dataset, spec, timeline.clock)
+    terms = time_terms(sample, spec, timeline.clock)
     if (longest := max((term.lag for term in terms), default=0)) >= timeline.length:
         raise InputError(
             f"A lag of {longest:,} is too long for a series of {timeline.clock.count(timeline.length)}."
         )
-    _check_past(timeline, parse_formula(spec.formula).outcome)
+    _check_past(timeline, sample.formula.outcome)
     columns, known = [], np.ones(dataset.n_rows, bool)
     for term in terms:
         progress.check()
@@ -190,7 +190,7 @@ def _with_terms(
     progress.check()
     ordered = sample.take(row_at[kept])
     progress.check()
-    factors = tuple(factor for term in terms for factor in term.factors(spec))
+    factors = tuple(factor for term in terms for factor in term.factors(sample.formula))
     ordered = replace(
         ordered,
         dataset=replace(dataset, columns=(*dataset.columns, *columns)),
@@ -200,7 +200,7 @@ def _with_terms(
     )
     progress.check()
     for term in (term for term in terms if term.role == "lag"):
-        for factor in term.factors(spec):
+        for factor in term.factors(sample.formula):
             if (undefined := ~(np.abs(ordered.frame.evaluate(factor)) <= LARGEST_VALUE)).any():
                 earlier = timeline.steps.searchsorted(timeline.steps_of(ordered)[undefined] - term.lag)
                 reason = f"{factor.name} does not exist for that value."

@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import combinations
 
 from engine.errors import InputError
-from engine.formula.parser import Factor, Formula, Side, Term, parse_formula
+from engine.formula.description import Factor, Formula, Side, Term
+from engine.formula.parser import parse_formula
 
 BLANK = Formula("")
 

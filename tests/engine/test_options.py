@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
 from engine.cli.flags import add_flags, given_values
-from engine.formula.parser import spec_columns
+from engine.formula.parser import parse_formula
 from engine.options import Group, column_option, option
 
 
@@ -26,7 +26,7 @@ def test_a_declared_option_gets_its_flag():
 
 def test_columns_are_read_and_renamed_wherever_an_option_names_them():
     spec = Extended(formula="y ~ x", panel="p", predictor_lags=(("r", 1),), references=(("g", "a"),))
-    assert spec_columns(spec) == ("y", "x", "r", "p")
+    assert parse_formula(spec.formula).columns(spec) == ("y", "x", "r", "p")
     assert spec.with_columns(str.upper) == Extended(
         formula="y ~ x", panel="P", predictor_lags=(("R", 1),), references=(("G", "a"),)
     )

@@ -17,6 +17,7 @@ from engine.analyses.distributions.spec import DistributionSpec
 from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
+from engine.formula.description import Formula
 from engine.formula.sample import (
     LARGEST_COUNT,
     LARGEST_VALUE,
@@ -79,7 +80,7 @@ def select(dataset: Dataset, spec: DistributionSpec) -> Selection:
         raise InputError(f"There are no rows to analyse: none has a value in {wanted}.", column.name)
     require_numbers(dataset, column, "A distribution")
     y, n_dropped = column.values[positions], int(included.sum()) - len(positions)
-    sample = Sample(dataset, positions, Frame(len(y), {}), y, None, n_dropped)
+    sample = Sample(dataset, Formula(column.name), positions, Frame(len(y), {}), y, None, n_dropped)
     sample.refuse(column.name, np.abs(y) > LARGEST_VALUE, "A value this large cannot be analysed.")
     sample.refuse(column.name, (y > 0) & (y < 1 / LARGEST_VALUE), "A value this small cannot be analysed.")
     selection = Selection(sample, _distributions(spec, column, y), by)

@@ -50,7 +50,7 @@ class Group:
     negatives: int
     """How many values were set aside because no distribution in the analysis can take them."""
     outcomes: tuple[Fitted | Unfitted, ...]
-    tests: tuple[Test, ...]
+    tests: tuple[Test[str], ...]
 
     @property
     def fits(self) -> tuple[Fitted, ...]:

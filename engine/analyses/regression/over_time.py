@@ -10,12 +10,12 @@ from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
 from engine.formula.design import Designs
-from engine.formula.parser import parse_formula
 from engine.formula.sample import Sample
 from engine.inference.holdout import holdout_scores, predictable
 from engine.inference.hypotheses.result import Test, chi_squared_test
 from engine.inference.scores import Scores
 from engine.progress import Progress
+from engine.structures.catalogue import Model
 from engine.timeseries.autocorrelation import Correlogram, correlogram, residual_series
 from engine.timeseries.forecast import Forecast, forecast
 from engine.timeseries.terms import season_length
@@ -31,7 +31,7 @@ class Series:
 
     def __init__(self, timeline: Timeline, sample: Sample, spec: RegressionSpec) -> None:
         self.timeline, self.clock, self._spec = timeline, timeline.clock, spec
-        self.fitted_steps = timeline.steps_of(sample)
+        self.fitted_steps, self._outcome = timeline.steps_of(sample), sample.formula.outcome
         self.period = season_length(spec, timeline.clock) if timeline.clock.even else None
         self._correlograms: dict[Fit, Correlogram | None] = {}
         self._forecasts: dict[tuple[Fit, int, int], Forecast] = {}
@@ -40,7 +40,7 @@ class Series:
     def observed(self) -> Floats:
         """From step 0 to the last count, with NaN in the gaps."""
         timeline, spec = self.timeline, self._spec
-        y = timeline.dataset.column(parse_formula(spec.formula).outcome).values[timeline.positions]
+        y = timeline.dataset.column(self._outcome).values[timeline.positions]
         weights = timeline.dataset.column(spec.weights).values[timeline.positions] if spec.weights else None
         known = ~np.isnan(y if weights is None else y * weights)
         return mean_by_step(timeline.steps[known], y[known], None if weights is None else weights[known])
@@ -56,11 +56,11 @@ class Series:
             self._correlograms[fit] = correlogram(residuals, self.period, set(self._spec.lags))
         return self._correlograms[fit]
 
-    def ljung_box(self, fits: Sequence[Fit], progress: Progress) -> Iterator[Test]:
+    def ljung_box(self, fits: Sequence[Fit], progress: Progress) -> Iterator[Test[Model]]:
         for fit in fits:
             progress.check()
             if found := self.correlogram(fit):
-                yield chi_squared_test("ljung-box", fit.name, found.statistic, found.df)
+                yield chi_squared_test("ljung-box", fit.model, found.statistic, found.df)
 
     def forecast(self, fit: Fit, spec: RegressionSpec, progress: Progress) -> Forecast:
         key = (fit, spec.forecast, spec.seed)

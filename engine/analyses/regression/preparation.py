@@ -8,12 +8,11 @@ from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Dataset, Kind
 from engine.errors import InputError
-from engine.families.registry import POISSON
-from engine.fitting import sandwich
+from engine.families.poisson import POISSON
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.fitter import fit_model, too_many_parameters, why_not
-from engine.fitting.problem import Problem
-from engine.formula.parser import parse_formula
+from engine.fitting.independent.estimator import IndependentRows
+from engine.inference.covariance import sandwich
 from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.zeros import Spike, find_spike
@@ -53,30 +52,30 @@ class Preparation:
         self.arranged = rows = arrange(dataset, spec, progress)
         self.series = Series(rows.timeline, rows.sample, spec) if rows.timeline else None
         self.holdout = Holdout(rows.held_out, rows.sample, rows.designs, spec) if rows.held_out else None
-        self.problem = Problem(rows.sample, rows.designs, spec.link)
-        if reason := too_many_parameters(self.problem, Model(POISSON), progress):
+        self.estimator = IndependentRows(rows.sample, rows.designs, spec.link)
+        if reason := too_many_parameters(self.estimator, Model(POISSON), progress):
             raise InputError(reason)
         for model in named_models(spec):
-            self.problem.n_params(model, progress)  # builds the bases, which are part of the set-up
-        self.sandwich = sandwich.robust(self.problem) if spec.se == "robust" else None
+            self.estimator.n_params(model, progress)  # builds the bases, which are part of the set-up
+        self.errors = sandwich.robust(rows.sample) if spec.se == "robust" else None
         if spec.cluster:
-            self.sandwich = sandwich.clustered(self.problem, spec.cluster)
+            self.errors = sandwich.clustered(rows.sample, spec.cluster)
         if self.series and spec.se == "newey-west":
-            self.sandwich = sandwich.newey_west(self.problem, self.series.fitted_steps, spec.bandwidth)
+            self.errors = sandwich.newey_west(self.series.fitted_steps, spec.bandwidth)
         self.seconds = time.perf_counter() - began
         self._fits: dict[tuple[Model, int | None], Fit | Failure] = {}
-        self._bootstraps: dict[tuple[Fit, Fit, int, int], Test] = {}
+        self._bootstraps: dict[tuple[Fit, Fit, int, int], Test[Model]] = {}
         self._spikes: list[Spike | None] = []
 
     def models(self, spec: RegressionSpec, progress: Progress) -> list[Model]:
         """Those asked for by name, and for `all` those that apply to the data."""
         models = named_models(spec)
         if ALL_MODELS in spec.models:
-            has_zeros, k = self.problem.rows.y[0] == 0, self._k(spec, progress)
+            has_zeros, k = self.arranged.sample.tally.zeros, self._k(spec, progress)
             models += [
                 model
                 for model in MODELS.values()
-                if not why_not(self.problem, model, k) and (has_zeros or ZERO not in model.parts)
+                if not why_not(self.estimator, model, k) and (has_zeros or ZERO not in model.parts)
             ]
         if not models:
             raise InputError("Choose at least one model.")
@@ -89,7 +88,7 @@ class Preparation:
         key = (model, spec.k if K in model.parts else None)
         if key not in self._fits:
             k = self._k(spec, progress) if K in model.parts else None
-            outcome = fit_model(self.problem, model, progress, k, self.sandwich)
+            outcome = fit_model(self.estimator, model, progress, k, self.errors)
             if isinstance(outcome, Fit) and k != key[1]:
                 chosen = f"k = {k} was chosen from the data, which flatters any test of the spike."
                 outcome = replace(outcome, notes=(*outcome.notes, chosen))
@@ -107,34 +106,36 @@ class Preparation:
         spike = None if spec.k else self.spike(progress)
         return spike.k if spike else spec.k
 
-    def bootstrapped(self, test: Test, fits: Sequence[Fit], spec: RegressionSpec, progress: Progress) -> Test:
+    def bootstrapped(
+        self, test: Test[Model], fits: Sequence[Fit], spec: RegressionSpec, progress: Progress
+    ) -> Test[Model]:
         """The test as it is, unless it lacks a p and a bootstrap was asked for."""
         if test.null != "none" or not spec.bootstrap:
             return test
-        restricted, full = (next(fit for fit in fits if fit.name == name) for name in test.models)
+        restricted, full = (next(fit for fit in fits if fit.model == own) for own in test.models)
         key = (restricted, full, spec.bootstrap, spec.seed)
         if key not in self._bootstraps:
             self._bootstraps[key] = bootstrap_ratio(test, *key, progress)
         return self._bootstraps[key]
 
     def notes(self, fits: Sequence[Fit]) -> Iterator[str]:
-        sample, designs = self.problem.sample, self.problem.designs
+        sample, designs = self.estimator.sample, self.estimator.designs
         if count := sample.n_dropped:
             rows = "1 row has" if count == 1 else f"{count:,} rows have"
             yield f"{rows} a missing value; such rows are left out of every model."
         yield from self.series.notes() if self.series else ()
         yield from self.holdout.notes() if self.holdout else ()
-        for name in parse_formula(self.spec.formula).predictors:
+        for name in sample.formula.predictors:
             if sample.dataset.column(name).kind is Kind.DATE and name not in designs.levels:
                 yield f"“{name}” is a date, so it enters as days since 1 January 1970."
         if designs.offsets and any(fit.model.structure.truncated and ZERO in fit.model.parts for fit in fits):
             yield "In hurdle models an exposure that varies is also an estimated term of the zero part."
-        if self.sandwich:
+        if fits and (covariance := fits[0].covariance).is_robust:
             yield (
-                f"Standard errors are {self.sandwich.label}. Likelihood-ratio tests, Vuong’s test, "
+                f"Standard errors are {covariance.label}. Likelihood-ratio tests, Vuong’s test, "
                 "AIC and BIC still assume independent rows."
             )
-            if self.spec.cluster and self.sandwich.units < FEW_CLUSTERS:
+            if self.spec.cluster and covariance.units < FEW_CLUSTERS:
                 yield f"With fewer than {FEW_CLUSTERS} clusters, clustered errors tend to be too small."
 
 

@@ -68,7 +68,7 @@ def _fit(fit: Fit, result: RegressionResult) -> Record:
         "aic": fit.aic,
         "bic": fit.bic,
         "n_params": fit.n_params,
-        "pseudo_r2": result.pseudo_r2.get(fit.name),
+        "pseudo_r2": result.pseudo_r2.get(fit.model),
         "k": fit.k,
         "seconds": fit.seconds,
         "notes": fit.notes,

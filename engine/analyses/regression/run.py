@@ -12,8 +12,8 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
+from engine.families.poisson import POISSON
 from engine.fitting.fit import Failure, Fit
-from engine.formula.parser import parse_formula
 from engine.formula.sample import Sample
 from engine.inference.diagnostics.adequacy import pearson_residuals
 from engine.inference.hypotheses.dispersion import cameron_trivedi, wald_dispersion
@@ -24,7 +24,7 @@ from engine.inference.hypotheses.terms import against_null, null_fit
 from engine.inference.hypotheses.zeros import score_zero
 from engine.inference.selection import Recommendation, recommend
 from engine.progress import Progress
-from engine.structures.catalogue import model_named
+from engine.structures.catalogue import PLAIN, Model, model_named
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class RegressionResult:
     """In the order in which the models were asked for."""
     pending: int = 0
     """How many steps are still running; the tests and the recommendation come last."""
-    pseudo_r2: Mapping[str, float] = field(default_factory=dict)
-    tests: tuple[Test, ...] = ()
+    pseudo_r2: Mapping[Model, float] = field(default_factory=dict)
+    tests: tuple[Test[Model], ...] = ()
     recommendation: Recommendation | None = None
     reduction: Reduction | None = None
     """The model in focus without the terms in `spec.without`."""
@@ -55,13 +55,12 @@ class RegressionResult:
 
     @property
     def sample(self) -> Sample:
-        return self.preparation.problem.sample
+        return self.preparation.estimator.sample
 
     @cached_property
     def outcome(self) -> Outcome:
-        name, tally = parse_formula(self.spec.formula).outcome, self.preparation.problem.tally
-        zeros = int(tally.frequencies[tally.values == 0].sum())
-        return Outcome(name, tally.mean, tally.variance if tally.n > 1 else None, zeros)
+        name, tally = self.sample.formula.outcome, self.sample.tally
+        return Outcome(name, tally.mean, tally.variance if tally.n > 1 else None, tally.zeros)
 
     @property
     def fits(self) -> tuple[Fit, ...]:
@@ -79,11 +78,13 @@ class RegressionResult:
     def notes(self) -> tuple[str, ...]:
         return (*self.dataset.notes, *self.preparation.notes(self.fits))
 
-    def fit(self, name: str) -> Fit:
-        return next(fit for fit in self.fits if fit.name == name)
+    def fit(self, model: Model | str) -> Fit:
+        return next(fit for fit in self.fits if model in (fit.model, fit.name))
 
-    def test(self, name: str, *models: str) -> Test | None:
-        return next((test for test in self.tests if (test.name, test.models) == (name, models)), None)
+    def test(self, name: str, *models: Model | str) -> Test[Model] | None:
+        """Of these models, each given as itself or by name."""
+        tests = (test for test in self.tests if test.name == name)
+        return next((test for test in tests if models in (test.models, tuple(map(str, test.models)))), None)
 
 
 def run_regression(
@@ -116,22 +117,25 @@ def run_regression(
         result,
         pending=0,
         pseudo_r2={
-            fit.name: 1 - fit.loglik / null.loglik for fit, null in nulls.items() if null.loglik < -1e-6
+            fit.model: 1 - fit.loglik / null.loglik for fit, null in nulls.items() if null.loglik < -1e-6
         },
         tests=tuple(tests),
         recommendation=recommend(result.fits, k_from_data=spec.k is None),
     )
-    return replace(result, reduction=reduce_model(result.focus, spec, progress) if result.focus else None)
+    return replace(
+        result,
+        reduction=reduce_model(result.focus, spec, preparation.errors, progress) if result.focus else None,
+    )
 
 
-def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progress) -> Iterator[Test]:
+def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progress) -> Iterator[Test[Model]]:
     for fit in fits:
         progress.check()
-        is_saturated = fit.n_params >= fit.sample.n
-        if fit.name == "poisson" and not is_saturated:
-            yield from cameron_trivedi(fit)
-        if fit.name in ("poisson", "nb2") and not is_saturated:
-            yield score_zero(fit, progress)
+        if fit.model.structure is PLAIN and fit.n_params < fit.sample.n:
+            if fit.model.family is POISSON:
+                yield from cameron_trivedi(fit)
+            if fit.model.family.zero_score_citation:
+                yield score_zero(fit, progress)
         yield from filter(
             None, [wald_dispersion(fit), against_null(fit, nulls[fit]) if fit in nulls else None]
         )

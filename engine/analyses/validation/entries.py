@@ -15,7 +15,7 @@ from engine.analyses.validation.plan import Fold, Plan
 from engine.arrays import Floats
 from engine.fitting.fit import Failure
 from engine.fitting.fitter import why_not
-from engine.fitting.problem import Problem
+from engine.fitting.independent.estimator import IndependentRows
 from engine.formula.sample import Frame
 from engine.inference.scores import Scores, score
 from engine.progress import Progress
@@ -125,7 +125,7 @@ def cross_validate_models(
     seconds = dict.fromkeys(models, 0.0)
     refusals = inapplicable(models, plan)
     for fold in plan.folds() if models else ():
-        fitter = FoldFitter(Problem(fold.train, plan.designs, plan.spec.link), plan.spec.k, progress)
+        fitter = FoldFitter(IndependentRows(fold.train, plan.designs, plan.spec.link), plan.spec.k, progress)
         for model in models:
             announce(model, fold)
             began = time.perf_counter()
@@ -136,8 +136,8 @@ def cross_validate_models(
 
 def inapplicable(models: Sequence[Model], plan: Plan) -> dict[Model, str]:
     """The models that cannot describe the data as a whole, whatever k may be."""
-    problem = Problem(plan.sample, plan.designs, plan.spec.link)
-    return {model: reason for model in models if (reason := why_not(problem, model, k=1))}
+    estimator = IndependentRows(plan.sample, plan.designs, plan.spec.link)
+    return {model: reason for model in models if (reason := why_not(estimator, model, k=1))}
 
 
 def cross_validate_learner(learner: Learner, plan: Plan, announce: Announce, progress: Progress) -> Entry:

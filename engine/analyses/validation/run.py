@@ -20,7 +20,6 @@ from engine.analyses.validation.plan import Fold, Plan
 from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
-from engine.formula.parser import parse_formula
 from engine.formula.sample import Sample
 from engine.progress import Progress
 from engine.spec import ALL_MODELS
@@ -47,7 +46,7 @@ class ValidationResult:
 
     @property
     def outcome(self) -> str:
-        return parse_formula(self.spec.formula).outcome
+        return self.plan.sample.formula.outcome
 
     @property
     def fits(self) -> list[Entry]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.arrays import Floats
-from engine.fitting.estimate import two_sided_p
+from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.sample import Frame
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies

@@ -32,7 +32,7 @@ def variance_inflation(fit: Fit, progress: Progress) -> list[VarianceInflation]:
 
 
 def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[VarianceInflation]:
-    basis, weights = fit.problem.basis(fit.model, part, progress), fit.problem.rows.weights
+    basis, weights = fit.basis(part), fit.sample.weights
     terms = basis.design.terms
     owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])[basis.kept][1:]
     if len(set(owners)) < 2:
@@ -40,7 +40,7 @@ def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[VarianceInf
     # `root` is a square root of (X'X)⁻¹. Working with roots keeps the digits of near-collinear columns.
     root = basis.to_design[basis.kept]
     if weights is not None:
-        gram = basis.gram(weights / weights.sum(), progress)
+        gram = basis.gram(weights[basis.order] / weights.sum(), progress)
         root = np.linalg.solve(np.linalg.cholesky(gram), root.T).T
     root = np.asarray(np.linalg.qr((root[1:] / np.linalg.norm(root[1:], axis=1)[:, None]).T, mode="r"))
     progress.check()

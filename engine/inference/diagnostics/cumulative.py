@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from engine.arrays import Floats, Indices
-from engine.inference.diagnostics.influence import part_columns, part_roots
+from engine.inference.covariance.scores import score_products
 from engine.inference.diagnostics.observations import Observations, equal_groups
 from engine.inference.effects.delta import differentiate
 from engine.inference.hypotheses.result import simulated_p
@@ -50,11 +50,12 @@ def cure_curves(
 ) -> list[Cure]:
     """The band rests on the observed residuals, so it holds even where the model's variance is wrong."""
     fit, residual = observations.fit, observations.y - observations.mean
-    root = fit.curvature.root
-    score_variance = root.T @ fit.optimum.likelihood.score_products(fit.optimum.point.theta, progress) @ root
-    bases, roots = part_columns(fit, observations.rows), part_roots(fit)
+    root = fit.coordinates.root
+    score_variance = root.T @ score_products(fit, progress) @ root
+    derivatives, roots = fit.derivatives(observations.rows), fit.coordinates.roots_by_part()
+    bases = derivatives.columns
     slopes = differentiate(fit, Predictive.mean, observations.predictive).first
-    products = {name: residual * score for name, score in _scores(observations).items()}
+    products = {name: residual * score for name, score in derivatives.terms.first.items()}
     normals = np.random.default_rng([seed, 2]).standard_normal((_STEPS, _PATHS))
 
     def running(steps: Indices, weights: dict[str, Floats]) -> Floats:
@@ -116,17 +117,3 @@ def _explained(observations: Observations, x: Floats) -> float:
     groups = equal_groups(x, _COARSE_STEPS)
     between = np.sum(np.bincount(groups, pearson) ** 2 / np.bincount(groups))
     return float(between / max(float(pearson @ pearson), 1) - groups.max() / len(x))
-
-
-def _scores(observations: Observations) -> dict[str, Floats]:
-    """Each observation's score in each linear predictor, and in the dispersion. Rows must ascend."""
-    likelihood = observations.fit.optimum.likelihood
-    scores = {name: np.zeros(len(observations)) for name in likelihood.spans}
-    for rows, counts in likelihood.rows.take(observations.rows).groups(likelihood.distribution.spikes):
-        with np.errstate(all="ignore"):
-            terms = likelihood.distribution.terms(
-                counts, observations.predictive.at.take(rows), derivatives=True
-            )
-        for name, score in terms.first.items():
-            scores[name][rows] = score
-    return scores

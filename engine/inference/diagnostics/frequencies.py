@@ -84,7 +84,7 @@ class Frequencies:
 @once_per_fit
 def frequencies(fit: Fit, progress: Progress) -> Frequencies:
     """The bins depend on the outcome alone, so all the models of an analysis share them."""
-    tally = fit.problem.tally
+    tally = fit.sample.tally
     starts = bin_starts(tally)
     observed = np.bincount(starts.searchsorted(tally.values, "right") - 1, tally.frequencies, len(starts))
     expected, variance = _expected(*_merged_rows(fit), starts, progress)
@@ -123,12 +123,14 @@ def _ladder(rungs: tuple[float, ...]) -> Floats:
 
 def _merged_rows(fit: Fit) -> tuple[Predictive, Floats]:
     """Rows with nearly the same distribution as one row at their centre, and how many each stands for."""
-    predictive, weights = fit.optimum.predictive(), fit.problem.rows.frequencies
+    predictive, weights = fit.predictive(), fit.sample.frequencies
     if len(predictive) <= _EXACT_ROWS:
         return predictive, weights
     at = predictive.at
-    large = np.quantile(at.eta[:: len(weights) // _EXACT_ROWS], [0.99]).clip(-30, 40)
-    relative_sd = float(np.sqrt(fit.limit.family.variance(large, at.phi))[0] / np.exp(large[0]))
+    large = np.quantile(at.eta[fit.sample.by_outcome[:: len(weights) // _EXACT_ROWS]], [0.99]).clip(-30, 40)
+    relative_sd = float(
+        np.sqrt(fit.limit.family.variance(large, at.phi))[0] / fit.limit.family.mean(large)[0]
+    )
     keys = np.zeros(len(weights), np.int64)
     for part, values in at.parts.items():
         width, reach = (_COUNT_CELL * min(1, 3 * relative_sd), 200) if part == COUNT else (_SPIKE_CELL, 20)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from engine.arrays import Floats, Indices, Mask
 from engine.fitting.fit import Fit
@@ -16,7 +17,7 @@ _NO_VARIANCE = 1e-6
 class Observations:
     fit: Fit
     rows: Indices
-    """Places in the kernel's order. A row with a frequency weight can come several times."""
+    """Places in the sample. A row with a frequency weight can come several times."""
     predictive: Predictive
 
     def __len__(self) -> int:
@@ -34,7 +35,7 @@ class Observations:
 
     @cached_property
     def y(self) -> Floats:
-        return self.fit.problem.rows.y[self.rows]
+        return self.fit.sample.y[self.rows]
 
     @cached_property
     def mean(self) -> Floats:
@@ -54,25 +55,27 @@ class Observations:
     @property
     def positions(self) -> Indices:
         """Where each is in the dataset."""
-        return self.fit.sample.positions[self.fit.problem.order[self.rows]]
+        return self.fit.sample.positions[self.rows]
 
     def along(self, column: str | None) -> Floats:
         """A data column, or the fitted mean for None."""
         if column is None:
             return self.mean
-        return self.fit.sample.frame.columns[column][self.fit.problem.order[self.rows]]
+        return self.fit.sample.frame.columns[column][self.rows]
 
 
 def every_row(fit: Fit) -> Observations:
-    """Each row once, whatever its weight."""
-    return Observations(fit, np.arange(len(fit.sample.y)), fit.optimum.predictive())
+    """Each row once, whatever its weight. They ascend by outcome, so a choice ignores the file's order."""
+    return Observations(fit, fit.sample.by_outcome, fit.predictive().take(fit.sample.by_outcome))
 
 
 def choose(rows: Observations, size: int, rng: np.random.Generator) -> Observations:
     """Up to `size` observations from `every_row`, just as if weighted rows had been repeated."""
-    weights = rows.fit.problem.rows.weights
+    weights = rows.fit.sample.weights
     chosen = _chosen(rows.fit.sample.n, size, rng)
-    return rows.take(chosen if weights is None else np.cumsum(weights).searchsorted(chosen, "right"))
+    return rows.take(
+        chosen if weights is None else np.cumsum(weights[rows.rows]).searchsorted(chosen, "right")
+    )
 
 
 def equal_groups(values: Floats, count: int) -> Indices:
@@ -82,8 +85,7 @@ def equal_groups(values: Floats, count: int) -> Indices:
 
 def ranks(values: Floats) -> Floats:
     """Between 0 and 1; ties share their middle rank."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - counts / 2)[places] / len(values))
+    return np.asarray((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
 
 
 def _chosen(n: int, size: int, rng: np.random.Generator) -> Indices:

@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import betainc, betaincinv, ndtr, ndtri
 
 from engine.arrays import Floats, Indices
-from engine.families.counts import Counts
 from engine.fitting.fit import Fit
-from engine.fitting.threads import map_blocks
+from engine.fitting.threads import blocks, map_blocks
 from engine.inference.diagnostics.observations import Observations, choose, every_row
 from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.progress import Progress
@@ -63,7 +62,7 @@ def quantile_residuals(fit: Fit, seed: int, progress: Progress) -> Residuals:
     extremes = rows.take(_least_likely(rows, progress))
     below, at, above = split = _split(extremes, progress)
     # An extreme that is also in the subset must be drawn in one place.
-    places = observations.rows.searchsorted(extremes.rows).clip(max=len(observations) - 1)
+    places = np.argmax(observations.rows == extremes.rows[:, None], axis=1)
     extreme_values = np.where(
         observations.rows[places] == extremes.rows,
         values[places],
@@ -94,18 +93,13 @@ def _normal_scores(split: Floats, uniform: Floats) -> Floats:
 def _least_likely(rows: Observations, progress: Progress) -> Indices:
     """A count far in a tail has a small probability for its row's spread, which is cheap to find."""
     if len(rows) <= _MOST_EXTREMES:
-        return rows.rows
-    likelihood = rows.fit.optimum.likelihood
-
-    def work(group: tuple[slice, Counts]) -> Floats:
-        some = rows.predictive.take(group[0])
-        return (
-            some.distribution.terms(group[1], some.at, derivatives=False).value
-            + np.log1p(some.variance()) / 2
-        )
-
-    heights = map_blocks(work, likelihood.rows.groups(likelihood.distribution.spikes), len(rows), progress)
-    return np.sort(np.argpartition(np.concatenate(heights), _MOST_EXTREMES)[:_MOST_EXTREMES])
+        return np.arange(len(rows))
+    log_p = rows.fit.by_row(lambda block: block.terms.value, progress, derivatives=False)[rows.rows]
+    spreads = map_blocks(
+        lambda some: rows.predictive.take(some).variance(), blocks(0, len(rows)), len(rows), progress
+    )
+    heights = log_p + np.log1p(np.concatenate(spreads)) / 2
+    return np.sort(np.argpartition(heights, _MOST_EXTREMES)[:_MOST_EXTREMES])
 
 
 @dataclass(frozen=True, eq=False)

@@ -100,9 +100,7 @@ def simulate(observations: Observations, seed: int, progress: Progress) -> Simul
     ).T
     # The estimates were chosen to suit the data but not the replicates.
     free = max(int(varies.sum()), 1)
-    spent = (fit.curvature.root.shape[0] - fit.curvature.flat.shape[1] - (DISPERSION in fit.spans)) * len(
-        chosen
-    )
+    spent = (fit.coordinates.n_free - (DISPERSION in fit.spans)) * len(chosen)
     left = max(free - spent / fit.sample.n, 1)
     by_group = np.reshape(squares, (-1, REPLICATES + 1))
     low, high = np.quantile(by_group[:, 1:], [0.025, 0.975], axis=1).reshape(2, -1)

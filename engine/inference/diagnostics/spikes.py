@@ -21,7 +21,7 @@ def spike_under(fit: Fit, k: int) -> Spike:
 def is_clear(spike: Spike, fit: Fit) -> bool:
     """Beyond chance even for the most extreme of all the distinct counts."""
     tail = float(gammainc(spike.observed, spike.expected))
-    return spike.stands_out and tail * len(fit.problem.tally.values) < MISFIT_LEVEL
+    return spike.stands_out and tail * len(fit.sample.tally.values) < MISFIT_LEVEL
 
 
 def spike_bin(counted: Frequencies) -> int | None:

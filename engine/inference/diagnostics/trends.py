@@ -43,14 +43,14 @@ class Trend:
 
 def predictor_columns(fit: Fit) -> list[str]:
     """The data columns in any part of the model, with the exposure."""
-    return list(dict.fromkeys(factor.column for factor in (*fit.factors, *fit.problem.designs.offsets)))
+    return list(dict.fromkeys(factor.column for factor in (*fit.factors, *fit.designs.offsets)))
 
 
 def trend(residuals: Residuals, column: str | None) -> Trend:
     observations, z = residuals.observations, residuals.values
     x = observations.along(column)
     distinct, places = np.unique(x, return_inverse=True)
-    is_smooth = len(distinct) > _FEW_VALUES and column not in observations.fit.problem.designs.levels
+    is_smooth = len(distinct) > _FEW_VALUES and column not in observations.fit.designs.levels
     if is_smooth:
         at, mean, leverage, fitted, df = _smooth(x, z)
     else:

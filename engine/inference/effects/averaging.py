@@ -12,12 +12,11 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Floats, Indices, Mask
-from engine.families.terms import COUNT, DISPERSION, RowTerms
-from engine.fitting.columns import Indicator
+from engine.families.terms import COUNT, RowTerms
 from engine.fitting.fit import Fit
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
+from engine.formula.columns import Indicator
 from engine.formula.design import CodedTerm, Design
-from engine.formula.parser import Factor
 from engine.formula.sample import Frame
 from engine.inference.effects.delta import Quantities, aliases, differentiate, judge, judge_means
 from engine.progress import Progress
@@ -89,11 +88,11 @@ class _Holder:
 
 
 _Holders = Mapping[str, list[_Holder]]
-_Entries = list[tuple[_Holder, Indices, Floats]]
+_Entries = list[tuple[_Holder, Indicator]]
 
 
 def _holders(fit: Fit) -> _Holders:
-    every = [_Holder(COUNT, CodedTerm((f,), {}), np.ones(1), None) for f in fit.problem.designs.offsets]
+    every = [_Holder(COUNT, CodedTerm((f,), {}), np.ones(1), None) for f in fit.designs.offsets]
     for part in fit.limit.parts:
         coefficients = fit.coefficients(part)
         every += [_Holder(part, term, coefficients[span], span) for term, span in fit.design(part).spans()]
@@ -102,22 +101,6 @@ def _holders(fit: Fit) -> _Holders:
         for column in {factor.column for factor in holder.term.factors}:
             holders[column].append(holder)
     return dict(holders)
-
-
-@dataclass(frozen=True, eq=False)
-class _Derivative(Frame):
-    """Rows in which one factor evaluates to its derivative."""
-
-    factor: Factor
-
-    def evaluate(self, factor: Factor) -> Floats:
-        if factor != self.factor:
-            return super().evaluate(factor)
-        values = self.columns[factor.column]
-        if factor.transform == "log":
-            return 1 / values
-        power = {"power": factor.power, "sqrt": 0.5}.get(factor.transform, 1)
-        return power * values ** (power - 1) if power not in (0, 1) else np.full(self.n_rows, float(power))
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,8 +129,8 @@ class _Block:
         others = {factor.column for holder in holders for factor in holder.term.factors} - {column}
         columns = {name: np.tile(frame.columns[name], len(values)) for name in others}
         repeated = Frame(frame.n_rows * len(values), {**columns, column: np.repeat(values, frame.n_rows)})
-        before = [(holder, *holder.term.entries(frame)) for holder in holders]
-        after = [(holder, *holder.term.entries(repeated)) for holder in holders]
+        before = [(holder, holder.term.at(frame)) for holder in holders]
+        after = [(holder, holder.term.at(repeated)) for holder in holders]
         parts = {
             part: np.tile(eta - _total(before, part), len(values)) + _total(after, part)
             for part, eta in at.parts.items()
@@ -168,18 +151,14 @@ class _Block:
             rest = self._aliased[part] - _total(before, part, alias.change)
             noticed = np.tile(rest, len(values)) + _total(after, part, alias.change)
             estimable &= (np.abs(noticed).reshape(shape) <= alias.tolerance).all(axis=1)
-        replaced = [self._places(holder) for holder, _, _ in after]
+        replaced = [self._places(holder) for holder, _ in after]
         averages = mean.value.reshape(shape) @ self._shares
         return _Piece(averages, estimable, by_row, self._direct(after, by_row), replaced)
 
     def slope(self, column: str) -> list[_Piece]:
         fit, frame, mean = self._fit, self._frame, self._mean
-        entries = [
-            (holder, *holder.term.entries(_Derivative(frame.n_rows, frame.columns, factor)))
-            for holder in self._holders.get(column, [])
-            for factor in holder.term.factors
-            if factor.column == column
-        ]
+        holders = self._holders.get(column, [])
+        entries = [(holder, one) for holder in holders for one in holder.term.derivatives(frame, column)]
         rises = {part: _total(entries, part) for part in dict.fromkeys(entry[0].part for entry in entries)}
         by_row = {name: np.zeros((1, frame.n_rows)) for name in mean.first}
         for part, rise in rises.items():
@@ -187,7 +166,7 @@ class _Block:
                 line += mean.second[min(name, part), max(name, part)] * rise
         estimable = True
         for part, alias in aliases(fit).items():
-            size = _total([(holder, cell, abs(value)) for holder, cell, value in entries], part, alias.scales)
+            size = _total([(holder, abs(columns)) for holder, columns in entries], part, alias.scales)
             estimable &= not np.any(np.abs(_total(entries, part, alias.change)) > alias.tolerance * size)
         value = sum(np.sum(mean.first[part] * rise) for part, rise in rises.items())
         direct = self._direct(entries, {name: slope[None] for name, slope in mean.first.items()})
@@ -198,16 +177,13 @@ class _Block:
         ends = np.cumsum([0, *(len(piece.values) for piece in pieces)])
         gradients = np.zeros((ends[-1], len(fit.parameters)))
         for name, span in fit.spans.items():
-            if name == DISPERSION:
-                sums = [p.by_row.get(name, np.zeros((len(p.values), 0))).sum(axis=1) for p in pieces]
-                gradients[:, span.start] = np.concatenate(sums)
-            else:
-                weights = np.vstack([piece.by_row[name] for piece in pieces])
-                gradients[:, span] = _weighted_sums(fit.design(name), self._frame, weights)
-        for piece, lines in zip(pieces, np.split(gradients, ends[1:-1]), strict=True):
+            if any(name in piece.by_row for piece in pieces):  # most means do not depend on the dispersion
+                lines = [p.by_row[name] if name in p.by_row else 0 * p.by_row[COUNT] for p in pieces]
+                gradients[:, span] = _weighted_sums(fit.design(name), self._frame, np.vstack(lines))
+        for piece, own in zip(pieces, np.split(gradients, ends[1:-1]), strict=True):
             for places in piece.replaced:
-                lines[:, places] = 0
-            lines += piece.direct
+                own[:, places] = 0
+            own += piece.direct
         return gradients
 
     @cached_property
@@ -228,27 +204,20 @@ class _Block:
         return slice(start + holder.span.start, start + holder.span.stop) if holder.span else slice(0)
 
     def _direct(self, entries: _Entries, by_row: Mapping[str, Floats]) -> Floats:
-        count, n_rows = by_row[COUNT].shape
-        direct = np.zeros((count, len(self._fit.parameters)))
-        for holder, cell, value in (entry for entry in entries if entry[0].span):
-            width, products = holder.term.width, value * by_row[holder.part].ravel()
-            if width == 1:
-                sums = products.reshape(count, n_rows).sum(axis=1)
-            else:
-                sums = np.bincount(
-                    cell + np.repeat(np.arange(count) * width, n_rows), products, count * width
-                )
-            direct[:, self._places(holder)] += sums.reshape(count, width)
+        direct = np.zeros((len(by_row[COUNT]), len(self._fit.parameters)))
+        for holder, columns in entries:
+            if holder.span:
+                direct[:, self._places(holder)] += columns.stacked_sums(by_row[holder.part])
         return direct
 
 
 def _total(entries: _Entries, part: str, instead: Floats | None = None) -> Floats:
     """What these terms add to a part's linear predictor, perhaps with other coefficients for that part."""
     total: Floats = np.zeros(())
-    for holder, cell, value in entries:
+    for holder, columns in entries:
         if holder.part == part and (instead is None or holder.span):
             coefficients = holder.coefficients if instead is None else instead[holder.span]
-            total = total + value * (coefficients[cell] if len(coefficients) > 1 else coefficients)
+            total = total + columns.times(coefficients)
     return total
 
 
@@ -260,7 +229,7 @@ def _weighted_sums(design: Design, frame: Frame, weights: Floats) -> Floats:
     sums[:, is_narrow] = weights @ narrow.matrix(frame)
     for term, span in design.spans():
         if term.width >= _SPARSE_FROM:
-            sums[:, span] = weights @ Indicator(*term.entries(frame), term.width).matrix()
+            sums[:, span] = weights @ term.at(frame).matrix()
     return sums
 
 

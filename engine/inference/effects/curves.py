@@ -55,7 +55,7 @@ def by_strength(fit: Fit) -> list[str]:
 
 def moderator(fit: Fit, column: str, most_levels: int) -> str | None:
     """The first category with few levels that shares a term with the column."""
-    levels = fit.problem.designs.levels
+    levels = fit.designs.levels
     terms = (term.factors for part in fit.limit.parts for term in fit.design(part).terms)
     partners = (f.column for term in terms if any(f.column == column for f in term) for f in term)
     few = (name for name in partners if name in levels and 1 < len(levels[name].values) <= most_levels)

@@ -1,25 +1,23 @@
 """The delta method for anything that a predictive distribution gives, and whether the data determine it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from engine.arrays import Floats, Mask
 from engine.families.terms import DISPERSION, RowTerms
-from engine.fitting.estimate import Z_95
+from engine.fitting.covariance import Errors
 from engine.fitting.fit import Fit
 from engine.formula.sample import Frame
 from engine.inference.memory import once_per_fit
-from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
 # Steps are taken in the linear predictors, which have no units, so one size suits all data.
 _STEP = 1e-4
 # A quantity has reached its limit if a step towards the edge changes it by less than this share.
 _SETTLED = 1e-5
-_COLLAPSED = 1e-5
 _ON_EDGE = 1e-4
 _LARGEST = 1e100
 """Only a wild extrapolation goes beyond this, and its square would overflow."""
@@ -32,10 +30,7 @@ def differentiate(
     at, value = predictive.at, function(predictive)
 
     def moved(step: float, *names: str) -> Floats:
-        parts = {part: values + step if part in names else values for part, values in at.parts.items()}
-        return function(
-            Predictive(predictive.distribution, Predictors(parts, at.phi + step * (DISPERSION in names)))
-        )
+        return function(Predictive(predictive.distribution, at.moved(step, *names)))
 
     terms, bends = RowTerms(value), {}
     for name in fit.spans:
@@ -58,25 +53,28 @@ def differentiate(
 class Quantities:
     values: Floats
     """NaN where the data do not determine the quantity."""
-    roots: Floats
-    """As `Fit.error_roots` gives them; NaN where there is no error."""
+    errors: Floats
+    """NaN where there is no error."""
+    df: Floats
+    gradients: Floats
+    """As `Fit.whitened` gives them; NaN where there is no error."""
 
     @property
-    def errors(self) -> Floats:
-        return np.asarray(np.linalg.norm(self.roots, axis=-1))
+    def margins(self) -> Floats:
+        return Errors(self.errors, self.df).margins()
 
     @np.errstate(all="ignore")
     def interval_above(self, floor: float) -> tuple[Floats, Floats]:
         """95% limits formed on the log scale, so that they stay above the floor."""
         excess = self.values - floor
-        factor = np.exp(Z_95 * self.errors / excess)
+        factor = np.exp(self.margins / excess)
         return floor + excess / factor, floor + excess * factor
 
     @np.errstate(all="ignore")
     def probability_interval(self) -> tuple[Floats, Floats]:
         """95% limits formed on the logit scale."""
         p = self.values
-        factor = np.exp(Z_95 * self.errors / (p * (1 - p)))
+        factor = np.exp(self.margins / (p * (1 - p)))
         return p / (p + (1 - p) * factor), p / (p + (1 - p) / factor)
 
 
@@ -89,33 +87,27 @@ def judge(fit: Fit, values: Floats, gradients: Floats, estimable: Mask, unit: fl
     """Keep the values and errors that exist. At an edge, a value that is tiny beside `unit` has reached 0."""
     known = estimable & np.isfinite(values) & np.isfinite(gradients).all(axis=1)
     gradients = np.where(known[:, None], gradients, 0.0)
-    roots = fit.error_roots(gradients)
-    errors = np.linalg.norm(roots, axis=1)
+    whitened = fit.whitened(gradients)
+    errors, df = fit.whitened_errors(whitened)
     known &= ~(np.fmax(errors, np.abs(values)) > _LARGEST)
     if (at_edge := np.isnan(errors)).any():
-        drift = np.linalg.norm(gradients @ (fit.to_design @ fit.curvature.flat), axis=1)
+        drift = np.linalg.norm(gradients @ (fit.coordinates.to_parameters @ fit.coordinates.flat), axis=1)
         known &= ~at_edge | (drift <= _SETTLED * (np.abs(values) + unit))
         values = np.where(at_edge & (np.abs(values) < _SETTLED * unit), 0.0, values)
-    usable = known & (errors > least_errors(fit, gradients))
-    return Quantities(np.where(known, values, np.nan), np.where(usable[:, None], roots, np.nan))
-
-
-def least_errors(fit: Fit, gradients: Floats) -> Floats | float:
-    """A sandwich collapses where a quantity rests on one row or one cluster; that is no precision."""
-    return (
-        _COLLAPSED * replace(fit, root=fit.curvature.root).standard_errors(gradients) if fit.sandwich else 0
-    )
+    usable = known & (errors > 0)
+    errors, whitened = np.where(usable, errors, np.nan), np.where(usable[:, None], whitened, np.nan)
+    return Quantities(np.where(known, values, np.nan), errors, df, whitened)
 
 
 def judge_means(fit: Fit, values: Floats, gradients: Floats, estimable: Mask) -> Quantities:
-    return judge(fit, values, gradients, estimable, unit=min(1.0, fit.problem.tally.mean))
+    return judge(fit, values, gradients, estimable, unit=min(1.0, fit.sample.tally.mean))
 
 
 @dataclass(frozen=True, eq=False)
 class Alias:
-    """A change of one part's coefficients that no fitted row notices, since some columns are collinear.
+    """A random direction in the null space of a part's design, which has collinear columns.
 
-    It mixes all such changes at random, so any other row that notices one of them notices this one.
+    A new row's prediction is estimable only if this change of the coefficients leaves it as it is.
     """
 
     change: Floats
@@ -143,11 +135,11 @@ def decided_rows(fit: Fit, frame: Frame) -> Mask:
 
     Any dividing line in the gap fits equally well, so the stand-in's answer there is arbitrary.
     """
-    decided, flat = np.ones(frame.n_rows, bool), fit.curvature.flat
+    decided, flat = np.ones(frame.n_rows, bool), fit.coordinates.flat
     if not flat.size:
         return decided
     steps = np.random.default_rng(0).uniform(1, 2, flat.shape[1])
-    probe, run = (fit.to_design @ (flat @ np.c_[steps, fit.optimum.point.theta @ flat])).T
+    probe, run = (fit.coordinates.to_parameters @ np.c_[flat @ steps, fit.coordinates.edge]).T
     for part in fit.limit.parts:
         design, span = fit.design(part), fit.spans[part]
         (moves, reach), (fitted_moves, fitted_reach) = (
@@ -165,8 +157,8 @@ def _alias(fit: Fit, part: str) -> Alias | None:
         return None
     scales = np.empty(design.width)
     for term, span in design.spans():
-        values = term.entries(frame)[1]
+        values = term.at(frame).value
         scales[span] = 1 / (np.std(values) if np.ptp(values) else abs(values[0]) or 1.0)
     change = np.random.default_rng(0).uniform(1, 2, design.width) * scales * ~basis.kept
-    change -= basis.to_design @ basis.project(design.times(frame, change)[fit.problem.order])
+    change -= basis.to_design @ basis.project(design.times(frame, change)[basis.order])
     return Alias(change, scales, 1e-7 + 100 * float(np.abs(design.times(frame, change)).max()))

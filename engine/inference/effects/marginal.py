@@ -3,9 +3,10 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
-from engine.formula.parser import Factor
 from engine.inference.effects.averaging import Population, average_slopes
 from engine.inference.effects.means import adjusted_means, model_columns
 from engine.inference.memory import once_per_fit
@@ -29,24 +30,24 @@ def marginal_effects(fit: Fit, progress: Progress) -> tuple[Effect, ...]:
     effects = []
     for column in columns:
         if column in slopes:
-            effects.append(_effect(column, column, None, slopes[column].values[0], slopes[column].errors[0]))
+            slope = slopes[column]
+            effects.append(_effect(column, column, None, slope.values[0], slope.errors[0], slope.df[0]))
             continue
-        adjusted = categories[column]
-        name = f"C({column})" if Factor(column, "C") in fit.factors else column
-        effects += [
-            _effect(f"{name}[{label}]", column, level, *adjusted.difference(level, adjusted.levels.reference))
-            for level, label in enumerate(adjusted.levels.labels)
-            if level != adjusted.levels.reference
-        ]
+        levels = categories[column].levels
+        name = next((f.name for f in fit.factors if f.column == column and f.forces_category), column)
+        others = np.delete(np.arange(len(levels.values)), levels.reference)
+        changes, errors = categories[column].compare(others, np.full(len(others), levels.reference))
+        for level, change, se, df in zip(others.tolist(), changes, *errors, strict=True):
+            effects.append(_effect(f"{name}[{levels.labels[level]}]", column, level, change, se, df))
     return tuple(effects)
 
 
 def is_unclear(fit: Fit, effect: Effect) -> bool:
     """Whether the error, for a usual change in the predictor, is beyond any count in the data."""
     change = 1.0 if effect.level is not None else float(fit.sample.frame.columns[effect.column].std())
-    return bool((effect.se or 0.0) * change > fit.problem.tally.values[-1])
+    return bool((effect.se or 0.0) * change > fit.sample.tally.values[-1])
 
 
-def _effect(term: str, column: str, level: int | None, value: float, error: float) -> Effect:
+def _effect(term: str, column: str, level: int | None, value: float, error: float, df: float) -> Effect:
     estimate, se = (None if math.isnan(number) else float(number) for number in (value, error))
-    return Effect("mean", term, estimate, se, column=column, level=level)
+    return Effect("mean", term, estimate, se, df=float(df), column=column, level=level)

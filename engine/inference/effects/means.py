@@ -1,15 +1,14 @@
 """Adjusted means for the levels of each category, and contrasts between them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtri
 
 from engine.arrays import Floats, Indices
-from engine.fitting.estimate import two_sided_p
+from engine.fitting.covariance import Covariance, Errors, two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.design import Levels
 from engine.inference.effects.averaging import Population, average_means, stand_ins
@@ -30,30 +29,23 @@ class AdjustedMeans:
 
     levels: Levels
     means: Quantities
+    covariance: Covariance
     sampled_rows: int | None = None
     """How many rows stood in for all, if not all were used."""
 
     def is_unclear(self, level: int, fit: Fit) -> bool:
         """Whether the mean's error dwarfs the mean, or is beyond any count in the data."""
-        most = min(_UNCLEAR_FROM * self.means.values[level], fit.problem.tally.values[-1])
-        return bool(np.linalg.norm(self.means.roots[level]) > most)
-
-    def difference(self, level: int, base: int) -> tuple[float, float]:
-        """With its standard error. Either is NaN if it does not exist."""
-        values, roots = self.means.values, self.means.roots
-        return float(values[level] - values[base]), self._error(roots[level], roots[base])
+        most = min(_UNCLEAR_FROM * self.means.values[level], fit.sample.tally.values[-1])
+        return bool(self.means.errors[level] > most)
 
     @np.errstate(all="ignore")
-    def ratio(self, level: int, base: int) -> tuple[float, float]:
-        """With the standard error of its logarithm."""
-        values, roots = self.means.values, self.means.roots
-        error = self._error(roots[level] / values[level], roots[base] / values[base])
-        return float(values[level] / values[base]) if values[base] else math.nan, error
-
-    @staticmethod
-    def _error(one: Floats, other: Floats) -> float:
-        error = float(np.linalg.norm(one - other))
-        return error if error > 1e-7 * np.linalg.norm(one) else math.nan
+    def compare(self, levels: Indices, bases: Indices, in_logs: bool = False) -> tuple[Floats, Errors]:
+        """Each level's mean minus its base's, or the log of their ratio. What does not exist is NaN."""
+        values, errors, gradients = self.means.values, self.means.errors, self.means.gradients
+        if in_logs:
+            values, errors, gradients = np.log(values), errors / values, gradients / values[:, None]
+        se, df = self.covariance.errors(gradients[levels] - gradients[bases])
+        return values[levels] - values[bases], Errors(np.where(se > 1e-7 * errors[levels], se, np.nan), df)
 
 
 @dataclass(frozen=True)
@@ -73,7 +65,7 @@ class Contrast:
 
 def model_columns(fit: Fit) -> list[str]:
     """The predictors, in the order of the formula. A hurdle's term for the exposure is not one."""
-    designs = fit.problem.designs
+    designs = fit.designs
     written = {term.factors for term in (*designs.count.terms, *designs.inflation.terms)}
     implied = {(factor,) for factor in designs.offsets} - written
     implied |= {(factor,) for factor in fit.sample.derived if factor.column in fit.sample.paired}
@@ -83,7 +75,7 @@ def model_columns(fit: Fit) -> list[str]:
 
 @once_per_fit
 def adjusted_means(fit: Fit, progress: Progress) -> Mapping[str, AdjustedMeans]:
-    known, everyone = fit.problem.designs.levels, Population.of(fit)
+    known, everyone = fit.designs.levels, Population.of(fit)
     levels = {name: known[name] for name in model_columns(fit) if name in known}
     found = {}
     count = max(_FEWEST_ROWS, _MOST_CELLS // max(1, sum(len(own.values) for own in levels.values())))
@@ -91,10 +83,10 @@ def adjusted_means(fit: Fit, progress: Progress) -> Mapping[str, AdjustedMeans]:
         if len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS and everyone.frame.n_rows > count:
             few = stand_ins(fit, everyone, name, own.values, count)
             means = average_means(fit, few, {name: own.values}, progress)[name]
-            found[name] = AdjustedMeans(own, means, few.frame.n_rows)
+            found[name] = AdjustedMeans(own, means, fit.covariance, few.frame.n_rows)
     settings = {name: own.values for name, own in levels.items() if name not in found}
     for name, means in average_means(fit, everyone, settings, progress).items():
-        found[name] = AdjustedMeans(levels[name], means)
+        found[name] = AdjustedMeans(levels[name], means, fit.covariance)
     return {name: found[name] for name in levels}
 
 
@@ -107,6 +99,7 @@ def commonest_levels(fit: Fit, levels: Levels, most: int) -> Indices:
     return np.sort(np.argsort(-sizes, kind="stable")[:most])
 
 
+@np.errstate(all="ignore")
 def contrasts(adjusted: AdjustedMeans) -> list[Contrast]:
     """Every pair of levels or, where they are many, each level against the reference."""
     labels, reference = adjusted.levels.labels, adjusted.levels.reference
@@ -114,19 +107,19 @@ def contrasts(adjusted: AdjustedMeans) -> list[Contrast]:
     pairs = [(reference, level) for level in others]
     if len(labels) <= MOST_LEVELS_FOR_ALL_PAIRS:
         pairs += combinations(others, 2)
-    # Šidák's inequality holds for two-sided normal intervals whatever their correlations.
-    z = -float(ndtri((1 - 0.95 ** (1 / max(len(pairs), 1))) / 2))
-    found = []
-    for base, level in pairs:
-        difference, error = adjusted.difference(level, base)
-        ratio, log_error = adjusted.ratio(level, base)
-        with np.errstate(all="ignore"):
-            factor = float(np.exp(z * log_error))
-            difference_p, p = (
-                float(-np.expm1(len(pairs) * np.log1p(-two_sided_p(statistic))))
-                for statistic in (difference / error, np.log(ratio) / log_error)
-            )
-        by_difference = difference, (difference - z * error, difference + z * error), difference_p
-        by_ratio = ratio, (ratio / factor, ratio * factor), p
-        found.append(Contrast(labels[level], labels[base], *by_difference, *by_ratio))
-    return found
+    bases, levels = np.array(pairs, np.intp).reshape(-1, 2).T
+
+    def tested(in_logs: bool) -> Iterator[tuple[float, tuple[float, float], float]]:
+        # Šidák's inequality holds for two-sided intervals whatever their correlations.
+        values, errors = adjusted.compare(levels, bases, in_logs)
+        margins = errors.margins(1 - 0.95 ** (1 / max(len(pairs), 1)))
+        for value, se, df, margin in zip(values, *errors, margins, strict=True):
+            p = float(-np.expm1(len(pairs) * np.log1p(-two_sided_p(value / se, df))))
+            ends = np.array([value, value - margin, value + margin])
+            estimate, low, high = (np.exp(ends) if in_logs else ends).tolist()
+            yield estimate if estimate < math.inf else math.nan, (low, high), p
+
+    return [
+        Contrast(labels[level], labels[base], *difference, *ratio)
+        for (base, level), difference, ratio in zip(pairs, tested(False), tested(True), strict=True)
+    ]

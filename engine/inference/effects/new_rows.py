@@ -23,7 +23,7 @@ from engine.data.reading.cells import parse_cell
 from engine.data.reading.numbers import read_number
 from engine.errors import InputError
 from engine.fitting.fit import Fit
-from engine.formula.parser import Factor
+from engine.formula.description import Factor
 from engine.formula.sample import LARGEST_VALUE, Frame, cell_error, refuse_text
 from engine.inference.memory import once_per_fit
 from engine.spec import TypedValues
@@ -80,7 +80,7 @@ class Input:
 
     @property
     def why_impossible(self) -> str:
-        transforms = [factor.name for factor in self.factors if factor.transform]
+        transforms = [factor.name for factor in self.factors if factor.is_computed]
         if not transforms:
             return "A value this large cannot be used."
         return f"The model uses {' and '.join(transforms)}, which cannot be worked out for that value."
@@ -91,7 +91,7 @@ class Input:
 
 @once_per_fit
 def model_inputs(fit: Fit) -> list[Input]:
-    sample, designs, estimated = fit.sample, fit.problem.designs, fit.factors
+    sample, designs, estimated = fit.sample, fit.designs, fit.factors
     factors: dict[str, list[Factor]] = {}
     for factor in dict.fromkeys([*estimated, *designs.offsets]):
         factors.setdefault(factor.column, []).append(factor)

@@ -11,8 +11,7 @@ from scipy.special import ndtr
 from engine.arrays import Floats, Mask
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
-from engine.families.terms import DISPERSION
-from engine.fitting.estimate import Z_95
+from engine.fitting.covariance import Z_95
 from engine.fitting.fit import Fit
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
 from engine.formula.sample import Frame
@@ -67,8 +66,7 @@ def predict(fit: Fit, frame: Frame, progress: Progress) -> Predictions:
 def _predict(fit: Fit, frame: Frame, estimable: Mask) -> Floats:
     predictive = fit.predictive(frame)
     estimable = estimable & (predictive.mean() <= _LARGEST_MEAN)
-    matrices = {part: fit.design(part).matrix(frame) for part in fit.limit.parts}
-    matrices[DISPERSION] = np.ones((frame.n_rows, 1))
+    matrices = {part: fit.design(part).matrix(frame) for part in fit.limit.all_parts}
 
     def with_gradients(function: Callable[[Predictive], Floats]) -> tuple[Floats, Floats]:
         terms = differentiate(fit, function, predictive)
@@ -81,7 +79,7 @@ def _predict(fit: Fit, frame: Frame, estimable: Mask) -> Floats:
     zero = judge(fit, *with_gradients(lambda rows: rows.pmf(0.0)), estimable, unit=1.0)
     known = ~np.isnan(mean.values + zero.values)
     limits = np.full((2, frame.n_rows), np.nan)
-    blur = np.nan_to_num(Z_95 * mean.errors / mean.values)[known]
+    blur = np.nan_to_num(mean.margins / mean.values)[known]
     limits[:, known] = [_count_limit(predictive.take(known), blur, side) for side in (-1, 1)]
     mean_limits = mean.interval_above(lowest_mean(fit))
     return np.array(

@@ -15,10 +15,10 @@ import numpy as np
 
 from engine.data.dataset import Kind
 from engine.families.terms import COUNT
-from engine.fitting.estimate import Z_95, two_sided_p
+from engine.fitting.covariance import critical_value, two_sided_p
 from engine.fitting.fit import Fit
+from engine.formula.description import Factor
 from engine.formula.design import CodedTerm
-from engine.formula.parser import Factor
 from engine.formula.sample import Frame
 
 # With a standard deviation in this range, one unit is a step that readers can picture.
@@ -51,6 +51,7 @@ class Ratio:
     comparison: Comparison
     log: float
     se: float
+    df: float
     coefficient: str | None
     """The name of the coefficient, if the ratio rests on just one."""
 
@@ -60,16 +61,17 @@ class Ratio:
 
     @property
     def interval(self) -> tuple[float, float]:
-        return math.exp(self.log - Z_95 * self.se), math.exp(self.log + Z_95 * self.se)
+        margin = self.se * float(critical_value(self.df))
+        return math.exp(self.log - margin), math.exp(self.log + margin)
 
     @property
     def p(self) -> float:
-        return two_sided_p(self.log / self.se)
+        return two_sided_p(self.log / self.se, self.df)
 
 
 def ratios(fit: Fit, part: str) -> list[Ratio]:
     """Those that the data determine. A probit part has none."""
-    if part not in fit.limit.parts or (part != COUNT and fit.problem.link != "logit"):
+    if part not in fit.limit.parts or (part != COUNT and fit.link != "logit"):
         return []
     comparisons = list(_Planner(fit, part).comparisons())
     if not comparisons:
@@ -78,19 +80,19 @@ def ratios(fit: Fit, part: str) -> list[Ratio]:
     gradients[:, fit.spans[part]] = contrasts = _contrasts(fit, part, comparisons)
     estimates = [estimate for estimate in fit.estimates if estimate.part == part]
     found = []
-    for comparison, contrast, log, se in zip(
-        comparisons, contrasts, gradients @ fit.parameters, fit.standard_errors(gradients), strict=True
-    ):
-        used = [estimates[place] for place in np.flatnonzero(contrast)]
-        is_sound = all(estimate.state == "regular" and estimate.se for estimate in used)
-        if is_sound and se > 0 and abs(log) + Z_95 * se < _LARGEST_LOG:
-            found.append(Ratio(comparison, float(log), float(se), used[0].term if len(used) == 1 else None))
+    logs, errors = gradients @ fit.parameters, fit.errors(gradients)
+    is_moderate = np.abs(logs) + errors.margins() < _LARGEST_LOG
+    for j in np.flatnonzero(is_moderate & (errors.se > 0)):
+        used = [estimates[place] for place in np.flatnonzero(contrasts[j])]
+        if all(estimate.state == "regular" and estimate.se for estimate in used):
+            numbers = float(logs[j]), float(errors.se[j]), float(errors.df[j])
+            found.append(Ratio(comparisons[j], *numbers, used[0].term if len(used) == 1 else None))
     return found
 
 
 def _contrasts(fit: Fit, part: str, comparisons: list[Comparison]) -> np.ndarray:
     """For each comparison, the difference of design rows; or the difference of differences."""
-    design, levels = fit.design(part), fit.problem.designs.levels
+    design, levels = fit.design(part), fit.designs.levels
     corners = [
         {**comparison.held, **dict(zip((c.column for c in comparison.changes), values, strict=True))}
         for comparison in comparisons
@@ -113,7 +115,7 @@ class _Planner:
     """Decides what to compare for each coefficient of one part."""
 
     def __init__(self, fit: Fit, part: str) -> None:
-        self._sample, self._levels = fit.sample, fit.problem.designs.levels
+        self._sample, self._levels = fit.sample, fit.designs.levels
         self._terms = [term for term in fit.design(part).terms if term.factors]
         self._spellings: dict[str, set[Factor]] = {}
         for factor in (factor for term in self._terms for factor in term.factors):
@@ -135,7 +137,7 @@ class _Planner:
     def _is_curved(self, name: str) -> bool:
         """Whether the ratio for a change in the column depends on where the change starts."""
         factors = self._spellings[name]
-        return len(factors) > 1 or any(factor.transform in ("sqrt", "power") for factor in factors)
+        return len(factors) > 1 or any(factor.is_curved for factor in factors)
 
     def _of_coefficients(self, term: CodedTerm) -> Iterator[Comparison]:
         for choice in product(*(self._choices(term, factor) for factor in term.factors)):
@@ -176,12 +178,12 @@ class _Planner:
         if name in self._levels:
             return float(self._levels[name].values[self._levels[name].reference])
         values = self._sample.frame.columns[name]
-        vanishing = float(all(factor.transform == "log" for factor in self._spellings[name]))
+        vanishing = float(all(factor.is_log for factor in self._spellings[name]))
         return vanishing if values.min() <= vanishing <= values.max() else self._quantiles(name, 0.5)[0]
 
     def _find_numeric_change(self, factor: Factor) -> Change:
         name, sample = factor.column, self._sample
-        if factor.transform == "log":
+        if factor.is_log:
             return Change(name, "doubling", 1.0, 2.0)
         values, kind = sample.frame.columns[name], sample.dataset.column(name).kind
         if values.min() == 0 and values.max() == 1 and ((values == 0) | (values == 1)).all():

@@ -7,10 +7,10 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.errors import InputError
-from engine.fitting.fit import Fit
-from engine.fitting.problem import Problem
+from engine.fitting.fit import Estimator, Fit
 from engine.inference.hypotheses.result import Test, simulated_p
 from engine.progress import Progress
+from engine.structures.catalogue import Model
 
 MAX_REPLICATES = 100_000
 MAX_OBSERVATIONS = 20_000_000
@@ -28,20 +28,18 @@ def check_simulation(replicates: int, seed: int) -> None:
 
 
 def bootstrap_ratio(
-    test: Test, restricted: Fit, full: Fit, replicates: int, seed: int, progress: Progress
-) -> Test:
+    test: Test[Model], restricted: Fit, full: Fit, replicates: int, seed: int, progress: Progress
+) -> Test[Model]:
     """Simulate from the restricted fit, and refit both models by the search that gave the statistic."""
-    problem = _one_row_each(restricted.problem, progress, full)
-    predictive = restricted.predictive(problem.sample.frame)
+    estimator = _one_row_each(restricted.estimator, progress, full)
+    simulate = restricted.simulator(estimator.sample.frame)
     # A stream for each pair and replicate, so that p does not depend on which other models were fitted.
-    stream = zlib.crc32("/".join(test.models).encode())
+    stream = zlib.crc32("/".join(map(str, test.models)).encode())
     observed = (test.statistic or 0.0) - _TIE
 
-    def ratio(y: Floats, widely: bool) -> float:
-        simulated = problem.with_outcome(y, widely)
-        larger, smaller = (
-            simulated.optimum(fit.model, full.k, progress).loglik for fit in (full, restricted)
-        )
+    def ratio(y: Floats, thorough: bool) -> float:
+        simulated = estimator.with_outcome(y, thorough)
+        larger, smaller = (simulated.max_loglik(fit.model, full.k, progress) for fit in (full, restricted))
         return 2 * (larger - smaller)
 
     statistics = []
@@ -50,23 +48,23 @@ def bootstrap_ratio(
             f"Bootstrap: {restricted.model.short_label} against {full.model.short_label}",
             replicate / replicates,
         )
-        y = predictive.draw(np.random.default_rng([seed, stream, replicate]))
+        y = simulate(np.random.default_rng([seed, stream, replicate]))
         if y.any():
-            statistic = ratio(y, widely=False)
+            statistic = ratio(y, thorough=False)
             if observed - _WITHIN_REACH < statistic < observed:
-                statistic = ratio(y, widely=True)
+                statistic = ratio(y, thorough=True)
             statistics.append(statistic)
     return replace(test, p=simulated_p(np.array(statistics) >= observed), null="bootstrap")
 
 
-def _one_row_each(problem: Problem, progress: Progress, full: Fit) -> Problem:
+def _one_row_each(estimator: Estimator, progress: Progress, full: Fit) -> Estimator:
     """A row of weight w stands for w observations, and each needs a draw of its own."""
-    sample = problem.sample
+    sample = estimator.sample
     if sample.weights is None:
-        return problem
+        return estimator
     if sample.n > MAX_OBSERVATIONS:
         raise InputError(f"The weights sum to {sample.n:,}; a bootstrap takes up to {MAX_OBSERVATIONS:,}.")
     repeated = sample.take(np.arange(len(sample.y)).repeat(sample.weights.astype(np.intp)))
-    expanded = Problem(replace(repeated, weights=None), problem.designs, problem.link)
+    expanded = estimator.with_sample(replace(repeated, weights=None))
     expanded.n_params(full.model, progress)  # builds the bases that every replicate shares
     return expanded

@@ -5,26 +5,27 @@ import math
 import numpy as np
 
 from engine.arrays import Floats
-from engine.fitting.estimate import two_sided_p
+from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
-from engine.fitting.rows import Rows
+from engine.formula.sample import Sample
 from engine.inference.hypotheses.result import Test
+from engine.structures.catalogue import Model
 
 
-def cameron_trivedi(poisson: Fit) -> list[Test]:
+def cameron_trivedi(poisson: Fit) -> list[Test[Model]]:
     """Cameron and Trivedi's (1990) regressions. μ is the fitted mean, not the linear predictor."""
-    rows = poisson.problem.rows
-    mu = np.maximum(poisson.optimum.predictive().mean(), 1e-100)
+    rows = poisson.sample
+    mu = np.maximum(poisson.predictive().mean(), 1e-100)
     excess = ((rows.y - mu) ** 2 - rows.y) / mu
     tests = []
     for form, regressor in (("nb2", mu), ("nb1", np.ones(len(mu)))):
         slope, t = _through_origin(rows, excess, regressor)
         p = None if t is None else two_sided_p(t)
-        tests.append(Test(f"cameron-trivedi-{form}", (poisson.name,), t, p, "normal", estimate=slope))
+        tests.append(Test(f"cameron-trivedi-{form}", (poisson.model,), t, p, "normal", estimate=slope))
     return tests
 
 
-def _through_origin(rows: Rows, y: Floats, x: Floats) -> tuple[float, float | None]:
+def _through_origin(rows: Sample, y: Floats, x: Floats) -> tuple[float, float | None]:
     sum_of_squares = rows.total(x * x)
     slope = rows.total(x * y) / sum_of_squares
     residual = rows.total((y - slope * x) ** 2)
@@ -33,7 +34,7 @@ def _through_origin(rows: Rows, y: Floats, x: Floats) -> tuple[float, float | No
     return slope, slope / math.sqrt(residual / (rows.n - 1) / sum_of_squares)
 
 
-def wald_dispersion(fit: Fit) -> Test | None:
+def wald_dispersion(fit: Fit) -> Test[Model] | None:
     """The dispersion against its Poisson value; a positive statistic means more spread than a Poisson.
 
     One-sided for the negative binomials, whose α cannot be below 0.
@@ -42,10 +43,9 @@ def wald_dispersion(fit: Fit) -> Test | None:
     if kind is None or dispersion is None or dispersion.estimate is None or not dispersion.se:
         return None
     if kind.poisson_inside:  # on the log scale, where the estimate is closer to normal
-        phi = float(fit.parameters[-1])
-        z = phi * math.exp(phi) / dispersion.se * (1 if kind.rises_with_spread else -1)
-        p = two_sided_p(z)
+        z = fit.phi * math.exp(fit.phi) / dispersion.se * (1 if kind.rises_with_spread else -1)
+        p = two_sided_p(z, dispersion.df)
     else:
         z = dispersion.estimate / dispersion.se
-        p = two_sided_p(z) / 2
-    return Test("wald-dispersion", (fit.name,), z, p, "normal", estimate=dispersion.estimate)
+        p = two_sided_p(z, dispersion.df) / 2
+    return Test("wald-dispersion", (fit.model,), z, p, "normal", estimate=dispersion.estimate)

@@ -8,17 +8,18 @@ from itertools import combinations
 import numpy as np
 
 from engine.arrays import Floats
-from engine.fitting.estimate import two_sided_p
+from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
-from engine.inference.hypotheses.result import Null, Test, chi_squared_p
+from engine.inference.hypotheses.result import Null, Test, Tested, chi_squared_p
 from engine.progress import Progress
+from engine.structures.catalogue import Model
 
 _COINCIDE = 1e-6
 
 
-def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test]:
+def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test[Model]]:
     """Only the tests that are valid for each pair, and Vuong's for a family against its inflated form."""
-    row_logliks = cache(lambda fit: fit.optimum.likelihood.row_logliks(fit.optimum.point.theta, progress))
+    row_logliks = cache(lambda fit: fit.logliks(progress))
     for first, second in combinations(fits, 2):
         progress.check()
         restricted, full = (second, first) if is_nested(second, first) else (first, second)
@@ -27,9 +28,9 @@ def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test]:
         if nested and (same_family or first.model.structure is second.model.structure):
             yield likelihood_ratio(restricted, full)
         if same_family or not nested:
-            rows, extra = first.problem.rows, first.n_params - second.n_params
+            weights, extra = first.sample.weights, first.n_params - second.n_params
             differences = row_logliks(first) - row_logliks(second)
-            yield from vuong_tests((first.name, second.name), differences, rows.weights, extra, rows.rounding)
+            yield from vuong_tests((first.model, second.model), differences, weights, extra, first.rounding)
 
 
 def is_nested(restricted: Fit, full: Fit) -> bool:
@@ -37,32 +38,36 @@ def is_nested(restricted: Fit, full: Fit) -> bool:
     return full.model.nests(restricted.model) and all(full.basis(part).has_constant for part in added)
 
 
-def likelihood_ratio(restricted: Fit, full: Fit) -> Test:
+def likelihood_ratio(restricted: Fit, full: Fit) -> Test[Model]:
     df = full.n_params - restricted.n_params
     dispersion = full.model.family.dispersion
     null: Null = "mixture" if df == 1 else "none"
     if full.model.structure is restricted.model.structure and dispersion and dispersion.poisson_inside:
         null = "chi-squared"
-    return ratio_test((restricted.name, full.name), full.loglik - restricted.loglik, df, null)
+    return ratio_test((restricted.model, full.model), full.loglik - restricted.loglik, df, null)
 
 
-def ratio_test(names: tuple[str, str], gain: float, df: int, null: Null) -> Test:
+def ratio_test(models: tuple[Tested, Tested], gain: float, df: int, null: Null) -> Test[Tested]:
     """`gain` is how much higher the second model's log-likelihood is."""
     statistic, p = max(2 * gain, 0.0), None
     if null == "chi-squared":
         p = chi_squared_p(statistic, df)
     elif null == "mixture":  # half of the null distribution sits at exactly 0
         p = chi_squared_p(statistic, 1) / 2 if statistic > 0 else 1.0
-    return Test("lrt", names, statistic, p, null, df)
+    return Test("lrt", models, statistic, p, null, df)
 
 
 def vuong_tests(
-    names: tuple[str, str], differences: Floats, weights: Floats | None, extra: int, rounding: float = 0.0
-) -> Iterator[Test]:
+    models: tuple[Tested, Tested],
+    differences: Floats,
+    weights: Floats | None,
+    extra: int,
+    rounding: float = 0.0,
+) -> Iterator[Test[Tested]]:
     """Vuong (1989), for a first model with `extra` more parameters. Positive favours it; p is one-sided."""
     n = len(differences) if weights is None else float(weights.sum())
     mean = float(np.average(differences, weights=weights))
     spread = math.sqrt(n * np.average((differences - mean) ** 2, weights=weights))
     for name, penalty in (("vuong", 0), ("vuong-aic", extra), ("vuong-bic", extra * math.log(n) / 2)):
         z = (n * mean - penalty) / spread if spread > _COINCIDE * math.sqrt(n) + rounding else None
-        yield Test(name, names, z, None if z is None else two_sided_p(z) / 2, "normal")
+        yield Test(name, models, z, None if z is None else two_sided_p(z) / 2, "normal")

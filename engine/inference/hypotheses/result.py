@@ -1,13 +1,15 @@
 """The standard result of a test."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from scipy.special import chdtrc
 
-from engine.arrays import Mask
-from engine.fitting.estimate import Z_95
+from engine.arrays import Indices, Mask
+from engine.fitting.covariance import Z_95
+from engine.fitting.fit import Fit
+from engine.structures.catalogue import Model
 
 LEVEL = 0.05
 MISFIT_LEVEL = 0.01
@@ -17,12 +19,16 @@ Null: TypeAlias = Literal["normal", "chi-squared", "mixture", "bootstrap", "none
 """Where p comes from. `mixture` is ½χ²₀ + ½χ²₁; `none` means that only a bootstrap could give one."""
 
 
+Tested = TypeVar("Tested")
+"""A model or a distribution."""
+
+
 @dataclass(frozen=True)
-class Test:
+class Test(Generic[Tested]):
     __test__ = False  # pytest would otherwise take it for a group of tests
 
     name: str
-    models: tuple[str, ...]
+    models: tuple[Tested, ...]
     statistic: float | None
     p: float | None
     null: Null
@@ -37,7 +43,7 @@ class Test:
         return self.p is not None and self.p < LEVEL
 
     @property
-    def favoured(self) -> str | None:
+    def favoured(self) -> Tested | None:
         """For Vuong's z: the model that is closer to the data at the 5% level, if either is."""
         return self.models[self.statistic < 0] if self.statistic and abs(self.statistic) > Z_95 else None
 
@@ -47,10 +53,24 @@ def chi_squared_p(statistic: float, df: int) -> float:
 
 
 def chi_squared_test(
-    name: str, model: str, statistic: float | None, df: int, part: str | None = None, term: str | None = None
-) -> Test:
+    name: str,
+    model: Model,
+    statistic: float | None,
+    df: int,
+    part: str | None = None,
+    term: str | None = None,
+) -> Test[Model]:
     p = None if statistic is None else chi_squared_p(statistic, df)
     return Test(name, (model,), statistic, p, "chi-squared", df, part, term)
+
+
+def wald_test(
+    name: str, fit: Fit, places: Indices, df: int, part: str | None = None, term: str | None = None
+) -> Test[Model]:
+    """That these `df` parameters are all zero."""
+    wald = fit.wald(places) if len(places) == df else None
+    statistic, p = (wald.statistic, wald.p) if wald else (None, None)
+    return Test(name, (fit.model,), statistic, p, "chi-squared", df, part, term)
 
 
 def simulated_p(is_as_extreme: Mask) -> float:

@@ -14,24 +14,22 @@ from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import Test, chi_squared_p
 from engine.progress import Progress
+from engine.structures.catalogue import Model
 
 _MOST_CANDIDATES = 40
 _ROWS_FOR_EXPECTED = 20_000
 
 
-def score_zero(fit: Fit, progress: Progress) -> Test:
+def score_zero(fit: Fit, progress: Progress) -> Test[Model]:
     """The score test for constant zero inflation in a Poisson or NB2 fit, with expected information
     (van den Broek 1995; Jansakul and Hinde 2009). `estimate` is observed minus expected zeros."""
-    likelihood, family = fit.optimum.likelihood, fit.limit.family
-    rows, basis = likelihood.rows, likelihood.bases[COUNT]
-    at = fit.optimum.predictive().at
-    weights = rows.frequencies
-    zeros = rows.span(0)
+    rows, family, basis, at = fit.sample, fit.limit.family, fit.basis(COUNT), fit.predictive().at
+    zeros = np.flatnonzero(rows.y == 0)
     with np.errstate(all="ignore"):
         zero = family.terms(ZEROS, at.eta, at.phi, derivatives=True)
-        row_information = weights * np.nan_to_num(np.exp(at.eta) ** 2 / family.variance(at.eta, at.phi))
-    information = basis.gram(row_information, progress)
-    shared = basis.weighted_sum(weights * zero.first[COUNT])
+        row_information = np.nan_to_num(family.mean(at.eta) ** 2 / family.variance(at.eta, at.phi))
+    information = basis.gram(rows.weighted(row_information)[basis.order], progress)
+    shared = basis.weighted_sum(rows.weighted(zero.first[COUNT])[basis.order])
     explained = shared @ np.linalg.lstsq(information, shared)[0]
     if DISPERSION in zero.first:
         explained += rows.total(zero.first[DISPERSION]) ** 2 / rows.total(
@@ -41,15 +39,17 @@ def score_zero(fit: Fit, progress: Progress) -> Test:
     # Both are scaled by the smallest P(0), whose reciprocal can overflow.
     scale = float(-zero.value.min())
     variance = rows.total(np.exp(-zero.value - scale)) - (rows.n + explained) * math.exp(-scale)
-    excess = rows.total(np.ones(zeros.stop), zeros) - rows.total(np.exp(zero.value))
+    excess = rows.tally.zeros - rows.total(np.exp(zero.value))
     if not variance > 1e-12:
-        return Test("score-zero", (fit.name,), None, None, "chi-squared", 1, estimate=excess)
+        return Test("score-zero", (fit.model,), None, None, "chi-squared", 1, estimate=excess)
     with np.errstate(over="ignore"):
-        score = rows.total(np.exp(-zero.value[zeros] - scale / 2), zeros) - rows.n * math.exp(-scale / 2)
+        score = rows.frequencies[zeros] @ np.exp(-zero.value[zeros] - scale / 2) - rows.n * math.exp(
+            -scale / 2
+        )
         statistic = float(np.square(score) / variance)
     finite = statistic if math.isfinite(statistic) else None
     return Test(
-        "score-zero", (fit.name,), finite, chi_squared_p(statistic, 1), "chi-squared", 1, estimate=excess
+        "score-zero", (fit.model,), finite, chi_squared_p(statistic, 1), "chi-squared", 1, estimate=excess
     )
 
 
@@ -57,7 +57,7 @@ def _phi_information(family: Family, eta: Floats, phi: float) -> Floats:
     """E[score²] in φ for each row. It is smooth in η, so it is summed at a few means and interpolated."""
 
     def log_information(nodes: Floats) -> Floats:
-        y, weights = summation_grid(*bulk(np.exp(nodes), family.variance(nodes, phi)))
+        y, weights = summation_grid(*bulk(family.mean(nodes), family.variance(nodes, phi)))
         zero = family.terms(ZEROS, nodes, phi, derivatives=True)
         positive = family.terms(Counts(np.maximum(y, 1)), nodes, phi, derivatives=True)
         at_zero, above = (np.exp(terms.value) * terms.first[DISPERSION] ** 2 for terms in (zero, positive))
@@ -84,13 +84,13 @@ class Spike:
 
 def find_spike(fit: Fit, progress: Progress) -> Spike | None:
     """The positive count whose frequency most exceeds what the fit expects."""
-    rows, predictive = fit.problem.rows, fit.optimum.predictive()
-    if len(rows) > 2 * _ROWS_FOR_EXPECTED:  # evenly spaced in the mean, which is all that varies
+    rows, predictive = fit.sample, fit.predictive()
+    if len(rows.y) > 2 * _ROWS_FOR_EXPECTED:  # evenly spaced in the mean, which is all that varies
         spaced = np.linspace(0, 1, 2 * _ROWS_FOR_EXPECTED + 1)[1::2]
         order = np.argsort(predictive.at.eta)
         position = np.cumsum(rows.frequencies[order])
         predictive = predictive.take(order[position.searchsorted(spaced * rows.n)])
-    tally = fit.problem.tally
+    tally = fit.sample.tally
     best = None
     for index in np.argsort(-tally.frequencies, kind="stable")[:_MOST_CANDIDATES]:
         k, observed = tally.values[index], float(tally.frequencies[index])
@@ -98,7 +98,7 @@ def find_spike(fit: Fit, progress: Progress) -> Spike | None:
         if k > 0 and observed > margin:
             progress.check()
             p = predictive.pmf(k)
-            expected = rows.total(p) if len(p) == len(rows) else float(p.mean()) * rows.n
+            expected = rows.total(p) if len(p) == len(rows.y) else float(p.mean()) * rows.n
             if observed - expected > margin:
                 best = Spike(int(k), observed, expected)
     return best

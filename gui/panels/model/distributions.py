@@ -9,7 +9,7 @@ from engine.analyses.distributions.fitting.base import Distribution
 from engine.analyses.distributions.fitting.catalogue import CONTINUOUS, COUNTS, DISTRIBUTIONS, SKELLAM
 from engine.analyses.distributions.run import DistributionResult
 from engine.analyses.distributions.spec import DistributionSpec
-from engine.formula.parser import Term
+from engine.formula.description import Term
 from engine.options import Spec
 from engine.spec import DEFAULT_MODELS
 from gui.panels.model.options import form_layout

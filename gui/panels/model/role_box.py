@@ -19,7 +19,7 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QListWidgetItem, QMenu
 
-from engine.formula.parser import Term, term_name
+from engine.formula.description import Term, term_name
 from gui.mime import COLUMNS_MIME, pack_columns, unpack_columns
 from gui.panels.model.column_list import NameList
 from gui.panels.model.roles import Role, plain_terms

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from engine.data.dataset import Dataset
-from engine.formula.parser import Factor, Formula, Side, Term, Transform, term_name
+from engine.formula.description import Factor, Formula, Side, Term, Transform, term_name
 from engine.options import Spec
 from engine.spec import ModelSpec
 from gui.session.formulas import pairwise_interactions, read_formula, with_terms, write_formula

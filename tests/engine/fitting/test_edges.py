@@ -114,7 +114,7 @@ def test_rare_levels_in_large_data_are_not_thrown_onto_a_false_edge(regress, mon
     y = rng.poisson(np.exp(1.5 + rng.normal(0, 0.7, 6)[site])) * (
         rng.random(n) > rng.uniform(0.2, 0.7, 6)[site]
     )
-    monkeypatch.setattr("engine.fitting.search._SUBSAMPLE_ROWS", 300)
+    monkeypatch.setattr("engine.fitting.independent.search._SUBSAMPLE_ROWS", 300)
     whole = regress({"y": y, "site": site}, "y ~ C(site) | C(site)", models=("zip",)).fits[0]
     apart = [regress({"y": y[site == level]}, "y ~ 1", models=("zip",)).fits[0].loglik for level in range(6)]
     assert whole.loglik == pytest.approx(sum(apart), abs=1e-6)

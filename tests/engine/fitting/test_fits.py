@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import Cancelled
-from engine.fitting import search
 from engine.fitting.fitter import fit_model
+from engine.fitting.independent import search
 from engine.progress import Progress
 from engine.structures.catalogue import MODELS
 from engine.structures.distribution import Predictors
@@ -138,10 +138,10 @@ def test_no_model_ends_below_one_nested_in_it(regress, study, outcome):
 
 
 def test_a_cancelled_fit_stops_and_can_be_run_again(regress, study):
-    problem, progress = regress(study, "zinb ~ x", models=("poisson",)).fits[0].problem, Progress()
+    estimator, progress = regress(study, "zinb ~ x", models=("poisson",)).fits[0].estimator, Progress()
     progress.cancel()
     with pytest.raises(Cancelled):
-        fit_model(problem, MODELS["zi-nb2"], progress)
+        fit_model(estimator, MODELS["zi-nb2"], progress)
     assert (
-        fit_model(problem, MODELS["zi-nb2"], Progress()).loglik == regress(study, "zinb ~ x").fits[3].loglik
+        fit_model(estimator, MODELS["zi-nb2"], Progress()).loglik == regress(study, "zinb ~ x").fits[3].loglik
     )

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.formula.parser import Factor, Formula, Side, parse_formula, term_name
+from engine.formula.description import Factor, Formula, Side, term_name
+from engine.formula.parser import parse_formula
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats.diagnostic import acorr_ljungbox
 
-from engine.fitting import sandwich
+from engine.inference.covariance import sandwich
 from engine.progress import Progress
 from engine.timeseries.autocorrelation import correlogram, suggested_lags
 from engine.timeseries.seasonality import decompose

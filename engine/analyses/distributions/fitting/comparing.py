@@ -1,8 +1,9 @@
 """Tests between fits to the same values, and ranks over groups."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _TIE = 1e-6
 _CLEAR_LEAD = 10.0
 
 
-def compare_pairs(fits: Sequence[Fitted], tally: Tally, progress: Progress) -> Iterator[Test]:
+def compare_pairs(fits: Sequence[Fitted], tally: Tally, progress: Progress) -> Iterator[Test[str]]:
     """A likelihood ratio for each nested pair, and Vuong's test for each of the others."""
     logliks = {fit: at_values(fit.curve.log_density, tally, progress) for fit in fits}
     for first, second in combinations(fits, 2):
@@ -36,9 +37,10 @@ def compare_pairs(fits: Sequence[Fitted], tally: Tally, progress: Progress) -> I
             yield from vuong_tests((first.name, second.name), differences, tally.frequencies, extra)
 
 
-def _nested(restricted: Fitted, full: Fitted) -> Test:
+def _nested(restricted: Fitted, full: Fitted) -> Test[str]:
     if restricted.solution.regression and full.solution.regression:
-        return likelihood_ratio(restricted.solution.regression, full.solution.regression)
+        test: Test[Any] = likelihood_ratio(restricted.solution.regression, full.solution.regression)
+        return replace(test, models=(restricted.name, full.name))
     df = full.distribution.n_params - restricted.distribution.n_params
     gain = full.loglik - restricted.loglik
     # The Poisson is on the Skellam's boundary; the continuous families nest inside one another.

@@ -12,10 +12,11 @@ from engine.arrays import Floats
 from engine.data.dataset import Dataset
 from engine.data.tally import Tally
 from engine.families.terms import COUNT
-from engine.fitting.fit import Failure, Fit
+from engine.fitting.fit import Estimator, Failure, Fit
 from engine.fitting.fitter import fit_model
-from engine.fitting.problem import Problem
-from engine.formula.design import INTERCEPT, Design, Designs
+from engine.fitting.independent.estimator import IndependentRows
+from engine.formula.description import Formula
+from engine.formula.design import CONSTANT, Designs
 from engine.formula.sample import Frame, Sample
 from engine.inference.hypotheses.zeros import find_spike
 from engine.progress import Progress
@@ -54,7 +55,7 @@ def count_distribution(model: Model) -> Distribution:
         model.label,
         model.short_label,
         model.structure.help if model.structure.prefix else model.family.help,
-        len(model.parts) + (model.family.dispersion is not None),
+        len(model.all_parts),
         True,
         partial(_fit, model),
         tuple(other.name for other in MODELS.values() if model.nests(other)),
@@ -62,11 +63,13 @@ def count_distribution(model: Model) -> Distribution:
 
 
 @lru_cache(maxsize=1)
-def _problem(tally: Tally) -> Problem:
+def _estimator(tally: Tally) -> Estimator:
     """Kept for the next model, which starts from the optima of those nested in it."""
-    rows, constant = np.arange(len(tally.values)), Design((INTERCEPT,))
-    sample = Sample(Dataset("", (), rows), rows, Frame(len(rows), {}), tally.values, tally.frequencies)
-    return Problem(sample, Designs(constant, constant, constant, (), {}))
+    rows = np.arange(len(tally.values))
+    sample = Sample(
+        Dataset("", (), rows), Formula(""), rows, Frame(len(rows), {}), tally.values, tally.frequencies
+    )
+    return IndependentRows(sample, Designs(CONSTANT, CONSTANT, CONSTANT, (), {}))
 
 
 def _fit(model: Model, tally: Tally, progress: Progress) -> Solution:
@@ -74,13 +77,13 @@ def _fit(model: Model, tally: Tally, progress: Progress) -> Solution:
         raise CannotFit(f"A count cannot be negative, and {negatives:,} of the {tally.n:,} values are.")
     if tally.values[-1] == 0:
         raise CannotFit("Every value is zero, so there is nothing to fit.")
-    problem, k = _problem(tally), None
+    estimator, k = _estimator(tally), None
     if K in model.parts:
-        nb2 = fit_model(problem, MODELS["nb2"], progress)
+        nb2 = fit_model(estimator, MODELS["nb2"], progress)
         if not (spike := isinstance(nb2, Fit) and find_spike(nb2, progress)):
             raise CannotFit("No positive count is more common than expected, so there is no k to inflate.")
         k = spike.k
-    fit = fit_model(problem, model, progress, k)
+    fit = fit_model(estimator, model, progress, k)
     if isinstance(fit, Failure):
         raise CannotFit(fit.reason)
     one_row = fit.predictive(Frame(1, {}))
@@ -93,7 +96,7 @@ def _parameters(fit: Fit, one_row: Predictive) -> Iterator[Parameter]:
         gradient = np.zeros(len(fit.parameters))
         for part, slope in slopes.items():
             gradient[fit.spans[part]] = slope
-        se = float(fit.standard_errors(gradient))
+        se = float(fit.errors(gradient).se)
         return se if se > 0 else None
 
     relative, mean = error({COUNT: 1}), math.exp(fit.coefficients(COUNT)[0])
@@ -111,7 +114,7 @@ def _parameters(fit: Fit, one_row: Predictive) -> Iterator[Parameter]:
 def _notes(fit: Fit) -> Iterator[str]:
     if fit.limit != fit.model:
         yield f"The likelihood is highest at the edge where this is the {fit.limit.label} distribution."
-    if fit.curvature.flat.size:
+    if fit.coordinates.flat.size:
         yield _UNDETERMINED
     if fit.k:
         yield f"k = {fit.k} was chosen from the data, which flatters its AIC and any test of the spike."

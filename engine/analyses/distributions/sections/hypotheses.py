@@ -81,13 +81,13 @@ def _ks_table(result: DistributionResult, group: Group) -> Table:
     return Table(f"Kolmogorov–Smirnov tests{where(result, group)}", headings, rows, ks_note(result))
 
 
-def _winner(test: Test) -> str | None:
+def _winner(test: Test[str]) -> str | None:
     if test.name == "lrt":
         return test.models[1] if test.rejects else None
     return test.favoured
 
 
-def _shown(tests: Sequence[Test], name: str, focus: str) -> tuple[list[Test], str]:
+def _shown(tests: Sequence[Test[str]], name: str, focus: str) -> tuple[list[Test[str]], str]:
     own = [test for test in tests if test.name == name]
     if len({test.models for test in own}) <= _MOST_PAIRS:
         return own, ""
@@ -134,7 +134,7 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
         )
 
 
-def _favoured(test: Test) -> str:
+def _favoured(test: Test[str]) -> str:
     return title(test.favoured) if test.favoured else "Same fit" if test.statistic is None else "Neither"
 
 

@@ -4,12 +4,14 @@ import numpy as np
 
 from engine.analyses.regression.charts.residuals import MOST_POINTS, predictor_axis
 from engine.arrays import Floats
+from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.cumulative import Cure
 from engine.inference.diagnostics.influence import Influence
 from engine.inference.diagnostics.observations import Observations
 from engine.inference.diagnostics.simulation import Statistic, VarianceGroups
 from engine.plots.chart import WARNING, Axis, Band, Layer, Line, Panel, Points, Rule, scaled_axis
+from engine.structures.catalogue import Model
 
 _HISTOGRAM_BARS = 20
 
@@ -23,7 +25,7 @@ def variance_panel(groups: VarianceGroups, fit: Fit) -> Panel:
     ]
     heights = np.r_[groups.observed, groups.expected]
     # Far below the rest, the Poisson's line would only flatten the plot.
-    if fit.limit.name != "poisson" and heights.min() < 100 * groups.mean.min():
+    if fit.limit != Model(POISSON) and heights.min() < 100 * groups.mean.min():
         layers.append(Line(groups.mean, groups.mean, "dashed", label="Variance = mean"))
         heights = np.r_[heights, groups.mean]
     return Panel(tuple(layers), _log_if_wide("Fitted mean", groups.mean), _log_if_wide("Variance", heights))

@@ -69,7 +69,7 @@ def _effect_panels(
         return
     curves: dict[str, Curve] = {}
     if split := moderator(fit, column, _MOST_SPLIT_LEVELS):
-        levels, known = fit.problem.designs.levels[split], model_columns(fit)
+        levels, known = fit.designs.levels[split], model_columns(fit)
         # Two categories that interact are split once, in the panels of the later one.
         if sweep.levels is None or known.index(split) < known.index(column) or _is_split(fit, split, column):
             for label, value in zip(levels.labels, levels.values, strict=True):
@@ -125,7 +125,7 @@ def fitted_chart(
         return Panel(tuple(layers), sweep.axis, y_axis)
 
     panels: dict[str, Panel] = {}
-    sizes = {name: len(levels.values) for name, levels in focus.problem.designs.levels.items()}
+    sizes = {name: len(levels.values) for name, levels in focus.designs.levels.items()}
     ranked = sorted(
         by_strength(focus), key=lambda name: (name in sizes, sizes.get(name, 0) > _MOST_NAMES_ACROSS)
     )
@@ -146,13 +146,13 @@ def fitted_chart(
 
 
 def relative_exposure(fit: Fit) -> Floats | None:
-    """Each row's exposure over the mean one, in the kernel's order; None unless it varies on its own."""
-    rows, columns = fit.problem.rows, model_columns(fit)
-    is_predictor = any(factor.column in columns for factor in fit.problem.designs.offsets)
-    if rows.offset is None or is_predictor or not np.ptp(rows.offset):
+    """Each row's exposure over the mean one; None unless it varies on its own."""
+    offset, columns = fit.designs.offset(fit.sample.frame), model_columns(fit)
+    is_predictor = any(factor.column in columns for factor in fit.designs.offsets)
+    if offset is None or is_predictor or not np.ptp(offset):
         return None
-    exposure = np.exp(rows.offset)
-    return np.asarray(exposure / np.average(exposure, weights=rows.weights))
+    exposure = np.exp(offset)
+    return np.asarray(exposure / np.average(exposure, weights=fit.sample.weights))
 
 
 def _central(population: Population, column: str) -> Floats:
@@ -163,7 +163,7 @@ def _central(population: Population, column: str) -> Floats:
 
 
 def _sweep(fit: Fit, column: str, seen: Floats, most_levels: int) -> _Sweep | None:
-    if levels := fit.problem.designs.levels.get(column):
+    if levels := fit.designs.levels.get(column):
         shown = commonest_levels(fit, levels, most_levels)
         label = column if len(shown) == len(levels.values) else f"{column} ({len(shown)} common levels)"
         axis = Axis(label, names=tuple(levels.labels[level] for level in shown))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from engine.fitting.estimate import Z_95
+from engine.fitting.covariance import Z_95
 from engine.inference.diagnostics.frequencies import Frequencies
 from engine.plots.chart import Axis, Band, Bars, Chart, Layer, Line, Panel, Rule
 from engine.structures.catalogue import Model

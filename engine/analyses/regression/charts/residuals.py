@@ -5,7 +5,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.data.dataset import Kind
 from engine.data.tally import Tally
-from engine.fitting.estimate import Z_95
+from engine.fitting.covariance import Z_95
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.residuals import NormalPlot, Residuals
 from engine.inference.diagnostics.trends import Trend

@@ -9,16 +9,8 @@ from engine.data.dataset import Kind
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.design import CodedTerm
-from engine.formula.parser import Factor
-from engine.structures.catalogue import HURDLE, ZERO, K
+from engine.structures.catalogue import HURDLE, PLAIN, ZERO, K
 
-_GLMMTMB = {"poisson": "poisson", "nb2": "nbinom2", "nb1": "nbinom1", "genpois": "genpois", "cmp": "compois"}
-_PSCL = {"poisson": "poisson", "nb2": "negbin"}
-_CONVENTIONS = {
-    "nb2": "R's dispersion (theta) is 1 / alpha.",
-    "genpois": "R's dispersion is (1 + alpha)^2.",
-    "cmp": "R's dispersion is 1 / nu. This fit can take minutes.",
-}
 # Only recent versions of glmmTMB give scores to the sandwich package. This works in old ones too.
 _CLUSTER_COVARIANCE = """\
 # A cluster's score is the gradient of the log-likelihood when the other rows have no weight.
@@ -49,7 +41,7 @@ class RScript(Script):
 
     def __init__(self, result: RegressionResult) -> None:
         super().__init__(result)
-        self._is_robust = result.preparation.sandwich is not None and result.spec.se != "newey-west"
+        self._is_robust = result.fits[0].covariance.kind in ("robust", "cluster")
         # The sandwich package reads weights as sampling weights, and ours are frequencies.
         self._repeats_rows = bool(self._weights and self._is_robust and not self._spec.cluster)
         self._packages = {"sandwich"} if self._is_robust else set()
@@ -82,22 +74,22 @@ class RScript(Script):
                 yield _CLUSTER_COVARIANCE
 
     def _is_available(self, fit: Fit) -> bool:
-        return K not in fit.model.parts and (not self._needs_pscl(fit) or fit.model.family.name in _PSCL)
+        names = fit.model.family.elsewhere
+        return K not in fit.model.parts and bool(names.pscl if self._needs_pscl(fit) else names.glmmtmb)
 
     def _fitting(self, fit: Fit) -> Iterator[str]:
         model, name = fit.model, "fit_" + fit.name.replace("-", "_")
-        if model.family.name in _CONVENTIONS:
-            yield f"# {_CONVENTIONS[model.family.name]}"
+        if (names := model.family.elsewhere).r_note:
+            yield f"# {names.r_note}"
         count = f"{self._outcome} ~ {self._side(fit, COUNT)}"
-        count += "".join(
-            f" + offset({_spelled(f, self._variables.name(f.column))})" for f in fit.problem.designs.offsets
-        )
+        for factor in fit.designs.offsets:
+            count += f" + offset({factor.as_code(self._variables.name(factor.column))})"
         data = "data = d" + (
             f", weights = {self._weights}" if self._weights and not self._repeats_rows else ""
         )
         covariance = f'vcovCL({name}, cluster = clusters, type = "HC0")'
-        if model.name == "poisson":
-            yield f"{name} <- glm({count},\n  family = poisson, {data}, epsilon = 1e-12)"
+        if names.glm and model.structure is PLAIN:
+            yield f"{name} <- glm({count},\n  family = {names.glm}, {data}, epsilon = 1e-12)"
         elif self._needs_pscl(fit):
             self._packages.add("pscl")
             call = "hurdle" if model.structure is HURDLE else "zeroinfl"
@@ -106,10 +98,10 @@ class RScript(Script):
             if self._is_robust and model.family.dispersion:
                 yield "# pscl's robust errors treat theta as known, so they differ a little."
             yield f"{name} <- {call}({count} | {self._side(fit, ZERO)},"
-            yield f'  dist = "{_PSCL[model.family.name]}", link = "probit", {data}, reltol = 1e-14)'
+            yield f'  dist = "{names.pscl}", link = "probit", {data}, reltol = 1e-14)'
         else:
             self._packages.add("glmmTMB")
-            family = ("truncated_" if model.structure.truncated else "") + _GLMMTMB[model.family.name]
+            family = ("truncated_" if model.structure.truncated else "") + names.glmmtmb
             zero = f"ziformula = ~ {self._side(fit, ZERO)}, " if ZERO in model.parts else ""
             yield f"{name} <- glmmTMB({count},\n  {zero}family = {family}, {data})"
             covariance = f"cluster_vcov({name})"
@@ -128,13 +120,9 @@ class RScript(Script):
         return " + ".join((["0"] if len(named) == len(terms) else []) + named) or "1"
 
     def _term(self, term: CodedTerm) -> str:
-        return ":".join(_spelled(factor, self._variables.of(term, factor)) for factor in term.factors)
-
-
-def _spelled(factor: Factor, name: str) -> str:
-    if factor.transform == "power":
-        return f"I({name}^{factor.power:.15g})"
-    return f"{factor.transform}({name})" if factor.transform in ("log", "sqrt") else name
+        return ":".join(
+            factor.as_code(self._variables.of(term, factor), power="I({})") for factor in term.factors
+        )
 
 
 def _reading(variable: Variable) -> str:

@@ -9,20 +9,10 @@ from engine.analyses.regression.run import RegressionResult
 from engine.data.dataset import Kind
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
+from engine.formula.description import Factor
 from engine.formula.design import CodedTerm
-from engine.formula.parser import Factor
-from engine.structures.catalogue import HURDLE, ZERO
+from engine.structures.catalogue import HURDLE, ZERO, ZERO_TRUNCATED, Model
 
-_TRUNCATED = {"poisson": ("tpoisson",), "nb2": ("tnbreg",), "nb1": ("tnbreg", "dispersion(constant)")}
-# Each command, and then its options.
-_COMMANDS: dict[str, tuple[str, ...]] = {
-    "poisson": ("poisson",),
-    "nb2": ("nbreg",),
-    "nb1": ("nbreg", "dispersion(constant)"),
-    "zi-poisson": ("zip",),
-    "zi-nb2": ("zinb",),
-    **{prefix + family: command for prefix in ("zt-", "hurdle-") for family, command in _TRUNCATED.items()},
-}
 _INERT = re.compile(r"[A-Za-z0-9 _.,:+\-<>=()%]*")
 _DAYS_FROM_1960_TO_1970 = 3653
 
@@ -65,7 +55,7 @@ class StataScript(Script):
 
     def _fitting(self, fit: Fit) -> Iterator[str]:
         model = fit.model
-        command, *options = _COMMANDS[model.name]
+        command, *options = _command_for(model)
         rows = ""
         if model.structure is HURDLE:
             rows = f" if {self._outcome} > 0"
@@ -77,13 +67,17 @@ class StataScript(Script):
                 f"inflate({self._terms(fit, ZERO) or '_cons'})",
                 *(["probit"] if self._spec.link == "probit" else []),
             ]
-        if offsets := fit.problem.designs.offsets:
-            total = " + ".join(_expression(factor, self._variables.name(factor.column)) for factor in offsets)
+        if offsets := fit.designs.offsets:
+            total = " + ".join(
+                factor.as_code(self._variables.name(factor.column), log="ln") for factor in offsets
+            )
             options.append(f"offset({self._derive(total, 'offset')})")
         yield self._command(command, self._outcome, fit, COUNT, rows, options)
 
     def _is_available(self, fit: Fit) -> bool:
-        return fit.name in _COMMANDS and (not fit.model.structure.inflated or _has_intercept(fit, ZERO))
+        return bool(_command_for(fit.model)) and (
+            not fit.model.structure.inflated or _has_intercept(fit, ZERO)
+        )
 
     def _command(self, command: str, outcome: str, fit: Fit, part: str, rows: str, options: list[str]) -> str:
         options = options + ([] if _has_intercept(fit, part) else ["noconstant"])
@@ -105,8 +99,8 @@ class StataScript(Script):
             levels, shown = term.categories[factor]
             # Within an interaction, Stata decides on base levels by the same rule as we do.
             return f"{'ibn' if len(term.factors) == 1 and len(shown) == len(levels.values) else 'i'}.{name}"
-        if factor.transform:
-            name = self._derive(_expression(factor, name), f"{factor.transform[:4]}_{name}")
+        if factor.is_computed:
+            name = self._derive(factor.as_code(name, log="ln"), f"{factor.transform[:4]}_{name}")
         return ("c." if len(term.factors) > 1 else "") + name
 
     def _derive(self, expression: str, hint: str) -> str:
@@ -116,14 +110,14 @@ class StataScript(Script):
         return self._derived.setdefault(expression, name)
 
 
+def _command_for(model: Model) -> tuple[str, ...]:
+    """And then its options. A hurdle's positive counts are fitted alone."""
+    structure = ZERO_TRUNCATED if model.structure is HURDLE else model.structure
+    return model.family.elsewhere.stata.get(structure.prefix, ())
+
+
 def _has_intercept(fit: Fit, part: str) -> bool:
     return any(not term.factors for term in fit.design(part).terms)
-
-
-def _expression(factor: Factor, name: str) -> str:
-    if factor.transform == "power":
-        return f"{name}^{factor.power:.15g}"
-    return {"log": f"ln({name})", "sqrt": f"sqrt({name})"}.get(factor.transform, name)
 
 
 def _reading(variable: Variable) -> Iterator[str]:

@@ -12,8 +12,8 @@ from engine.analyses.regression.over_time import derived_columns
 from engine.analyses.regression.run import RegressionResult
 from engine.data.dataset import Column, Kind
 from engine.data.export import defused
+from engine.formula.description import Factor
 from engine.formula.design import CodedTerm, Levels
-from engine.formula.parser import Factor, spec_columns
 
 _LONGEST_NAME = 24
 """Stata allows 32 characters, and transformed variables need a suffix."""
@@ -49,14 +49,14 @@ class Variable:
 
 class Variables:
     def __init__(self, result: RegressionResult) -> None:
-        self._dataset, self._levels = result.sample.dataset, result.preparation.problem.designs.levels
+        self._dataset, self._levels = result.sample.dataset, result.preparation.estimator.designs.levels
         self._made: dict[tuple[str, bool], Variable] = {}
         own, derived = result.dataset.names, derived_columns(result.preparation.arranged)
         # The export's next columns mark the rows that pass the filter, and then those that were fitted.
         marks = (self._dataset.included is not None) + bool(derived)
         self.filter_position = len(own) + marks if marks else None
         self._names = (*own, *[None] * marks, *(column.name for column in derived[1:]))
-        self.complete = [self.position(name) for name in spec_columns(result.spec)]
+        self.complete = [self.position(name) for name in result.sample.formula.columns(result.spec)]
         """The positions of the columns in which a missing value drops a row."""
 
     def __iter__(self) -> Iterator[Variable]:

@@ -180,7 +180,7 @@ def _predictors(residuals: Residuals, trends: Sequence[Trend], fit: Fit) -> Iter
 def _cumulative(
     residuals: Residuals, trends: Sequence[Trend], fit: Fit, seed: int, progress: Progress
 ) -> Iterator[Check]:
-    numbers = [each for each in trends if each.column not in fit.problem.designs.levels and len(each.at) > 2]
+    numbers = [each for each in trends if each.column not in fit.designs.levels and len(each.at) > 2]
     columns = [None, *(each.column for each in _worst(numbers, _MOST_PANELS - 1))]
     curves = cure_curves(residuals.observations, columns, seed, progress)
     if curves := [curve for curve in curves if len(curve.x) > 2]:

@@ -37,7 +37,7 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
             (
                 *(fit.model.short_label, _status(fit), fit.n_params, fit.loglik),
                 *(fit.aic, fit.aic - lowest_aic, fit.bic, fit.bic - lowest_bic),
-                denoised(result.pseudo_r2.get(fit.name)),
+                denoised(result.pseudo_r2.get(fit.model)),
             ),
             "strong" if fit is suggested else "plain",
         )

@@ -85,7 +85,7 @@ def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Tabl
     for effect in effects:
         change = "per day" if is_date(fit, effect) else "per unit"
         if effect.level is not None:
-            levels = fit.problem.designs.levels[effect.column]
+            levels = fit.designs.levels[effect.column]
             change = f"against {levels.labels[levels.reference]}"
         interval = Interval(*effect.interval) if effect.interval else None
         cells = _cell(denoised(effect.estimate, effect.se)), effect.se, interval, effect.p
@@ -109,7 +109,7 @@ def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Tabl
 
 
 def effects_by_model(fits: Sequence[Fit], progress: Progress) -> Iterator[Table]:
-    levels = fits[0].problem.designs.levels
+    levels = fits[0].designs.levels
     crowded = [name for name, own in levels.items() if len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS]
     lines: dict[str, list[Cell]] = {}
     for place, fit in enumerate(fits):
@@ -136,7 +136,7 @@ def means_table(result: RegressionResult, fit: Fit, categories: Sequence[Adjuste
         means, (low, high) = own.means, own.means.interval_above(lowest_mean(fit))
         for level in commonest_levels(fit, own.levels, _MOST_LEVELS):
             values.append(float(means.values[level]))
-            errors.append(float(np.linalg.norm(means.roots[level])))
+            errors.append(float(means.errors[level]))
             cells = _cell(values[-1]), errors[-1], Interval(low[level], high[level])
             rows.append(
                 Row((own.levels.labels[level], *((_UNCLEAR,) if own.is_unclear(level, fit) else cells)))

@@ -62,7 +62,7 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
 def _fits_that_matter(result: RegressionResult, focus: Fit) -> list[Fit]:
     """The model in focus, the suggested one, and the best by BIC of each structure, and then the rest."""
     ranked = sorted(distinct_fits(result), key=lambda fit: fit.bic)
-    distinct = [fit for fit in ranked if fit.status == "ok" and not fit.optimum.spurious]
+    distinct = [fit for fit in ranked if fit.status == "ok" and not fit.is_spurious]
     leaders = {fit.model.structure: fit for fit in reversed(distinct)}.values()
     ranked.sort(key=lambda fit: (fit not in leaders, fit not in distinct))
     suggested = result.recommendation.fit if result.recommendation else focus
@@ -110,7 +110,7 @@ def _effect_figure(
         reading = sentences(
             f"Each panel sets one predictor to the values on its axis; the mean is {_averaging(result)}.",
             "Numbers run over the middle 98% of their values."
-            if set(drawn.columns) - set(fit.problem.designs.levels)
+            if set(drawn.columns) - set(fit.designs.levels)
             else "",
             f"Of the {count} predictors, these are the strongest whose effect the data determine."
             if len(drawn.columns) < count
@@ -138,7 +138,7 @@ def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
         unit = "day" if is_date(fit, effect) else "unit"
         example = f"the count is on average {change} per {unit} of {name}, for a small increase"
     else:
-        levels = fit.problem.designs.levels[effect.column]
+        levels = fit.designs.levels[effect.column]
         level, base = (quoted(levels.labels[place]) for place in (effect.level, levels.reference))
         example = f"the count is on average {change} with {name} at {level} than at {base}"
     return sentences(general, whole, f"For example, {example}.")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.hypotheses import bootstrap_offer
-from engine.families.registry import POISSON
+from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
 from engine.inference.diagnostics.frequencies import frequencies
@@ -50,7 +50,7 @@ class Evidence:
 
     def blocks(self) -> Iterator[Block]:
         best, has_zeros = self._best, bool(self._result.outcome.zeros)
-        yield from self._poisson_variance() if best.limit.family is POISSON else self._dispersion()
+        yield from self._poisson_variance() if not best.limit.family.dispersion else self._dispersion()
         if has_zeros:
             yield from self._zero_part() if ZERO in best.limit.parts else self._no_zero_part()
         elif best.limit.structure.truncated or self._expected_zeros(best) >= _MISSED_ZEROS:
@@ -62,17 +62,20 @@ class Evidence:
 
     def _dispersion(self) -> Iterator[Block]:
         best, result = self._best, self._result
-        poisson, estimate = self._fits.get(Model(POISSON, best.model.structure)), best.dispersion
+        poisson, estimate = (
+            self._fits.get(replace(best.model, family=best.model.family.nested or POISSON)),
+            best.dispersion,
+        )
         value = f"{estimate.term} = {rounded(estimate.estimate)}" if estimate and estimate.estimate else ""
         text = "It is at the edge of its range, as the note above says."
-        if poisson and (test := result.test("lrt", poisson.name, best.name)):
+        if poisson and (test := result.test("lrt", poisson.model, best.model)):
             spread = pearson_spread(poisson)
             with_value = f", with {value}," if value else ""
             text = sentences(
                 f"{_varies(spread, poisson)}." if spread else "",
                 f"{best.model.short_label}{with_value} fits better ({_ratio(test)}).",
             )
-        elif (wald := result.test("wald-dispersion", best.name)) and wald.statistic is not None:
+        elif (wald := result.test("wald-dispersion", best.model)) and wald.statistic is not None:
             direction = "more" if wald.statistic > 0 else "less"
             finding = "The counts vary" if wald.rejects else "It is not clear that the counts vary"
             text = f"{finding} {direction} than a Poisson allows ({value}, Wald {format_p(wald.p)})."
@@ -87,18 +90,18 @@ class Evidence:
         if spread := pearson_spread(best):
             size = f"{_varies(spread, best)} ({format_p(spread.p)})."
             if spread.p < MISFIT_LEVEL:
-                wanted = Model(MODELS["nb2" if spread.ratio > 1 else "cmp"].family, best.limit.structure)
+                wanted = replace(best.limit, family=MODELS["nb2" if spread.ratio > 1 else "cmp"].family)
         yield from self._said("Dispersion", sentences(size, self._declined(rival, "overdispersion")), wanted)
 
     def _zero_part(self) -> Iterator[Block]:
         best, zeros = self._best, self._result.outcome.zeros
-        simpler = Model(best.model.family, K_INFLATED if K in best.model.parts else PLAIN)
+        simpler = replace(best.model, structure=K_INFLATED if K in best.model.parts else PLAIN)
         own = f"{best.model.short_label} expects {frequency(self._expected_zeros(best))}"
         if not (plain := self._fits.get(simpler)):
             text = f"{self._zeros_seen()}, and {own}. Whether it needs its zero part was not tested."
             yield from self._said("Zeros", text, simpler)
             return
-        expected, test = self._expected_zeros(plain), self._result.test("lrt", plain.name, best.name)
+        expected, test = self._expected_zeros(plain), self._result.test("lrt", plain.model, best.model)
         text = sentences(
             f"{self._zeros_seen()}; {plain.model.short_label} expects {frequency(expected)}, and {own}.",
             f"The zero part improves the fit ({self._gain(plain, best)}).",
@@ -116,11 +119,11 @@ class Evidence:
 
     def _no_zero_part(self) -> Iterator[Block]:
         best, result, zeros = self._best, self._result, self._result.outcome.zeros
-        table, score = frequencies(best, self._progress), result.test("score-zero", best.name)
+        table, score = frequencies(best, self._progress), result.test("score-zero", best.model)
         excess = zeros - float(table.expected[0])
         is_off = bool(abs(table.z[0]) > _CLEAR_GAP) and abs(excess) > _NOTABLE_GAP * zeros
         rival = self._strongest(lambda model: self._adds(model, ZERO))
-        ratio = rival and result.test("lrt", best.name, rival.name)
+        ratio = rival and result.test("lrt", best.model, rival.model)
         is_doubted = is_off or any(test and test.rejects and excess > 0 for test in (score, ratio))
         scored = ""
         if score and score.rejects:
@@ -139,13 +142,13 @@ class Evidence:
             scored,
         )
         inflated = ZERO_AND_K_INFLATED if K in best.model.parts else ZERO_INFLATED
-        wanted = Model(best.limit.family, inflated if excess > 0 else HURDLE)
+        wanted = replace(best.limit, structure=inflated if excess > 0 else HURDLE)
         yield from self._said("Zeros", text, wanted if is_doubted else None)
 
     def _no_zeros(self) -> Iterator[Block]:
-        best, family = self._best, self._best.limit.family
+        best = self._best
         is_truncated = best.limit.structure.truncated
-        plain = self._fits.get(Model(family)) if is_truncated else best
+        plain = self._fits.get(replace(best.limit, structure=PLAIN)) if is_truncated else best
         where = (
             plain and f", where {plain.model.short_label} expects {frequency(self._expected_zeros(plain))}"
         )
@@ -155,11 +158,13 @@ class Evidence:
             if is_truncated
             else "If zeros could not be recorded, the model must allow for that.",
         )
-        yield from self._said("Zeros", text, Model(family, ZERO_TRUNCATED))
+        yield from self._said("Zeros", text, replace(best.limit, structure=ZERO_TRUNCATED))
 
     def _spike(self) -> Iterator[Block]:
         best = self._best
-        plain = self._fits.get(Model(best.model.family, ZERO_INFLATED if ZERO in best.model.parts else PLAIN))
+        plain = self._fits.get(
+            replace(best.model, structure=ZERO_INFLATED if ZERO in best.model.parts else PLAIN)
+        )
         text = sentences(
             f"{_occurs(spike_under(plain or best, best.k or 0), plain or best)}.",
             f"A spike there improves the fit ({self._gain(plain, best)})." if plain else "",
@@ -174,7 +179,7 @@ class Evidence:
         # What NB2 misses may be the work of extra zeros or of underdispersion, which `best` explains.
         if found and found.stands_out and is_clear(spike := spike_under(best, found.k), best):
             has_two = ZERO in best.limit.parts and result.spec.link == "logit"
-            wanted = Model(best.limit.family, ZERO_AND_K_INFLATED if has_two else K_INFLATED)
+            wanted = replace(best.limit, structure=ZERO_AND_K_INFLATED if has_two else K_INFLATED)
             share = (spike.observed - spike.expected) / best.sample.n
             text = f"{_occurs(spike, best)}. That is beyond chance, " + (
                 "and may come from rounding or a rule."
@@ -185,7 +190,7 @@ class Evidence:
         elif rival and result.spec.k:
             yield from self._said("Spikes", self._declined(rival, f"a spike at {rival.k:,}"))
         elif rival:
-            test = result.test("lrt", best.name, rival.name)
+            test = result.test("lrt", best.model, rival.model)
             caution = (
                 test
                 and test.rejects
@@ -200,7 +205,7 @@ class Evidence:
         """Why a larger model was not suggested, and whether a 5% test would have chosen it."""
         if not rival:
             return ""
-        name, test = rival.model.short_label, self._result.test("lrt", self._best.name, rival.name)
+        name, test = rival.model.short_label, self._result.test("lrt", self._best.model, rival.model)
         if rival.limit == self._best.limit:
             return f"{name} finds no sign of {feature}."
         gain = self._gain(self._best, rival)
@@ -236,7 +241,7 @@ class Evidence:
         return min(rivals, key=lambda fit: fit.aic, default=None)
 
     def _gain(self, simpler: Fit, larger: Fit) -> str:
-        if test := self._result.test("lrt", simpler.name, larger.name):
+        if test := self._result.test("lrt", simpler.model, larger.model):
             return _ratio(test)
         return f"AIC {higher_or_lower(larger.aic - simpler.aic)}"
 
@@ -246,7 +251,7 @@ def _varies(spread: Spread, fit: Fit) -> str:
     return f"The {counts} vary {times(spread.ratio)} as much as {fit.model.short_label} allows"
 
 
-def _ratio(test: Test) -> str:
+def _ratio(test: Test[Model]) -> str:
     statistic = f"likelihood ratio {fixed(test.statistic or 0.0)}"
     if test.p is None:
         return f"{statistic} for {counted(test.df or 0, 'parameter')}"

@@ -124,7 +124,7 @@ def _remedy(fit: Fit, counted: Frequencies, spike: int | None) -> str:
     observed, expected = (each[1:] / each[1:].sum() for each in (counted.observed, counted.expected))
     places = np.arange(len(observed))
     seen, implied = (each @ (places - each @ places) ** 2 for each in (observed, expected))
-    if fit.limit.family.name == "poisson" and seen > 1.15 * implied:
+    if not fit.limit.family.dispersion and seen > 1.15 * implied:
         return remedies.more_spread(fit)
     if clear[0] and excess[0] > 0:
         return remedies.more_zeros(fit, spread_first=False)

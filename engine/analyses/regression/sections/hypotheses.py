@@ -7,14 +7,14 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.distinct import distinct_fits, repeats_note
 from engine.analyses.regression.sections.vuong import vuong_blocks
 from engine.analyses.regression.spec import RegressionSpec
+from engine.families.poisson import POISSON
 from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.hypotheses.result import Test
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Offer, Row, Subheading, Table
 from engine.report.formatting import denoised
-from engine.report.model_names import short
 from engine.report.wording import sentences
-from engine.structures.catalogue import MODELS, ZERO, K
+from engine.structures.catalogue import ZERO, K, Model
 
 REPLICATES = 499
 _MOST_ROWS = 14
@@ -49,22 +49,22 @@ def bootstrap_offer(spec: RegressionSpec, label: str = "Bootstrap") -> Offer:
     return Offer(label, replace(spec, bootstrap=REPLICATES), hint)
 
 
-def _named(result: RegressionResult, *names: str) -> list[Test]:
+def _named(result: RegressionResult, *names: str) -> list[Test[Model]]:
     return [test for test in result.tests if test.name in names]
 
 
-def _of_distinct(result: RegressionResult, name: str) -> list[Test]:
-    models = {fit.name for fit in distinct_fits(result)}
+def _of_distinct(result: RegressionResult, name: str) -> list[Test[Model]]:
+    models = {fit.model for fit in distinct_fits(result)}
     return [test for test in _named(result, name) if test.models[0] in models]
 
 
-def _of_interest(result: RegressionResult, name: str) -> tuple[list[Test], str]:
+def _of_interest(result: RegressionResult, name: str) -> tuple[list[Test[Model]], str]:
     """A test of each model, or of those like the one in focus if there are many; and a note that says so."""
     tests, focus = _of_distinct(result, name), result.focus
     if len(tests) <= _MOST_ROWS or not focus:
         return tests, ""
     structure = focus.model.structure
-    alike = [test for test in tests if MODELS[test.models[0]].structure is structure]
+    alike = [test for test in tests if test.models[0].structure is structure]
     return alike, f"Of the {len(tests)} models tested, only the {structure.label or 'plain'} ones are shown."
 
 
@@ -75,9 +75,9 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
         return
     rows = []
     for test in regressions + walds:
-        model = MODELS[test.models[0]]
-        symbol = model.family.dispersion.symbol if model.family.dispersion else ""
-        title = _CAMERON_TRIVEDI.get(test.name, f"Wald, {symbol} = {int(symbol == 'ν')}")
+        model = test.models[0]
+        kind = model.family.dispersion
+        title = f"Wald, {kind.symbol} = {kind.poisson_value:g}" if kind else _CAMERON_TRIVEDI[test.name]
         numbers = test.estimate, denoised(test.statistic), test.p
         rows.append(Row((title, model.short_label, *numbers, _spread(test))))
     yield Subheading("Do the counts vary as much as a Poisson allows?")
@@ -102,9 +102,9 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
     )
 
 
-def _spread(test: Test) -> str:
-    model = MODELS[test.models[0]]
-    poisson = short(model.structure.prefix + "poisson")
+def _spread(test: Test[Model]) -> str:
+    model = test.models[0]
+    poisson = replace(model, family=POISSON).short_label
     if test.statistic is None:
         return "Cannot be tested"
     if not test.rejects:
@@ -135,9 +135,9 @@ def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     )
 
 
-def _zeros_reading(test: Test, excess: float) -> str:
+def _zeros_reading(test: Test[Model], excess: float) -> str:
     """`excess` is the number of zeros as a normal deviate. The score weighs each zero by 1 / P(0) instead."""
-    name = short(test.models[0])
+    name = test.models[0].short_label
     if test.rejects and abs(excess) < 1:
         return f"Rejects {name}, though the total is about right"
     if test.rejects:
@@ -157,11 +157,11 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
         tests = [
             test
             for test in tests
-            if all(MODELS[name].family is focus.model.family for name in test.models)
-            or all(MODELS[name].structure is focus.model.structure for name in test.models)
+            if all(model.family is focus.model.family for model in test.models)
+            or all(model.structure is focus.model.structure for model in test.models)
         ]
     nulls = {test.null for test in tests}
-    chose_k = result.spec.k is None and any(K in MODELS[test.models[1]].parts for test in tests)
+    chose_k = result.spec.k is None and any(K in test.models[1].parts for test in tests)
     yield Subheading("Does the larger model earn its extra parameters?")
     yield Table(
         "Likelihood-ratio tests of nested models",
@@ -194,8 +194,8 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
     )
 
 
-def _ratio_row(test: Test, result: RegressionResult) -> Row:
-    simpler, larger = (MODELS[name] for name in test.models)
+def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
+    simpler, larger = test.models
     added = [("zeros" if part == ZERO else "k") for part in larger.parts if part not in simpler.parts]
     hypothesis = f"No extra {' or '.join(added)}" if added else "Poisson variance"
     null = {"mixture": "½χ²₀ + ½χ²₁", "bootstrap": "Bootstrap", "none": "Unknown"}.get(test.null, "χ²")
@@ -220,7 +220,7 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
         tuple(
             Row(
                 (
-                    *(short(test.models[0]), test.statistic, test.df, test.p),
+                    *(test.models[0].short_label, test.statistic, test.df, test.p),
                     "Favours the predictors" if test.rejects else "No evidence that they matter",
                 ),
                 "strong" if len(tests) > 1 and result.fit(test.models[0]) is result.focus else "plain",

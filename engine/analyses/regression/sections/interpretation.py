@@ -59,7 +59,7 @@ def forest_figure(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterator[
 
 def readings(fit: Fit, part: str, ratios: Sequence[Ratio], outcome: str) -> Iterator[Block]:
     """Whom the part describes, and a sentence for each ratio."""
-    is_probit = part != COUNT and fit.problem.link != "logit"
+    is_probit = part != COUNT and fit.link != "logit"
     if not ratios and not (is_probit and part in fit.limit.parts and fit.design(part).width > 1):
         return
     shown = _foremost(ratios, _MOST_SENTENCES)
@@ -135,9 +135,9 @@ def _subject(fit: Fit, part: str, outcome: str) -> tuple[str, str]:
     """What is compared, and the verb that goes with it."""
     if part != COUNT:
         return f"the odds of {event(fit, part)}", "are"
-    exposures = [factor.column for factor in fit.problem.designs.offsets if factor.transform == "log"]
+    exposures = [factor.column for factor in fit.designs.offsets if factor.is_log]
     quantity = f"mean of {quoted(outcome)}"
-    if fit.problem.designs.offsets:
+    if fit.designs.offsets:
         per = f" per unit of {quoted(exposures[0])}" if exposures else ""
         quantity = f"rate of {quoted(outcome)}{per}"
     if fit.limit.structure.truncated:
@@ -193,7 +193,7 @@ def _value(fit: Fit, name: str, value: float) -> str:
     column = fit.sample.dataset.column(name)
     if column.kind is Kind.CATEGORY:
         return quoted(column.format(value))
-    is_exact = column.kind is Kind.DATE or name in fit.problem.designs.levels or value == round(value)
+    is_exact = column.kind is Kind.DATE or name in fit.designs.levels or value == round(value)
     return column.format(value) if is_exact else _plain_number(value)
 
 

@@ -6,9 +6,9 @@ import engine
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.checks import can_be_checked
 from engine.analyses.regression.sections.time_terms import time_methods
+from engine.families.registry import FAMILIES
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
-from engine.formula.parser import parse_formula
 from engine.inference.diagnostics.simulation import REPLICATES
 from engine.inference.effects.means import model_columns
 from engine.inference.hypotheses.terms import term_tests
@@ -61,7 +61,7 @@ def _models(result: RegressionResult, cite: Citations) -> str:
 
 def _parts(result: RegressionResult) -> Iterator[str]:
     spec, fits = result.spec, result.fits
-    offsets = joined([factor.name for factor in fits[0].problem.designs.offsets])
+    offsets = joined([factor.name for factor in fits[0].designs.offsets])
     has_parts = any(fit.model.structure.spikes for fit in fits)
     yield (
         f"The {'count part' if has_parts else 'mean'} had a log link and {_predictors(fits[0], COUNT)}"
@@ -90,15 +90,15 @@ def _predictors(fit: Fit, part: str) -> str:
 
 
 def _errors(result: RegressionResult, cite: Citations) -> str:
-    sandwich, cluster = result.preparation.sandwich, result.spec.cluster
+    covariance, cluster = result.fits[0].covariance, result.spec.cluster
     kind = "came from the observed information of all parameters"
-    if sandwich and cluster:
+    if covariance.kind == "cluster" and cluster:
         source = cite("Liang and Zeger 1986")
-        kind = f"were clustered by {quoted(cluster)}, with {sandwich.units:,} clusters{source}"
-    elif sandwich and sandwich.bandwidth is not None:
-        reach = counted(sandwich.bandwidth, "lag")
+        kind = f"were clustered by {quoted(cluster)}, with {covariance.units:,} clusters{source}"
+    elif covariance.kind == "newey-west":
+        reach = counted(covariance.bandwidth, "lag")
         kind = f"allowed for autocorrelation, with Bartlett weights over {reach}{cite('Newey and West 1987')}"
-    elif sandwich:
+    elif covariance.is_robust:
         kind = f"were robust sandwich estimates{cite('White 1982')}"
     return f"Standard errors {kind}, and intervals are 95% Wald intervals."
 
@@ -111,8 +111,8 @@ def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
         dispersion.insert(0, f"auxiliary regressions{cite('Cameron and Trivedi 1990')}")
     if dispersion:
         yield f"Dispersion was tested by {joined(dispersion)}."
-    sources = {"poisson": "van den Broek 1995", "nb2": "Jansakul and Hinde 2009"}
-    if scores := [source for name, source in sources.items() if result.test("score-zero", name)]:
+    scored = {test.models[0].family for test in result.tests if test.name == "score-zero"}
+    if scores := [family.zero_score_citation for family in FAMILIES if family in scored]:
         yield f"Zero inflation was tested by the score test{cite(*scores)}."
     if nulls:
         distributions = []
@@ -177,7 +177,7 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
 def _effects(fit: Fit, cite: Citations) -> Iterator[str]:
     if not (columns := model_columns(fit)):
         return
-    levels = fit.problem.designs.levels
+    levels = fit.designs.levels
     sizes = [len(levels[name].values) for name in columns if name in levels]
     subject = "Marginal effects and adjusted means" if sizes else "Marginal effects"
     yield (
@@ -210,6 +210,6 @@ def _terms(result: RegressionResult, progress: Progress) -> Iterator[str]:
     if kinds:
         yield f"Each term was assessed by a {joined(kinds, 'or')} test."
     if (reduction := result.reduction) and reduction.test:
-        formula = parse_formula(reduction.spec.formula)
+        formula = reduction.spec.formula
         kind = "Wald" if reduction.test.name.startswith("wald") else "likelihood-ratio"
         yield f"A reduced model, {formula}, was fitted to the same rows and compared by a {kind} test."

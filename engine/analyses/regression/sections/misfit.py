@@ -130,9 +130,7 @@ def drift(trends: Sequence[Trend], fit: Fit) -> Finding:
         f"{_name(worst.column) if len(found) > 1 else 'it'} is {value}.",
         Fault.TREND,
         f"a trend along {_name(worst.column)}",
-        remedies.reshape(
-            fit, worst.column, len(worst.at) > 2 and worst.column not in fit.problem.designs.levels
-        ),
+        remedies.reshape(fit, worst.column, len(worst.at) > 2 and worst.column not in fit.designs.levels),
     )
 
 
@@ -213,7 +211,7 @@ def zeros(simulation: Simulation, table: Frequencies, fit: Fit) -> Finding:
         return Finding(f"{text}, which is too small a difference to matter.")
     if excess < 0:
         return Finding(f"{text}.", Fault.ZEROS, "too few zeros", remedies.fewer_zeros(fit))
-    spread_first = simulation.dispersion.ratio > NOTABLE_FACTOR and fit.model.family.name == "poisson"
+    spread_first = simulation.dispersion.ratio > NOTABLE_FACTOR and not fit.model.family.dispersion
     return Finding(f"{text}.", Fault.ZEROS, "too many zeros", remedies.more_zeros(fit, spread_first))
 
 

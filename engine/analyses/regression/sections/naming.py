@@ -19,9 +19,9 @@ def part_name(part: str) -> str:
 def part_title(fit: Fit, part: str) -> str:
     if part == COUNT:
         return f"{part_name(part)}: log of the mean"
-    scale = "log odds" if fit.problem.link == "logit" else "probit"
+    scale = "log odds" if fit.link == "logit" else "probit"
     return f"{part_name(part)}: {scale} of {event(fit, part)}"
 
 
 def errors_note(fit: Fit) -> str:
-    return f"Standard errors are {fit.sandwich.label if fit.sandwich else 'model-based'}."
+    return f"Standard errors are {fit.covariance.label}."

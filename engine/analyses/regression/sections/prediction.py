@@ -115,7 +115,7 @@ def _prediction_table(result: RegressionResult, fit: Fit, cases: Sequence[Case],
     note = sentences(
         "A confidence interval (CI) shows how well the mean or P(0) is known. The prediction interval is for "
         "one new count: the 2.5% and 97.5% points of the fitted distribution, widened for error in the mean.",
-        errors_note(fit) if fit.sandwich else "",
+        errors_note(fit) if fit.covariance.is_robust else "",
     )
     caption = f"Predictions of {result.outcome.name} from the {fit.model.short_label} model"
     return Table(caption, headings, tuple(rows), note)

@@ -1,9 +1,10 @@
 """What to try for each kind of misfit, given what the model already has."""
 
 from engine.data.dataset import Kind
+from engine.families.genpois import GeneralisedPoisson
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.formula.parser import Factor
+from engine.formula.description import Factor
 from engine.structures.catalogue import ZERO, K
 from engine.wording import quoted
 
@@ -11,15 +12,18 @@ OTHER_SHAPE = "Another family, or a hurdle, may suit their shape better."
 
 
 def more_spread(fit: Fit) -> str:
-    family = fit.model.family.name
-    if family == "poisson":
+    if not fit.model.family.dispersion:
         return "A negative binomial allows for that."
-    other = "NB2" if family == "genpois" else "the generalised Poisson, which has a longer tail"
+    other = (
+        "NB2"
+        if isinstance(fit.model.family, GeneralisedPoisson)
+        else "the generalised Poisson, which has a longer tail"
+    )
     return f"Look for a missing predictor, or try {other}."
 
 
 def less_spread(fit: Fit) -> str:
-    if fit.limit.family.name == "poisson":
+    if not fit.limit.family.dispersion:
         return "The COM-Poisson allows for that."
     if ZERO in fit.model.parts or fit.model.structure.truncated:
         return "Another family may suit the counts better."
@@ -35,7 +39,7 @@ def more_zeros(fit: Fit, spread_first: bool) -> str:
 
 
 def fewer_zeros(fit: Fit) -> str:
-    if fit.problem.tally.values[0] > 0:
+    if fit.sample.tally.values[0] > 0:
         return "If zeros could not be recorded, use a zero-truncated model."
     return "A hurdle model allows for too few zeros."
 
@@ -47,7 +51,7 @@ def spike(fit: Fit, count: float) -> str:
 
 
 def variance_form(fit: Fit, rises_faster: bool) -> str:
-    is_quadratic = fit.model.family.name == "nb2"
+    is_quadratic = fit.model.family.variance_power == 2
     if rises_faster and not is_quadratic:
         return "NB2 allows for that."
     if is_quadratic and not rises_faster:
@@ -60,7 +64,7 @@ def reshape(fit: Fit, column: str | None, is_number: bool) -> str:
         return "Look for a missing curve or interaction among the predictors."
     if any(factor.column == column for factor in fit.sample.derived):
         return "Try other lags or more seasonal terms, or look for a predictor that changes with time."
-    designs = fit.problem.designs
+    designs = fit.designs
     has = {
         part: {
             factor for term in fit.design(part).terms for factor in term.factors if factor.column == column

@@ -15,6 +15,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Offer, Paragraph, Row, Subheading, Table
 from engine.report.formatting import format_p
 from engine.report.wording import fixed, sentences
+from engine.structures.catalogue import Model
 from engine.wording import counted, joined, quoted
 
 _METHODS = {"lrt": "Likelihood ratio", "wald": "Wald"}
@@ -47,11 +48,13 @@ def selection_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> 
         yield Offer("Keep all terms", replace(spec, without=()))
 
 
-def _omission(test: Test) -> Omission:
+def _omission(test: Test[Model]) -> Omission:
     return side_of(test.part or ""), test.term or ""
 
 
-def _term_table(fit: Fit, tests: Sequence[Test], spec: RegressionSpec, free: Sequence[Omission]) -> Table:
+def _term_table(
+    fit: Fit, tests: Sequence[Test[Model]], spec: RegressionSpec, free: Sequence[Omission]
+) -> Table:
     rows: list[Row] = []
     for part in fit.model.parts:
         own = [test for test in tests if test.part == part]
@@ -73,17 +76,17 @@ def _term_table(fit: Fit, tests: Sequence[Test], spec: RegressionSpec, free: Seq
             "Each tests all of a term’s coefficients at once, given the other terms.",
             "A term within an interaction is not tested alone." if has_interactions else "",
             "Wald tests use the robust covariance, which likelihood ratios would ignore."
-            if fit.sandwich
+            if fit.covariance.is_robust
             else "",
         ),
     )
 
 
-def _method(test: Test) -> str:
+def _method(test: Test[Model]) -> str:
     return _METHODS[test.name.partition("-")[0]]
 
 
-def _toggle(test: Test, spec: RegressionSpec, free: Sequence[Omission]) -> Offer | str:
+def _toggle(test: Test[Model], spec: RegressionSpec, free: Sequence[Omission]) -> Offer | str:
     omission = _omission(test)
     if omission in spec.without:
         return Offer("Put back", replace(spec, without=tuple(o for o in spec.without if o != omission)))

@@ -38,7 +38,7 @@ def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
     if notes := _other_notes(result):
         yield Bullets(notes)
     yield _outcome_table(result)
-    tally = result.preparation.problem.tally
+    tally = result.sample.tally
     name = result.outcome.name
     yield Figure(
         f"Distribution of {name}", Chart((outcome_histogram(tally.values, tally.frequencies, name),))
@@ -58,7 +58,7 @@ def _other_notes(result: RegressionResult) -> tuple[str, ...]:
 
 def _outcome_table(result: RegressionResult) -> Table:
     outcome, n = result.outcome, result.sample.n
-    values = result.preparation.problem.tally.values
+    values = result.sample.tally.values
     ratio = None if outcome.variance is None else outcome.variance / outcome.mean
     cells = {
         Heading("Observations", Format.INTEGER): n,

@@ -10,7 +10,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
 from engine.families.terms import COUNT
-from engine.fitting.estimate import Z_95
+from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import LEVEL
 from engine.report.document import Block, Notice
@@ -62,7 +62,7 @@ def term_sentences(result: RegressionResult, series: Series, fit: Fit) -> Iterat
         ):
             yield reading
     if logs and (total := coefficient_sum(fit, logs)):
-        yield _persistence(*total)
+        yield _persistence(total)
     for term in (term for term in terms if term.role == "trend"):
         span = "year" if "years" in term.column.name else clock.unit if clock.even else "unit of time"
         covered = min(1.0, float(np.ptp(fit.sample.frame.columns[term.column.name])))
@@ -89,16 +89,18 @@ def _joint_test(fit: Fit, terms: list[TimeTerm], subject: str) -> str:
 
 
 def _ratio(fit: Fit, terms: list[TimeTerm], change: float) -> str:
-    if not (found := coefficient_sum(fit, terms)) or not abs(found[0]) + Z_95 * found[1] < _WIDEST_LOG:
+    found = coefficient_sum(fit, terms)
+    if not found or not found.interval or not max(map(abs, found.interval)) < _WIDEST_LOG:
         return ""
-    ratios = (math.exp(change * (found[0] + z * found[1])) for z in (0, -Z_95, Z_95))
-    value, low, high = told_apart(ratios, found[1] * change)
+    ratios = (math.exp(change * log) for log in (found.estimate or 0.0, *found.interval))
+    value, low, high = told_apart(ratios, (found.se or 0.0) * change)
     return f"{value} (95% CI {low} to {high})"
 
 
-def _persistence(total: float, se: float) -> str:
+def _persistence(found: Estimate) -> str:
+    total, se, (low, high) = found.estimate or 0.0, found.se or 0.0, found.interval or (0.0, 0.0)
     opening = f"The coefficients of the logged counts add up to {rounded(total, 2)} (SE {rounded(se, 2)})."
-    if total + Z_95 * se >= 1:
+    if high >= 1:
         return (
             f"{opening} The true sum may be 1 or more, where a disturbance never fades, so forecasts far "
             "ahead are unreliable."
@@ -108,7 +110,7 @@ def _persistence(total: float, se: float) -> str:
         "That is below 1, so a disturbance fades." if total > -1 else "",
         f"A lasting change in a predictor ends with about {rounded(1 / (1 - total), 2)} times its immediate "
         "effect on the log of the mean."
-        if total - Z_95 * se > 0
+        if low > 0
         else "",
     )
 
@@ -142,7 +144,7 @@ def _waves(series: Series, fit: Fit, waves: list[TimeTerm], mean: str) -> Iterat
 
 
 def _seasons(fit: Fit, season: TimeTerm, mean: str) -> Iterator[str]:
-    name, levels = season.column.name, fit.problem.designs.levels[season.column.name]
+    name, levels = season.column.name, fit.designs.levels[season.column.name]
     own = {e.term: e for e in fit.estimates if e.part == COUNT}
     found = {label: own.get(f"{name}[{label}]") for label in levels.labels}
     if any(estimate and estimate.state != "regular" for estimate in found.values()):

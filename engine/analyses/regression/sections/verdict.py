@@ -7,7 +7,6 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.checks import can_be_checked
 from engine.analyses.regression.sections.evidence import Evidence
 from engine.analyses.regression.sections.goodness import clearest_gap
-from engine.families.registry import POISSON
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
 from engine.inference.diagnostics.adequacy import Adequacy, adequacy
@@ -87,7 +86,7 @@ def _headline(result: RegressionResult, best: Fit, check: Adequacy) -> Notice:
 def _needs(fit: Fit) -> str:
     model, needs = fit.limit, []
     if (kind := model.family.dispersion) and fit.dispersion:
-        is_under = kind.poisson_inside and (fit.parameters[-1] < 0) == kind.rises_with_spread
+        is_under = kind.poisson_inside and (fit.phi < 0) == kind.rises_with_spread
         needs.append("underdispersion" if is_under else "overdispersion")
     if ZERO in model.parts:
         needs.append("a separate process for the zeros" if model.structure.truncated else "extra zeros")
@@ -118,9 +117,9 @@ def _absolute_fit(fit: Fit, check: Adequacy) -> str:
         variance = (
             f"The unexplained variance{among} is {times(spread.ratio)} what it allows ({format_p(spread.p)})."
         )
-        if not fit.sandwich:
+        if not fit.covariance.is_robust:
             variance += " Its standard errors may mislead; robust ones do not rely on that variance."
-    elif spread and fit.limit.family is not POISSON:  # a Poisson's is under Dispersion
+    elif spread and fit.limit.family.dispersion:  # a Poisson's is under Dispersion
         p = f"approximate {format_p(spread.p)}"
         variance = f"Its Pearson dispersion{among} is {fixed(spread.ratio)}, where 1 is ideal ({p})."
     advice = "Checks looks further, at each predictor and at single rows."

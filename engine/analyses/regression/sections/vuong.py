@@ -7,9 +7,8 @@ from engine.analyses.regression.sections.distinct import distinct_fits, repeats_
 from engine.inference.hypotheses.result import Test
 from engine.report.document import Block, Format, Heading, Row, Subheading, Table
 from engine.report.formatting import denoised
-from engine.report.model_names import short
 from engine.report.wording import sentences
-from engine.structures.catalogue import MODELS
+from engine.structures.catalogue import Model
 from engine.wording import joined
 
 _MOST_PAIRS = 15
@@ -30,18 +29,18 @@ _HEADINGS = (
 
 
 def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
-    pairs: dict[tuple[str, ...], list[Test]] = {}
-    distinct = {fit.name for fit in distinct_fits(result)}
+    pairs: dict[tuple[Model, ...], list[Test[Model]]] = {}
+    distinct = {fit.model for fit in distinct_fits(result)}
     for test in result.tests:
         if test.name in _FORMS and distinct.issuperset(test.models):
             pairs.setdefault(test.models, []).append(test)
     if not pairs or not (focus := result.focus):
         return
-    shown = [pair for pair in pairs if len(pairs) <= _MOST_PAIRS or focus.name in pair]
+    shown = [pair for pair in pairs if len(pairs) <= _MOST_PAIRS or focus.model in pair]
     rows = [
         Row(
             (
-                *map(short, pair),
+                *(model.short_label for model in pair),
                 *(number for test in pairs[pair] for number in (denoised(test.statistic), test.p)),
                 favoured(pairs[pair]) + (" †" if _is_nested(pair) else ""),
             )
@@ -68,14 +67,14 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
     )
 
 
-def favoured(tests: Sequence[Test]) -> str:
+def favoured(tests: Sequence[Test[Model]]) -> str:
     """The model that a pair's statistics favour, and by which of them if they differ."""
     winners: dict[str, list[str]] = {}
     for test in tests:
         if test.statistic is None:
             return "Same fit"
         if test.favoured:
-            winners.setdefault(short(test.favoured), []).append(_FORMS[test.name])
+            winners.setdefault(test.favoured.short_label, []).append(_FORMS[test.name])
     verdicts = [
         name if len(forms) == len(tests) else f"{name} ({joined(forms)} only)"
         for name, forms in winners.items()
@@ -83,6 +82,6 @@ def favoured(tests: Sequence[Test]) -> str:
     return "; ".join(verdicts) or "Neither"
 
 
-def _is_nested(pair: tuple[str, ...]) -> bool:
-    first, second = (MODELS[name] for name in pair)
+def _is_nested(pair: tuple[Model, ...]) -> bool:
+    first, second = pair
     return first.nests(second) or second.nests(first)

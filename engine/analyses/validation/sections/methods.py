@@ -10,7 +10,6 @@ from engine.analyses.validation.learners import TUNING_SHARE, Learner
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.notes import division, named, noun
 from engine.formula.design import Design
-from engine.formula.parser import spec_columns
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
@@ -55,7 +54,7 @@ def methods_blocks(result: ValidationResult, progress: Progress) -> Iterator[Blo
     yield from cite.blocks()
     libraries = map(import_module, dict.fromkeys(learner.module.partition(".")[0] for learner in learners))
     yield from reproducibility_blocks(
-        result.dataset, spec_columns(spec), sample.positions, spec.seed, libraries
+        result.dataset, sample.formula.columns(spec), sample.positions, spec.seed, libraries
     )
 
 

@@ -7,7 +7,7 @@ from engine.analyses.regression.run import fitted_columns, run_regression
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
-from engine.fitting.likelihood import Likelihood
+from engine.fitting.independent.likelihood import Likelihood
 from engine.progress import Progress
 
 

@@ -11,6 +11,7 @@ from engine.progress import Progress
 from engine.report.document import Document, Offer, Table
 from engine.report.render.text import render_text
 from engine.report.reproducibility import fingerprint
+from engine.structures.catalogue import MODELS
 
 SECTIONS = ("summary", "compare", "tests", "estimates", "methods", "code")
 
@@ -118,7 +119,8 @@ def test_rows_left_out_are_traced_to_their_columns(regress, study):
 def test_vuong_names_the_model_on_the_side_of_its_sign(statistics, words):
     names = ("vuong", "vuong-aic", "vuong-bic")
     tests = [
-        Test(n, ("nb2", "zi-poisson"), z, None, "normal") for n, z in zip(names, statistics, strict=True)
+        Test(n, (MODELS["nb2"], MODELS["zi-poisson"]), z, None, "normal")
+        for n, z in zip(names, statistics, strict=True)
     ]
     assert favoured(tests) == words
 

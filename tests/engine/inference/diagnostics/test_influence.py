@@ -23,7 +23,7 @@ def test_cooks_distance_matches_statsmodels(regress, study, formula):
 @pytest.mark.parametrize("model", ["nb2", "zi-nb2", "hurdle-genpois"])
 def test_the_leaders_agree_with_real_refits(regress, study, model):
     fit = regress(study, "zinb ~ x + group | x", models=(model,)).fits[0]
-    root = fit.error_roots(np.eye(len(fit.parameters)))
+    root = fit.whitened(np.eye(len(fit.parameters))) @ fit.covariance.root
     first, second, third, *_ = influence(fit, Progress()).leaders
     for leader in (first, second, third):
         rest = {name: np.delete(values, leader.position) for name, values in study.items()}

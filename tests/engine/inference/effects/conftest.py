@@ -62,6 +62,6 @@ def brute_error():
 
         steps = 1e-4 * np.eye(len(fit.parameters))
         gradients = np.array([(moved(step) - moved(-step)) / 2e-4 for step in steps]).T
-        return fit.standard_errors(gradients)
+        return fit.errors(gradients).se
 
     return error

@@ -54,7 +54,7 @@ def test_vuongs_sign_favours_the_first_model(regress, study):
 
 def test_a_pair_gets_only_its_valid_tests(regress, study):
     result = regress(study, "nb2 ~ x + group", models=("poisson", "nb2", "cmp", "zinb", "zki-nb2"), k=1)
-    nulls = {test.models: test.null for test in result.tests if test.name == "lrt"}
+    nulls = {tuple(map(str, test.models)): test.null for test in result.tests if test.name == "lrt"}
     assert nulls == {
         ("poisson", "nb2"): "mixture",
         ("poisson", "cmp"): "chi-squared",

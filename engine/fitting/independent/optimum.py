@@ -1,15 +1,17 @@
-"""Where a climb ended."""
+"""Where one run of the optimiser ended."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from engine.fitting.curvature import Curvature, examine
-from engine.fitting.likelihood import Likelihood, Point
+from engine.fitting.coordinates import Coordinates
+from engine.fitting.fit import FEWEST_INFLATED_ROWS
+from engine.fitting.independent.likelihood import Likelihood
+from engine.fitting.optimiser.curvature import Curvature, examine
+from engine.fitting.optimiser.objective import Point
 from engine.structures.predictive import Predictive
 
-FEWEST_INFLATED_ROWS = 4
 _FIRST_LOOK = 20_000
 
 
@@ -33,14 +35,25 @@ class Optimum:
         return examine(self.likelihood, self.point)
 
     @property
+    def coordinates(self) -> Coordinates | None:
+        """None unless it passes the check of convergence."""
+        if not (curvature := self.curvature):
+            return None
+        likelihood = self.likelihood
+        blocks = {part: likelihood.bases[part].to_design for part in likelihood.spans}
+        return Coordinates(self.point.theta, blocks, curvature.flat, curvature.root, likelihood.mixing)
+
+    @property
     def at_edge(self) -> bool:
         return self.curvature is not None and self.curvature.flat.size > 0
 
     @property
     def has_infinite_coefficient(self) -> bool:
         """Whether it is at an edge that is not the dispersion's alone."""
-        last = self.likelihood.spans[self.likelihood.model.parts[-1]].stop
-        return self.curvature is not None and bool(np.sum(self.curvature.flat[:last] ** 2) > 1e-6)
+        if not self.curvature:
+            return False
+        flat, spans = self.curvature.flat, self.likelihood.spans
+        return bool(sum(np.sum(flat[spans[part]] ** 2) for part in self.likelihood.model.parts) > 1e-6)
 
     @cached_property
     def spurious(self) -> bool:

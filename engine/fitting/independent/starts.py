@@ -1,4 +1,4 @@
-"""Where climbs begin: least squares, the nested models' optima, and tilted inflation parts."""
+"""Starting values: least squares, the nested models' optima, and tilted inflation parts."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
@@ -7,8 +7,8 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.families.terms import COUNT, DISPERSION
-from engine.fitting.likelihood import Likelihood
-from engine.fitting.optimum import Optimum
+from engine.fitting.independent.likelihood import Likelihood
+from engine.fitting.independent.optimum import Optimum
 from engine.progress import Progress
 from engine.structures.links import Link
 from engine.structures.predictive import Predictive
@@ -34,7 +34,7 @@ def rough(likelihood: Likelihood, link: Link) -> Parts:
     rows, count = likelihood.rows, likelihood.bases[COUNT]
     offset = np.zeros(len(rows)) if rows.offset is None else rows.offset
     level = np.log(rows.total(rows.y) / rows.total(np.exp(offset - offset.max()))) - offset.max()
-    slopes = count.project(np.log(rows.y + 0.5) - offset - level)
+    slopes = count.project(likelihood.model.family.link(rows.y + 0.5) - offset - level)
     slopes -= count.constant * (slopes @ count.constant)
     parts = {COUNT: level * count.constant + slopes, DISPERSION: np.zeros(1)}
     for part, value in zip(likelihood.model.structure.spikes, likelihood.distribution.spikes, strict=True):
@@ -68,7 +68,11 @@ def without_spikes(likelihood: Likelihood, base: Parts, progress: Progress) -> S
     spreads, directions = np.linalg.eigh(count.gram(shares, progress))
     if spreads[0] > _STEERED:
         return []
-    residual = np.log(rows.y + 0.5) - count.times(base[COUNT]) - (0 if rows.offset is None else rows.offset)
+    residual = (
+        likelihood.model.family.link(rows.y + 0.5)
+        - count.times(base[COUNT])
+        - (0 if rows.offset is None else rows.offset)
+    )
     change = count.weighted_sum(shares * residual) @ directions / np.maximum(spreads, 1e-12)
     return [{**base, COUNT: base[COUNT] + directions @ (change * (spreads > 1e-12))}]
 

@@ -5,10 +5,10 @@ from functools import cache
 
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
-from engine.fitting.likelihood import Likelihood
-from engine.fitting.multistart import Multistart
-from engine.fitting.optimum import Optimum
-from engine.fitting.rows import Rows
+from engine.fitting.independent.likelihood import Likelihood
+from engine.fitting.independent.multistart import Multistart
+from engine.fitting.independent.optimum import Optimum
+from engine.fitting.independent.rows import Rows
 from engine.progress import Progress
 from engine.spec import LinkName
 from engine.structures.catalogue import K, Model
@@ -21,8 +21,8 @@ BasisFor = Callable[[Model, str, Progress], Basis]
 
 
 class Search:
-    def __init__(self, rows: Rows, basis_for: BasisFor, link: LinkName, widely: bool = True) -> None:
-        self._rows, self._basis_for, self._link, self._widely = rows, basis_for, link, widely
+    def __init__(self, rows: Rows, basis_for: BasisFor, link: LinkName, thorough: bool = True) -> None:
+        self._rows, self._basis_for, self._link, self._thorough = rows, basis_for, link, thorough
         self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
         self._subsample: Search | None = None
 
@@ -34,7 +34,7 @@ class Search:
         return self._rankings[key]
 
     def _multistart(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
-        bases = {part: self._basis_for(model, part, progress) for part in model.parts}
+        bases = {part: self._basis_for(model, part, progress) for part in model.all_parts}
         nested = {
             simpler: self.ranking(simpler, k, progress)[0]
             for simpler in model.simpler()
@@ -45,18 +45,18 @@ class Search:
             Likelihood(model, model.distribution(k, self._link), self._rows, bases), link, nested, progress
         )
         size = max(_SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT * bases[COUNT].rank)
-        if len(self._rows) > 3 * size:  # search a few rows, and climb only their best optima on all
+        if len(self._rows) > 3 * size:  # search a few rows, and take only their best optima on to all
             rivals = _rivals(self._on_subsample(size).ranking(model, k, progress))
             multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
         else:
-            multistart.explore(self._widely)
+            multistart.explore(self._thorough)
         return multistart.ranking()
 
     def _on_subsample(self, size: int) -> "Search":
         if self._subsample is None:
             picked, rows = self._rows.thinned(size)
             basis_for, thinned = self._basis_for, cache(lambda basis: basis.take(picked))
-            self._subsample = Search(rows, lambda *key: thinned(basis_for(*key)), self._link, self._widely)
+            self._subsample = Search(rows, lambda *key: thinned(basis_for(*key)), self._link, self._thorough)
         return self._subsample
 
 

@@ -8,16 +8,14 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.families.counts import Counts, SortedCounts
+from engine.fitting.basis import Basis, constant_basis
 from engine.fitting.threads import blocks
-
-
-def ascending(y: Floats) -> Indices:
-    # NumPy sorts 16-bit integers by radix, several times faster than floats.
-    return np.argsort(y.astype(np.uint16) if y.max() < 2**16 else y, kind="stable")
 
 
 @dataclass(frozen=True, eq=False)
 class Rows:
+    order: Indices
+    """Where each is in the sample."""
     y: Floats
     weights: Floats | None
     offset: Floats | None
@@ -45,7 +43,20 @@ class Rows:
 
     def take(self, rows: Indices) -> "Rows":
         weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
-        return Rows(self.y[rows], weights, offset)
+        return Rows(self.order[rows], self.y[rows], weights, offset)
+
+    def reweighted(self, weights: Floats) -> "Rows":
+        return Rows(self.order, self.y, weights, self.offset)
+
+    def unsorted(self, values: Floats) -> Floats:
+        """Back in the sample's order."""
+        restored = np.empty_like(values)
+        restored[self.order] = values
+        return restored
+
+    @cached_property
+    def constant(self) -> Basis:
+        return constant_basis(self.order)
 
     def span(self, value: float) -> slice:
         """The rows with this count."""
@@ -75,6 +86,4 @@ class Rows:
                 weights.append(np.full(count, (stop - start) / count * size / len(self)))
         picked = np.concatenate(picks)
         few = self.take(picked)
-        return picked, Rows(
-            few.y, np.concatenate(weights) * (1 if few.weights is None else few.weights), few.offset
-        )
+        return picked, few.reweighted(np.concatenate(weights) * few.frequencies)

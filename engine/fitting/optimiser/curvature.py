@@ -1,4 +1,4 @@
-"""The check at the end of a climb: is this an optimum, and which directions lead to an edge?"""
+"""The check of convergence: is this a maximum, and which directions lead to an edge?"""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,11 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from engine.arrays import Floats
-from engine.fitting.likelihood import Likelihood, Point
-from engine.fitting.newton import curvature_noise
+from engine.fitting.optimiser.newton import curvature_noise
+from engine.fitting.optimiser.objective import Objective, Point
 
-# Per row, in whitened coordinates. A climb to an edge leaves a hundredth of this or less, and a direction
-# this flat at a finite optimum would have a standard error in the tens on the scale of its linear predictor.
+# Curvature per row, in whitened coordinates. An edge leaves a hundredth of this or less. At a finite optimum,
+# a direction this flat would have a standard error in the tens on the scale of its linear predictor.
 _FLAT = 1e-9
 _GAIN_LEFT = 1e-6
 
@@ -23,17 +23,17 @@ class Curvature:
     """root @ root.T is the inverse of the observed information, with the flat directions held fixed."""
 
 
-def examine(likelihood: Likelihood, point: Point) -> Curvature | None:
+def examine(objective: Objective, point: Point) -> Curvature | None:
     """None unless the gradient vanishes and the surface curves down, or is flat, in every direction."""
     if point.loglik == -np.inf:
         return None
-    floor = _FLAT * len(likelihood.rows) + 100 * curvature_noise(likelihood, point.hessian)
+    floor = _FLAT * objective.n_rows + 100 * curvature_noise(objective, point.hessian)
     information, scale = -point.hessian, np.sqrt(floor)
     # Cholesky, unlike an eigendecomposition, is not upset by parts whose scales differ by billions.
-    _, inverse, failed = dposv(information + np.diag(floor), np.eye(likelihood.size))
-    if failed or point.score @ inverse @ point.score > max(_GAIN_LEFT, likelihood.rows.rounding):
+    _, inverse, failed = dposv(information + np.diag(floor), np.eye(objective.size))
+    if failed or point.score @ inverse @ point.score > max(_GAIN_LEFT, objective.rounding):
         return None
-    flat, firm = np.zeros((likelihood.size, 0)), np.eye(likelihood.size)
+    flat, firm = np.zeros((objective.size, 0)), np.eye(objective.size)
     if inverse.diagonal() @ floor > 0.5:
         flatness, directions = np.linalg.eigh(inverse * np.outer(scale, scale))
         flat = np.linalg.qr(directions[:, flatness > 0.5] / scale[:, None])[0]

@@ -13,7 +13,7 @@ _SYMMETRIC_PRODUCT_FROM = 20
 
 @dataclass(frozen=True, eq=False)
 class Indicator:
-    """The columns of a term with many levels, as the one entry that each row has in them."""
+    """Columns in which each row has one entry: which column that is, and its value."""
 
     cell: Indices
     value: Floats
@@ -22,9 +22,27 @@ class Indicator:
     def take(self, rows: slice | Indices) -> "Indicator":
         return Indicator(self.cell[rows], self.value[rows], self.width)
 
+    def __abs__(self) -> "Indicator":
+        return Indicator(self.cell, np.abs(self.value), self.width)
+
     def restricted(self, kept: Mask) -> "Indicator":
         place = np.maximum(np.cumsum(kept) - 1, 0)
         return Indicator(place[self.cell], self.value * kept[self.cell], int(kept.sum()))
+
+    def times(self, coefficients: Floats) -> Floats:
+        return self.value * (coefficients[self.cell] if self.width > 1 else coefficients)
+
+    def write(self, out: Floats) -> None:
+        """Fill `out`, which has a line for each column."""
+        out[:] = self.value if self.width == 1 else (self.cell == np.arange(self.width)[:, None]) * self.value
+
+    def stacked_sums(self, weights: Floats) -> Floats:
+        """`weighted_sum` of each of several equal runs of rows, whose weights come one run a line."""
+        runs, products = len(weights), self.value * weights.ravel()
+        if self.width == 1:
+            return np.asarray(products.reshape(runs, -1).sum(axis=1, keepdims=True))
+        cells = self.cell + np.repeat(np.arange(runs) * self.width, weights.shape[1])
+        return np.asarray(np.bincount(cells, products, runs * self.width), float).reshape(runs, -1)
 
     def weighted_sum(self, weights: Floats) -> Floats:
         return np.asarray(np.bincount(self.cell, weights * self.value, self.width), float)
@@ -66,7 +84,7 @@ class Columns:
         if not self.indicators:
             return coefficients @ self.dense
         dense = coefficients[: len(self.dense)] @ self.dense
-        return sum((coefficients[span][term.cell] * term.value for term, span in self.placed()), dense)
+        return sum((term.times(coefficients[span]) for term, span in self.placed()), dense)
 
     def weighted_sum(self, weights: Floats) -> Floats:
         if not self.indicators:
@@ -93,6 +111,20 @@ class Columns:
                 if other is not self or rows.start >= span.start:
                     product[rows, span] = term.cross(weights, partner)
         return product
+
+    def quadratic_forms(self, matrix: Floats, other: "Columns") -> Floats:
+        """x' M z for each row, at a cost that does not grow with a category's number of levels."""
+        a, b = len(self.dense), len(other.dense)
+        mine, theirs = ([(span.start + t.cell, t.value) for t, span in one.placed()] for one in (self, other))
+        through = matrix[:a, :b].T @ self.dense
+        for row, value in mine:
+            through += matrix[row, :b].T * value
+        total = np.einsum("jn,jn->n", through, other.dense)
+        for column, weight in theirs:
+            total += weight * np.einsum("jn,jn->n", matrix[:a, column], self.dense)
+            for row, value in mine:
+                total += weight * value * matrix[row, column]
+        return np.asarray(total)
 
     def grouped(self, membership: sparse.csr_array) -> Floats:
         """membership @ X"""

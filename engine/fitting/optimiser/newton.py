@@ -7,14 +7,13 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from engine.arrays import Floats
-from engine.fitting.likelihood import Likelihood, Point
+from engine.fitting.optimiser.objective import Objective, Point
 from engine.progress import Progress
 
 _MOST_STEPS = 200
-_MOST_RETREATS = 50  # in one climb; more mean a wall or a kink, where no regular optimum lies
+_MOST_RETREATS = 50  # in one run; more mean a wall or a kink, where no regular optimum lies
 _LOOKS = range(12, _MOST_STEPS, 3)
 _FIRST_RADIUS = 2.0
-_LEAP = 4.0
 _LONGEST_STRIDE = 4.0
 _MOST_IDLE_STEPS = 3
 # On the way to an edge the steps stay long while the gain vanishes. They are followed until the curvature
@@ -25,35 +24,35 @@ _GAIN_AT_EDGE = 1e-11
 _STEP_AT_OPTIMUM, _ERROR_AT_OPTIMUM = 1e-8, 1e-10
 
 
-def curvature_noise(likelihood: Likelihood, hessian: Floats) -> Floats:
+def curvature_noise(objective: Objective, hessian: Floats) -> Floats:
     """For each parameter, the curvature that cannot be told from rounding."""
     noise = np.abs(hessian.diagonal())
-    for span in likelihood.spans.values():
+    for span in objective.spans.values():
         noise[span] = noise[span].max()
-    return 1e-14 * noise + 1e-13 * len(likelihood.rows)
+    return 1e-14 * noise + 1e-13 * objective.n_rows
 
 
 def maximise(
-    likelihood: Likelihood,
+    objective: Objective,
     start: Floats,
     progress: Progress,
     to_beat: float = -np.inf,
     is_unwanted: Callable[[Point], bool] | None = None,
 ) -> Point:
-    """Go uphill to an optimum, or along a ridge until nothing is left to gain.
+    """Go uphill to a maximum, or along a ridge until nothing is left to gain.
 
-    A climb that is about to end no higher than `to_beat`, or lingers where it `is_unwanted`, stops early.
+    A run that is about to end no higher than `to_beat`, or lingers where it `is_unwanted`, stops early.
     """
-    point = likelihood.evaluate(start, progress)
+    point = objective.evaluate(start, progress)
     if point.loglik == -np.inf:
         return point
     radius, stride, idle, retreats = _FIRST_RADIUS, 1.0, 0, 0
-    previous, last_gain = np.zeros(likelihood.size), np.inf
-    last_length = _STEP_AT_OPTIMUM * math.sqrt(len(likelihood.rows))
+    previous, last_gain = np.zeros(objective.size), np.inf
+    last_length = _STEP_AT_OPTIMUM * math.sqrt(objective.n_rows)
     for count in range(_MOST_STEPS):
         if is_unwanted and count in _LOOKS and is_unwanted(point):
             break
-        step, is_newton = _step(likelihood, point, radius)
+        step, is_newton = _step(objective, point, radius)
         gain, length = float(step @ point.score) / 2, math.sqrt(step @ step)
         if is_newton and length < last_length and gain * length < _ERROR_AT_OPTIMUM:
             return Point(
@@ -65,12 +64,12 @@ def maximise(
         # The same step again and again is an exponential tail, which longer strides cross sooner.
         repeats = is_newton and step @ previous > max(0.95 * length, 0.7 * _norm(previous)) * _norm(previous)
         stride = min(2 * stride, _LONGEST_STRIDE) if repeats else 1.0
-        taken = stride = min(stride, _safe_stride(likelihood, point.theta, step))
-        while (higher := _uphill(likelihood, point, taken * step, progress)) is None:
+        taken = stride = min(stride, objective.safe_stride(point.theta, step, _LONGEST_STRIDE))
+        while (higher := _uphill(objective, point, taken * step, progress)) is None:
             taken, retreats = 1.0 if taken > 1 else taken / 3, retreats + 1
             if retreats > _MOST_RETREATS:
                 return point
-        is_idle = higher.loglik - point.loglik <= likelihood.rows.rounding and gain > last_gain / 2
+        is_idle = higher.loglik - point.loglik <= objective.rounding and gain > last_gain / 2
         idle = idle + 1 if is_idle else 0
         point, previous, last_gain = higher, step * (taken >= stride), gain
         if idle >= _MOST_IDLE_STEPS:
@@ -83,9 +82,9 @@ def _norm(vector: Floats) -> float:
     return math.sqrt(vector @ vector)
 
 
-def _step(likelihood: Likelihood, point: Point, radius: float) -> tuple[Floats, bool]:
+def _step(objective: Objective, point: Point, radius: float) -> tuple[Floats, bool]:
     """An uphill step, and whether it is Newton's own on a concave surface."""
-    information = np.diag(curvature_noise(likelihood, point.hessian)) - point.hessian
+    information = np.diag(curvature_noise(objective, point.hessian)) - point.hessian
     _, step, failed = dposv(information, point.score)
     if not failed and _norm(step) <= radius:
         return step, True
@@ -97,22 +96,7 @@ def _step(likelihood: Likelihood, point: Point, radius: float) -> tuple[Floats, 
     return directions @ np.copysign(np.minimum(sizes, radius), slopes), False
 
 
-def _safe_stride(likelihood: Likelihood, theta: Floats, step: Floats) -> float:
-    """How many such steps can be taken before some row's linear predictor leaps.
-
-    A short step can move a rare level very far, onto a plateau where no gradient would lead it back.
-    """
-    leap = 0.0
-    structure = likelihood.model.structure
-    for part in likelihood.model.parts if structure.truncated else structure.spikes:
-        basis, span = likelihood.bases[part], likelihood.spans[part]
-        if basis.rank > 1 and _LONGEST_STRIDE * _norm(step[span]) * math.sqrt(basis.n_rows) > _LEAP:
-            now, change = basis.times(theta[span]), basis.times(step[span])
-            leap = max(leap, float(np.max(np.abs(change) / (_LEAP + np.abs(now)))))
-    return 1 / leap if leap else math.inf
-
-
-def _uphill(likelihood: Likelihood, point: Point, step: Floats, progress: Progress) -> Point | None:
-    trial = likelihood.evaluate(point.theta + step, progress)
-    enough = point.loglik + 1e-4 * (step @ point.score) - likelihood.rows.rounding
+def _uphill(objective: Objective, point: Point, step: Floats, progress: Progress) -> Point | None:
+    trial = objective.evaluate(point.theta + step, progress)
+    enough = point.loglik + 1e-4 * (step @ point.score) - objective.rounding
     return trial if trial.loglik >= enough else None

@@ -1,15 +1,15 @@
-"""The climbs of one model, and the choice among the optima that they reach."""
+"""One model maximised from several starts, and the choice among the optima that they reach."""
 
 from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from engine.fitting import starts
-from engine.fitting.basis import constant_basis
-from engine.fitting.likelihood import Likelihood, Point
-from engine.fitting.newton import maximise
-from engine.fitting.optimum import Optimum
-from engine.fitting.starts import Parts
+from engine.fitting.independent import starts
+from engine.fitting.independent.likelihood import Likelihood
+from engine.fitting.independent.optimum import Optimum
+from engine.fitting.independent.starts import Parts
+from engine.fitting.optimiser.newton import maximise
+from engine.fitting.optimiser.objective import Point
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.structures.links import Link
@@ -41,11 +41,11 @@ class Multistart:
             self._found.append(Optimum(self._likelihood, point))
 
     def continue_from(self, optima: Iterable[Optimum]) -> None:
-        """Climb from optima that were found on a subsample."""
+        """Start from optima that were found on a subsample."""
         self._maximise_from(starts.released(optimum, self._link) for optimum in optima)
 
-    def explore(self, widely: bool) -> None:
-        """Climb from the nested models' optima and, if `widely`, from wherever another optimum may lie."""
+    def explore(self, thorough: bool) -> None:
+        """Start from the nested models' optima and, if `thorough`, from wherever another optimum may lie."""
         likelihood, link = self._likelihood, self._link
         base: Parts = {}
         has_one_spike = len(self._model.structure.spikes) == 1
@@ -57,9 +57,9 @@ class Multistart:
             if simpler.family is self._model.family:
                 base, without_inflation = {**start, **base, **parts}, max(without_inflation, optimum.loglik)
         rough = starts.rough(likelihood, link)
-        if not self._found or (widely and not self._model.structure.inflated):
+        if not self._found or (thorough and not self._model.structure.inflated):
             self._maximise_from([rough])
-        if widely and self._model.structure.inflated:
+        if thorough and self._model.structure.inflated:
             self._maximise_from([base] if base and not has_one_spike else [])
             self._maximise_from(starts.without_spikes(likelihood, base or rough, self._progress))
             self._maximise_from(starts.tilted(likelihood, link, base or rough))
@@ -69,7 +69,7 @@ class Multistart:
                 self._maximise_from(starts.scattered(likelihood, link, starts.released(top, link)))
 
     def ranking(self) -> list[Optimum]:
-        """The best regular optimum, which is never below a nested model's; then the others that were found."""
+        """The best regular optimum, which is never below a nested model's; then the others."""
         likelihood, link, found = self._likelihood, self._link, self._found
         if all(optimum.loglik == -np.inf for optimum in self._edges + found):
             self._maximise_from([starts.rough(likelihood, link)])
@@ -80,7 +80,7 @@ class Multistart:
         if best.likelihood is not likelihood and any(optimum.spurious for optimum in found):
             self._floor = max(self._floor, self._with_constant_inflation(best))
             best = self._best()
-        if best.spurious or best.loglik < self._floor - _TIE:  # nothing regular: finish the abandoned climbs
+        if best.spurious or best.loglik < self._floor - _TIE:  # nothing regular: finish the abandoned runs
             for place, optimum in enumerate(found):
                 if optimum.spurious:
                     found[place] = Optimum(
@@ -103,7 +103,7 @@ class Multistart:
         return Optimum(self._likelihood, point).spurious
 
     def _best(self) -> Optimum:
-        """The highest that is not spurious. A tie goes to a finished climb, and then to a nested model."""
+        """The highest that is not spurious. A tie goes to a converged run, and then to a nested model."""
         tie = _TIE + self._likelihood.rows.rounding
         eligible = [optimum for optimum in self._edges + self._found if optimum.loglik >= self._floor - tie]
         eligible = [optimum for optimum in eligible if not optimum.spurious] or eligible or self._found
@@ -115,7 +115,7 @@ class Multistart:
         """The log-likelihood of that nested model. If it is above the edge's, π = 0 is no maximum."""
         own = self._likelihood
         added = set(self._model.parts) - set(edge.likelihood.model.parts)
-        bases = {**own.bases, **dict.fromkeys(added, constant_basis(len(own.rows)))}
+        bases = {**own.bases, **dict.fromkeys(added, own.rows.constant)}
         constant = Likelihood(self._model, own.distribution, own.rows, bases)
         start = starts.assemble(constant, starts.beside(constant, self._link, edge))
         return maximise(constant, start, self._progress, edge.loglik).loglik

@@ -1,0 +1,56 @@
+"""The estimates in whitened coordinates, where tolerances do not depend on any predictor's units."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from engine.arrays import Floats
+
+
+def consecutive(sizes: Mapping[str, int]) -> dict[str, slice]:
+    ends = accumulate(sizes.values())
+    return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
+
+
+@dataclass(frozen=True, eq=False)
+class Coordinates:
+    theta: Floats
+    blocks: Mapping[str, Floats]
+    """For each named block of parameters, the map from its coordinates to its reported values."""
+    flat: Floats
+    """Orthonormal directions, one a column, in which the likelihood is highest at infinity."""
+    root: Floats
+    """root @ root.T is the inverse of the observed information, with the flat directions held fixed."""
+    mixing: Floats | None = None
+    """The map to the coefficients of `RowDerivatives.columns`, where that is not the identity."""
+
+    @cached_property
+    def spans(self) -> Mapping[str, slice]:
+        """Where each block lies in `theta`."""
+        return consecutive({name: block.shape[1] for name, block in self.blocks.items()})
+
+    @cached_property
+    def to_parameters(self) -> Floats:
+        return np.asarray(block_diag(*self.blocks.values()))
+
+    @property
+    def n_free(self) -> int:
+        return len(self.theta) - int(self.flat.shape[1])
+
+    @property
+    def edge(self) -> Floats:
+        """The part of `theta` that stands in for infinity."""
+        return np.asarray(self.flat @ (self.theta @ self.flat))
+
+    def from_columns(self, scores: Floats) -> Floats:
+        """Scores, one a line, from the coefficients of the columns to these coordinates."""
+        return scores if self.mixing is None else scores @ self.mixing
+
+    def roots_by_part(self) -> dict[str, Floats]:
+        """Each part's lines of `root`, for the coefficients of its columns."""
+        root = self.root if self.mixing is None else self.mixing @ self.root
+        return {part: root[span] for part, span in self.spans.items()}

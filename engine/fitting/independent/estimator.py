@@ -1,0 +1,144 @@
+"""The estimator for independent rows, and its fits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from engine.arrays import Floats, Indices
+from engine.families.terms import DISPERSION, concatenated
+from engine.fitting.basis import Basis, whiten
+from engine.fitting.coordinates import Coordinates
+from engine.fitting.covariance import Covariance
+from engine.fitting.derivatives import RowDerivatives
+from engine.fitting.fit import Estimator, Failure, Fit, Outcome
+from engine.fitting.independent.likelihood import Likelihood
+from engine.fitting.independent.optimum import Optimum
+from engine.fitting.independent.rows import Rows
+from engine.fitting.independent.search import Search
+from engine.fitting.optimiser.newton import maximise
+from engine.formula.design import CONSTANT, Design, Designs
+from engine.formula.sample import Frame, Sample
+from engine.progress import Progress
+from engine.spec import LinkName
+from engine.structures.catalogue import Model
+from engine.structures.distribution import Predictors
+from engine.structures.predictive import Predictive
+
+_UNCHECKED = (
+    "The search ended at a point that fails the check of gradient and curvature, so no estimate could be "
+    "trusted. This happens where the counts take few values, or there are few rows for the terms. Try a "
+    "simpler model, or another family."
+)
+
+
+class IndependentRows(Estimator):
+    def __init__(
+        self, sample: Sample, designs: Designs, link: LinkName = "logit", thorough: bool = True
+    ) -> None:
+        self.sample, self.designs, self.link = sample, designs, link
+        unsorted = Rows(np.arange(len(sample.y)), sample.y, sample.weights, designs.offset(sample.frame))
+        self._rows = unsorted.take(sample.by_outcome)
+        self._bases: dict[Design, Basis] = {}
+        self._search = Search(self._rows, self.basis, link, thorough)
+
+    def basis(self, model: Model, part: str, progress: Progress) -> Basis:
+        if (design := self.design(model, part)) is CONSTANT:
+            return self._rows.constant
+        if design not in self._bases:
+            self._bases[design] = whiten(design, self.sample.frame, self._rows.order, progress)
+        return self._bases[design]
+
+    def maximise(self, model: Model, k: int | None, progress: Progress) -> Fit | Failure:
+        optimum = self._search.ranking(model, k, progress)[0]
+        limit, theta = optimum.likelihood.model, optimum.point.theta
+        phi = theta[optimum.likelihood.spans[DISPERSION].start] if limit.family.dispersion else 0.0
+        if reason := limit.family.objection(lambda: optimum.predictive().at.eta, phi):
+            return Failure(model, reason)
+        if not (coordinates := optimum.coordinates):
+            return Failure(model, _UNCHECKED)
+        return _IndependentFit(
+            model=model,
+            limit=limit,
+            k=k,
+            estimator=self,
+            loglik=float(optimum.loglik),
+            rounding=self._rows.rounding,
+            coordinates=coordinates,
+            covariance=Covariance(coordinates.root),
+            is_spurious=optimum.spurious,
+            likelihood=optimum.likelihood,
+        )
+
+    def max_loglik(self, model: Model, k: int | None, progress: Progress) -> float:
+        return self._search.ranking(model, k, progress)[0].loglik
+
+    def with_designs(self, designs: Designs) -> Estimator:
+        other = IndependentRows(self.sample, designs, self.link)
+        other._bases = self._bases.copy()
+        return other
+
+    def with_sample(self, sample: Sample) -> Estimator:
+        return IndependentRows(sample, self.designs, self.link)
+
+    def with_outcome(self, y: Floats, thorough: bool) -> Estimator:
+        other = IndependentRows(replace(self.sample, y=y), self.designs, self.link, thorough)
+        moved = np.argsort(self._rows.order)[other._rows.order]
+        other._bases = {design: basis.take(moved) for design, basis in self._bases.items()}
+        return other
+
+    @cached_property
+    def null(self) -> Estimator:
+        """Without an offset, a tally of the outcome is all that it needs."""
+        sample, designs = self.sample, self.designs.intercepts_only()
+        if not designs.offsets:
+            values, frequencies = sample.tally.values, sample.tally.frequencies
+            positions = sample.positions[self._rows.order[self._rows.y.searchsorted(values)]]
+            sample = replace(
+                sample, positions=positions, frame=Frame(len(values), {}), y=values, weights=frequencies
+            )
+        return IndependentRows(sample, designs, self.link)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _IndependentFit(Fit):
+    likelihood: Likelihood
+
+    def predictive(self, frame: Frame | None = None) -> Predictive:
+        if frame is not None:
+            return self.predictive_at(frame, self.parameters)
+        at = self.likelihood.predictive(self.coordinates.theta).at
+        parts = {part: self.likelihood.rows.unsorted(values) for part, values in at.parts.items()}
+        return Predictive(self.likelihood.distribution, Predictors(parts, at.phi))
+
+    def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
+        return self.predictive(frame).draw
+
+    def logliks(self, progress: Progress) -> Floats:
+        return self.by_row(lambda block: block.terms.value, progress, derivatives=False)
+
+    def derivatives(self, rows: Indices) -> RowDerivatives:
+        some = self.likelihood.take(self._places[rows])
+        blocks = some.map_rows(self.coordinates.theta, lambda block: block.terms, Progress())
+        columns = {part: some.bases[part].columns for part in some.spans}
+        return RowDerivatives(rows, concatenated(blocks), columns, some.rows.weights, some.spans)
+
+    def map_rows(
+        self, work: Callable[[RowDerivatives], Outcome], progress: Progress, derivatives: bool = True
+    ) -> list[Outcome]:
+        return self.likelihood.map_rows(self.coordinates.theta, work, progress, derivatives)
+
+    def without(self, row: int, progress: Progress) -> Coordinates | None:
+        whole = self.likelihood
+        weights = whole.rows.frequencies.copy()
+        weights[self._places[row]] -= 1
+        rest = Likelihood(whole.model, whole.distribution, whole.rows.reweighted(weights), whole.bases)
+        return Optimum(rest, maximise(rest, self.coordinates.theta, progress)).coordinates
+
+    @cached_property
+    def _places(self) -> Indices:
+        """Where the kernel holds each row of the sample."""
+        places = np.empty(self.likelihood.n_rows, np.intp)
+        places[self.likelihood.rows.order] = np.arange(len(places))
+        return places

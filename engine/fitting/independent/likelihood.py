@@ -1,0 +1,128 @@
+"""The one kernel: any distribution's row derivatives to the log-likelihood, score and Hessian."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from engine.arrays import Floats, Indices
+from engine.families.counts import Counts
+from engine.families.terms import COUNT, DISPERSION
+from engine.fitting.basis import Basis
+from engine.fitting.coordinates import consecutive
+from engine.fitting.derivatives import RowDerivatives
+from engine.fitting.fit import Outcome
+from engine.fitting.independent.rows import Rows
+from engine.fitting.optimiser.objective import Point
+from engine.fitting.threads import map_blocks
+from engine.formula.columns import Columns
+from engine.progress import Progress
+from engine.structures.catalogue import Model
+from engine.structures.distribution import CountDistribution, Predictors
+from engine.structures.predictive import Predictive
+
+_LEAP = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    rows: slice
+    counts: Counts
+    columns: Mapping[str, Columns]
+    order: Indices
+    weights: Floats | None
+
+
+class Likelihood:
+    """An `Objective` whose parameters are each part's whitened coefficients."""
+
+    def __init__(
+        self, model: Model, distribution: CountDistribution, rows: Rows, bases: Mapping[str, Basis]
+    ) -> None:
+        self.model, self.distribution, self.rows, self.bases = model, distribution, rows, bases
+        self.spans: Mapping[str, slice] = consecutive({part: bases[part].rank for part in model.all_parts})
+        self.size = sum(bases[part].rank for part in self.spans)
+        self.n_rows, self.rounding = len(rows), rows.rounding
+
+    def evaluate(self, theta: Floats, progress: Progress) -> Point:
+        def work(block: RowDerivatives) -> tuple[float, Floats, Floats]:
+            value = block.terms.value
+            total = value.sum() if block.weights is None else block.weights @ value
+            return float(total), block.score(), block.hessian()
+
+        values, scores, hessians = zip(*self.map_rows(theta, work, progress), strict=True)
+        with np.errstate(all="ignore"):
+            loglik, score, hessian = sum(values), reduce(np.add, scores), reduce(np.add, hessians)
+            if not np.isfinite(loglik + score.sum() + hessian.sum()):
+                return Point(theta, -np.inf, score, hessian)
+        if self.mixing is not None:
+            score, hessian = score @ self.mixing, self.mixing.T @ hessian @ self.mixing
+        return Point(theta, loglik, score, hessian)
+
+    def safe_stride(self, theta: Floats, step: Floats, longest: float) -> float:
+        """A short step can move a rare level very far, to where no gradient would lead it back."""
+        leap, structure = 0.0, self.model.structure
+        for part in self.model.parts if structure.truncated else structure.spikes:
+            basis, span = self.bases[part], self.spans[part]
+            if basis.rank > 1 and longest * math.sqrt(step[span] @ step[span] * basis.n_rows) > _LEAP:
+                now, change = basis.times(theta[span]), basis.times(step[span])
+                leap = max(leap, float(np.max(np.abs(change) / (_LEAP + np.abs(now)))))
+        return 1 / leap if leap else math.inf
+
+    def map_rows(
+        self,
+        theta: Floats,
+        work: Callable[[RowDerivatives], Outcome],
+        progress: Progress,
+        derivatives: bool = True,
+    ) -> list[Outcome]:
+        coefficients = self._mixed(theta)
+
+        def one(block: _Block) -> Outcome:
+            at = self._predictors(block.columns, block.rows, coefficients)
+            terms = self.distribution.terms(block.counts, at, derivatives)
+            return work(RowDerivatives(block.order, terms, block.columns, block.weights, self.spans))
+
+        return map_blocks(one, self._blocks, self.n_rows, progress)
+
+    def take(self, rows: Indices) -> "Likelihood":
+        bases = {part: basis.take(rows) for part, basis in self.bases.items()}
+        return Likelihood(self.model, self.distribution, self.rows.take(rows), bases)
+
+    def predictive(self, theta: Floats, rows: slice = slice(None)) -> Predictive:
+        """For the rows in ascending order of the outcome."""
+        columns = {part: self.bases[part].columns.take(rows) for part in self.model.parts}
+        return Predictive(self.distribution, self._predictors(columns, rows, self._mixed(theta)))
+
+    def _mixed(self, theta: Floats) -> Floats:
+        return theta if self.mixing is None else self.mixing @ theta
+
+    def _predictors(self, columns: Mapping[str, Columns], rows: slice, coefficients: Floats) -> Predictors:
+        spans = self.spans
+        parts = {part: columns[part].times(coefficients[spans[part]]) for part in self.model.parts}
+        if self.rows.offset is not None:
+            parts[COUNT] += self.rows.offset[rows]
+        return Predictors(parts, coefficients[spans[DISPERSION].start] if DISPERSION in spans else 0.0)
+
+    @cached_property
+    def _blocks(self) -> list[_Block]:
+        return [
+            _Block(
+                rows,
+                counts,
+                {part: self.bases[part].columns.take(rows) for part in self.spans},
+                self.rows.order[rows],
+                None if self.rows.weights is None else self.rows.weights[rows],
+            )
+            for rows, counts in self.rows.groups(self.distribution.spikes)
+        ]
+
+    @cached_property
+    def mixing(self) -> Floats | None:
+        bases = [self.bases[part] for part in self.spans]
+        if all(basis.mixing is None for basis in bases):
+            return None
+        return np.asarray(block_diag(*(basis.mix(np.eye(basis.rank)) for basis in bases)))

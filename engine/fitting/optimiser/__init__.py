@@ -1,0 +1,1 @@
+"""Maximises any objective that has exact derivatives, and checks the result."""

@@ -1,0 +1,137 @@
+"""A model as its formula describes it, before it meets any data."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.spec import ModelSpec
+
+BARE_NAME = r"""[^\s~|+\-*:()`^/,=<>"'\[\]{}]+"""
+NUMBER = re.compile(r"\d*\.?\d+")
+
+Transform: TypeAlias = Literal["", "log", "sqrt", "power", "C"]
+
+
+def quote(name: str) -> str:
+    """A column's name as a formula must spell it."""
+    if re.fullmatch(BARE_NAME, name) and not NUMBER.fullmatch(name):
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A column, perhaps transformed."""
+
+    column: str
+    transform: Transform = ""
+    power: float = 2
+
+    @property
+    def name(self) -> str:
+        """As tables show it, without backticks."""
+        return self._around(self.column)
+
+    def __str__(self) -> str:
+        return self._around(quote(self.column))
+
+    def _around(self, column: str) -> str:
+        if self.transform == "power":
+            return f"I({column}**{self.power:g})"
+        return f"{self.transform}({column})" if self.transform else column
+
+    def as_code(self, variable: str, log: str = "log", power: str = "{}") -> str:
+        """For a script, given the language's name for the logarithm and what it puts round a power."""
+        if self.transform == "power":
+            return power.format(f"{variable}^{self.power:.15g}")
+        return f"{log if self.is_log else self.transform}({variable})" if self.is_computed else variable
+
+    @property
+    def forces_category(self) -> bool:
+        return self.transform == "C"
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether it is a function of the column's numbers."""
+        return self.transform not in ("", "C")
+
+    @property
+    def is_log(self) -> bool:
+        return self.transform == "log"
+
+    @property
+    def is_curved(self) -> bool:
+        """Whether the effect of a step, or of a doubling, depends on where it starts."""
+        return self.is_computed and not self.is_log
+
+    def builds_on(self, other: "Factor") -> bool:
+        """Whether it is a higher power of the other, which a model should then keep."""
+        if self.column != other.column or self.transform != "power":
+            return False
+        return not other.transform or (other.transform == "power" and other.power < self.power)
+
+    @np.errstate(all="ignore")
+    def of(self, values: Floats) -> Floats:
+        if self.is_log:
+            return np.log(values)
+        return values**self._exponent if self.is_computed else values
+
+    @np.errstate(all="ignore")
+    def derivative(self, values: Floats) -> Floats:
+        if self.is_log:
+            return 1 / values
+        exponent = self._exponent
+        return np.full(len(values), exponent) if exponent in (0, 1) else exponent * values ** (exponent - 1)
+
+    @property
+    def _exponent(self) -> float:
+        return {"power": self.power, "sqrt": 0.5}.get(self.transform, 1.0)
+
+
+Term: TypeAlias = tuple[Factor, ...]
+"""A product of factors; the intercept is the empty product."""
+
+
+def term_name(term: Term) -> str:
+    return ":".join(factor.name for factor in term) or "Intercept"
+
+
+@dataclass(frozen=True)
+class Side:
+    terms: tuple[Term, ...] = ()
+    intercept: bool = True
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(factor.column for term in self.terms for factor in term))
+
+    def __str__(self) -> str:
+        terms = " + ".join(":".join(map(str, term)) for term in self.terms)
+        return (terms or "1") + ("" if self.intercept else " - 1")
+
+
+@dataclass(frozen=True)
+class Formula:
+    outcome: str
+    count: Side = Side()
+    zero: Side | None = None
+    """None where the formula has no `|`."""
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.count.columns + (self.zero.columns if self.zero else ())))
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        terms = self.count.terms + (self.zero.terms if self.zero else ())
+        return tuple(dict.fromkeys(factor for term in terms for factor in term))
+
+    def columns(self, spec: ModelSpec) -> tuple[str, ...]:
+        """Every column that the analysis uses; a row with a gap in one of them is left out."""
+        return tuple(dict.fromkeys([self.outcome, *self.predictors, *spec.role_columns]))
+
+    def __str__(self) -> str:
+        return f"{quote(self.outcome)} ~ {self.count}" + (f" | {self.zero}" if self.zero else "")
