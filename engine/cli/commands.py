@@ -6,13 +6,12 @@ import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from engine.analyses.describe.inspection import inspection_document, inspection_record
 from engine.analyses.records import result_record
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
-from engine.analyses.run import Result, run_analysis
+from engine.analyses.run import Result, result_columns, run_analysis
 from engine.analyses.spelling import agreeing_on_names
 from engine.atomic import replacing
 from engine.cli.flags import names
@@ -25,6 +24,7 @@ from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.report.document import Document
+from engine.report.fields import Record
 from engine.report.render.export import Kind, export_document
 from engine.report.render.text import render_text
 from engine.structures.catalogue import model_named
@@ -58,7 +58,7 @@ def _inspect(project: Project, read_as: str, options: argparse.Namespace, progre
     analysis = project.analyses[0]
     dataset = apply_edits(project.source, analysis.edits)
 
-    def record() -> dict[str, Any]:
+    def record() -> Record:
         found = inspection_record(dataset, read_as)
         is_run = options.command == "run"
         return {"analyses": [{"name": analysis.name, **found}], "refused": []} if is_run else found
@@ -85,7 +85,7 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
     if options.command == "fit":
         _predict(results[0][1], options, progress)
 
-    def record() -> dict[str, Any]:
+    def record() -> Record:
         if options.command != "run":
             return result_record(results[0][1], progress)
         return {
@@ -102,13 +102,8 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
             raise InputError(f"--sections: the analysis has no section called “{chosen[0]}”.")
         return project_document(parts, [(name, str(error)) for name, error in refusals], progress)
 
-    def fitted() -> list[Column]:
-        from engine.analyses.run import result_columns
-
-        return result_columns(results[0][1], progress)
-
     shown = _write(options, record, document, progress)
-    _keep(project, results[0][1].dataset, fitted, options, progress)
+    _keep(project, results[0][1].dataset, lambda: result_columns(results[0][1], progress), options, progress)
     return shown
 
 
@@ -136,7 +131,7 @@ def _predict(result: Result, options: argparse.Namespace, progress: Progress) ->
 
 def _write(
     options: argparse.Namespace,
-    record: Callable[[], dict[str, Any]],
+    record: Callable[[], Record],
     document: Callable[[bool], Document],
     progress: Progress,
 ) -> str:

@@ -27,26 +27,21 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
     timeline, held_out = arranged.timeline, arranged.held_out
     no_past, held = timeline.no_past if timeline else 0, len(held_out.y) if held_out else 0
     rest = dataset.n_rows - filtered - sample.n_dropped - used - no_past - held
+    lack = "lacks" if no_past == 1 else "lack"
     reasons = [
         f"{filtered:,} by the filter" if filtered else "",
         f"{sample.n_dropped:,} for a missing value of {joined(gaps, 'or', most=8)}" if gaps else "",
         f"{rest:,} for a weight of zero" if rest and spec.weights else "",
-        f"{no_past:,} that lack{'s' if no_past == 1 else ''} the earlier values for the lags"
-        if no_past
-        else "",
+        f"{no_past:,} that {lack} the earlier values for the lags" if no_past else "",
         f"the last {held:,}, held out to test predictions" if held else "",
     ]
-    share = (
-        f"all {counted(used, 'row')}"
-        if used == dataset.n_rows
-        else f"{used:,} of the {dataset.n_rows:,} rows"
-    )
+    total = dataset.n_rows
+    share = f"all {counted(used, 'row')}" if used == total else f"{used:,} of the {total:,} rows"
+    observations = counted(sample.n, "observation")
     return sentences(
         f"The analysis uses {share} of {quoted(dataset.name)}.",
         f"Left out of every model: {'; '.join(filter(None, reasons))}." if any(reasons) else "",
-        f"Weighted by {quoted(spec.weights)}, they stand for {counted(sample.n, 'observation')}."
-        if spec.weights
-        else "",
+        f"Weighted by {quoted(spec.weights)}, they stand for {observations}." if spec.weights else "",
         f"The exposure is {quoted(spec.exposure)}." if spec.exposure else "",
         f"The offset is {quoted(spec.offset)}." if spec.offset else "",
     )
@@ -57,17 +52,11 @@ def rows_for_methods(
 ) -> str:
     """`n` observations remain of the sample once those named in `set_aside` are left out."""
     dropped = [f"{counted(sample.n_dropped, 'row')} with missing values"] if sample.n_dropped else []
-    omissions = joined([*dropped, *set_aside])
-    weighting = (
-        f" ({counted(len(sample.y), 'row')}, with {quoted(weights)} as frequency weights)" if weights else ""
-    )
-    return (
-        f"The analysis used {counted(n, 'observation')}{weighting}"
-        + (
-            " from a filtered subset of the data"
-            if dataset.included is not None and not dataset.included.all()
-            else ""
-        )
-        + (f", after leaving out {omissions}" if omissions else "")
-        + "."
-    )
+    text = f"The analysis used {counted(n, 'observation')}"
+    if weights:
+        text += f" ({counted(len(sample.y), 'row')}, with {quoted(weights)} as frequency weights)"
+    if dataset.included is not None and not dataset.included.all():
+        text += " from a filtered subset of the data"
+    if omissions := joined([*dropped, *set_aside]):
+        text += f", after leaving out {omissions}"
+    return f"{text}."

@@ -8,10 +8,9 @@ from engine.families.base import Family
 from engine.families.registry import FAMILIES
 from engine.families.terms import COUNT, DISPERSION
 from engine.spec import LinkName
-from engine.structures.distribution import CountDistribution
+from engine.structures.distribution import CountDistribution, Plain
 from engine.structures.inflated import Inflated
 from engine.structures.links import LINKS
-from engine.structures.plain import Plain
 from engine.structures.truncated import Truncated
 
 ZERO = "zero"

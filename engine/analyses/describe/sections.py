@@ -152,16 +152,12 @@ def _outcome(name: str, tallied: Tally) -> Iterator[Block]:
     yield Subheading(f"The outcome, {name}")
     yield Figure(f"Histogram and box plot of {name}", Chart(panels), reading + ".")
     shares = binned.frequencies / tallied.n
-    lines = zip(
-        binned.labels, binned.frequencies, shares, np.cumsum(binned.frequencies) / tallied.n, strict=True
-    )
-    yield Table(
-        f"Frequencies of {name}",
-        _headings(
-            name, ("Frequency", Format.INTEGER), ("Share", Format.PERCENT), ("Cumulative", Format.PERCENT)
-        ),
-        tuple(Row((label, int(n), share, so_far)) for label, n, share, so_far in lines if n),
-    )
+    cumulative = np.cumsum(binned.frequencies) / tallied.n
+    lines = zip(binned.labels, binned.frequencies, shares, cumulative, strict=True)
+    percents = ("Share", Format.PERCENT), ("Cumulative", Format.PERCENT)
+    headings = _headings(name, ("Frequency", Format.INTEGER), *percents)
+    rows = tuple(Row((label, int(n), share, so_far)) for label, n, share, so_far in lines if n)
+    yield Table(f"Frequencies of {name}", headings, rows)
 
 
 def _groupings(

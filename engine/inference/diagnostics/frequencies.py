@@ -1,4 +1,4 @@
-"""How often each count occurs, and how often a fit expects it to."""
+"""How often each count occurs, how often a fit expects it to, and the spikes where the two differ."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +13,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.fitting.threads import blocks, map_blocks
 from engine.inference.hypotheses.result import MISFIT_LEVEL, chi_squared_p
+from engine.inference.hypotheses.zeros import Spike
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.structures.distribution import Predictors
@@ -26,6 +27,9 @@ _LADDERS = ((1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5
 _EXACT_ROWS = 3_000
 # Widths of the cells in which rows are merged. The error is about width² / 24, well below chance.
 _COUNT_CELL, _SPIKE_CELL = 0.05, 0.15
+SPIKE_SHARE = 0.03
+"""A smaller excess at one count, as a share of the observations, hardly changes the estimates."""
+_SMALL_MISFIT = 0.025
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,3 +169,31 @@ def _expected(predictive: Predictive, weights: Floats, starts: Floats, progress:
         return sums
 
     return np.asarray(np.sum(map_blocks(work, blocks(0, len(weights)), len(weights), progress), axis=0))
+
+
+def spike_under(fit: Fit, k: int) -> Spike:
+    sample = fit.sample
+    return Spike(k, sample.total(sample.y == k), sample.total(fit.predictive().pmf(k)))
+
+
+def is_clear(spike: Spike, fit: Fit) -> bool:
+    """Beyond chance even for the most extreme of all the distinct counts."""
+    tail = float(gammainc(spike.observed, spike.expected))
+    return spike.stands_out and tail * len(fit.sample.tally.values) < MISFIT_LEVEL
+
+
+def spike_bin(counted: Frequencies) -> int | None:
+    """A single positive count that is far too common while its neighbours are not."""
+    ratio = (counted.observed + 1) / (counted.expected + 1)
+    beside = np.maximum(np.r_[np.inf, ratio[:-1]], np.r_[ratio[1:], np.inf])
+    excess = counted.observed - counted.expected
+    stands_out = (
+        (np.diff(counted.starts, append=np.inf) == 1) & (ratio > 1.4 * beside) & counted.beyond_chance()
+    )
+    stands_out &= (excess > SPIKE_SHARE * counted.observed.sum()) & (counted.starts > 1)
+    return int(np.argmax(excess * stands_out)) if stands_out.any() else None
+
+
+def is_slight(counted: Frequencies) -> bool:
+    """Whether the frequencies miss by too little to matter, which no spike does."""
+    return counted.misplaced - counted.misplaced_by_chance < _SMALL_MISFIT and spike_bin(counted) is None

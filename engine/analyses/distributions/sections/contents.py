@@ -1,10 +1,14 @@
 """The sections of a distribution report, in order."""
 
 from engine.analyses.distributions.run import DistributionResult
-from engine.analyses.distributions.sections.comparison import comparison_blocks
+from engine.analyses.distributions.sections.comparison import (
+    comparison_blocks,
+    every_fit_blocks,
+    group_blocks,
+    is_long,
+)
 from engine.analyses.distributions.sections.estimates import estimate_blocks
 from engine.analyses.distributions.sections.figures import figure_blocks
-from engine.analyses.distributions.sections.groups import every_fit_blocks, group_blocks, is_long
 from engine.analyses.distributions.sections.hypotheses import hypothesis_blocks
 from engine.analyses.distributions.sections.methods import methods_blocks
 from engine.analyses.distributions.sections.summary import summary_blocks

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from engine.analyses.distributions.fitting.base import Distribution, Parameter
+from engine.analyses.distributions.fitting.base import Distribution
 from engine.analyses.distributions.run import DistributionResult, Group
 from engine.analyses.distributions.sections.shared import notes_on, where
 from engine.progress import Progress
@@ -76,9 +76,7 @@ def _over_groups(result: DistributionResult) -> Table:
     for standing in result.ranking:
         one = standing.distribution
         fits = filter(None, (group.fit(one.name) for group in result.ranked))
-        columns: Iterator[tuple[Parameter, ...]] = zip(
-            *(fit.solution.parameters for fit in fits), strict=True
-        )
+        columns = zip(*(fit.solution.parameters for fit in fits), strict=True)
         for place, parameters in enumerate(columns):
             finite = [parameter.estimate for parameter in parameters if parameter.estimate is not None]
             low, median, high = np.quantile(finite, [0.25, 0.5, 0.75]).tolist() if finite else [None] * 3

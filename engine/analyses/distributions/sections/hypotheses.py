@@ -68,17 +68,12 @@ def _about_ks(result: DistributionResult) -> str:
 
 
 def _ks_table(result: DistributionResult, group: Group) -> Table:
-    rows = tuple(
-        Row(
-            (
-                *(fit.distribution.title, fit.ks, *p_cells(result, fit)),
-                "Not tested" if fit.ks_p is None else "Rejected" if fit.ks_p <= LEVEL else "Not rejected",
-            )
-        )
-        for fit in group.fits
-    )
+    rows = []
+    for fit in group.fits:
+        finding = "Not tested" if fit.ks_p is None else "Rejected" if fit.ks_p <= LEVEL else "Not rejected"
+        rows.append(Row((fit.distribution.title, fit.ks, *p_cells(result, fit), finding)))
     headings = (Heading("Distribution"), KS, *p_headings(result), Heading("At 5%"))
-    return Table(f"Kolmogorov–Smirnov tests{where(result, group)}", headings, rows, ks_note(result))
+    return Table(f"Kolmogorov–Smirnov tests{where(result, group)}", headings, tuple(rows), ks_note(result))
 
 
 def _winner(test: Test[str]) -> str | None:
@@ -98,19 +93,11 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
     focus = group.best.name if group.best else ""
     ratios, limit = _shown(group.tests, "lrt", focus)
     if ratios:
-        headings = (
+        headings: tuple[Heading, ...] = (
             *(Heading("Simpler"), Heading("Fuller"), Heading("χ²", Format.FIXED)),
             *(Heading("df", Format.INTEGER), Heading("p", Format.P), Heading("Fuller is better")),
         )
-        rows = tuple(
-            Row(
-                (
-                    *(*map(title, test.models), test.statistic, test.df, test.p),
-                    "See AIC" if test.p is None else "Yes" if test.rejects else "Not shown",
-                )
-            )
-            for test in ratios
-        )
+        rows = tuple(Row((*map(title, t.models), t.statistic, t.df, t.p, _is_better(t))) for t in ratios)
         nulls = {test.null for test in ratios}
         note = sentences(
             "The simpler distribution of each pair is a special case of the fuller.",
@@ -126,12 +113,13 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
         z = Heading("z", Format.NUMBER, "Positive favours the first, negative the second.")
         p = Heading("p", Format.P, "One-sided, so a distribution is favoured at 5% only below 0.025.")
         rows = tuple(Row((*map(title, t.models), t.statistic, t.p, _favoured(t))) for t in others)
-        yield Table(
-            f"Vuong tests{where(result, group)}",
-            (Heading("First"), Heading("Second"), z, p, Heading("Favours")),
-            rows,
-            sentences("Positive z favours the first, and p is one-sided.", _VUONG_NOTE, limit),
-        )
+        headings = (Heading("First"), Heading("Second"), z, p, Heading("Favours"))
+        note = sentences("Positive z favours the first, and p is one-sided.", _VUONG_NOTE, limit)
+        yield Table(f"Vuong tests{where(result, group)}", headings, rows, note)
+
+
+def _is_better(test: Test[str]) -> str:
+    return "See AIC" if test.p is None else "Yes" if test.rejects else "Not shown"
 
 
 def _favoured(test: Test[str]) -> str:
@@ -150,11 +138,8 @@ def _over_groups(result: DistributionResult) -> Table:
         for test in shown:
             pairs.setdefault(test.models, []).append(_winner(test))
         for (first, second), winners in pairs.items():
-            wins = (
-                None if name == "lrt" else winners.count(first),
-                winners.count(second),
-                winners.count(None),
-            )
+            for_first = None if name == "lrt" else winners.count(first)
+            wins = (for_first, winners.count(second), winners.count(None))
             rows.append(Row((title(first), title(second), label, *wins)))
     counts = (Heading(name, Format.INTEGER) for name in ("For first", "For second", "Undecided"))
     return Table(

@@ -1,4 +1,4 @@
-"""The mean along each predictor: one model's effect plots, and several models among the observed counts."""
+"""Effects: ratios with their intervals, and the mean along each predictor, for one model or several."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,10 +10,23 @@ from engine.data.dataset import Kind
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.observations import choose, every_row
 from engine.inference.effects.averaging import Population
-from engine.inference.effects.curves import Curve, by_strength, mean_curve, moderator, within_level
 from engine.inference.effects.delta import lowest_mean
+from engine.inference.effects.marginal import Curve, by_strength, mean_curve, moderator, within_level
 from engine.inference.effects.means import adjusted_means, commonest_levels, model_columns
-from engine.plots.chart import Axis, Band, Chart, Intervals, Layer, Line, Panel, Points, Scale, scaled_axis
+from engine.inference.effects.ratios import Ratio
+from engine.plots.chart import (
+    Axis,
+    Band,
+    Chart,
+    Intervals,
+    Layer,
+    Line,
+    Panel,
+    Points,
+    Rule,
+    Scale,
+    scaled_axis,
+)
 from engine.progress import Progress
 
 MOST_POINTS = 1_500
@@ -198,3 +211,11 @@ def _layers(
         Band(sweep.x, low, high, series=fit.name, label=label),
         Line(sweep.x, mean, series=fit.name, label=label),
     ]
+
+
+def forest_panel(ratios: Sequence[Ratio], names: Sequence[str], series: str, label: str, title: str) -> Panel:
+    low, high = np.array([ratio.interval for ratio in ratios]).T
+    estimates = np.array([ratio.value for ratio in ratios])
+    positions = np.arange(len(ratios), dtype=np.float64)
+    layers = (Rule(1.0, vertical=True), Intervals(positions, estimates, low, high, True, series=series))
+    return Panel(layers, scaled_axis(label, "log"), Axis(names=tuple(names)), title)

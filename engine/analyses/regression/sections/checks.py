@@ -7,12 +7,14 @@ from typing import TypeAlias
 import numpy as np
 
 from engine.analyses.regression.charts.checks import (
+    MOST_POINTS,
     cure_panel,
     influence_panel,
+    normal_panel,
     simulated_panel,
+    trend_panel,
     variance_panel,
 )
-from engine.analyses.regression.charts.residuals import MOST_POINTS, normal_panel, trend_panel
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit
 from engine.analyses.regression.sections.goodness import drawing_note, frequency_finding

@@ -21,8 +21,7 @@ from engine.analyses.regression.sections.effect_tables import (
 from engine.analyses.regression.sections.time_terms import effects_caveat
 from engine.fitting.fit import Fit
 from engine.inference.effects.averaging import Population
-from engine.inference.effects.curves import MOST_ROWS, by_strength, plotted_population
-from engine.inference.effects.marginal import is_unclear
+from engine.inference.effects.marginal import MOST_ROWS, by_strength, is_unclear, plotted_population
 from engine.inference.effects.means import adjusted_means, model_columns
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Paragraph, Subheading

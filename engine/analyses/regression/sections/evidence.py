@@ -8,8 +8,7 @@ from engine.analyses.regression.sections.hypotheses import bootstrap_offer
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
-from engine.inference.diagnostics.frequencies import frequencies
-from engine.inference.diagnostics.spikes import SPIKE_SHARE, is_clear, spike_under
+from engine.inference.diagnostics.frequencies import SPIKE_SHARE, frequencies, is_clear, spike_under
 from engine.inference.hypotheses.result import LEVEL, MISFIT_LEVEL, Test, chi_squared_p
 from engine.inference.hypotheses.zeros import Spike
 from engine.progress import Progress

@@ -4,16 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
+from engine.analyses.regression.charts.checks import MOST_POINTS, trend_panel
 from engine.analyses.regression.charts.frequencies import frequency_chart, rootograms
-from engine.analyses.regression.charts.residuals import MOST_POINTS, trend_panel
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, remedies
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
 from engine.analyses.regression.sections.misfit import Fault, Finding
 from engine.fitting.fit import Fit
-from engine.inference.diagnostics.frequencies import Frequencies, frequencies
+from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight, spike_bin
 from engine.inference.diagnostics.residuals import LARGEST_RESIDUAL, Residuals, quantile_residuals
-from engine.inference.diagnostics.spikes import is_slight, spike_bin
 from engine.inference.diagnostics.trends import Trend, trend
 from engine.plots.chart import Chart
 from engine.progress import Progress

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from engine.analyses.regression.charts.forest import forest_panel
+from engine.analyses.regression.charts.effects import forest_panel
 from engine.analyses.regression.sections.naming import event, part_name
 from engine.data.dataset import Kind
 from engine.families.terms import COUNT

@@ -10,7 +10,7 @@ from engine.analyses.regression.sections.goodness import clearest_gap
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
 from engine.inference.diagnostics.adequacy import Adequacy, adequacy
-from engine.inference.diagnostics.spikes import is_slight
+from engine.inference.diagnostics.frequencies import is_slight
 from engine.inference.diagnostics.units import repeated_unit
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.selection import CLOSE, Recommendation, singles_out_rows
