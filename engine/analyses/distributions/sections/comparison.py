@@ -105,7 +105,7 @@ def _ranking(result: DistributionResult) -> Iterator[Block]:
     rows = []
     for one in ranking:
         ranks = (measure[criterion] for criterion in CRITERIA for measure in (one.mean, one.median))
-        cells = (one.distribution.title, *ranks, *(one.passing or (None,) * len(levels)))
+        cells: tuple[Cell, ...] = (one.distribution.title, *ranks, *(one.passing or (None,) * len(levels)))
         rows.append(Row(cells, "strong" if one.distribution is result.best else "plain"))
     note = sentences(
         "Rank 1 is best, and ties share their places.",
