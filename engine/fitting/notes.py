@@ -16,11 +16,8 @@ _BEYOND_THE_DATA = 1_000
 
 
 def notes_on(fit: Fit) -> tuple[str, ...]:
-    return tuple(
-        dict.fromkeys(
-            [*_lost_spikes(fit), *_dispersion_edge(fit), *_parts(fit), *_spurious(fit), *_runaway(fit)]
-        )
-    )
+    notes = [*_lost_spikes(fit), *_dispersion_edge(fit), *_parts(fit), *_spurious(fit), *_runaway(fit)]
+    return tuple(dict.fromkeys(notes))
 
 
 def _extra(fit: Fit, part: str) -> str:

@@ -104,11 +104,8 @@ def cell_error(dataset: Dataset, column: Column, positions: Indices, reason: str
     more = len(positions) - 1
     others = f" (and the like in {counted(more, 'more row')})" if more else ""
     row = dataset.row_numbers[first]
-    return InputError(
-        f"Column “{column.name}” has “{column.text(first)}” in row {row}{others}. {reason}",
-        column.name,
-        positions[:10_000].tolist(),
-    )
+    message = f"Column “{column.name}” has “{column.text(first)}” in row {row}{others}. {reason}"
+    return InputError(message, column.name, positions[:10_000].tolist())
 
 
 def select_sample(dataset: Dataset, formula: Formula, spec: ModelSpec) -> Sample:
@@ -189,16 +186,12 @@ def _check_values(sample: Sample, spec: ModelSpec) -> None:
     y, values, formula = sample.y, sample.frame.columns, sample.formula
     for name, column in values.items():
         sample.refuse(name, np.abs(column) > LARGEST_VALUE, "A value this large cannot be analysed.")
-    sample.refuse(
-        formula.outcome,
-        y < 0,
-        "A count cannot be negative. If this is a code for “missing”, declare it as one.",
+    reason = "A count cannot be negative. If this is a code for “missing”, declare it as one."
+    sample.refuse(formula.outcome, y < 0, reason)
+    reason = (
+        "A count is a whole number. For a rate, use the count as the outcome and its base as the exposure."
     )
-    sample.refuse(
-        formula.outcome,
-        y != np.floor(y),
-        "A count is a whole number. For a rate, use the count as the outcome and its base as the exposure.",
-    )
+    sample.refuse(formula.outcome, y != np.floor(y), reason)
     sample.refuse(formula.outcome, y > LARGEST_COUNT, f"The limit for a count is {LARGEST_COUNT:.0e}.")
     if not y.any():
         raise InputError(

@@ -153,13 +153,8 @@ def _of_dates(days: Floats) -> Clock | None:
         if np.diff(steps).min() > 0:
             return _weekly(steps, lambda steps: whole[0] + 7.0 * steps)
     if size > 1:
-        return Clock(
-            f"step of {size} days",
-            (whole - whole[0]) // size,
-            lambda steps: whole[0] + float(size) * steps,
-            True,
-            DAYS_IN_YEAR / size,
-        )
+        unit, steps = f"step of {size} days", (whole - whole[0]) // size
+        return Clock(unit, steps, lambda at: whole[0] + float(size) * at, True, DAYS_IN_YEAR / size)
     return _daily(whole)
 
 

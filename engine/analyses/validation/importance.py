@@ -70,8 +70,5 @@ def pooled_importance(folds: Sequence[Shuffled], names: Iterable[str]) -> tuple[
     sizes = np.array([fold.n for fold in folds], float)
     intact, shuffled = np.array([f.intact for f in folds]), np.array([f.by_column for f in folds])
     values = np.sqrt(sizes @ shuffled / sizes.sum()) - np.sqrt(sizes @ intact / sizes.sum())
-    return tuple(
-        Importance(name, float(value))
-        for name, value in zip(names, values, strict=True)
-        if np.isfinite(value)
-    )
+    pairs = zip(names, values, strict=True)
+    return tuple(Importance(name, float(value)) for name, value in pairs if np.isfinite(value))

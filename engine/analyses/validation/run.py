@@ -122,12 +122,8 @@ def predicted_columns(result: ValidationResult) -> list[Column]:
     positions = plan.sample.positions[plan.rows]
     totals = np.bincount(positions, plan.weights, size)
     totals[totals == 0] = np.nan
+    means = {e.method.short_label: e.mean for e in result.entries if not e.failed}
     return [
-        Column(
-            f"{entry.method.short_label} predicted",
-            Kind.NUMBER,
-            np.bincount(positions, plan.weights * entry.mean, size) / totals,
-        )
-        for entry in result.entries
-        if not entry.failed
+        Column(f"{label} predicted", Kind.NUMBER, np.bincount(positions, plan.weights * mean, size) / totals)
+        for label, mean in means.items()
     ]

@@ -181,14 +181,8 @@ def _gather(
         builder.finish(layout.number_columns.get(position, frozenset()))
         for position, builder in enumerate(builders[: len(header.names)])
     ]
-    table = Table(
-        list(header.names),
-        columns,
-        np.arange(first, following),
-        list(header.notes),
-        layout.decimal,
-        layout.separator,
-    )
+    numbers = np.arange(first, following)
+    table = Table(list(header.names), columns, numbers, list(header.notes), layout.decimal, layout.separator)
     return table, np.array(short_rows, np.intp)
 
 

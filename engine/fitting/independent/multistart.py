@@ -92,12 +92,8 @@ class Multistart:
                 [starts.released(best, link)]
             )  # a long step may have overshot a finite optimum
             best = self._best()
-        return [
-            best,
-            *sorted(
-                (optimum for optimum in found if optimum is not best), key=lambda optimum: -optimum.loglik
-            ),
-        ]
+        others = (optimum for optimum in found if optimum is not best)
+        return [best, *sorted(others, key=lambda optimum: -optimum.loglik)]
 
     def _is_spurious(self, point: Point) -> bool:
         return Optimum(self._likelihood, point).spurious

@@ -68,11 +68,8 @@ def without_spikes(likelihood: Likelihood, base: Parts, progress: Progress) -> S
     spreads, directions = np.linalg.eigh(count.gram(shares, progress))
     if spreads[0] > _STEERED:
         return []
-    residual = (
-        likelihood.model.family.link(rows.y + 0.5)
-        - count.times(base[COUNT])
-        - (0 if rows.offset is None else rows.offset)
-    )
+    offset = 0 if rows.offset is None else rows.offset
+    residual = likelihood.model.family.link(rows.y + 0.5) - count.times(base[COUNT]) - offset
     change = count.weighted_sum(shares * residual) @ directions / np.maximum(spreads, 1e-12)
     return [{**base, COUNT: base[COUNT] + directions @ (change * (spreads > 1e-12))}]
 

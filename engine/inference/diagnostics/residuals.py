@@ -63,11 +63,8 @@ def quantile_residuals(fit: Fit, seed: int, progress: Progress) -> Residuals:
     below, at, above = split = _split(extremes, progress)
     # An extreme that is also in the subset must be drawn in one place.
     places = np.argmax(observations.rows == extremes.rows[:, None], axis=1)
-    extreme_values = np.where(
-        observations.rows[places] == extremes.rows,
-        values[places],
-        _normal_scores(split, rng.random(len(extremes))),
-    )
+    drawn = _normal_scores(split, rng.random(len(extremes)))
+    extreme_values = np.where(observations.rows[places] == extremes.rows, values[places], drawn)
     return Residuals(observations, values, extremes, extreme_values, at + np.minimum(below, above))
 
 

@@ -155,12 +155,8 @@ def _typed_case(number: int, inputs: Sequence[Input], dataset: Dataset, typed: T
                 f"“{name}” at {own.text(values[name])} is outside the fitted rows ({own.fitted_range}), "
                 "so this is an extrapolation."
             )
-    return Case(
-        number,
-        {own.name: values.get(own.name, own.typical) for own in inputs},
-        tuple(values),
-        tuple(warnings),
-    )
+    completed = {own.name: values.get(own.name, own.typical) for own in inputs}
+    return Case(number, completed, tuple(values), tuple(warnings))
 
 
 def recoded_like(rows: Dataset, edits: Sequence[Edit]) -> Dataset:

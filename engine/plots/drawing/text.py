@@ -97,12 +97,7 @@ def _family_with(character: str) -> str:
 
 @cache
 def _other_fonts() -> list[tuple[str, str]]:
-    usable = [
-        font
-        for font in fontManager.ttflist
-        if font.style == "normal"
-        and font.weight == 400
-        and "lastresort" not in font.name.lower().replace(" ", "")
-    ]
+    regular = (font for font in fontManager.ttflist if font.style == "normal" and font.weight == 400)
+    usable = [font for font in regular if "lastresort" not in font.name.lower().replace(" ", "")]
     usable.sort(key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name, font.name))
     return [(font.name, font.fname) for font in usable]

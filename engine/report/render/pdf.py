@@ -13,7 +13,7 @@ from engine.plots.draw import chart_pages
 from engine.plots.drawing.text import width_of, wrap
 from engine.progress import Progress
 from engine.report.document import Document, Figure, Table
-from engine.report.render.measured import PADDING, TEXT_WIDTH, Part, fit_table
+from engine.report.render.measured import PADDING, TEXT_WIDTH, Part, SetLine, fit_table
 from engine.report.render.printed import Paper, PrintedBlock, printed_sections
 from resources import RESOURCES
 
@@ -63,27 +63,17 @@ def _part(part: Part) -> dict[str, Any]:
         too_wide = any(width_of(word, part.size, bold) > room for word in text.split())
         return wrap(text, part.size, room, len(text), bold) if too_wide else text
 
-    return vars(part) | {
-        "titles": [wrapped(title, column, True) for column, title in enumerate(part.titles)],
-        "rows": [
-            {
-                "style": row.style,
-                "cells": [
-                    [
-                        (
-                            line.text
-                            if row.style == "group"
-                            else wrapped(line.text, column, row.style == "strong"),
-                            line.indent,
-                        )
-                        for line in cell
-                    ]
-                    for column, cell in enumerate(row.cells)
-                ],
-            }
-            for row in part.rows
-        ],
-    }
+    def lines(cell: list[SetLine], column: int, style: str) -> list[tuple[str, float | None]]:
+        if style == "group":
+            return [(line.text, line.indent) for line in cell]
+        return [(wrapped(line.text, column, style == "strong"), line.indent) for line in cell]
+
+    titles = [wrapped(title, column, True) for column, title in enumerate(part.titles)]
+    rows = [
+        {"style": row.style, "cells": [lines(cell, at, row.style) for at, cell in enumerate(row.cells)]}
+        for row in part.rows
+    ]
+    return vars(part) | {"titles": titles, "rows": rows}
 
 
 def _cleaned(value: Any) -> Any:

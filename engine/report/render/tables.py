@@ -55,13 +55,11 @@ _LATEX = {
 def table_as_tsv(table: Table) -> str:
     """Numbers in full and one to a cell, so an interval or an error takes a second column."""
     grid = grid_of(table)
-    pairs = [
-        next(
-            (type(cell.value) for cell in grid.column(index) if isinstance(cell.value, Interval | WithError)),
-            None,
-        )
+    kinds = (
+        (type(cell.value) for cell in grid.column(index) if isinstance(cell.value, Interval | WithError))
         for index in range(len(grid.titles))
-    ]
+    )
+    pairs = [next(own, None) for own in kinds]
     titles = []
     for title, pair in zip(grid.titles, pairs, strict=True):
         endings = [""] if pair is None else [" low", " high"] if pair is Interval else ["", " SE"]
@@ -82,12 +80,8 @@ def table_as_html(table: Table) -> str:
     grid = grid_of(table)
     sides = ["right" if numeric else "left" for numeric in grid.numeric]
     heading = f"font-weight:bold;border-top:{_RULE};border-bottom:{_RULE};"
-    rows = [
-        "".join(
-            _html_cell(PrintedCell(title, title), side, heading)
-            for title, side in zip(grid.titles, sides, strict=True)
-        )
-    ]
+    titled = zip(grid.titles, sides, strict=True)
+    rows = ["".join(_html_cell(PrintedCell(title, title), side, heading) for title, side in titled)]
     for row in grid.rows:
         style = {"strong": "font-weight:bold;", "group": "font-style:italic;"}.get(row.style, "")
         style += f"border-bottom:{_RULE};" if row is grid.rows[-1] else ""

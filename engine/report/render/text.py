@@ -45,13 +45,8 @@ def _block(label: str, block: PrintedBlock) -> list[str]:
 
 
 def _table(grid: Grid) -> Iterator[str]:
-    titles = tuple(
-        max(
-            textwrap.wrap(title, _TITLE_WIDTH, break_long_words=False, break_on_hyphens=False) or [" "],
-            key=_width,
-        )
-        for title in grid.titles
-    )
+    wrap = textwrap.TextWrapper(_TITLE_WIDTH, break_long_words=False, break_on_hyphens=False).wrap
+    titles = tuple(max(wrap(title) or [" "], key=_width) for title in grid.titles)
     contents = column_texts(replace(grid, titles=titles), lambda cell: [(cell.text, "")])
     measured = list(map(_TERMINAL.measure, contents))
     # A table a little too wide reads better whole than with one column left over.

@@ -67,13 +67,9 @@ def fit_gamma(tally: Tally, progress: Progress) -> Solution:
     information = _shape_terms(shape)[1]
     relative = 1 / (tally.n * information * shape**2)  # the variance of log k, which is free of the mean
     scale = tally.mean / shape
-    return Solution(
-        Gamma(shape, tally.mean),
-        (
-            Parameter("shape", shape, shape * math.sqrt(relative)),
-            Parameter("scale", scale, scale * math.sqrt(relative + 1 / (tally.n * shape))),
-        ),
-    )
+    shape_se, scale_se = shape * math.sqrt(relative), scale * math.sqrt(relative + 1 / (tally.n * shape))
+    parameters = Parameter("shape", shape, shape_se), Parameter("scale", scale, scale_se)
+    return Solution(Gamma(shape, tally.mean), parameters)
 
 
 def _shape_terms(k: float) -> tuple[float, float]:
@@ -99,13 +95,9 @@ class Lognormal(Curve):
 
 def fit_lognormal(tally: Tally, progress: Progress) -> Solution:
     scale = LogScale.of(tally)
-    return Solution(
-        Lognormal(scale),
-        (
-            Parameter("mean of logs", float(np.log(scale.centre)), scale.spread / math.sqrt(tally.n)),
-            Parameter("SD of logs", scale.spread, scale.spread / math.sqrt(2 * tally.n)),
-        ),
-    )
+    mean = Parameter("mean of logs", float(np.log(scale.centre)), scale.spread / math.sqrt(tally.n))
+    sd = Parameter("SD of logs", scale.spread, scale.spread / math.sqrt(2 * tally.n))
+    return Solution(Lognormal(scale), (mean, sd))
 
 
 @dataclass(frozen=True)
@@ -154,10 +146,6 @@ def fit_weibull(tally: Tally, progress: Progress) -> Solution:
     centre = float(weights @ t)
     relative = 1 / (tally.n * (1 + float(weights @ (t - centre) ** 2)))  # the variance of log shape
     shape, scale = slope / logs.spread, logs.centre * math.exp(-shift / slope * logs.spread)
-    return Solution(
-        Weibull(logs, slope, shift),
-        (
-            Parameter("shape", shape, shape * math.sqrt(relative)),
-            Parameter("scale", scale, scale / shape * math.sqrt(1 / tally.n + centre**2 * relative)),
-        ),
-    )
+    scale_se = scale / shape * math.sqrt(1 / tally.n + centre**2 * relative)
+    parameters = Parameter("shape", shape, shape * math.sqrt(relative)), Parameter("scale", scale, scale_se)
+    return Solution(Weibull(logs, slope, shift), parameters)

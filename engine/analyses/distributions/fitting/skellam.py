@@ -98,23 +98,14 @@ def fit_skellam(tally: Tally, progress: Progress) -> Solution:
     information = (loss(optimum.x + step) + loss(optimum.x - step) - 2 * optimum.fun) / step**2
     total = best.first + best.second
     shared = (2 * best.first * best.second / total) ** 2 / information if information > 0 else None
-    return Solution(
-        best,
-        tuple(
-            Parameter(name, rate, shared and math.sqrt(shared + rate**2 / (total * tally.n)))
-            for name, rate in zip(_NAMES, (best.first, best.second), strict=True)
-        ),
-    )
+    rates = best.first, best.second
+    errors = (shared and math.sqrt(shared + rate**2 / (total * tally.n)) for rate in rates)
+    return Solution(best, tuple(map(Parameter, _NAMES, rates, errors)))
 
 
 def _one_count(curve: Skellam, n: int) -> Solution:
     absent, left = ("second", "a Poisson count") if curve.first else ("first", "minus a Poisson count")
-    return Solution(
-        curve,
-        tuple(
-            Parameter(name, rate, math.sqrt(rate / n) or None)
-            for name, rate in zip(_NAMES, (curve.first, curve.second), strict=True)
-        ),
-        True,
-        (f"The likelihood is highest with the {absent} mean at 0, which leaves {left}.",),
-    )
+    rates = curve.first, curve.second
+    errors = (math.sqrt(rate / n) or None for rate in rates)
+    note = f"The likelihood is highest with the {absent} mean at 0, which leaves {left}."
+    return Solution(curve, tuple(map(Parameter, _NAMES, rates, errors)), True, (note,))

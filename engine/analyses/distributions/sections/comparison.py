@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from engine.analyses.distributions.charts import ranking_chart
 from engine.analyses.distributions.fitting.base import Fitted
@@ -88,20 +89,11 @@ def _fit_rows(result: DistributionResult, group: Group) -> Iterator[Row]:
 def _ranking(result: DistributionResult) -> Iterator[Block]:
     ranking = sorted(result.ranking, key=lambda one: one.mean["aic"])
     levels = KS_LEVELS if result.ks_method else ()
-    headings = (
-        Heading("Distribution"),
-        *(
-            Heading(f"{criterion.upper()} {measure}", Format.FIXED, f"The {measure} rank; 1 is best.")
-            for criterion in CRITERIA
-            for measure in ("mean", "median")
-        ),
-        *(
-            Heading(
-                f"Pass at {100 * level:g}%", Format.PERCENT, "The groups whose KS test does not reject it."
-            )
-            for level in levels
-        ),
-    )
+    headings = [Heading("Distribution")]
+    for criterion, kind in product(CRITERIA, ("mean", "median")):
+        headings.append(Heading(f"{criterion.upper()} {kind}", Format.FIXED, f"The {kind} rank; 1 is best."))
+    passing = "The groups whose KS test does not reject it."
+    headings += [Heading(f"Pass at {100 * level:g}%", Format.PERCENT, passing) for level in levels]
     rows = []
     for one in ranking:
         ranks = (measure[criterion] for criterion in CRITERIA for measure in (one.mean, one.median))
@@ -115,7 +107,7 @@ def _ranking(result: DistributionResult) -> Iterator[Block]:
         ks_note(result),
         key_to_names(result),
     )
-    yield Table(f"Ranks over {counted(len(result.ranked), 'group')}", headings, tuple(rows), note)
+    yield Table(f"Ranks over {counted(len(result.ranked), 'group')}", tuple(headings), tuple(rows), note)
     if len(ranking) > 1:
         reading = "Shorter is better. KS has no penalty for parameters, so it favours flexible distributions."
         yield Figure("Mean rank of each distribution", ranking_chart(ranking), reading)

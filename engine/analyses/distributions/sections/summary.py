@@ -147,14 +147,9 @@ def _one_fit(result: DistributionResult, group: Group) -> Iterator[Block]:
     best = group.best
     assert best
     low, median, high = (_value(q, result) for q in best.curve.quantile(np.array([0.05, 0.5, 0.95])))
-    yield Paragraph(
-        sentences(
-            best.distribution.help,
-            f"Its median is {median}, with 5th and 95th percentiles of {low} and {high}.",
-            *best.solution.notes,
-        ),
-        f"The {best.distribution.label}.",
-    )
+    centre = f"Its median is {median}, with 5th and 95th percentiles of {low} and {high}."
+    text = sentences(best.distribution.help, centre, *best.solution.notes)
+    yield Paragraph(text, f"The {best.distribution.label}.")
     gap = (
         f"The fitted and observed cumulative shares differ by at most {100 * best.ks:.2g} percentage points."
     )

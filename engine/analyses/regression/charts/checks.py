@@ -165,11 +165,8 @@ def _level_panel(residuals: Residuals, trend: Trend, name: str) -> Panel:
     shown = np.sort(np.argsort(-np.abs(trend.mean) / trend.se, kind="stable")[:_MOST_LEVELS])
     places, mean, reach = np.arange(len(shown), dtype=np.float64), trend.mean[shown], Z_95 * trend.se[shown]
     boxes = np.array([Tally.of(residuals.values[trend.x == level]).box() for level in trend.at[shown]])
-    layers = (
-        Boxes(places, boxes),
-        Rule(0),
-        Intervals(places, mean, mean - reach, mean + reach, series=fit.name),
-    )
+    intervals = Intervals(places, mean, mean - reach, mean + reach, series=fit.name)
+    layers = (Boxes(places, boxes), Rule(0), intervals)
     label = name if len(shown) == len(trend.at) else f"{name} (worst {len(shown)} of {len(trend.at):,})"
     column = fit.sample.dataset.column(name)
     names = [f"{v:.4g}" if column.is_numeric and v % 1 else column.format(v) for v in trend.at[shown]]

@@ -85,17 +85,12 @@ def correlogram_chart(found: Correlogram, model: str) -> Chart:
     def panel(values: Floats, title: str) -> Panel:
         values = np.where(np.isnan(found.band), np.nan, values)
         outside = np.abs(values) > found.band
+        beyond = "Outside it" if outside.any() else ""
         layers = (
             Band(edges, -band, band, label="95% range without autocorrelation"),
             Rule(0),
             Bars(lags[~outside], values[~outside], thickness=0.5, series=model),
-            Bars(
-                lags[outside],
-                values[outside],
-                thickness=0.5,
-                series=WARNING,
-                label="Outside it" if outside.any() else "",
-            ),
+            Bars(lags[outside], values[outside], thickness=0.5, series=WARNING, label=beyond),
         )
         return Panel(layers, Axis("Lag", whole=True), Axis("Correlation"), title)
 

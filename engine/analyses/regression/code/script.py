@@ -36,11 +36,8 @@ class Script(ABC):
         elif not self._is_available(outcome):
             yield f"{opening} {self.unavailable}."
         else:
-            edge = (
-                " Some estimates are at an edge, where errors will differ."
-                if outcome.status == "boundary"
-                else ""
-            )
+            at_edge = outcome.status == "boundary"
+            edge = " Some estimates are at an edge, where errors will differ." if at_edge else ""
             yield f"{opening}: the log-likelihood should be {outcome.loglik:.3f}.{edge}"
             yield from self._fitting(outcome)
 

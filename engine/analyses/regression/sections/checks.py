@@ -79,14 +79,10 @@ def _summary(fit: Fit, faults: Sequence[Finding], is_clustered: bool) -> Notice:
     name = f"the {spelled_out(fit.model)} model"
     clusters = "The checks treat rows as independent, so with clusters they raise alarms too readily."
     if not faults:
-        return Notice(
-            f"The checks of {name} find no misfit that is both clear and large enough to matter."
-            + (
-                f" With only {fit.sample.n} observations, they could miss one."
-                if fit.sample.n < _FEW_OBSERVATIONS
-                else ""
-            )
-        )
+        text = f"The checks of {name} find no misfit that is both clear and large enough to matter."
+        if fit.sample.n < _FEW_OBSERVATIONS:
+            text += f" With only {fit.sample.n} observations, they could miss one."
+        return Notice(text)
     first, *others = dict.fromkeys(finding.concern for finding in faults)
     text = sentences(
         f"The checks of {name} point {'first ' if others else ''}to {first}.",
@@ -216,11 +212,7 @@ def _simulated(simulation: Simulation, table: Frequencies, fit: Fit) -> Iterator
             [spread],
         )
         return
-    found = (
-        spread,
-        misfit.zeros(simulation, table, fit),
-        misfit.outliers(simulation),
-    )
+    found = (spread, misfit.zeros(simulation, table, fit), misfit.outliers(simulation))
     findings = [finding for finding in found if finding.text]
     yield _figure(
         f"The data beside {REPLICATES} data sets simulated from {fit.model.short_label}"
@@ -252,17 +244,11 @@ def _simulated(simulation: Simulation, table: Frequencies, fit: Fit) -> Iterator
 def _influence(fit: Fit, progress: Progress) -> Iterator[Check]:
     found = influence(fit, progress)
     each = "each row" if fit.sample.weights is None else "one observation of each row"
-    yield _figure(
-        f"Influence of {each} on the estimates (one-step Cook’s distance), with the {len(found.leaders)} "
-        "largest marked"
-        + (
-            ". Of the less influential rows, a selection is drawn"
-            if len(found.distances) > MOST_POINTS
-            else ""
-        ),
-        [influence_panel(found, fit)],
-        misfit.influential(found, fit),
-    )
+    caption = f"Influence of {each} on the estimates (one-step Cook’s distance)"
+    caption += f", with the {len(found.leaders)} largest marked"
+    if len(found.distances) > MOST_POINTS:
+        caption += ". Of the less influential rows, a selection is drawn"
+    yield _figure(caption, [influence_panel(found, fit)], misfit.influential(found, fit))
     rows = []
     for leader in found.leaders:
         term = leader.estimate.term if leader.estimate else None
@@ -306,13 +292,6 @@ def _collinearity(fit: Fit, progress: Progress) -> Iterator[Check]:
         Heading("Error multiplied by", Format.FIXED, "The square root of the VIF"),
     )
     several = "For a term with several coefficients, the VIF is the generalised VIF to the power 1/df."
-    yield (
-        Table(
-            "Variance inflation factors"
-            + (f": the {len(largest)} largest" if len(largest) < len(factors) else ""),
-            headings,
-            tuple(rows),
-            several if any(factor.df > 1 for factor in largest) else "",
-        ),
-        [finding],
-    )
+    which = f": the {len(largest)} largest" if len(largest) < len(factors) else ""
+    note = several if any(factor.df > 1 for factor in largest) else ""
+    yield Table(f"Variance inflation factors{which}", headings, tuple(rows), note), [finding]

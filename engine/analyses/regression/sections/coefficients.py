@@ -31,14 +31,9 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
     units = {key: _units(fit, ratio) for key, ratio in ratios.items()}
     has_units = any(set(per) - {"1", "×", " "} for per in units.values())
     kinds = list(dict.fromkeys(ratio_name(part) for part, _ in ratios))
-    headings = [
-        *(
-            Heading("Term"),
-            Heading("Estimate", Format.NUMBER),
-            Heading("SE", Format.NUMBER, "Standard error"),
-        ),
-        *(Heading("95% CI", Format.NUMBER), Heading("p", Format.P, "Two-sided Wald test of zero.")),
-    ]
+    headings = [Heading("Term"), Heading("Estimate", Format.NUMBER)]
+    headings += [Heading("SE", Format.NUMBER, "Standard error"), Heading("95% CI", Format.NUMBER)]
+    headings.append(Heading("p", Format.P, "Two-sided Wald test of zero."))
     if ratios:
         title = kinds[0] if len(kinds) == 1 else "Ratio"
         headings += [Heading(title, Format.NUMBER, "1 is no association."), Heading("95% CI", Format.NUMBER)]
@@ -146,8 +141,6 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
 
 
 def _with_error(estimate: Estimate) -> Cell:
-    return (
-        WithError(estimate.estimate, estimate.se)
-        if estimate.state == "regular"
-        else _STATES[estimate.state][0]
-    )
+    if estimate.state == "regular":
+        return WithError(estimate.estimate, estimate.se)
+    return _STATES[estimate.state][0]

@@ -150,15 +150,11 @@ def _forecast(result: RegressionResult, series: Series, fit: Fit, found: Forecas
         return f"{rounded(found.mean[place])} at {time} ({interval})"
 
     ends = list(dict.fromkeys([0, len(found.steps) - 1]))
-    yield Paragraph(
-        sentences(
-            f"{label} expects {quoted(name)} to be {joined([expected(place) for place in ends])}.",
-            "The forecast starts after the held-out rows, but the estimates do not use them; hold out none "
-            "for the best forecast."
-            if result.preparation.holdout
-            else "",
-        )
-    )
+    text = f"{label} expects {quoted(name)} to be {joined([expected(place) for place in ends])}."
+    if result.preparation.holdout:
+        text += " The forecast starts after the held-out rows, but the estimates do not use them;"
+        text += " hold out none for the best forecast."
+    yield Paragraph(text)
     yield from _assumptions(result, found)
     if (check := series.correlogram(fit)) and check.rejects:
         yield Notice(
@@ -175,28 +171,19 @@ def _forecast(result: RegressionResult, series: Series, fit: Fit, found: Forecas
     chart = forecast_chart(clock, series.observed, found, (fit.name, label), series_axes(result, series))
     yield Figure(f"Forecast of {name}", chart, reading)
     listed = np.unique(np.linspace(0, len(found.steps) - 1, _MOST_LISTED).round().astype(np.intp))
-    rows = tuple(
-        Row(
-            (
-                clock.label(found.steps[i]),
-                found.mean[i],
-                median[i],
-                Interval(lower[i], upper[i]),
-                Interval(low[i], high[i]),
-            )
-        )
-        for i in listed
-    )
+
+    def row(i: int) -> Row:
+        intervals = Interval(lower[i], upper[i]), Interval(low[i], high[i])
+        return Row((clock.label(found.steps[i]), found.mean[i], median[i], *intervals))
+
+    rows = tuple(map(row, listed))
     headings = (
         Heading(result.spec.time or ""),
         Heading("Mean", Format.FIXED),
         *(Heading(title, Format.INTEGER) for title in ("Median", "80% interval", "95% interval")),
     )
-    note = (
-        f"These are {len(listed)} of the {len(found.steps):,} steps."
-        if len(listed) < len(found.steps)
-        else ""
-    )
+    total = len(found.steps)
+    note = f"These are {len(listed)} of the {total:,} steps." if len(listed) < total else ""
     yield Table(f"Forecast of {name} by the {label} model", headings, rows, note)
 
 

@@ -229,23 +229,18 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
     if not tests:
         return
     yield Subheading("Do the predictors matter at all?")
+    rows = []
+    for test in tests:
+        reading = "Favours the predictors" if test.rejects else "No evidence that they matter"
+        cells = (test.models[0].short_label, test.statistic, test.df, test.p, reading)
+        is_focus = len(tests) > 1 and result.fit(test.models[0]) is result.focus
+        rows.append(Row(cells, "strong" if is_focus else "plain"))
+    caution = "p is from χ². A model that allows too little spread overstates the ratio."
     yield Table(
         "Likelihood-ratio tests against the same model with intercepts only",
         (Heading("Model"), Heading("LR", Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),
-        tuple(
-            Row(
-                (
-                    *(test.models[0].short_label, test.statistic, test.df, test.p),
-                    "Favours the predictors" if test.rejects else "No evidence that they matter",
-                ),
-                "strong" if len(tests) > 1 and result.fit(test.models[0]) is result.focus else "plain",
-            )
-            for test in tests
-        ),
-        sentences(
-            "p is from χ². A model that allows too little spread overstates the ratio.",
-            shortened or repeats_note(result),
-        ),
+        tuple(rows),
+        sentences(caution, shortened or repeats_note(result)),
     )
 
 
@@ -258,16 +253,11 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
     if not pairs or not (focus := result.focus):
         return
     shown = [pair for pair in pairs if len(pairs) <= _MOST_PAIRS or focus.model in pair]
-    rows = [
-        Row(
-            (
-                *(model.short_label for model in pair),
-                *(number for test in pairs[pair] for number in (denoised(test.statistic), test.p)),
-                favoured(pairs[pair]) + (" †" if _is_nested(pair) else ""),
-            )
-        )
-        for pair in shown
-    ]
+    rows = []
+    for pair in shown:
+        numbers = (number for test in pairs[pair] for number in (denoised(test.statistic), test.p))
+        winner = favoured(pairs[pair]) + (" †" if _is_nested(pair) else "")
+        rows.append(Row((*(model.short_label for model in pair), *numbers, winner)))
     yield Subheading("Which of two models is closer to the data?")
     yield Table(
         "Vuong tests, raw and corrected for the number of parameters",

@@ -125,15 +125,11 @@ def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
         using = f", using {joined(distributions)}" if distributions else ""
         yield f"Nested models were compared by likelihood ratios{using}."
     if "vuong" in names:
-        yield (
-            f"Vuong statistics{cite('Vuong 1989')} are given raw and with AIC and BIC corrections"
-            f"{cite('Desmarais and Harden 2013')}"
-            + (
-                f", but were not used to decide on inflation{cite('Wilson 2015')}."
-                if _inflates(result)
-                else "."
-            )
-        )
+        text = f"Vuong statistics{cite('Vuong 1989')} are given raw and with AIC and BIC corrections"
+        text += cite("Desmarais and Harden 2013")
+        if _inflates(result):
+            text += f", but were not used to decide on inflation{cite('Wilson 2015')}"
+        yield f"{text}."
 
 
 def _inflates(result: RegressionResult) -> bool:
@@ -144,15 +140,12 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if not result.recommendation or len(result.fits) < 2 or not (focus := result.focus):
         return
     best = result.recommendation.fit
-    penalties = [
-        f"{DISPERSION_LEVEL:.0%} for a dispersion parameter"
-        if any(f.model.family.dispersion for f in result.fits)
-        else "",
-        f"{STRUCTURE_LEVEL:.1%} for an inflation or hurdle part"
-        if any(f.model.structure.spikes for f in result.fits)
-        else "",
-    ]
-    levels = joined(list(filter(None, penalties)))
+    penalties = []
+    if any(f.model.family.dispersion for f in result.fits):
+        penalties.append(f"{DISPERSION_LEVEL:.0%} for a dispersion parameter")
+    if any(f.model.structure.spikes for f in result.fits):
+        penalties.append(f"{STRUCTURE_LEVEL:.1%} for an inflation or hurdle part")
+    levels = joined(penalties)
     yield (
         "Models were ranked by −2 × log-likelihood plus a penalty for each feature beyond the Poisson"
         + (f", based on the χ² critical value at {levels}" if levels else "")

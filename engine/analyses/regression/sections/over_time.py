@@ -213,11 +213,8 @@ def _remedies(result: RegressionResult, series: Series, found: Correlogram) -> I
     if has_echo and not (spec.season or spec.waves):
         yield _seasonal_offer(result, series)
     if spec.se != "newey-west" and not spec.cluster:
-        yield Offer(
-            "Use Newey–West errors",
-            replace(spec, se="newey-west"),
-            "Keeps the estimates, and lets their standard errors allow for autocorrelation.",
-        )
+        hint = "Keeps the estimates, and lets their standard errors allow for autocorrelation."
+        yield Offer("Use Newey–West errors", replace(spec, se="newey-west"), hint)
 
 
 def _seasonal_offer(result: RegressionResult, series: Series) -> Offer:

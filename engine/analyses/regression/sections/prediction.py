@@ -31,12 +31,8 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         return
     label = "Change the values…" if spec.at else "Type values…"
     yield Offer(label, spec, "The mean, the chance of a zero and the whole distribution.", "predict")
-    yield Offer(
-        "Predict for a file…",
-        spec,
-        "Saves a copy of the file with predictions for every row.",
-        "predict_file",
-    )
+    hint = "Saves a copy of the file with predictions for every row."
+    yield Offer("Predict for a file…", spec, hint, "predict_file")
     cases, refusals = typed_cases(fit, spec.at)
     yield from (Notice(reason, "warning", f"Case {number}:") for number, reason in refusals.items())
     if not cases:
@@ -52,22 +48,15 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     known = np.flatnonzero(~np.isnan(found.count_low))
     rows = fit.predictive(case_frame(cases))
     outcome = result.outcome.name
-    panels = [
-        distribution_panel(
-            rows.take(slice(i, i + 1)),
-            (found.count_low[i], found.count_high[i]),
-            fit.name,
-            outcome,
-            _title(cases[i]),
+    panels = []
+    for i in known:
+        limits = found.count_low[i], found.count_high[i]
+        panels.append(
+            distribution_panel(rows.take(slice(i, i + 1)), limits, fit.name, outcome, _title(cases[i]))
         )
-        for i in known
-    ]
     if panels:
-        yield Figure(
-            f"Predicted distribution of {outcome} in the {fit.model.short_label} model",
-            Chart(tuple(panels)),
-            _EXACT,
-        )
+        caption = f"Predicted distribution of {outcome} in the {fit.model.short_label} model"
+        yield Figure(caption, Chart(tuple(panels)), _EXACT)
     for start in range(0, len(known), _CASES_IN_TABLE):
         yield _distribution_table(result, fit, [cases[i] for i in known[start : start + _CASES_IN_TABLE]])
 

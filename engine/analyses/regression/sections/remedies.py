@@ -14,11 +14,8 @@ OTHER_SHAPE = "Another family, or a hurdle, may suit their shape better."
 def more_spread(fit: Fit) -> str:
     if not fit.model.family.dispersion:
         return "A negative binomial allows for that."
-    other = (
-        "NB2"
-        if isinstance(fit.model.family, GeneralisedPoisson)
-        else "the generalised Poisson, which has a longer tail"
-    )
+    is_genpois = isinstance(fit.model.family, GeneralisedPoisson)
+    other = "NB2" if is_genpois else "the generalised Poisson, which has a longer tail"
     return f"Look for a missing predictor, or try {other}."
 
 

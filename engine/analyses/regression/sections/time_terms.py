@@ -43,11 +43,8 @@ def time_terms_phrase(spec: RegressionSpec) -> str:
 
 def term_sentences(result: RegressionResult, series: Series, fit: Fit) -> Iterator[str]:
     clock, terms = series.clock, series.timeline.terms
-    mean = (
-        "the mean"
-        if len(fit.limit.parts) == 1 and not fit.limit.structure.truncated
-        else "the count part’s mean"
-    )
+    is_plain = len(fit.limit.parts) == 1 and not fit.limit.structure.truncated
+    mean = "the mean" if is_plain else "the count part’s mean"
     logs = [term for term in terms if term.role == "log lag"]
     for term in logs[:_MOST_LAGS_READ]:
         zero = next(other for other in terms if other.role == "zero lag" and other.lag == term.lag)
@@ -69,11 +66,7 @@ def term_sentences(result: RegressionResult, series: Series, fit: Fit) -> Iterat
         if ratio := _ratio(fit, [term], covered):
             # A yearly rate from a few weeks would be a wild extrapolation.
             subject = f"Each {span}" if covered == 1 else "From the first fitted time to the last, the trend"
-            yield (
-                f"{subject} multiplies {mean} by {ratio}"
-                + (", at the same earlier counts" if logs else "")
-                + "."
-            )
+            yield f"{subject} multiplies {mean} by {ratio}{', at the same earlier counts' if logs else ''}."
     if waves := [term for term in terms if term.role in ("sine", "cosine")]:
         yield sentences(*_waves(series, fit, waves, mean), _joint_test(fit, waves, "the waves"))
     if season := next((term for term in terms if term.role == "season"), None):
@@ -164,15 +157,11 @@ def effects_caveat(result: RegressionResult) -> Iterator[Block]:
         which = joined(
             [*(["earlier counts"] if spec.lags else []), *(["seasonal waves"] if spec.waves else [])]
         )
-        yield Notice(
-            sentences(
-                f"The terms for {which} come in pairs that cannot change alone, so they have no effects "
-                "here; “Over time” explains them.",
-                "The effects shown are immediate ones, with earlier counts held as they were."
-                if spec.lags
-                else "",
-            )
-        )
+        text = f"The terms for {which} come in pairs that cannot change alone, so they have no effects here;"
+        text += " “Over time” explains them."
+        if spec.lags:
+            text += " The effects shown are immediate ones, with earlier counts held as they were."
+        yield Notice(text)
 
 
 def prediction_caveat(result: RegressionResult) -> Iterator[Block]:

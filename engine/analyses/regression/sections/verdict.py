@@ -40,11 +40,9 @@ def verdict_blocks(
     best = recommendation.fit
     check = adequacy(best, progress)
     yield _headline(result, best, check)
-    yield from (
-        Notice(note, "warning", f"{best.model.short_label}:")
-        for note in best.notes
-        if not _is_on_k(best, note)
-    )
+    for note in best.notes:
+        if not _is_on_k(best, note):
+            yield Notice(note, "warning", f"{best.model.short_label}:")
     yield from Evidence(result, best, progress).blocks()
     yield Paragraph(_absolute_fit(best, check), "Fit.")
     if check.is_poor and ALL_MODELS not in result.spec.models:

@@ -36,12 +36,8 @@ def importance_blocks(result: ValidationResult, progress: Progress) -> Iterator[
         Row((name, *(_shown(values[entry].get(name), best) for entry in entries))) for name in columns
     )
     note = "A column is shuffled whole: its levels, transforms, interactions and lags move with it."
-    yield Table(
-        "Rise in test RMSE when a column is shuffled",
-        headings,
-        rows,
-        sentences(note, omitted(result, entries)),
-    )
+    note = sentences(note, omitted(result, entries))
+    yield Table("Rise in test RMSE when a column is shuffled", headings, rows, note)
 
 
 def _values(entry: Entry) -> dict[str, float]:
