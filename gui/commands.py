@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from engine.analyses.examples import Example
-from engine.data.reading.options import FILE_PATTERNS, Ambiguous, ReadOptions
+from engine.data.reading.options import FILE_PATTERNS, ReadOptions
 from gui.mime import dropped_file
 from gui.session.files import PROJECT_SUFFIX
 from gui.widgets import prompts
@@ -29,7 +29,7 @@ class Commands(QObject):
         self.workspace = workspace
         self._window = window
         self._files = workspace.files
-        self._files.asked.connect(self._ask)
+        self._files.asked.connect(lambda doubt, again: prompts.settle(window, doubt, again))
         self._files.overtaken.connect(self.once_safe)
         workspace.reading_options_requested.connect(self.read_again)
 
@@ -90,15 +90,13 @@ class Commands(QObject):
             self._files.save(path, then)
 
     def export_pdf(self) -> None:
-        from gui.dialogs.export_report import usual_paper
-        from gui.exports import export_report
+        from gui.exports import export_report, usual_paper
 
         if path := prompts.file_to_save(self._window, "Export PDF", self._name("report"), {".pdf": "PDF"}):
             export_report(self.workspace, path, "pdf", usual_paper())
 
     def export_report(self) -> None:
-        from gui.dialogs.export_report import KINDS, ExportReportDialog
-        from gui.exports import export_report
+        from gui.exports import KINDS, ExportReportDialog, export_report
 
         assert self.workspace.runner.run
         dialog = ExportReportDialog(self.workspace.runner.run, self._window)
@@ -146,8 +144,3 @@ class Commands(QObject):
 
         dialog = ImportOptionsDialog(path, options, self._window)
         return dialog.options if _run(dialog) else None
-
-    def _ask(self, doubt: Ambiguous, again: Callable[[ReadOptions], object]) -> None:
-        answer = prompts.choose(self._window, doubt.question, [title for title, _ in doubt.choices])
-        if answer is not None:
-            again(doubt.choices[answer][1])

@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea, QVBoxLayout
+from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea
 
 from engine.analyses.examples import EXAMPLES
 from gui.commands import Commands
 from gui.dialogs.about import logo
 from gui.session.files import recent_files
-from gui.widgets.basics import button, column, described, frame, label, restyle, row, styled
+from gui.widgets.basics import button, column, described, elided, frame, label, restyle, row, styled
 
 WIDTH = 780
 RECENT_SHOWN = 5
@@ -50,13 +50,8 @@ class Welcome(QScrollArea):
             Card(one.title, one.description, partial(commands.open_example, one)) for one in EXAMPLES
         ]
         self._recent = column()
-        lists = row(
-            column(label("TRY AN EXAMPLE", "eyebrow"), *self.examples, None),
-            column(label("RECENT", "eyebrow"), self._recent, None),
-            spacing=20,
-        )
-        lists.setStretch(0, 1)
-        lists.setStretch(1, 1)
+        examples = column(label("TRY AN EXAMPLE", "eyebrow"), *self.examples, None)
+        lists = row(examples, column(label("RECENT", "eyebrow"), self._recent, None), spacing=20, grow=[0, 1])
         promise = label(
             "The right model for your counts, the tests that justify it, and a report to publish.", "muted"
         )
@@ -73,25 +68,18 @@ class Welcome(QScrollArea):
         restyle(self._target, state="target" if active else "")
 
     def _list_recent(self) -> None:
-        _empty(self._recent)
+        while (item := self._recent.takeAt(0)) and (widget := item.widget()):
+            widget.hide()
+            widget.deleteLater()
         for path in recent_files()[:RECENT_SHOWN]:
-            card = Card(
-                self._fitted(path.name), self._fitted(_folder(path)), partial(self._commands.open, path)
+            name, folder = (
+                elided(self, text, WIDTH // 2 - 80, middle=True) for text in (path.name, _folder(path))
             )
-            self._recent.addWidget(card)
+            self._recent.addWidget(Card(name, folder, partial(self._commands.open, path)))
         if not self._recent.count():
             self._recent.addWidget(label("Files that you open will be listed here.", "muted"))
-
-    def _fitted(self, text: str) -> str:
-        return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, WIDTH // 2 - 80)
 
 
 def _folder(path: Path) -> str:
     inside_home = path.is_relative_to(Path.home())
     return str("~" / path.parent.relative_to(Path.home()) if inside_home else path.parent)
-
-
-def _empty(layout: QVBoxLayout) -> None:
-    while (item := layout.takeAt(0)) and (widget := item.widget()):
-        widget.hide()
-        widget.deleteLater()

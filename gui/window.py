@@ -41,8 +41,7 @@ class Window(QMainWindow):
         """`folder` is where the log and the copies of unsaved work go."""
         super().__init__()
         self.theme = theme
-        workspace = Workspace(self)
-        self.workspace: Workspace = workspace
+        self.workspace = workspace = Workspace(self)
         self.commands: Commands = Commands(workspace, self)
         self.recovery = Recovery(workspace, folder / "recovery")
         self.crashes = CrashReporter(folder / "countwise.log", self)
@@ -54,14 +53,12 @@ class Window(QMainWindow):
         self._screens.addWidget(self.welcome)
         self._manual: ManualDialog | None = None
         self._may_close = self._asking = False
-        layout = column(self.rescue, self.banner, self._screens, spacing=4)
-        layout.setStretch(2, 1)
-        self.setCentralWidget(frame(layout))
+        self.setCentralWidget(frame(column(self.rescue, self.banner, self._screens, spacing=4, grow=[2])))
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
         QShortcut(QKeySequence.StandardKey.Paste, self.welcome, self.commands.paste)
         workspace.began.connect(self._show_bench)
-        workspace.refused.connect(self._complain)
+        workspace.refused.connect(self.banner.say)
         workspace.state_changed.connect(self.banner.hide)
         workspace.files.written.connect(self.banner.hide)
         workspace.files.unreadable.connect(self._complain_of_file)
@@ -183,9 +180,6 @@ class Window(QMainWindow):
     def _show_bench(self) -> None:
         self._screens.setCurrentWidget(self.bench)
         self.bench.model.setFocus()
-
-    def _complain(self, message: str) -> None:
-        self.banner.say(message)
 
     def _complain_of_file(self, error: InputError, data_file: Path | None) -> None:
         answers: dict[str, Callable[[], object]] = {}

@@ -34,9 +34,7 @@ class Workbench(QWidget):
         for position, (panel, stretch) in enumerate(zip(self.panels.values(), (1, 0, 2), strict=True)):
             self._splitter.addWidget(panel)
             self._splitter.setStretchFactor(position, stretch)
-        layout = column(self.bar, self._splitter, spacing=0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(column(self.bar, self._splitter, spacing=0, grow=[1]))
         self.setMinimumWidth(self.model.minimumWidth() + 440)
         self._hidden: set[str] = set()
         self._front = "model"
@@ -99,5 +97,5 @@ class Workbench(QWidget):
             shown = [self._front]
         for name in HIDEABLE:
             self.panels[name].setVisible(name in shown)
-        self.bar.show_panel_switches(self._narrow or bool(self._hidden))
+        self.bar.panel_switches.setVisible(self._narrow or bool(self._hidden))
         self.arranged.emit()

@@ -134,6 +134,9 @@ class Workspace(QObject):
         if self.state and spec != self.spec:
             self.change(description, self.state.with_study(replace(self.state.study, spec=spec)))
 
+    def set_options(self, description: str, /, **options: object) -> None:
+        self.set_spec(self.spec.changed(**options), description)
+
     def apply_edit(self, *edits: Edit) -> None:
         """Apply edits as one step, in the background, after those still under way. A refusal is reported."""
         if self.study:

@@ -1,10 +1,11 @@
 """What this program is, and whose work it stands on."""
 
-from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QLabel, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QLabel, QWidget
 
 from engine import __version__
 from engine.analyses.examples import EXAMPLES
 from gui.widgets.basics import column, label, row
+from gui.widgets.inputs import Button, button_box
 
 WIDTH = 520
 BUILT_ON = (
@@ -24,8 +25,7 @@ class AboutDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("About Countwise")
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        buttons.rejected.connect(self.reject)
+        buttons = button_box(self, Button.Close)
         name = column(
             label("Countwise", "title"), label(f"Version {__version__}", "muted", selectable=True), spacing=0
         )

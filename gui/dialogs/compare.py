@@ -3,7 +3,6 @@
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QDialog, QWidget
 
-from engine.errors import InputError
 from engine.report.document import Notice
 from engine.wording import counted
 from gui.panels.model.forms import FORMS
@@ -73,16 +72,13 @@ class _Side(QObject):
             runner.keep(run)
             self._dialog.refresh()
 
-        def refuse(error: InputError) -> None:
-            self._say(str(error))
-
         if study.ready:
             self._workspace.jobs.start(
                 self._job,
                 lambda task: analyse(study, previous, task),
                 finish,
                 label="Fitting",
-                on_error=refuse,
+                on_error=lambda error: self._say(str(error)),
             )
         self._dialog.refresh()
 
@@ -113,14 +109,10 @@ class CompareDialog(QDialog):
             _Side(self, workspace, "Analysis on the left", state.studies[0]),
             _Side(self, workspace, "Analysis on the right", state.studies[state.position or 1]),
         )
-        headings, pages = row(left.heading, right.heading, spacing=1), row(left.page, right.page, spacing=1)
-        for halves in (headings, pages):
-            halves.setStretch(0, 1)
-            halves.setStretch(1, 1)
+        headings = row(left.heading, right.heading, spacing=1, grow=[0, 1])
+        pages = row(left.page, right.page, spacing=1, grow=[0, 1])
         tabs = frame(row(self.tabs, margins=(MARGIN - 7, 4, 0, 0)), "bar")
-        layout = column(headings, tabs, pages, spacing=0)
-        layout.setStretch(2, 1)
-        self.setLayout(layout)
+        self.setLayout(column(headings, tabs, pages, spacing=0, grow=[2]))
         self.resize(parent.size() * 0.95)
         self.tabs.chosen.connect(self._show_section)
         for side, other in ((left, right), (right, left)):

@@ -6,10 +6,11 @@ from datetime import datetime
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal, qVersion
-from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 from engine import __version__
 from gui.widgets.basics import column, described, fixed_font, label, styled
+from gui.widgets.inputs import Button, button_box
 
 QUIET_MS = 3_000
 
@@ -21,19 +22,15 @@ class CrashDialog(QDialog):
         self.details = described(styled(QPlainTextEdit(details, readOnly=True), "code"), "Details")
         self.details.setFont(fixed_font())
         self.details.setTabChangesFocus(True)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-        self.copy = buttons.addButton("Copy the details", QDialogButtonBox.ButtonRole.ActionRole)
-        self.copy.clicked.connect(self._copy)
-        buttons.rejected.connect(self.reject)
+        buttons = button_box(self, Button.Close)
+        self.copy = buttons.addButton("Copy the details", buttons.ButtonRole.ActionRole)
+        self.copy.clicked.connect(lambda: QApplication.clipboard().setText(self.details.toPlainText()))
         where = f" They are also in {log}." if log else ""
         advice = f"Your work is still here. To report the fault, copy the details.{where}"
         heading = label("Countwise could not finish that", "heading")
         words = label(advice, wrap=True, selectable=True)
         self.setLayout(column(heading, words, self.details, buttons, spacing=10, margins=(20, 18, 20, 16)))
         self.resize(680, 420)
-
-    def _copy(self) -> None:
-        QApplication.clipboard().setText(self.details.toPlainText())
 
 
 class CrashReporter(QObject):

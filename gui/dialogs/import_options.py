@@ -7,15 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QDialog,
-    QDialogButtonBox,
-    QFormLayout,
-    QTableWidget,
-    QTableWidgetItem,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QTableWidget, QTableWidgetItem, QWidget
 
 from engine.data.reading.options import (
     DATE_ORDER_NAMES,
@@ -30,8 +22,8 @@ from engine.progress import Progress
 from gui.jobs import Jobs
 from gui.theme import colours
 from gui.widgets.banner import Banner
-from gui.widgets.basics import STRETCH, column, described, label, row, size_within_screen, styled, tip
-from gui.widgets.inputs import ComboBox, SpinBox
+from gui.widgets.basics import column, described, label, row, size_within_screen, styled, tip
+from gui.widgets.inputs import ComboBox, SpinBox, button_box
 
 if TYPE_CHECKING:
     from engine.data.dataset import Column, Dataset
@@ -84,7 +76,7 @@ class ImportOptionsDialog(QDialog):
         self._jobs = Jobs(self)
         self._jobs.crashed.connect(self._show_crash)
 
-        self.lists = {name: ComboBox() for name in _LISTS}
+        self.lists = {name: ComboBox(16) for name in _LISTS}
         self.header_row = SpinBox()
         self.has_header = QCheckBox("The table has column na&mes")
         self.keep_case = QCheckBox("&Keep “Aa” and “aa” apart")
@@ -100,22 +92,16 @@ class ImportOptionsDialog(QDialog):
         self.table.horizontalHeader().setMinimumSectionSize(_NARROWEST_COLUMN)
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 8)
 
-        buttons = QDialogButtonBox()
-        buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
-        self.open_button = styled(
-            buttons.addButton("Open", QDialogButtonBox.ButtonRole.AcceptRole), "primary"
-        )
+        buttons = button_box(self)
+        buttons.addButton("Cancel", buttons.ButtonRole.RejectRole)
+        self.open_button = styled(buttons.addButton("Open", buttons.ButtonRole.AcceptRole), "primary")
         self.open_button.setDefault(True)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        shown = column(self.summary, self.table, self.notes, spacing=8)
-        shown.setStretch(1, 1)
-        body = row(column(self._form, STRETCH), shown, spacing=18)
-        body.setStretch(1, 1)
+        shown = column(self.summary, self.table, self.notes, spacing=8, grow=[1])
+        body = row(column(self._form, None), shown, spacing=18, grow=[1])
         title = label(path.name, "heading", wrap=True)
-        page = column(title, self.banner, body, buttons, spacing=12, margins=(16, 14, 16, 14))
-        page.setStretch(2, 1)
-        self.setLayout(page)
+        self.setLayout(
+            column(title, self.banner, body, buttons, spacing=12, margins=(16, 14, 16, 14), grow=[2])
+        )
         self._choose(options)
 
     def done(self, result: int) -> None:
@@ -127,7 +113,6 @@ class ImportOptionsDialog(QDialog):
         form.setVerticalSpacing(8)
         form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         for name, box in self.lists.items():
-            box.setMinimumContentsLength(16)
             box.activated.connect(partial(self._take_choice, name))
             form.addRow(_LISTS[name][0], box)
         self.header_row.setRange(0, 1_000_000)
@@ -166,9 +151,7 @@ class ImportOptionsDialog(QDialog):
             box.offer([(_AUTOMATIC, None), *choices], getattr(self.options, name))
         self.has_header.setChecked(self.options.header_row != NO_HEADER)
         self.header_row.setEnabled(self.has_header.isChecked())
-        self.header_row.blockSignals(True)
-        self.header_row.setValue(self.options.header_row or 0)
-        self.header_row.blockSignals(False)
+        self.header_row.show_value(self.options.header_row or 0)
         self.keep_case.setChecked(self.options.keep_case)
 
     def _show_sheets(self, sheets: tuple[str, ...]) -> None:

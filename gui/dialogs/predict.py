@@ -1,6 +1,7 @@
 """Asking for predictions: typed values, which go into the spec, or a second file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -20,10 +21,10 @@ from engine.inference.effects.prediction import predict_dataset
 from engine.progress import Progress
 from engine.spec import TypedValues
 from engine.wording import quoted
-from gui.panels.data.dialogs import Dialog
+from gui.panels.data.dialogs import Dialog, Status
 from gui.widgets import prompts
-from gui.widgets.basics import button, described, frame, label, restyle, row
-from gui.widgets.inputs import ComboBox
+from gui.widgets.basics import button, described, elided, frame, label, row
+from gui.widgets.inputs import ComboBox, set_tabs
 from gui.workspace import Workspace
 
 JOB = "predict"
@@ -71,10 +72,8 @@ def _predict_file(
     def refuse(error: InputError) -> None:
         if not isinstance(error, Ambiguous):
             workspace.refused.emit(str(error))
-        elif (
-            answer := prompts.choose(window, error.question, [text for text, _ in error.choices])
-        ) is not None:
-            _predict_file(workspace, window, fit, source, error.choices[answer][1])
+        else:
+            prompts.settle(window, error, partial(_predict_file, workspace, window, fit, source))
 
     def save(found: tuple[Dataset, list[Column], list[str]]) -> None:
         rows, columns, warnings = found
@@ -105,9 +104,7 @@ class PredictDialog(Dialog):
         self.tabs = described(QTabBar(expanding=False, usesScrollButtons=True), "Cases")
         self.add_button = button("Add a case", self._add, help="Starts as a copy of this one.")
         self.remove_button = button("Remove", self._remove)
-        self.status = described(label(look="muted", wrap=True), "Result")
-        self.status.setMinimumHeight(3 * self.fontMetrics().height())
-        self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.status = Status()
         self.ok_button = button("Predict", self.accept, "primary")
         self.ok_button.setDefault(True)
         self.file_button = button("Predict for a file…", self._use_file)
@@ -134,9 +131,9 @@ class PredictDialog(Dialog):
     def accept(self) -> None:
         if refusals := typed_cases(self._fit, self.at)[1]:
             self.tabs.setCurrentIndex(min(refusals) - 1)
-            self._say(refusals[min(refusals)], "wrong")
+            self.status.say(refusals[min(refusals)], wrong=True)
             return
-        self._workspace.set_spec(self._workspace.spec.changed(at=self.at), "Change the predictions")
+        self._workspace.set_options("Change the predictions", at=self.at)
         super().accept()
 
     def _still_used(self, typed: TypedValues) -> dict[str, str]:
@@ -149,8 +146,7 @@ class PredictDialog(Dialog):
             box = described(ComboBox(), own.name, own.column.label)
             box.activated.connect(lambda: self._set(own.name, str(box.value)))
             return box
-        edit = described(QLineEdit(), own.name, own.column.label)
-        edit.setPlaceholderText(_typical(own))
+        edit = described(QLineEdit(placeholderText=_typical(own)), own.name, own.column.label)
         edit.textEdited.connect(lambda text: self._set(own.name, text.strip()))
         return edit
 
@@ -159,7 +155,7 @@ class PredictDialog(Dialog):
         grid.setContentsMargins(0, 4, 0, 4)
         grid.setHorizontalSpacing(12)
         for place, own in enumerate(self._inputs):
-            name = self.fontMetrics().elidedText(own.name, Qt.TextElideMode.ElideMiddle, 180)
+            name = elided(self, own.name, 180, middle=True)
             extent = f"{len(own.levels):,} levels" if own.levels else f"Fitted: {own.fitted_range}"
             for position, widget in enumerate((label(name), self.fields[own.name], label(extent, "note"))):
                 grid.addWidget(widget, place, position)
@@ -173,13 +169,7 @@ class PredictDialog(Dialog):
         return area
 
     def _show_cases(self, chosen: int) -> None:
-        self.tabs.blockSignals(True)
-        while self.tabs.count():
-            self.tabs.removeTab(0)
-        for number in range(1, len(self._cases) + 1):
-            self.tabs.addTab(f"Case {number}")
-        self.tabs.setCurrentIndex(chosen)
-        self.tabs.blockSignals(False)
+        set_tabs(self.tabs, [f"Case {place + 1}" for place in range(len(self._cases))], chosen)
         self.ok_button.setText("Predict" if self._cases else "Clear the predictions")
         self.remove_button.setEnabled(bool(self._cases))
         self._show_case()
@@ -192,7 +182,7 @@ class PredictDialog(Dialog):
             if isinstance(field, QLineEdit):
                 field.setText(text)
             else:
-                field.offer(_choices(own), text)
+                field.offer([(_typical(own), ""), *zip(own.levels, own.levels, strict=True)], text)
         self._check()
 
     def _set(self, name: str, text: str) -> None:
@@ -206,11 +196,7 @@ class PredictDialog(Dialog):
         place = self.tabs.currentIndex()
         cases, refusals = typed_cases(self._fit, self.at[place : place + 1])
         warnings = [warning for case in cases for warning in case.warnings]
-        self._say(" ".join([*refusals.values(), *warnings]), "wrong" if refusals else "muted")
-
-    def _say(self, text: str, look: str) -> None:
-        self.status.setText(text)
-        restyle(self.status, look=look)
+        self.status.say(" ".join([*refusals.values(), *warnings]), wrong=bool(refusals))
 
     def _add(self) -> None:
         self._cases.append(dict(self._cases[self.tabs.currentIndex()]) if self._cases else {})
@@ -229,7 +215,3 @@ class PredictDialog(Dialog):
 
 def _typical(own: Input) -> str:
     return f"Typical ({own.text(own.typical)})"
-
-
-def _choices(own: Input) -> Sequence[tuple[str, str]]:
-    return [(_typical(own), ""), *((level, level) for level in own.levels)]

@@ -6,7 +6,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFrame, QMenu, QPushButton, QTabBar, QToolButton
 
-from gui.widgets.basics import described, frame, literal, passing_menu, row, styled, tool_button
+from gui.widgets.basics import described, elided, frame, literal, passing_menu, row, styled, tool_button
+from gui.widgets.inputs import set_tabs
 from gui.workspace import Workspace
 
 LONGEST_TAB = 220
@@ -16,7 +17,6 @@ class AnalysesBar(QFrame):
     def __init__(self, workspace: Workspace, actions: Mapping[str, QAction]) -> None:
         super().__init__()
         self._workspace, self._actions = workspace, actions
-        self._names: list[str] = []
         self.tabs = described(
             styled(QTabBar(expanding=False), "pills"), "Analyses", "Double-click to rename."
         )
@@ -27,18 +27,11 @@ class AnalysesBar(QFrame):
         export = described(styled(QPushButton("Export"), "menu"), "Export", "Save a report, or the data.")
         export.setMenu(self._menu(QMenu(self), "export_pdf", "export_report", "export_data"))
         tools = map(self._tool, ("open", "save", "undo", "redo"))
-        self._switches = frame(row(self._tool("show_data"), self._tool("show_model"), margins=(10, 0, 0, 0)))
-        layout = row(
-            *tools,
-            self._switches,
-            self.tabs,
-            add,
-            self._compare,
-            None,
-            export,
-            spacing=3,
-            margins=(8, 2, 12, 6),
+        self.panel_switches = frame(
+            row(self._tool("show_data"), self._tool("show_model"), margins=(10, 0, 0, 0))
         )
+        items = (*tools, self.panel_switches, self.tabs, add, self._compare, None, export)
+        layout = row(*items, spacing=3, margins=(8, 2, 12, 6))
         self.tabs.setUsesScrollButtons(False)
         self.tabs.setElideMode(Qt.TextElideMode.ElideRight)
         layout.insertSpacing(5, 14)
@@ -48,9 +41,6 @@ class AnalysesBar(QFrame):
         self.tabs.customContextMenuRequested.connect(self._show_menu)
         workspace.state_changed.connect(self._refresh)
         self._refresh()
-
-    def show_panel_switches(self, wanted: bool) -> None:
-        self._switches.setVisible(wanted)
 
     def _tool(self, key: str) -> QToolButton:
         made = styled(QToolButton(), "quiet")
@@ -70,15 +60,6 @@ class AnalysesBar(QFrame):
     def _refresh(self) -> None:
         if (state := self._workspace.state) is None:
             return
-        self.tabs.blockSignals(True)
-        if (names := [study.name for study in state.studies]) != self._names:
-            self._names = names
-            while self.tabs.count():
-                self.tabs.removeTab(0)
-            for name in names:
-                self.tabs.addTab(
-                    literal(self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, LONGEST_TAB))
-                )
-        self.tabs.setCurrentIndex(state.position)
-        self.tabs.blockSignals(False)
+        names = [literal(elided(self, study.name, LONGEST_TAB)) for study in state.studies]
+        set_tabs(self.tabs, names, state.position)
         self._compare.setVisible(len(names) > 1)

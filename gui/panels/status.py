@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer, QUrl
+from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from engine.wording import counted
 from gui.session.files import PROJECT_SUFFIX
-from gui.widgets.basics import described, frame, label, row, tool_button
+from gui.widgets.basics import described, elided, frame, label, row, tool_button
 from gui.workspace import Workspace
 
 TICK_MS = 150
@@ -57,7 +57,7 @@ class StatusBar(QStatusBar):
         QDesktopServices.openUrl(QUrl.fromLocalFile(self._written))
 
     def _fitted(self, text: str) -> str:
-        return self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, self.width() // 3)
+        return elided(self, text, self.width() // 3, middle=True)
 
     def _follow_jobs(self) -> None:
         if self._workspace.jobs.activity is None:

@@ -14,8 +14,7 @@ class Banner(QFrame):
         self._label = label(wrap=True, selectable=True)
         self._answers = row()
         self.buttons: dict[str, QPushButton] = {}
-        layout = row(self._label, self._answers, margins=(12, 7, 8, 7), spacing=10)
-        layout.setStretch(0, 1)
+        layout = row(self._label, self._answers, margins=(12, 7, 8, 7), spacing=10, grow=[0])
         if closable:
             layout.addWidget(tool_button("close", "Dismiss this message", self.hide))
         self.setLayout(layout)

@@ -1,7 +1,7 @@
 """Makers of ordinary widgets. Whatever text they are given is shown as it is, never as markup."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
@@ -24,9 +24,10 @@ from gui.theme import icon
 
 W = TypeVar("W", bound=QWidget)
 L = TypeVar("L", bound=QBoxLayout)
-STRETCH = None
 Item = QWidget | QLayout | None
+"""In a row or column, None is a space that stretches."""
 Margins = tuple[int, int, int, int]
+_FLUSH = (0, 0, 0, 0)
 
 
 def tip(text: str) -> str:
@@ -41,6 +42,11 @@ def literal(text: str) -> str:
 
 def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else f"{text[: longest - 1]}…"
+
+
+def elided(widget: QWidget, text: str, width: int, *, middle: bool = False) -> str:
+    mode = Qt.TextElideMode.ElideMiddle if middle else Qt.TextElideMode.ElideRight
+    return widget.fontMetrics().elidedText(text, mode, width)
 
 
 def styled(widget: W, look: str) -> W:
@@ -65,10 +71,13 @@ def described(widget: W, name: str, help: str = "") -> W:
     return widget
 
 
-def label(text: str = "", look: str = "", *, wrap: bool = False, selectable: bool = False) -> QLabel:
+def label(
+    text: str = "", look: str = "", *, wrap: bool = False, selectable: bool = False, help: str = ""
+) -> QLabel:
     made = styled(QLabel(), look)
     made.setTextFormat(Qt.TextFormat.PlainText)
     made.setText(text)
+    made.setToolTip(tip(help))
     if wrap:
         made.setWordWrap(True)
         made.setMinimumWidth(1)  # One long word must not widen the whole page.
@@ -111,12 +120,15 @@ def passing_menu(parent: QWidget) -> QMenu:
     return menu
 
 
-def row(*items: Item, spacing: int = 6, margins: Margins = (0, 0, 0, 0)) -> QHBoxLayout:
-    return _filled(QHBoxLayout(), items, spacing, margins)
+def row(*items: Item, spacing: int = 6, margins: Margins = _FLUSH, grow: Sequence[int] = ()) -> QHBoxLayout:
+    """The items at the positions in `grow` share any spare room."""
+    return _filled(QHBoxLayout(), items, spacing, margins, grow)
 
 
-def column(*items: Item, spacing: int = 6, margins: Margins = (0, 0, 0, 0)) -> QVBoxLayout:
-    return _filled(QVBoxLayout(), items, spacing, margins)
+def column(
+    *items: Item, spacing: int = 6, margins: Margins = _FLUSH, grow: Sequence[int] = ()
+) -> QVBoxLayout:
+    return _filled(QVBoxLayout(), items, spacing, margins, grow)
 
 
 def frame(layout: QLayout, look: str = "") -> QFrame:
@@ -141,14 +153,16 @@ def fixed_font() -> QFont:
     return font
 
 
-def _filled(layout: L, items: tuple[Item, ...], spacing: int, margins: Margins) -> L:
+def _filled(layout: L, items: tuple[Item, ...], spacing: int, margins: Margins, grow: Sequence[int]) -> L:
     layout.setSpacing(spacing)
     layout.setContentsMargins(*margins)
     for item in items:
-        if item is STRETCH:
+        if item is None:
             layout.addStretch(1)
         elif isinstance(item, QWidget):
             layout.addWidget(item)
         else:
             layout.addLayout(item)
+    for position in grow:
+        layout.setStretch(position, 1)
     return layout

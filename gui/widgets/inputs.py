@@ -2,11 +2,29 @@
 
 from collections.abc import Callable, Iterable
 
-from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QSpinBox, QWidget
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QSpinBox, QTabBar, QWidget
 
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+Button = QDialogButtonBox.StandardButton
+
+
+def button_box(dialog: QDialog, buttons: Button = Button.NoButton) -> QDialogButtonBox:
+    box = QDialogButtonBox(buttons)
+    box.accepted.connect(dialog.accept)
+    box.rejected.connect(dialog.reject)
+    return box
+
+
+def set_tabs(bar: QTabBar, titles: list[str], chosen: int) -> None:
+    with QSignalBlocker(bar):
+        if titles != [bar.tabText(position) for position in range(bar.count())]:
+            while bar.count():
+                bar.removeTab(0)
+            for title in titles:
+                bar.addTab(title)
+        bar.setCurrentIndex(chosen)
 
 
 class UndoPasser(QObject):
@@ -25,11 +43,11 @@ class UndoPasser(QObject):
 
 
 class ComboBox(QComboBox):
-    def __init__(self) -> None:
+    def __init__(self, letters: int = 8) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(8)
+        self.setMinimumContentsLength(letters)
         self.setMaxVisibleItems(20)
         self._choices: list[tuple[str, object]] = []
 
@@ -58,6 +76,10 @@ class SpinBox(QSpinBox):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setKeyboardTracking(False)
         UndoPasser(self, lambda: False)
+
+    def show_value(self, value: int) -> None:
+        with QSignalBlocker(self):
+            self.setValue(value)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

@@ -1,12 +1,13 @@
 """The questions that the window asks, each as one call."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, QStandardPaths, Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
+from engine.data.reading.options import Ambiguous, ReadOptions
 from gui.widgets.basics import literal
 
 Button = QMessageBox.StandardButton
@@ -41,6 +42,12 @@ def choose(parent: QWidget, question: str, answers: Sequence[str]) -> int | None
     buttons = [box.addButton(literal(answer), QMessageBox.ButtonRole.ActionRole) for answer in answers]
     box.exec()
     return next((position for position, one in enumerate(buttons) if one is box.clickedButton()), None)
+
+
+def settle(parent: QWidget, doubt: Ambiguous, again: Callable[[ReadOptions], object]) -> None:
+    """Ask how a file is to be read, and try `again` that way."""
+    if (answer := choose(parent, doubt.question, [title for title, _ in doubt.choices])) is not None:
+        again(doubt.choices[answer][1])
 
 
 def save_first(parent: QWidget, name: str) -> bool | None:

@@ -4,7 +4,7 @@ import statsmodels.api as sm
 from pypdf import PdfReader
 from PySide6.QtCore import Qt
 
-from gui.panels.results.exhibits import TableBlock
+from gui.panels.results.blocks import TableBlock
 
 
 def shown_numbers(window, settle, key):

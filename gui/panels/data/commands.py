@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,21 +10,20 @@ from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu
 
 from engine.data.dataset import Column, Kind
-from engine.data.editing.edits import (
-    ChangeKind,
-    DeclareMissing,
-    MarkBadMissing,
-    RemoveComputed,
-    SetCell,
-)
+from engine.data.editing.edits import ChangeKind, DeclareMissing, MarkBadMissing, RemoveComputed, SetCell
 from engine.data.export import clipboard_text
-from engine.errors import InputError
 from engine.spec import ModelSpec
 from engine.wording import counted
 from gui.jobs import Task
-from gui.panels.data.dialogs import HistoryDialog, MergeDialog, MissingCodeDialog, ReferenceDialog
-from gui.panels.data.expression_dialogs import ComputeDialog, FilterDialog
-from gui.panels.data.headers import selected_spans
+from gui.panels.data.cells import selected_spans
+from gui.panels.data.dialogs import (
+    ComputeDialog,
+    FilterDialog,
+    HistoryDialog,
+    MergeDialog,
+    MissingCodeDialog,
+    ReferenceDialog,
+)
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
 from gui.widgets.basics import add_item, shortened
@@ -121,7 +119,7 @@ class Commands:
         try:
             block = [line or [""] for line in csv.reader(io.StringIO(text, newline=""), "excel-tab")]
         except csv.Error:
-            self._workspace.refuse(InputError("What was copied is not a block of cells."))
+            self._workspace.refused.emit("What was copied is not a block of cells.")
             return
         top, left = min(span.top() for span in spans), min(span.left() for span in spans)
         height, width = len(block), max(map(len, block))
@@ -130,7 +128,7 @@ class Commands:
         elif top + height > self._data.rowCount() or left + width > self._data.columnCount():
             size = f"{counted(height, 'row')} by {counted(width, 'column')}"
             message = f"The copied cells, {size}, would run past the edge of the table. {_AS_NEW_DATA}"
-            self._workspace.refuse(InputError(message))
+            self._workspace.refused.emit(message)
         else:
             self._set_cells(
                 {(row, at): cell for row, line in enumerate(block, top) for at, cell in enumerate(line, left)}
@@ -146,7 +144,7 @@ class Commands:
         height = sum(map(len, runs))
         if height * len(places) > MAX_COPIED_CELLS:
             message = f"At most {MAX_COPIED_CELLS:,} cells can be copied. Export the data instead."
-            self._workspace.refuse(InputError(message))
+            self._workspace.refused.emit(message)
             return
 
         def work(task: Task) -> str:
@@ -161,7 +159,7 @@ class Commands:
     def _too_many(self, cells: int) -> bool:
         if cells > MAX_CELLS_BY_HAND:
             message = f"At most {MAX_CELLS_BY_HAND:,} cells can be changed at once. {_AS_NEW_DATA}"
-            self._workspace.refuse(InputError(message))
+            self._workspace.refused.emit(message)
         return cells > MAX_CELLS_BY_HAND
 
     def _fill_selection(self, text: str) -> None:
@@ -195,4 +193,4 @@ class Commands:
         """A reference named in the model would overrule the one just chosen."""
         if isinstance(spec := self._workspace.spec, ModelSpec):
             others = tuple(pair for pair in spec.references if pair[0] != name)
-            self._workspace.set_spec(replace(spec, references=others))
+            self._workspace.set_options("Change the model", references=others)

@@ -1,23 +1,58 @@
 """Dialogs that make one edit each. An edit is tried in the background, so its effect shows before OK."""
 
-from typing import TypeAlias
-
 import numpy as np
-from PySide6.QtCore import QItemSelectionModel, QStringListModel, Qt, QTimer
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QStringListModel, Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QLineEdit, QListView, QWidget
 
 from engine.data.dataset import Column, Dataset
-from engine.data.editing.edits import DeclareMissing, Edit, MergeLevels, SetReference, apply_edits
+from engine.data.editing.edits import (
+    ComputeColumn,
+    DeclareMissing,
+    Edit,
+    FilterRows,
+    MergeLevels,
+    Recipe,
+    SetReference,
+    apply_edits,
+)
+from engine.data.editing.expression_syntax import quote_name, quote_text
+from engine.data.reading.table import cell_text
 from engine.errors import InputError
 from engine.wording import counted, quoted
-from gui.widgets.basics import Item, column, described, label, restyle, styled
+from gui.widgets.basics import Item, column, described, label, restyle, row, styled
+from gui.widgets.inputs import Button, button_box
 from gui.workspace import Workspace
 
 TRIAL_JOB = "data trial"
 _SETTLE_MS = 200
 _FEW_LEVELS = 10
-_Button: TypeAlias = QDialogButtonBox.StandardButton
+_MOST_LEVELS = 500
+_CURSOR = "‸"
+_PIECES = {
+    "=  equals": " = ",
+    "≠  is not": " != ",
+    ">  more than": " > ",
+    "≥  at least": " >= ",
+    "<  less than": " < ",
+    "≤  at most": " <= ",
+    "and": " and ",
+    "or": " or ",
+    "not": "not ",
+    "in (a, b, …)": " in (‸)",
+    "missing(x)": "missing(‸)",
+    "+  add": " + ",
+    "−  subtract": " - ",
+    "×  multiply": " * ",
+    "÷  divide": " / ",
+    "^  to the power": "^",
+    "if(test, yes, no)": "if(‸, , )",
+    **{f"{name}(x)": f"{name}(‸)" for name in ("log", "log10", "exp", "sqrt", "abs", "round", "floor")},
+    **{f"{name}(a, b)": f"{name}(‸, )" for name in ("min", "max")},
+    **{f"{name}(date)": f"{name}(‸)" for name in ("year", "month")},
+    "row()  its number": "row()",
+    "NA  a missing value": "NA",
+}
 
 
 def caption(text: str, field: QWidget) -> QLabel:
@@ -27,8 +62,8 @@ def caption(text: str, field: QWidget) -> QLabel:
     return made
 
 
-def _button_box(buttons: _Button) -> QDialogButtonBox:
-    box = QDialogButtonBox(buttons)
+def _button_box(dialog: QDialog, buttons: Button) -> QDialogButtonBox:
+    box = button_box(dialog, buttons)
     for one in box.buttons():
         one.setIcon(QIcon())
     return box
@@ -42,6 +77,20 @@ class TextList(QListView):
         self.setUniformItemSizes(True)
         self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+
+
+class Status(QLabel):
+    """What a dialog would do, or why it cannot."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            textFormat=Qt.TextFormat.PlainText, wordWrap=True, alignment=Qt.AlignmentFlag.AlignTop
+        )
+        described(styled(self, "muted"), "Result").setMinimumSize(1, 3 * self.fontMetrics().height())
+
+    def say(self, text: str, wrong: bool) -> None:
+        self.setText(text)
+        restyle(self, look="wrong" if wrong else "muted")
 
 
 class Dialog(QDialog):
@@ -62,13 +111,9 @@ class EditDialog(Dialog):
         super().__init__(parent, title)
         assert workspace.dataset is not None
         self.workspace, self.dataset = workspace, workspace.dataset
-        self.status = described(label(look="muted", wrap=True), "Result")
-        self.status.setMinimumHeight(3 * self.fontMetrics().height())
-        self.status.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.buttons = _button_box(_Button.Ok | _Button.Cancel)
-        self.buttons.button(_Button.Ok).setText(verb)
-        self.buttons.accepted.connect(self.accept)
-        self.buttons.rejected.connect(self.reject)
+        self.status = Status()
+        self.buttons = _button_box(self, Button.Ok | Button.Cancel)
+        self.buttons.button(Button.Ok).setText(verb)
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._timer.timeout.connect(self._try)
 
@@ -101,11 +146,11 @@ class EditDialog(Dialog):
         try:
             edit = self.make_edit()
         except InputError as error:
-            self._say(str(error), wrong=apply)
+            self.status.say(str(error), wrong=apply)
             return
 
         def finish(effect: str) -> None:
-            self._say(effect, wrong=False)
+            self.status.say(effect, wrong=False)
             if apply:
                 self.workspace.apply_edit(edit)
                 self.done(QDialog.DialogCode.Accepted)
@@ -114,12 +159,8 @@ class EditDialog(Dialog):
             TRIAL_JOB,
             lambda task: self.effect(edit, apply_edits(self.dataset, [edit])),
             finish,
-            on_error=lambda error: self._say(str(error), wrong=True),
+            on_error=lambda error: self.status.say(str(error), wrong=True),
         )
-
-    def _say(self, text: str, wrong: bool) -> None:
-        self.status.setText(text)
-        restyle(self.status, look="wrong" if wrong else "muted")
 
 
 class MissingCodeDialog(EditDialog):
@@ -221,11 +262,108 @@ class HistoryDialog(Dialog):
         self.edits.setUniformItemSizes(False)
         self.edits.setWordWrap(True)
         self.edits.setModel(QStringListModel(lines, self))
-        close = _button_box(_Button.Close)
-        close.rejected.connect(self.reject)
+        close = _button_box(self, Button.Close)
         about = (
             "These edits belong to this analysis, and its report states them. "
             "Your own file is never changed. Undo takes back the latest."
         )
         self.lay_out(label(about, wrap=True), self.edits, close)
         self.resize(500, 340)
+
+
+class _Picker(TextList):
+    def __init__(self, name: str, texts: list[str]) -> None:
+        super().__init__(name, "Double-click or press Space to insert")
+        self.texts = QStringListModel(texts, self)
+        self.setModel(self.texts)
+
+    def keyboardSearch(self, search: str) -> None:
+        if search != " ":
+            super().keyboardSearch(search)
+        elif self.currentIndex().isValid():
+            self.doubleClicked.emit(self.currentIndex())
+
+
+class _ExpressionDialog(EditDialog):
+    def __init__(self, workspace: Workspace, parent: QWidget, title: str, verb: str, text: str) -> None:
+        super().__init__(workspace, parent, title, verb)
+        self.expression = QLineEdit(text)
+        self.expression.textChanged.connect(self.changed)
+        self.columns = _Picker("Columns", list(self.dataset.names))
+        self.pieces = _Picker("Operations", list(_PIECES))
+        self.levels = _Picker("Levels", [])
+        self.columns.selectionModel().currentChanged.connect(self._list_levels)
+        self.columns.doubleClicked.connect(lambda index: self._insert(quote_name(index.data())))
+        self.pieces.doubleClicked.connect(lambda index: self._insert(*_PIECES[index.data()].split(_CURSOR)))
+        self.levels.doubleClicked.connect(lambda index: self._insert(quote_text(index.data())))
+        self.resize(560, 470)
+
+    def lay_out(self, *items: Item) -> None:
+        pickers = (self.columns, self.pieces, self.levels)
+        lists = row(
+            *(column(label(one.accessibleName(), "muted"), one, spacing=3) for one in pickers), spacing=8
+        )
+        super().lay_out(*items, self.expression, lists, label("Type, or double-click to insert.", "note"))
+
+    def _list_levels(self, index: QModelIndex) -> None:
+        self.levels.texts.setStringList(list(self.dataset.columns[index.row()].levels[:_MOST_LEVELS]))
+
+    def _insert(self, before_cursor: str, after_cursor: str = "") -> None:
+        self.expression.insert(before_cursor + after_cursor)
+        self.expression.cursorBackward(False, len(after_cursor))
+        self.expression.setFocus()
+
+
+class FilterDialog(_ExpressionDialog):
+    def __init__(self, workspace: Workspace, parent: QWidget) -> None:
+        self._had_filter = Recipe(workspace.edits).condition
+        super().__init__(workspace, parent, "Filter rows", "Filter", self._had_filter)
+        self.expression.setPlaceholderText('age >= 18 and region != "North"')
+        self.lay_out(caption("&Keep the rows where", self.expression))
+
+    def make_edit(self) -> Edit:
+        condition = self.expression.text().strip()
+        if not condition and not self._had_filter:
+            raise InputError("Other rows stay in the table, greyed, and are left out of the analysis.")
+        return FilterRows(condition)
+
+    def effect(self, edit: Edit, after: Dataset) -> str:
+        if after.included is None:
+            return "The filter will be removed."
+        return f"Keeps {after.included.sum():,} of {counted(after.n_rows, 'row')}."
+
+
+class ComputeDialog(_ExpressionDialog):
+    def __init__(self, workspace: Workspace, parent: QWidget, existing: str = "") -> None:
+        text = Recipe(workspace.edits).expressions.get(existing, "")
+        super().__init__(workspace, parent, "Computed column", "Change" if existing else "Add column", text)
+        self.name = QLineEdit(existing, placeholderText="rate")
+        self.name.setEnabled(not existing)
+        self.name.textChanged.connect(self.changed)
+        self.expression.setPlaceholderText("1000 * cases / population")
+        self.lay_out(caption("&Name", self.name), self.name, caption("&Expression", self.expression))
+
+    def make_edit(self) -> Edit:
+        name, expression = cell_text(self.name.text()), self.expression.text().strip()
+        if not name or not expression:
+            raise InputError("Give a name and an expression. The column will follow later edits to the data.")
+        if self.name.isEnabled() and name in self.dataset.names:
+            raise InputError(f"There is already a column called {quoted(name)}. Choose another name.")
+        return ComputeColumn(name, expression)
+
+    def effect(self, edit: Edit, after: Dataset) -> str:
+        assert isinstance(edit, ComputeColumn)
+        made = after.column(edit.column)
+        first = (
+            f"{value:.6g}" if made.is_numeric else made.format(value)[:20]
+            for value in made.values[~np.isnan(made.values)][:5]
+        )
+        text = f"A {made.kind}: {', '.join([*first, '…'])}"
+        if missing := int(np.isnan(made.values).sum()) - len(made.bad_cells):
+            text += f"\nMissing in {counted(missing, 'row')}."
+        if made.bad_cells:
+            text += (
+                f"\nUndefined in {counted(len(made.bad_cells), 'row')}, first in row "
+                f"{after.row_numbers[min(made.bad_cells)]}: log(0) or a division by zero?"
+            )
+        return text

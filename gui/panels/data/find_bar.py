@@ -24,16 +24,10 @@ class FindBar(QWidget):
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._timer.timeout.connect(lambda: self.search(0))
         self.field.textEdited.connect(lambda: self._timer.start())
-        self.setLayout(
-            row(
-                self.field,
-                self.tally,
-                tool_button("up", "Previous match (Shift+Enter)", lambda: self.search(-1)),
-                tool_button("down", "Next match (Enter)", lambda: self.search(1)),
-                tool_button("close", "Close Find (Esc)", self.dismiss),
-                spacing=4,
-            )
-        )
+        back = tool_button("up", "Previous match (Shift+Enter)", lambda: self.search(-1))
+        on = tool_button("down", "Next match (Enter)", lambda: self.search(1))
+        close = tool_button("close", "Close Find (Esc)", self.dismiss)
+        self.setLayout(row(self.field, self.tally, back, on, close, spacing=4))
         model.repainted.connect(self._forget)
         self.hide()
 

@@ -1,6 +1,6 @@
 """The notices that lead the user to cells that need correcting, or may."""
 
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QWidget
 
 from engine.data.dataset import Column
 from engine.data.editing.edits import DeclareMissing, MarkBadMissing
@@ -11,7 +11,14 @@ from gui.widgets.basics import button, column, label, row, styled
 from gui.workspace import Workspace
 
 
-class FlaggedCells(QFrame):
+class _Query(QFrame):
+    def arrange(self, *answers: QWidget) -> None:
+        self.message = label(wrap=True)
+        styled(self, "warning").setLayout(column(self.message, row(*answers, None), margins=(12, 7, 8, 7)))
+        self.hide()
+
+
+class FlaggedCells(_Query):
     """Speaks of one column at a time: the first flawed one that the analysis uses, or else the first."""
 
     def __init__(self, workspace: Workspace, model: DataModel, table: DataTable) -> None:
@@ -19,13 +26,10 @@ class FlaggedCells(QFrame):
         self._workspace, self._data, self._table = workspace, model, table
         self._column: Column | None = None
         self._position = 0
-        self.message = label(wrap=True)
         self.correct = button("Correct it", self._correct, help="Go to the cell")
         self.mark = button("Mark missing", self._mark, help="Treat this column’s flagged cells as missing")
-        answers = row(self.correct, self.mark, None)
-        styled(self, "warning").setLayout(column(self.message, answers, margins=(12, 7, 8, 7)))
+        self.arrange(self.correct, self.mark)
         model.repainted.connect(self._refresh)
-        self.hide()
 
     def _refresh(self) -> None:
         dataset = self._data.dataset
@@ -55,7 +59,7 @@ class FlaggedCells(QFrame):
             self._workspace.apply_edit(MarkBadMissing(self._column.name))
 
 
-class SuspectCode(QFrame):
+class SuspectCode(_Query):
     """Asks about a value such as −99 in a column that the analysis uses. Only the user can know."""
 
     def __init__(self, workspace: Workspace, model: DataModel) -> None:
@@ -63,15 +67,12 @@ class SuspectCode(QFrame):
         self._workspace, self._data = workspace, model
         self._doubts: list[DeclareMissing] = []
         self._real: set[DeclareMissing] = set()
-        self.message = label(wrap=True)
         self.declare = button("Yes, it is missing", self._declare, help="Leave such rows out of the analysis")
         self.keep = button("No", self._keep, help="It is a real value")
-        answers = row(self.declare, self.keep, None)
-        styled(self, "warning").setLayout(column(self.message, answers, margins=(12, 7, 8, 7)))
+        self.arrange(self.declare, self.keep)
         model.repainted.connect(self._refresh)
         model.headerDataChanged.connect(self._refresh)
         workspace.began.connect(self._begin)
-        self.hide()
 
     def _refresh(self) -> None:
         doubts = (

@@ -14,18 +14,7 @@ from gui.panels.data.find_bar import FindBar
 from gui.panels.data.flagged import FlaggedCells, SuspectCode
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
-from gui.widgets.basics import (
-    STRETCH,
-    column,
-    described,
-    frame,
-    label,
-    passing_menu,
-    row,
-    styled,
-    tip,
-    tool_button,
-)
+from gui.widgets.basics import column, described, frame, label, passing_menu, row, styled, tip, tool_button
 from gui.workspace import Workspace
 
 
@@ -73,17 +62,10 @@ class DataPanel(QFrame):
         self._follow_dataset()
 
     def _lay_out(self) -> None:
-        title = row(
-            label("DATA", "eyebrow"),
-            self._name,
-            self._size,
-            self.edits_button,
-            spacing=8,
-            margins=(4, 0, 4, 0),
-        )
+        names = (label("DATA", "eyebrow"), self._name, self._size)
+        title = row(*names, self.edits_button, spacing=8, margins=(4, 0, 4, 0), grow=[1])
         # The table must not jump when the button appears.
         title.addStrut(self.edits_button.sizeHint().height())
-        title.setStretch(1, 1)
         tools = row(
             tool_button(
                 "column", "Sort or change the column at the cursor (Alt+Down)", self.column_menu, "Column"
@@ -92,7 +74,7 @@ class DataPanel(QFrame):
                 "filter", "Leave rows out of the analysis (Ctrl+Shift+L)", self.commands.filter, "Filter"
             ),
             tool_button("add", "Add a computed column (Ctrl+Shift+K)", self.commands.compute, "Compute"),
-            STRETCH,
+            None,
             tool_button("search", "Find (Ctrl+F)", self.find_bar.begin),
             tool_button("more", "Copy, paste, edit or leave out the selection", self.cell_menu),
             spacing=1,
@@ -103,8 +85,7 @@ class DataPanel(QFrame):
         self._filter_bar = frame(row(self.filter_line, remove, margins=(12, 2, 4, 2)), "hint")
         notices = (self._filter_bar, self.flagged, self.suspect)
         top = column(title, tools, self.find_bar, *notices, spacing=3, margins=(6, 6, 6, 6))
-        foot = row(self.reading, self.change_reading, margins=(12, 2, 6, 2))
-        foot.setStretch(0, 1)
+        foot = row(self.reading, self.change_reading, margins=(12, 2, 6, 2), grow=[0])
         self.setLayout(column(frame(top, "bar"), self.table, foot, spacing=0))
 
     def _connect(self) -> None:

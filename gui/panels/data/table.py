@@ -7,8 +7,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QFrame, QTableView, QWidget
 
 from engine.data.dataset import Column
-from gui.panels.data.cells import CellDelegate, brief
-from gui.panels.data.headers import PAD, ColumnHeader, RowHeader, selected_spans
+from gui.panels.data.cells import PAD, CellDelegate, ColumnHeader, RowHeader, brief, selected_spans
 from gui.panels.data.table_model import DataModel, Index
 from gui.widgets.basics import styled
 from gui.widgets.inputs import ENTER_KEYS

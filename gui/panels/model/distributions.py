@@ -120,7 +120,7 @@ class DistributionPicker(QWidget):
         self.refresh()
 
     def _set(self, models: tuple[str, ...]) -> None:
-        self._workspace.set_spec(self._workspace.spec.changed(models=models), "Change the distributions")
+        self._workspace.set_options("Change the distributions", models=models)
 
 
 class GroupChoice(QWidget):
@@ -130,7 +130,7 @@ class GroupChoice(QWidget):
         super().__init__()
         self._workspace = workspace
         self.group = described(ComboBox(), "Show group", "The group that is plotted and shown in detail.")
-        self.group.activated.connect(self._choose)
+        self.group.activated.connect(lambda: workspace.set_options("Show a group", group=self.group.value))
         layout = form_layout()
         layout.addRow(label("Show group"), self.group)
         self.setLayout(layout)
@@ -142,6 +142,3 @@ class GroupChoice(QWidget):
             self.setVisible(bool(spec.by))
             names = [group.name or "" for group in result.groups] if result and spec.by else []
             self.group.offer([("All together", None), *zip(names, names, strict=True)], spec.group)
-
-    def _choose(self) -> None:
-        self._workspace.set_spec(self._workspace.spec.changed(group=self.group.value), "Show a group")

@@ -72,7 +72,9 @@ class ModelPicker(QWidget):
     def _toggle(self, model: Model, _checked: bool = False) -> None:
         chosen = set(self._chosen()) ^ {model.name}
         if chosen:
-            self._set(tuple(name for name in MODELS if name in chosen), "Change the models")
+            self._workspace.set_options(
+                "Change the models", models=tuple(name for name in MODELS if name in chosen)
+            )
         else:
             self._workspace.told.emit("At least one model must stay ticked")
             self.refresh()
@@ -80,10 +82,7 @@ class ModelPicker(QWidget):
     def _toggle_all(self) -> None:
         models = self._workspace.spec_as(ModelSpec).models
         if ALL_MODELS in models:
-            self._set(self._own_choice, "Change the models")
+            self._workspace.set_options("Change the models", models=self._own_choice)
         else:
             self._own_choice = models
-            self._set((ALL_MODELS,), "Fit all that apply")
-
-    def _set(self, models: tuple[str, ...], description: str) -> None:
-        self._workspace.set_spec(self._workspace.spec.changed(models=models), description)
+            self._workspace.set_options("Fit all that apply", models=(ALL_MODELS,))

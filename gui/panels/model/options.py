@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFormLayout, QWidget
 
 from engine.data.dataset import Column
 from engine.options import Spec
-from gui.widgets.basics import column, described, label, tip
+from gui.widgets.basics import column, described, label
 from gui.widgets.fold import Fold
 from gui.widgets.inputs import ComboBox, SpinBox
 from gui.workspace import Workspace
@@ -64,9 +64,7 @@ class OptionGroup(QWidget):
         self.form = layout = form_layout()
         for control in self._controls:
             self.inputs[control.field] = described(self._input(control), control.title, control.help)
-            caption = label(control.title)
-            caption.setToolTip(tip(control.help))
-            layout.addRow(caption, self.inputs[control.field])
+            layout.addRow(label(control.title, help=control.help), self.inputs[control.field])
         self.fold = Fold(title, layout, help or ", ".join(control.title for control in self._controls))
         self.setLayout(column(self.fold))
 
@@ -77,9 +75,7 @@ class OptionGroup(QWidget):
             if (value := getattr(spec, control.field)) != option.default:
                 altered.append(control.title)
             if isinstance(widget, SpinBox):
-                widget.blockSignals(True)
-                widget.setValue(min(value or 0, LARGEST_NUMBER))
-                widget.blockSignals(False)
+                widget.show_value(min(value or 0, LARGEST_NUMBER))
             elif option.choices:
                 widget.offer([(words, choice) for choice, words in option.choices.items()], value)
             elif dataset:
@@ -103,5 +99,4 @@ class OptionGroup(QWidget):
     def _set(self, control: Control, value: object) -> None:
         if value == 0 and self._options[control.field].default is None:
             value = None
-        changed = self._workspace.spec.changed(**{control.field: value})
-        self._workspace.set_spec(changed, f"Change {control.title}")
+        self._workspace.set_options(f"Change {control.title}", **{control.field: value})

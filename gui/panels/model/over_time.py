@@ -15,7 +15,7 @@ from engine.wording import quoted
 from gui.panels.model.options import Control, OptionGroup, discard_row
 from gui.panels.model.roles import formula_spec
 from gui.session.formulas import read_formula
-from gui.widgets.basics import described, label, shortened, tip
+from gui.widgets.basics import described, label, shortened
 from gui.widgets.inputs import UndoPasser
 from gui.workspace import Workspace
 
@@ -44,9 +44,8 @@ class TypedBox(QLineEdit):
     """A value that is applied on Enter, on leaving the box, or before a command acts."""
 
     def __init__(self, control: Control, placeholder: str, apply: Callable[[str], None]) -> None:
-        super().__init__()
+        super().__init__(placeholderText=placeholder)
         self._apply = apply
-        self.setPlaceholderText(placeholder)
         described(self, control.title, control.help)
         UndoPasser(self, self.isModified)
         self.editingFinished.connect(self.finish)
@@ -95,10 +94,9 @@ class OverTime(OptionGroup):
         if control.field != "time" or value:
             super()._set(control, value)
             return
-        spec = self._workspace.spec
         cleared = {name: one.default for name, one in self._options.items() if one.needs == "time"}
-        errors = {"se": "model"} if getattr(spec, "se", "") == "newey-west" else {}
-        self._workspace.set_spec(spec.changed(time=None, **cleared, **errors), "Remove the time column")
+        errors = {"se": "model"} if getattr(self._workspace.spec, "se", "") == "newey-west" else {}
+        self._workspace.set_options("Remove the time column", time=None, **cleared, **errors)
 
     def _list_predictors(self, names: list[str]) -> None:
         for name in set(self.predictor_lags) - set(names):
@@ -124,10 +122,9 @@ class OverTime(OptionGroup):
                 self._workspace.refuse(error)
             self.refresh()
 
-        box, caption = TypedBox(control, placeholder, apply), label(control.title)
-        caption.setToolTip(tip(control.help))
+        box = TypedBox(control, placeholder, apply)
         self._workspace.finishing.connect(box.finish)
-        self.form.insertRow(place, caption, box)
+        self.form.insertRow(place, label(control.title, help=control.help), box)
         return box
 
 

@@ -24,12 +24,11 @@ class ModelPanel(QWidget):
         self._stack = QStackedWidget()
         self._shown: tuple[object, ...] = ()
         self.kind = described(
-            ComboBox(),
+            ComboBox(18),
             "Kind of analysis",
             "Compare count models to explain counts, test predictions against machine learning, "
             "or fit distributions to one column.",
         )
-        self.kind.setMinimumContentsLength(18)
         self.automatic = described(
             QCheckBox("Run as I go"),
             "Run as I go",

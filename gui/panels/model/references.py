@@ -66,7 +66,6 @@ class References(QWidget):
             self._layout.addRow(label(shortened(name, 22)), combo)
 
     def _set(self, name: str, _index: int) -> None:
-        spec = formula_spec(self._workspace.spec)
-        chosen = {**dict(spec.references), name: self.inputs[name].value}
+        chosen = {**dict(formula_spec(self._workspace.spec).references), name: self.inputs[name].value}
         references = tuple(pair for pair in chosen.items() if pair[1] is not None)
-        self._workspace.set_spec(spec.changed(references=references), "Change a reference level")
+        self._workspace.set_options("Change a reference level", references=references)

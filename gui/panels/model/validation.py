@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
 
 from engine.analyses.validation.learners import LEARNERS
@@ -34,10 +35,9 @@ class LearnerPicker(QWidget):
             box.setChecked(name in self._workspace.spec_as(ValidationSpec).learners)
 
     def _toggle(self, name: str, _checked: bool = False) -> None:
-        spec = self._workspace.spec_as(ValidationSpec)
-        chosen = set(spec.learners) ^ {name}
+        chosen = set(self._workspace.spec_as(ValidationSpec).learners) ^ {name}
         learners = tuple(known for known in LEARNERS if known in chosen)
-        self._workspace.set_spec(replace(spec, learners=learners), "Change the learners")
+        self._workspace.set_options("Change the learners", learners=learners)
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,7 @@ class SplitChoice(QWidget):
         )
         self.way.activated.connect(self._change_way)
         self.number.valueChanged.connect(lambda number: self._set(self._way, number))
-        layout = row(label("Test on", "strong"), self.way, self.number)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        self.setLayout(row(label("Test on", "strong"), self.way, self.number, grow=[1]))
 
     @property
     def _way(self) -> _Way:
@@ -84,11 +82,10 @@ class SplitChoice(QWidget):
     def refresh(self) -> None:
         way = self._way
         self.way.offer([(one.title, one) for one in (_FOLDS, _SHARE, _LAST)], way)
-        self.number.blockSignals(True)
-        self.number.setRange(way.least, way.most)
-        self.number.setSuffix(way.suffix)
-        self.number.setValue(min(round(getattr(self._workspace.spec, way.field) * way.scale), way.most))
-        self.number.blockSignals(False)
+        with QSignalBlocker(self.number):
+            self.number.setRange(way.least, way.most)
+            self.number.setSuffix(way.suffix)
+            self.number.setValue(min(round(getattr(self._workspace.spec, way.field) * way.scale), way.most))
 
     def _change_way(self) -> None:
         way, dataset = self.way.value, self._workspace.dataset

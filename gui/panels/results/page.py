@@ -9,26 +9,13 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QScrollArea
 
-from engine.report.document import Bullets, Code, Notice, Offer, Paragraph, Subheading
-from gui.panels.results import text_blocks
+from engine.report.document import Offer
+from gui.panels.results.blocks import VIEWS, BlockView, Content, FigureBlock
 from gui.panels.results.canvas import MIN_WIDTH
-from gui.panels.results.content import Content, SizedFigure
-from gui.panels.results.exhibits import FigureBlock, TableBlock
 from gui.panels.results.table_layout import TableText
-from gui.panels.results.text_blocks import BlockView
 from gui.widgets.basics import column, frame
 from gui.workspace import Workspace
 
-VIEWS: dict[type, type[BlockView]] = {
-    Paragraph: text_blocks.ParagraphView,
-    Bullets: text_blocks.BulletsView,
-    Notice: text_blocks.NoticeView,
-    Subheading: text_blocks.SubheadingView,
-    Code: text_blocks.CodeView,
-    Offer: text_blocks.OfferView,
-    TableText: TableBlock,
-    SizedFigure: FigureBlock,
-}
 MARGIN = 18
 WIDEST = 980
 """Longer lines are hard to read, so beyond this the margins grow instead."""

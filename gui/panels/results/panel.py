@@ -1,7 +1,6 @@
 """The results: a tab for each section, and a word on why they are missing or out of date."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
@@ -14,9 +13,8 @@ from engine.options import Spec
 from engine.report.document import Offer
 from engine.structures.catalogue import MODELS
 from gui.panels.results.page import MARGIN, Page
-from gui.panels.results.sections import Loader, describe_request, result_request
+from gui.panels.results.sections import DESCRIBE, Loader, describe_request, result_request
 from gui.panels.results.tabs import SectionTabs
-from gui.session.describing import DESCRIBE
 from gui.session.runner import Run
 from gui.theme import colours
 from gui.widgets.banner import Banner
@@ -74,9 +72,8 @@ class ResultsPanel(QFrame):
         self._patience.timeout.connect(self._lose_patience)
         self.loader = Loader(workspace.jobs, self)
         self.focus = described(
-            ComboBox(), "Model shown in detail", "Whose estimates, effects and checks to show."
+            ComboBox(17), "Model shown in detail", "Whose estimates, effects and checks to show."
         )
-        self.focus.setMinimumContentsLength(17)
         self.tabs = SectionTabs()
         self._focus_row = frame(row(label("Model shown in detail", "muted"), self.focus))
         self.banner = Banner()
@@ -185,9 +182,8 @@ class ResultsPanel(QFrame):
             self.focus.offer(choices, spec.focus if spec.focus in names else None)
 
     def _set_focus(self) -> None:
-        if isinstance(spec := self._workspace.spec, RegressionSpec):
-            name = self.focus.value
-            self._workspace.set_spec(replace(spec, focus=str(name) if name else None), "Show another model")
+        if isinstance(self._workspace.spec, RegressionSpec):
+            self._workspace.set_options("Show another model", focus=self.focus.value)
 
     def _accept(self, offer: Offer) -> None:
         if offer.command and self._runner.fresh:
@@ -210,11 +206,8 @@ class ResultsPanel(QFrame):
         if not runner.ready and isinstance(self._workspace.spec, DistributionSpec):
             return "Double-click the column to fit, then any column that forms groups.", "hint", {}
         if not runner.ready:
-            return (
-                "Double-click the column of counts to explain, then those that might explain it.",
-                "hint",
-                {},
-            )
+            advice = "Double-click the column of counts to explain, then those that might explain it."
+            return advice, "hint", {}
         if runner.working:
             unsaid = self._partial and self.key != "summary"  # The summary says so itself.
             return ("Still fitting. What follows may change.", "hint", {}) if unsaid else None

@@ -7,20 +7,49 @@ from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Signal
 
+from engine.analyses.describe.sections import describe_section
+from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.reports import build_section
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.report.document import Notice, Section
+from engine.report.document import Block, Figure, Notice, Section, Table
 from gui.jobs import Jobs
-from gui.panels.results.content import Content, prepare
+from gui.panels.results.blocks import Content, SizedFigure
+from gui.panels.results.canvas import height_for
 from gui.panels.results.page import Page
-from gui.session.describing import DESCRIBE, describe, described_roles
+from gui.panels.results.table_layout import table_text
+from gui.session.formulas import read_formula
 from gui.session.runner import Run
 from gui.session.state import Study
 
+DESCRIBE = "describe"
 _numbers = itertools.count()
 _built: WeakKeyDictionary[object, dict[object, tuple[Content, ...]]] = WeakKeyDictionary()
 """Sections last as long as the run or the data that they describe."""
+
+
+def described_roles(study: Study) -> tuple[str | None, tuple[str, ...], str | None]:
+    """The outcome, predictors and weights, as far as they are chosen and the data have them."""
+    spec, known = study.spec, study.dataset.names
+    if isinstance(spec, DistributionSpec):
+        outcome, others = spec.column, [spec.by or ""]
+    else:
+        formula = read_formula(spec.subject)
+        outcome, others = formula.outcome, list(formula.predictors)
+    weights, predictors = getattr(spec, "weights", None), tuple(name for name in others if name in known)
+    return outcome if outcome in known else None, predictors, weights if weights in known else None
+
+
+def prepare(section: Section, width: int, progress: Progress) -> tuple[Content, ...]:
+    """The slow part of showing a section, for a job's thread. It leaves the window only widgets to fill."""
+
+    def ready(block: Block) -> Content:
+        progress.check()
+        if isinstance(block, Figure):
+            return SizedFigure(block, height_for(block.chart, width))
+        return table_text(block) if isinstance(block, Table) else block
+
+    return tuple(map(ready, section.blocks))
 
 
 @dataclass(frozen=True)
@@ -35,9 +64,10 @@ def result_request(run: Run, key: str) -> Request:
 
 
 def describe_request(study: Study) -> Request:
-    return Request(
-        study.dataset, (DESCRIBE, described_roles(study)), lambda progress: describe(study, progress)
-    )
+    """The description of the data, which needs no fit and follows the roles as they are filled."""
+    data, (outcome, predictors, weights) = study.dataset, described_roles(study)
+    key = (DESCRIBE, outcome, predictors, weights)
+    return Request(data, key, lambda progress: describe_section(data, outcome, predictors, progress, weights))
 
 
 class Loader(QObject):

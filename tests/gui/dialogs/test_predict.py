@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 
 from engine.report.document import Offer
 from gui.dialogs.predict import PredictDialog
-from gui.panels.results.text_blocks import OfferView
+from gui.panels.results.blocks import OfferView
 
 
 @pytest.fixture
