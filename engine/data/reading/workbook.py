@@ -1,11 +1,13 @@
-"""Excel and OpenDocument workbooks."""
+"""Excel and OpenDocument workbooks, and formulas that a script saved in them without their results."""
 
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import python_calamine as calamine
@@ -15,7 +17,6 @@ from engine.data.reading.header import SAMPLE_ROWS, Row, find_header, holds_valu
 from engine.data.reading.options import ReadOptions
 from engine.data.reading.table import CellsBuilder, Table, block_from, cell_text
 from engine.data.reading.tidy import tidy
-from engine.data.reading.uncalculated import refuse_uncalculated
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.wording import quoted, quoted_list
@@ -28,6 +29,8 @@ _TOO_MANY_CELLS = (
     f"A sheet spans more than {MAX_SHEET_CELLS:,} cells, which is the most that Countwise reads. "
     "Delete any stray cell far from the table, or save the table as CSV."
 )
+_PIECE_BYTES = 1 << 20
+_FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f\b[^>]*(?:/>|>[^<]*</f>)(?:<v>([^<]*)</v>|<v ?/>)?</c>')
 
 
 def unpacked_size(path: Path) -> int:
@@ -174,3 +177,45 @@ def _read_sheet(
     _fill_merged(table, sheet)
     tidy(table, progress)
     return table, header.row
+
+
+def refuse_uncalculated(path: Path, sheet: str, progress: Progress) -> None:
+    """openpyxl leaves each result empty, and XlsxWriter makes each 0."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        if not (member := _awaiting_calculation(archive, sheet)):
+            return
+        first, rest, any_result = b"", b"", False
+        with archive.open(member) as file:
+            while piece := file.read(_PIECE_BYTES):
+                progress.check()
+                cells, _, rest = (rest + piece).rpartition(b"</row>")
+                for cell, attributes, result in _FORMULA.findall(cells) if b"<f" in cells else ():
+                    if not result and b'"str"' not in attributes:
+                        raise _refusal(cell)
+                    first, any_result = first or cell, any_result or result != b"0"
+    if first and not any_result:
+        raise _refusal(first)
+
+
+def _awaiting_calculation(archive: zipfile.ZipFile, sheet: str) -> str | None:
+    """The sheet's member of the archive, if the workbook asks to be calculated when it is opened."""
+    try:
+        book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    except (KeyError, ElementTree.ParseError):
+        return None
+    if book.find("{*}calcPr[@fullCalcOnLoad='1']") is None:
+        return None
+    entries = (entry for entry in book.iterfind(".//{*}sheet") if entry.get("name") == sheet)
+    ids = {value for entry in entries for key, value in entry.items() if key.endswith("}id")}
+    targets = tuple(link.get("Target", "").lstrip("/") for link in links if link.get("Id") in ids)
+    return next((name for name in archive.namelist() if name.endswith(targets)), None)
+
+
+def _refusal(cell: bytes) -> InputError:
+    return InputError(
+        f"Cell {cell.decode()} holds a formula whose result was not saved with it. "
+        "Open the workbook in a spreadsheet program, let it recalculate, and save it again."
+    )

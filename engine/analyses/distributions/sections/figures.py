@@ -20,17 +20,13 @@ def figure_blocks(result: DistributionResult, progress: Progress) -> Iterator[Bl
     group = result.plotted(progress)
     if fits := _distinct(group)[:_MOST_CURVES]:
         closest = min(fits, key=lambda fit: fit.ks)
-        reading = sentences(
-            "A good fit follows the bars and the steps above, and the diagonals below: P–P is most sensitive "
-            "in the middle, and Q–Q in the tails.",
-            f"The {closest.distribution.label} stays closest to the observed cdf."
-            if len(fits) > 1 and not group.n_held_out
-            else "",
-            f"Of the {len(group.fits)} fits, these are the leading ones that differ."
-            if len(fits) < len(group.fits)
-            else "",
-            _beyond(result, group),
-        )
+        reading = "A good fit follows the bars and the steps above, and the diagonals below: P–P is most "
+        reading += "sensitive in the middle, and Q–Q in the tails."
+        if len(fits) > 1 and not group.n_held_out:
+            reading += f" The {closest.distribution.label} stays closest to the observed cdf."
+        if len(fits) < len(group.fits):
+            reading += f" Of the {len(group.fits)} fits, these are the leading ones that differ."
+        reading = sentences(reading, _beyond(result, group))
         chart = fit_chart(result.spec.column, group.tally, fits, result.grid, progress)
         yield Figure(f"Fitted distributions against the data{where(result, group)}", chart, reading)
     else:

@@ -25,7 +25,7 @@ _SLIGHT_GAP = 0.02
 
 def summary_blocks(result: DistributionResult, progress: Progress) -> Iterator[Block]:
     is_single = len(result.ranked) == 1
-    yield _verdict(result, result.ranked[0]) if is_single else _verdict_over_groups(result)
+    yield _verdict(result.ranked[0]) if is_single else _verdict_over_groups(result)
     yield from _cautions(result)
     yield _rows(result)
     yield from _one_fit(result, result.ranked[0]) if is_single else _many_fits(result)
@@ -37,7 +37,7 @@ def summary_blocks(result: DistributionResult, progress: Progress) -> Iterator[B
         yield Paragraph(note)
 
 
-def _verdict(result: DistributionResult, group: Group) -> Notice:
+def _verdict(group: Group) -> Notice:
     best = group.best
     assert best
     label, others = best.distribution.label, [fit for fit in group.fits if fit is not best]
@@ -162,12 +162,11 @@ def _reading_of_p(result: DistributionResult, fit: Fitted) -> str:
     kind = "bootstrap" if result.ks_method == "bootstrap" else "approximate"
     if fit.ks_p > LEVEL:
         return _too_few_replicates(result) or f"Chance alone could give that ({kind} {format_p(fit.ks_p)})."
-    return sentences(
-        f"That is more than chance would give ({kind} {format_p(fit.ks_p)}).",
+    text = f"That is more than chance would give ({kind} {format_p(fit.ks_p)})."
+    caution = (
         "With so many rows even a slight departure is detected; judge from the plots whether it matters."
-        if fit.ks < _SLIGHT_GAP
-        else "",
     )
+    return sentences(text, caution) if fit.ks < _SLIGHT_GAP else text
 
 
 def _too_few_replicates(result: DistributionResult) -> str:
@@ -181,14 +180,11 @@ def _many_fits(result: DistributionResult) -> Iterator[Block]:
     yield Paragraph(result.best.help, f"The {result.best.label}.")
     test = "The gaps have not been tested, and the best of several can still fit badly."
     if best.passing:
+        exact = result.ks_method == "bootstrap"
+        expected = "about 95% would" if exact else "about 90% would pass this approximate test"
         test = _too_few_replicates(result) or (
             f"It passes the Kolmogorov–Smirnov test at the 5% level in {percent(best.passing[0])} of "
-            "the groups; if it were true in all of them, "
-            + (
-                "about 95% would."
-                if result.ks_method == "bootstrap"
-                else "about 90% would pass this approximate test."
-            )
+            f"the groups; if it were true in all of them, {expected}."
         )
     yield Paragraph(
         "In a typical group, the fitted and observed cumulative shares differ by at most "

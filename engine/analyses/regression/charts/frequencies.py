@@ -1,4 +1,4 @@
-"""Hanging rootograms, and observed against expected frequencies."""
+"""Distributions of the count: rootograms, observed against expected, and that of one prediction."""
 
 from collections.abc import Mapping
 
@@ -6,11 +6,15 @@ import numpy as np
 
 from engine.fitting.covariance import Z_95
 from engine.inference.diagnostics.frequencies import Frequencies
+from engine.inference.effects.prediction import distribution
 from engine.plots.chart import Axis, Band, Bars, Chart, Layer, Line, Panel, Rule
 from engine.structures.catalogue import Model
+from engine.structures.predictive import Predictive
 
 _MOST_LINES = 5
 _SHORT_FORMS = ((1e12, "tn"), (1e9, "bn"), (1e6, "m"))
+_MOST_BARS = 45
+_LONGEST_LABEL = 8
 
 
 def rootograms(models: Mapping[Model, Frequencies], outcome: str) -> Chart:
@@ -62,3 +66,23 @@ def _short(count: float) -> str:
     return next(
         (f"{count / unit:.4g}{mark}" for unit, mark in _SHORT_FORMS if count >= unit), f"{count:,.0f}"
     )
+
+
+def distribution_panel(
+    row: Predictive, interval: tuple[float, float], series: str, outcome: str, title: str
+) -> Panel:
+    """Bars that reach into the prediction interval take the model's colour."""
+    found = distribution(row, _MOST_BARS)
+    heights, places = found.probabilities[:, 0], np.arange(len(found.starts), dtype=float)
+    inside = (found.ends >= interval[0]) & (found.starts <= interval[1])
+    layers = (
+        Bars(places[inside], heights[inside], series=series, label="In the 95% prediction interval"),
+        Bars(places[~inside], heights[~inside], label="Outside it"),
+    )
+    axis = Axis(outcome, names=found.labels)
+    if max(map(len, found.labels)) > _LONGEST_LABEL:
+        names = [f"{start:,.0f}" for start in found.starts]
+        if found.starts[1] - found.starts[0] > found.starts[-1] - found.starts[-2]:
+            names[0] = f"< {names[1]}"
+        axis = Axis(f"{outcome} (start of each range)", names=tuple(names))
+    return Panel(tuple(bars for bars in layers if len(bars.position)), axis, Axis("Probability"), title)

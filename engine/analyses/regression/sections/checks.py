@@ -267,12 +267,9 @@ def _influence(fit: Fit, progress: Progress) -> Iterator[Check]:
         Heading("Moves most"),
         Heading("Shift", Format.NUMBER),
     )
-    note = sentences(
-        "Shift: how far that coefficient moves without the row, in standard errors.",
-        "∞: it then has no finite estimate."
-        if any(np.isinf(leader.shift) for leader in found.leaders)
-        else "",
-    )
+    note = "Shift: how far that coefficient moves without the row, in standard errors."
+    if any(np.isinf(leader.shift) for leader in found.leaders):
+        note += " ∞: it then has no finite estimate."
     yield Table("The most influential rows", headings, tuple(rows), note), ()
 
 

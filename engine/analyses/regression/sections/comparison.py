@@ -53,10 +53,9 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     if uneventful:
         headings = headings[:1] + headings[2:]
         rows = [replace(row, cells=row.cells[:1] + row.cells[2:]) for row in rows]
+    order = ", and listed by AIC" if is_sorted else ""
     note = sentences(
-        f"Fitted to the same {counted(result.sample.n, 'observation')}"
-        + (", and listed by AIC" if is_sorted else "")
-        + ".",
+        f"Fitted to the same {counted(result.sample.n, 'observation')}{order}.",
         "Every fit converged." if uneventful else "",
         "The suggested model is in bold." if suggested else "",
         "Δ is the distance from the lowest value. McFadden’s pseudo-R² compares each model with its own "

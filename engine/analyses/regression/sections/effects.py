@@ -106,15 +106,13 @@ def _effect_figure(
 ) -> Iterator[Figure]:
     drawn, count = effect_chart(fit, population, result.outcome.name, progress), len(model_columns(fit))
     if drawn.columns:
-        reading = sentences(
-            f"Each panel sets one predictor to the values on its axis; the mean is {_averaging(result)}.",
-            "Numbers run over the middle 98% of their values."
-            if set(drawn.columns) - set(fit.designs.levels)
-            else "",
-            f"Of the {count} predictors, these are the strongest whose effect the data determine."
-            if len(drawn.columns) < count
-            else "",
+        reading = (
+            f"Each panel sets one predictor to the values on its axis; the mean is {_averaging(result)}."
         )
+        if set(drawn.columns) - set(fit.designs.levels):
+            reading += " Numbers run over the middle 98% of their values."
+        if len(drawn.columns) < count:
+            reading += f" Of the {count} predictors, these are the strongest whose effect the data determine."
         caption = f"Effects on the mean in the {fit.model.short_label} model, with 95% confidence limits"
         yield Figure(caption, drawn.chart, reading)
 

@@ -151,12 +151,11 @@ class Evidence:
         where = (
             plain and f", where {plain.model.short_label} expects {frequency(self._expected_zeros(plain))}"
         )
-        text = sentences(
-            f"No count is zero{where or ''}.",
-            f"{best.model.short_label} is right only if zeros could not be recorded."
-            if is_truncated
-            else "If zeros could not be recorded, the model must allow for that.",
-        )
+        text = f"No count is zero{where or ''}."
+        if is_truncated:
+            text += f" {best.model.short_label} is right only if zeros could not be recorded."
+        else:
+            text += " If zeros could not be recorded, the model must allow for that."
         yield from self._said("Zeros", text, replace(best.limit, structure=ZERO_TRUNCATED))
 
     def _spike(self) -> Iterator[Block]:

@@ -100,13 +100,9 @@ def _verdict(result: RegressionResult, holdout: Holdout, fit: Fit, baselines: di
         for name, scores in baselines.items()
         if scores.rmse
     ]
-    return sentences(
-        opening,
-        f"{fit.model.short_label} misses by {rounded(error)} (RMSE)"
-        + (f", which is {joined(comparisons)}" if comparisons else "")
-        + ".",
-        "On so few rows, small differences are mostly chance." if count < _FEW_ROWS else "",
-    )
+    against = f", which is {joined(comparisons)}" if comparisons else ""
+    caution = "On so few rows, small differences are mostly chance." if count < _FEW_ROWS else ""
+    return sentences(opening, f"{fit.model.short_label} misses by {rounded(error)} (RMSE){against}.", caution)
 
 
 def _holdout_figure(
@@ -161,12 +157,10 @@ def _forecast(result: RegressionResult, series: Series, fit: Fit, found: Forecas
             "The residuals are autocorrelated, and the forecast ignores that; “Over time” suggests remedies.",
             "warning",
         )
-    reading = sentences(
-        f"The intervals come from {PATHS:,} simulated futures"
-        + (", in which each count feeds the next" if result.spec.lags else "")
-        + ".",
-        "They allow for chance and for error in the count part’s coefficients, and assume that the model "
-        "goes on holding.",
+    feedback = ", in which each count feeds the next" if result.spec.lags else ""
+    reading = (
+        f"The intervals come from {PATHS:,} simulated futures{feedback}. They allow for chance and for "
+        "error in the count part’s coefficients, and assume that the model goes on holding."
     )
     chart = forecast_chart(clock, series.observed, found, (fit.name, label), series_axes(result, series))
     yield Figure(f"Forecast of {name}", chart, reading)

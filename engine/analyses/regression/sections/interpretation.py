@@ -104,13 +104,11 @@ def _population(fit: Fit) -> str:
         for part in fit.limit.parts[:2]
     )
     both = [quoted(name) for name in sorted(count_columns & other_columns)]
-    return sentences(
-        f"These rate ratios describe the rows whose count is not {_extras(fit)}.",
-        f"They are not ratios of the overall mean for {joined(both, most=4)}, which "
-        f"{'is' if len(both) == 1 else 'are'} in both parts."
-        if both
-        else "",
-    )
+    text = f"These rate ratios describe the rows whose count is not {_extras(fit)}."
+    if both:
+        which = f"{joined(both, most=4)}, which {'is' if len(both) == 1 else 'are'} in both parts"
+        text += f" They are not ratios of the overall mean for {which}."
+    return text
 
 
 def _extras(fit: Fit) -> str:

@@ -63,11 +63,9 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     spec, fits = result.spec, result.fits
     offsets = joined([factor.name for factor in fits[0].designs.offsets])
     has_parts = any(fit.model.structure.spikes for fit in fits)
-    yield (
-        f"The {'count part' if has_parts else 'mean'} had a log link and {_predictors(fits[0], COUNT)}"
-        + (f", with {offsets} as an offset" if offsets else "")
-        + "."
-    )
+    offset = f", with {offsets} as an offset" if offsets else ""
+    subject = "count part" if has_parts else "mean"
+    yield f"The {subject} had a log link and {_predictors(fits[0], COUNT)}{offset}."
     if inflated := next((fit for fit in fits if fit.model.structure.inflated), None):
         predictors = _predictors(inflated, inflated.model.parts[1])
         yield f"The probability of inflation had a {spec.link} link and {predictors}."
@@ -146,16 +144,12 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if any(f.model.structure.spikes for f in result.fits):
         penalties.append(f"{STRUCTURE_LEVEL:.1%} for an inflation or hurdle part")
     levels = joined(penalties)
-    yield (
-        "Models were ranked by −2 × log-likelihood plus a penalty for each feature beyond the Poisson"
-        + (f", based on the χ² critical value at {levels}" if levels else "")
-        + (
-            " and corrected for the search for k"
-            if result.spec.k is None and any(fit.k for fit in result.fits)
-            else ""
-        )
-        + f"; this selected the {spelled_out(best.model)} model."
-    )
+    rule = "Models were ranked by −2 × log-likelihood plus a penalty for each feature beyond the Poisson"
+    if levels:
+        rule += f", based on the χ² critical value at {levels}"
+    if result.spec.k is None and any(fit.k for fit in result.fits):
+        rule += " and corrected for the search for k"
+    yield f"{rule}; this selected the {spelled_out(best.model)} model."
     yield (
         f"Differences in AIC{cite('Akaike 1974')} and BIC{cite('Schwarz 1978')} were read by the usual grades"
         f"{cite('Burnham and Anderson 2004', 'Kass and Raftery 1995')}."

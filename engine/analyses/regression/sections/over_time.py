@@ -63,7 +63,7 @@ def series_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     yield from prediction_offers(result, series)
     yield Subheading("Autocorrelation that the model leaves")
     yield from _residuals(result, series, fit, progress)
-    if readings := tuple(term_sentences(result, series, fit)):
+    if readings := tuple(term_sentences(series, fit)):
         yield Subheading(f"What the time terms say in the {fit.model.short_label} model")
         yield Bullets(readings)
     progress.check()

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.analyses.regression.charts.prediction import distribution_panel
+from engine.analyses.regression.charts.frequencies import distribution_panel
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.naming import errors_note
 from engine.analyses.regression.sections.time_terms import prediction_caveat

@@ -17,15 +17,13 @@ def script_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         "this analysis. Column names are reduced to plain letters, digits and underscores."
     )
     if result.spec.time or result.spec.holdout_last:
-        yield Notice(
+        text = (
             "The file marks the fitted rows and holds any lags, trend and seasons, so export it while these "
             "results are up to date. The scripts fit the models; they do not predict or forecast."
-            + (
-                " They print model-based standard errors, not Newey–West ones."
-                if result.spec.se == "newey-west"
-                else ""
-            )
         )
+        if result.spec.se == "newey-west":
+            text += " They print model-based standard errors, not Newey–West ones."
+        yield Notice(text)
     yield Code("R", RScript(result).text())
     yield Code(
         "Stata (not tested in Stata: check the log-likelihoods in its comments)", StataScript(result).text()

@@ -41,7 +41,7 @@ def time_terms_phrase(spec: RegressionSpec) -> str:
     return f", with {joined(list(filter(None, terms)))}" if any(terms) else ""
 
 
-def term_sentences(result: RegressionResult, series: Series, fit: Fit) -> Iterator[str]:
+def term_sentences(series: Series, fit: Fit) -> Iterator[str]:
     clock, terms = series.clock, series.timeline.terms
     is_plain = len(fit.limit.parts) == 1 and not fit.limit.structure.truncated
     mean = "the mean" if is_plain else "the count part’s mean"

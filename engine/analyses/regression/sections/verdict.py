@@ -105,10 +105,9 @@ def _absolute_fit(fit: Fit, check: Adequacy) -> str:
     if not table.misfits:
         frequencies = f"The frequencies in the rootogram are within chance of those that {name} expects."
     else:
+        slight = ", though not by much" if is_slight(table) else ""
         frequencies = (
-            f"The frequencies differ from those that {name} expects"
-            + (", though not by much" if is_slight(table) else "")
-            + f": {share} {clearest_gap(table)}"
+            f"The frequencies differ from those that {name} expects{slight}: {share} {clearest_gap(table)}"
         )
     variance, among = "", " among the positive counts" if spread and spread.of_positives else ""
     if spread and spread.is_off:
@@ -152,11 +151,9 @@ def _distant(different: Sequence[Fit], best: Fit) -> str:
     level = [fit for fit in different if fit not in behind and (singles_out_rows(fit) or fit.k)]
     pieces = []
     if level:
-        cause = (
-            "a part that was shaped to a few of these rows"
-            if all(map(singles_out_rows, level))
-            else "a part that was picked to suit these data, which AIC and BIC do not allow for"
-        )
+        cause = "a part that was picked to suit these data, which AIC and BIC do not allow for"
+        if all(map(singles_out_rows, level)):
+            cause = "a part that was shaped to a few of these rows"
         names = joined([fit.model.short_label for fit in level], most=4)
         pieces.append(f"{names} score{'' if level[1:] else 's'} as well or better, but only through {cause}.")
     if behind:

@@ -47,7 +47,7 @@ _SETTINGS = {
 def methods_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
     cite, spec, sample = Citations(), result.spec, result.sample
     learners = [entry.method for entry in result.entries if isinstance(entry.method, Learner)]
-    yield Paragraph(sentences(*_design(result, cite), division(result.plan), *_irregularities(result)))
+    yield Paragraph(sentences(*_design(result), division(result.plan), *_irregularities(result)))
     for describe in (_count_models, _learners, _scores):
         if text := sentences(*describe(result, cite)):
             yield Paragraph(text)
@@ -58,7 +58,7 @@ def methods_blocks(result: ValidationResult, progress: Progress) -> Iterator[Blo
     )
 
 
-def _design(result: ValidationResult, cite: Citations) -> Iterator[str]:
+def _design(result: ValidationResult) -> Iterator[str]:
     spec, sample = result.spec, result.sample
     aim = f"We measured how well {quoted(result.outcome)} could be predicted for unseen rows"
     if result.gains:
@@ -91,11 +91,11 @@ def _count_models(result: ValidationResult, cite: Citations) -> Iterator[str]:
         return
     spec, designs = result.spec, result.plan.designs
     offsets = joined([factor.name for factor in designs.offsets])
+    offset = f", and {offsets} as an offset" if offsets else ""
     yield (
         f"We fitted {joined([spelled_out(model) for model in models], most=8)} regression"
         f"{cite(*model_sources(models))} by maximum likelihood, with a log link and {_terms(designs.count)}"
-        + (f", and {offsets} as an offset" if offsets else "")
-        + "."
+        f"{offset}."
     )
     if any(model.structure.inflated for model in models):
         yield f"The probability of inflation had a {spec.link} link and {_terms(designs.inflation)}."
@@ -130,11 +130,10 @@ def _learners(result: ValidationResult, cite: Citations) -> Iterator[str]:
 
 def _scores(result: ValidationResult, cite: Citations) -> Iterator[str]:
     spec, has_models = result.spec, bool(result.fits)
+    log_score = ", and the count models' probabilities by the log score" if has_models else ""
     yield (
         "Predicted means were scored by RMSE, R² and MASE (the mean absolute error over the mean absolute "
-        "deviation of the scored counts)"
-        + (", and the count models' probabilities by the log score" if has_models else "")
-        + "."
+        f"deviation of the scored counts){log_score}."
     )
     if result.gains:
         totals = "clusters" if spec.cluster else "runs of neighbouring times" if spec.time else ""

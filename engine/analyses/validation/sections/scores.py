@@ -34,13 +34,10 @@ def ranking_table(result: ValidationResult) -> Table:
         Row((_label(entry), *astuple(entry.test)), "strong" if entry is entries[0] else "plain")
         for entry in entries
     )
-    note = sentences(
-        "Lower is better, except for R². MASE below 1 and R² above 0 beat the test rows’ own mean.",
-        "Learners give no probabilities, so they have no log score."
-        if any(e.is_learner for e in entries)
-        else "",
-        abbreviations(entry.method for entry in entries if isinstance(entry.method, Model)),
-    )
+    note = "Lower is better, except for R². MASE below 1 and R² above 0 beat the test rows’ own mean."
+    if any(e.is_learner for e in entries):
+        note += " Learners give no probabilities, so they have no log score."
+    note = sentences(note, abbreviations(e.method for e in entries if isinstance(e.method, Model)))
     return Table("Scores on the test rows, best RMSE first", _HEADINGS, rows, note)
 
 
