@@ -10,8 +10,7 @@ from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from engine import __version__
-from gui.jobs import Jobs
-from gui.session.loading import is_loading
+from gui.jobs import Jobs, is_loading
 from gui.theme import Theme
 from gui.window import Window
 from resources import RESOURCES

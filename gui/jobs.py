@@ -1,9 +1,10 @@
 """The only owner of threads. Work runs on a thread of its own; every callback runs on the window's."""
 
+import gc
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -12,6 +13,7 @@ from engine.errors import Cancelled, InputError
 from engine.progress import Progress
 
 T = TypeVar("T")
+_loading = threading.Lock()
 
 
 class Task(Progress):
@@ -157,3 +159,20 @@ class Jobs(QObject):
             job.on_stop()
         if not isinstance(error, Cancelled):
             self.crashed.emit(error)
+
+
+def is_loading() -> bool:
+    return _loading.locked()
+
+
+def load_engine() -> None:
+    """Bring in the heavy libraries, on a job's thread. Two that import one package can see it half made."""
+    with _loading:
+        _import_once()
+
+
+@cache
+def _import_once() -> None:
+    import matplotlib.backends.backend_agg  # noqa: F401
+
+    gc.freeze()  # Libraries are never freed, and scanning them would slow every garbage collection.

@@ -12,7 +12,7 @@ from PySide6.QtCore import QDir, QLockFile, QObject, QTimer
 
 from engine.errors import InputError
 from gui.jobs import Task
-from gui.session.files import PROJECT_SUFFIX
+from gui.session.files import PROJECT_SUFFIX, write_state
 from gui.session.state import State
 from gui.workspace import Workspace
 
@@ -101,7 +101,6 @@ class Recovery(QObject):
 
         def write(task: Task) -> None:
             from engine.atomic import replacing
-            from gui.session.projects import write_state
 
             write_state(state, backup.file, task)
             with replacing(backup.note) as draft:

@@ -80,7 +80,7 @@ QLineEdit, QComboBox, QSpinBox, *[look="field"] {
 }
 QLineEdit:focus, QComboBox:focus, QSpinBox:focus, *[look="field"]:focus { border-color: $accent; }
 QLineEdit:disabled, QComboBox:disabled, QSpinBox:disabled { background: $window; border-color: $line; }
-QTableView QLineEdit, QTableView QComboBox { border-radius: 0; padding: 0 3px; }
+QTableView QLineEdit { border-radius: 0; padding: 0 3px; }
 QComboBox { combobox-popup: 0; }
 QComboBox::drop-down { border: none; width: 20px; }
 QComboBox::down-arrow { image: url("$icons/down.svg"); width: 12px; }
@@ -88,10 +88,10 @@ QComboBox QAbstractItemView { background: $paper; border: 1px solid $edge; }
 QSpinBox::up-button, QSpinBox::down-button { border: none; width: 20px; }
 QSpinBox::up-arrow { image: url("$icons/up.svg"); width: 10px; }
 QSpinBox::down-arrow { image: url("$icons/down.svg"); width: 10px; }
-QCheckBox::indicator, QListView::indicator {
+QCheckBox::indicator {
     width: 13px; height: 13px; border: 1px solid $faint; border-radius: 3px; background: $paper;
 }
-QCheckBox::indicator:checked, QListView::indicator:checked {
+QCheckBox::indicator:checked {
     background: $accent_fill; border-color: $accent_fill; image: url("$icons/tick.svg");
 }
 QCheckBox::indicator:disabled { border-color: $line; }

@@ -17,10 +17,10 @@ from gui.actions import Actions
 from gui.commands import Commands
 from gui.dialogs.about import AboutDialog
 from gui.dialogs.crash import CrashReporter
+from gui.jobs import load_engine
 from gui.mime import dropped_file
 from gui.panels.status import StatusBar
 from gui.recovery import Backup, Recovery
-from gui.session.loading import load_engine
 from gui.theme import Theme
 from gui.welcome import Welcome
 from gui.widgets.banner import Banner

@@ -18,9 +18,8 @@ from engine.options import Spec
 from engine.spec import ModelSpec
 from gui.jobs import Jobs
 from gui.session.files import Files
-from gui.session.history import History, Step
 from gui.session.runner import Runner
-from gui.session.state import State, Study, new_key
+from gui.session.state import History, State, Step, Study, new_key
 
 if TYPE_CHECKING:
     from engine.data.dataset import Dataset
@@ -89,10 +88,6 @@ class Workspace(QObject):
         except InputError:
             return ()
         return tuple(name for name in named if name in known)
-
-    @property
-    def reading_summary(self) -> str:
-        return self.state.origin.summary if self.state else ""
 
     @property
     def can_read_again(self) -> bool:

@@ -4,8 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QGridLayout, QLineEdit, QScrollArea, QTabBar, QWidget
+from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QTabBar, QWidget
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
@@ -23,8 +22,8 @@ from engine.spec import TypedValues
 from engine.wording import quoted
 from gui.panels.data.dialogs import Dialog, Status
 from gui.widgets import prompts
-from gui.widgets.basics import button, described, elided, frame, label, row
-from gui.widgets.inputs import ComboBox, set_tabs
+from gui.widgets.basics import button, described, elided, label, row
+from gui.widgets.inputs import ComboBox, scrolling, set_tabs
 from gui.workspace import Workspace
 
 JOB = "predict"
@@ -161,11 +160,8 @@ class PredictDialog(Dialog):
                 grid.addWidget(widget, place, position)
         grid.setColumnStretch(1, 1)
         grid.setRowStretch(len(self._inputs), 1)
-        area = QScrollArea(widgetResizable=True)
-        area.setFrameShape(QFrame.Shape.NoFrame)
-        area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        area.setWidget(form := frame(grid))
-        area.setMinimumHeight(min(form.sizeHint().height(), _TALLEST_FORM))
+        area = scrolling(grid)
+        area.setMinimumHeight(min(grid.sizeHint().height(), _TALLEST_FORM))
         return area
 
     def _show_cases(self, chosen: int) -> None:

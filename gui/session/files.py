@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -11,10 +12,8 @@ from engine.analyses.examples import Example
 from engine.data.reading.options import Ambiguous, ReadOptions
 from engine.errors import InputError
 from engine.progress import Progress
-from gui.jobs import Jobs, Task
-from gui.session.history import History
-from gui.session.loading import load_engine
-from gui.session.state import Origin, State
+from gui.jobs import Jobs, Task, load_engine
+from gui.session.state import History, Origin, State, Study
 
 PROJECT_SUFFIX = ".countwise"
 """As in engine.project.storage, which is too heavy to import before the first window."""
@@ -82,9 +81,9 @@ class Files(QObject):
             self._begin(state, path if is_project else None, saved=True)
 
         if is_project:
-            self._start(path.name, lambda task: _read_project(path, task), finish)
+            self._start(path.name, partial(_read_project, path), finish)
         else:
-            self._read(path, options, finish, lambda chosen: self.open(path, chosen))
+            self._read(path, options, finish, partial(self.open, path))
 
     def read_again(self, options: ReadOptions) -> None:
         """Keeps the analyses. Edits name rows and cells, which may now be others, so they are set aside."""
@@ -112,7 +111,7 @@ class Files(QObject):
             reading = read_text(text, "Pasted data", options or ReadOptions(), task)
             return State.starting(reading.dataset, Origin(reading.summary))
 
-        self._start("the pasted data", read, self._begin, again=lambda chosen: self.paste(text, chosen))
+        self._start("the pasted data", read, self._begin, partial(self.paste, text))
 
     def open_example(self, example: Example) -> None:
         self._start(
@@ -126,11 +125,9 @@ class Files(QObject):
             self._begin(state, path)
             then()
 
-        self._start("the recovered work", lambda task: _read_project(backup, task), finish)
+        self._start("the recovered work", partial(_read_project, backup), finish)
 
     def save(self, path: Path, then: Callable[[], object] | None = None) -> None:
-        from gui.session.projects import write_state
-
         state, history = self._workspace.state, self._workspace.history
         assert state
 
@@ -142,7 +139,7 @@ class Files(QObject):
             if then:
                 then()
 
-        self.write(path, lambda path, task: write_state(state, path, task), finish)
+        self.write(path, partial(write_state, state), finish)
 
     def write(
         self, path: Path, work: Callable[[Path, Task], object], then: Callable[[], object] | None = None
@@ -159,7 +156,7 @@ class Files(QObject):
                 then()
 
         self._workspace.jobs.start(
-            f"{WRITE_JOB}{path}", lambda task: work(path, task), finish, label=f"Saving {path.name}"
+            f"{WRITE_JOB}{path}", partial(work, path), finish, label=f"Saving {path.name}"
         )
 
     def forget_recent(self) -> None:
@@ -232,6 +229,21 @@ class Files(QObject):
 
 
 def _read_project(path: Path, progress: Progress) -> State:
-    from gui.session.projects import read_state
+    from engine.data.editing.edits import apply_edits
+    from engine.project.storage import load_project
 
-    return read_state(path, progress)
+    project = load_project(path, progress)
+    studies = []
+    for analysis in project.analyses:
+        progress.check()
+        dataset = apply_edits(project.source, analysis.edits)
+        studies.append(Study(analysis.name, analysis.edits, analysis.spec, dataset))
+    return State(project.source, tuple(studies), Origin("Kept in the project"))
+
+
+def write_state(state: State, path: Path, progress: Progress) -> None:
+    from engine.project.model import Analysis, Project
+    from engine.project.storage import save_project
+
+    analyses = tuple(Analysis(study.name, study.edits, study.spec) for study in state.studies)
+    save_project(Project(state.source, analyses), path, progress)

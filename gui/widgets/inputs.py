@@ -4,7 +4,18 @@ from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import QEvent, QObject, QSignalBlocker, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QSpinBox, QTabBar, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QLayout,
+    QScrollArea,
+    QSpinBox,
+    QTabBar,
+    QWidget,
+)
+
+from gui.widgets.basics import frame
 
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 Button = QDialogButtonBox.StandardButton
@@ -15,6 +26,18 @@ def button_box(dialog: QDialog, buttons: Button = Button.NoButton) -> QDialogBut
     box.accepted.connect(dialog.accept)
     box.rejected.connect(dialog.reject)
     return box
+
+
+def scroll_bar(shown: bool) -> Qt.ScrollBarPolicy:
+    return Qt.ScrollBarPolicy.ScrollBarAlwaysOn if shown else Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+
+
+def scrolling(layout: QLayout) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setWidget(frame(layout))
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return area
 
 
 def set_tabs(bar: QTabBar, titles: list[str], chosen: int) -> None:
@@ -65,6 +88,10 @@ class ComboBox(QComboBox):
             self.clear()
             self.addItems([text for text, _ in choices])
         self.setCurrentIndex([value for _, value in choices].index(chosen))
+
+    def offer_names(self, none: str, names: Iterable[str], chosen: object) -> None:
+        """`none` is the text for choosing none of them."""
+        self.offer([(none, None), *((name, name) for name in names)], chosen)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

@@ -23,7 +23,7 @@ from engine.report.document import Offer, Table
 from gui.dialogs.compare import CompareDialog
 from gui.exports import export_report
 from gui.panels.results.blocks import FigureBlock, TableBlock
-from gui.panels.results.table_layout import TableText, table_text
+from gui.panels.results.table_view import TableText, table_text
 from gui.session.files import PROJECT_SUFFIX
 
 ACTIONS = int(os.environ.get("COUNTWISE_WALK", 120))

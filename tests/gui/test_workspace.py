@@ -4,7 +4,6 @@ import numpy as np
 import statsmodels.api as sm
 
 from engine.data.editing.edits import SetCell
-from gui.session import history
 
 
 def test_quick_edits_all_land_and_undo_covers_data_and_spec(fitted, settle):
@@ -110,7 +109,7 @@ def test_the_status_bar_shows_progress_and_cancels(window, qtbot):
 
 
 def test_undo_forgets_old_data_beyond_its_budget(opened, settle, monkeypatch):
-    monkeypatch.setattr(history, "MAX_BYTES", 3 * 16 * 8)
+    monkeypatch.setattr("gui.session.state.MAX_BYTES", 3 * 16 * 8)
     for value in range(8):
         opened.workspace.apply_edit(SetCell("visits", 2, str(20 + value)))
     settle(opened)

@@ -296,12 +296,8 @@ class ColumnHeader(QHeaderView):
         drag.setMimeData(
             pack_columns(names[place] for place in (selected if section in selected else [section]))
         )
-        title = QRect(
-            self.sectionViewportPosition(section),
-            0,
-            self.sectionSize(section),
-            self.fontMetrics().height() + 6,
-        )
+        left, width = self.sectionViewportPosition(section), self.sectionSize(section)
+        title = QRect(left, 0, width, self.fontMetrics().height() + 6)
         drag.setPixmap(self.viewport().grab(title))
         return drag
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QStringListModel, Qt, QTimer
-from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QLineEdit, QListView, QWidget
+from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QListView, QWidget
 
 from engine.data.dataset import Column, Dataset
 from engine.data.editing.edits import (
@@ -62,13 +61,6 @@ def caption(text: str, field: QWidget) -> QLabel:
     return made
 
 
-def _button_box(dialog: QDialog, buttons: Button) -> QDialogButtonBox:
-    box = button_box(dialog, buttons)
-    for one in box.buttons():
-        one.setIcon(QIcon())
-    return box
-
-
 class TextList(QListView):
     def __init__(self, name: str, help: str = "") -> None:
         super().__init__()
@@ -112,7 +104,7 @@ class EditDialog(Dialog):
         assert workspace.dataset is not None
         self.workspace, self.dataset = workspace, workspace.dataset
         self.status = Status()
-        self.buttons = _button_box(self, Button.Ok | Button.Cancel)
+        self.buttons = button_box(self, Button.Ok | Button.Cancel)
         self.buttons.button(Button.Ok).setText(verb)
         self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._timer.timeout.connect(self._try)
@@ -262,12 +254,11 @@ class HistoryDialog(Dialog):
         self.edits.setUniformItemSizes(False)
         self.edits.setWordWrap(True)
         self.edits.setModel(QStringListModel(lines, self))
-        close = _button_box(self, Button.Close)
         about = (
             "These edits belong to this analysis, and its report states them. "
             "Your own file is never changed. Undo takes back the latest."
         )
-        self.lay_out(label(about, wrap=True), self.edits, close)
+        self.lay_out(label(about, wrap=True), self.edits, button_box(self, Button.Close))
         self.resize(500, 340)
 
 

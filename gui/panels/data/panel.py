@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
 from engine.data.editing.edits import FilterRows
 from engine.wording import counted
+from gui.panels.data.bars import FindBar, FlaggedCells, SuspectCode
 from gui.panels.data.commands import Commands
-from gui.panels.data.find_bar import FindBar
-from gui.panels.data.flagged import FlaggedCells, SuspectCode
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
 from gui.widgets.basics import column, described, frame, label, passing_menu, row, styled, tip, tool_button
@@ -118,7 +117,7 @@ class DataPanel(QFrame):
         self.setEnabled(workspace.dataset is not None)
         self._name.say(dataset.name)
         self._size.setText(f"{dataset.n_rows:,} × {len(dataset.columns):,}")
-        self.reading.say(workspace.reading_summary)
+        self.reading.say(workspace.state.origin.summary if workspace.state else "")
         self.change_reading.setVisible(workspace.can_read_again)
         self.edits_button.setText(counted(len(workspace.edits), "edit"))
         self.edits_button.setVisible(bool(workspace.edits))

@@ -160,13 +160,8 @@ class DataTable(QTableView):
 
     def _remember(self) -> None:
         self._widths = {name: self.columnWidth(place) for place, name in enumerate(self._data.dataset.names)}
-        index = self.currentIndex()
-        self._place = (
-            index.row(),
-            index.column(),
-            self.verticalScrollBar().value(),
-            self.horizontalScrollBar().value(),
-        )
+        index, down, across = self.currentIndex(), self.verticalScrollBar(), self.horizontalScrollBar()
+        self._place = (index.row(), index.column(), down.value(), across.value())
 
     def _restore(self) -> None:
         """A column that comes or goes leaves the user where they were; other data start afresh."""

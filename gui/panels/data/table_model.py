@@ -21,7 +21,7 @@ Role = Qt.ItemDataRole
 
 SORT_JOB = "data sort"
 PROFILE_JOB = "data profiles"
-_ROOT = QModelIndex()
+ROOT = QModelIndex()
 _NO_DATA = Dataset("", (), np.zeros(0, dtype=np.intp))
 _FIXED = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 _EDITABLE = _FIXED | Qt.ItemFlag.ItemIsEditable
@@ -104,10 +104,10 @@ class DataModel(QAbstractTableModel):
         ]
         return f"Left out of the analysis: no value for {', '.join(empty)}" if empty else ""
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.dataset.row_numbers)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return 0 if parent.isValid() else len(self.dataset.columns)
 
     def flags(self, index: Index) -> Qt.ItemFlag:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QGridLayout
 
 from engine.analyses.distributions.fitting.base import Distribution
 from engine.analyses.distributions.fitting.catalogue import CONTINUOUS, COUNTS, DISTRIBUTIONS, SKELLAM
@@ -12,7 +12,7 @@ from engine.analyses.distributions.spec import DistributionSpec
 from engine.formula.description import Term
 from engine.options import Spec
 from engine.spec import DEFAULT_MODELS
-from gui.panels.model.options import form_layout
+from gui.panels.model.options import Part, form_layout, tick_grid
 from gui.panels.model.roles import FieldRole
 from gui.widgets.basics import button, column, described, label, row
 from gui.widgets.fold import Fold
@@ -50,12 +50,11 @@ def _result(workspace: Workspace) -> DistributionResult | None:
     return None
 
 
-class DistributionPicker(QWidget):
+class DistributionPicker(Part):
     """Densities and probabilities cannot be compared, so a tick on one side clears the other."""
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self.boxes: dict[str, QCheckBox] = {}
         self.automatic = button(
             "Choose for me", self._toggle_automatic, "offer", "Fit the distributions that suit the column."
@@ -96,15 +95,14 @@ class DistributionPicker(QWidget):
         return [name for name in models if name in DISTRIBUTIONS]
 
     def _grid(self, distributions: list[Distribution]) -> QGridLayout:
-        grid = QGridLayout()
-        grid.setSpacing(3)
-        grid.setContentsMargins(6, 0, 0, 4)
-        for position, one in enumerate(distributions):
+        for one in distributions:
             box = self.boxes[one.name] = QCheckBox(one.title)
             described(box, one.label, f"{one.label[0].upper()}{one.label[1:]}. {one.help}")
             box.clicked.connect(partial(self._toggle, one))
-            grid.addWidget(box, *divmod(position, _BOXES_ACROSS))
-            grid.setColumnStretch(position % _BOXES_ACROSS, 1)
+        grid = tick_grid((self.boxes[one.name] for one in distributions), _BOXES_ACROSS)
+        grid.setContentsMargins(6, 0, 0, 4)
+        for place in range(grid.columnCount()):
+            grid.setColumnStretch(place, 1)
         return grid
 
     def _toggle(self, one: Distribution, _checked: bool = False) -> None:
@@ -123,12 +121,11 @@ class DistributionPicker(QWidget):
         self._workspace.set_options("Change the distributions", models=models)
 
 
-class GroupChoice(QWidget):
+class GroupChoice(Part):
     """The group that is plotted and shown in detail."""
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self.group = described(ComboBox(), "Show group", "The group that is plotted and shown in detail.")
         self.group.activated.connect(lambda: workspace.set_options("Show a group", group=self.group.value))
         layout = form_layout()
@@ -141,4 +138,4 @@ class GroupChoice(QWidget):
         if isinstance(spec, DistributionSpec):
             self.setVisible(bool(spec.by))
             names = [group.name or "" for group in result.groups] if result and spec.by else []
-            self.group.offer([("All together", None), *zip(names, names, strict=True)], spec.group)
+            self.group.offer_names("All together", names, spec.group)

@@ -2,9 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
-
-from PySide6.QtWidgets import QWidget
 
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
@@ -14,30 +11,18 @@ from engine.options import Spec
 from gui.panels.model.distributions import COLUMN, GROUPS, DistributionPicker, GroupChoice
 from gui.panels.model.formula_box import FormulaBox
 from gui.panels.model.model_picker import ModelPicker
-from gui.panels.model.options import Control, OptionGroup
+from gui.panels.model.options import Control, OptionGroup, Part, References
 from gui.panels.model.over_time import OverTime
-from gui.panels.model.references import References
 from gui.panels.model.role_board import RoleBoard
 from gui.panels.model.roles import EXPOSURE, OUTCOME, PREDICTORS, ZERO_PART
 from gui.panels.model.validation import LearnerPicker, SplitChoice
 from gui.workspace import Workspace
 
 
-class Part(Protocol):
-    """A widget that shows its share of the workspace's spec, and sets it when the user acts."""
-
-    def refresh(self) -> None: ...
-
-
 @dataclass(frozen=True)
 class Form:
     title: str
     parts: Callable[[Workspace], Sequence[Part]]
-
-
-def as_widget(part: Part) -> QWidget:
-    assert isinstance(part, QWidget)
-    return part
 
 
 OFFSET = Control("offset", suits=lambda column: column.is_numeric)

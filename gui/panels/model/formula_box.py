@@ -2,15 +2,16 @@
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QPlainTextEdit
 
 from engine.analyses.spelling import formula_for
 from engine.errors import InputError
 from engine.spec import ModelSpec
+from gui.panels.model.options import Part
 from gui.panels.model.roles import formula_spec, with_formula_text
 from gui.session.formulas import parse_draft
 from gui.widgets.basics import column, described, label, restyle, styled
-from gui.widgets.inputs import ENTER_KEYS, UndoPasser
+from gui.widgets.inputs import ENTER_KEYS, UndoPasser, scroll_bar
 from gui.workspace import Workspace
 
 MOST_LINES = 5
@@ -31,7 +32,7 @@ class _Editor(QPlainTextEdit):
         self.document().setDocumentMargin(2)
         self.setAcceptDrops(False)
         self._fit()
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setHorizontalScrollBarPolicy(scroll_bar(False))
         self.document().documentLayout().documentSizeChanged.connect(
             self._fit, Qt.ConnectionType.QueuedConnection
         )
@@ -53,15 +54,13 @@ class _Editor(QPlainTextEdit):
     def _fit(self) -> None:
         """Bars that came and went by themselves would change the wrapping, and so the height, in turn."""
         lines = max(int(self.document().size().height()), 1)
-        policies = (Qt.ScrollBarPolicy.ScrollBarAlwaysOff, Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.setVerticalScrollBarPolicy(policies[lines > MOST_LINES])
+        self.setVerticalScrollBarPolicy(scroll_bar(lines > MOST_LINES))
         self.setFixedHeight(min(lines, MOST_LINES) * self.fontMetrics().lineSpacing() + 16)
 
 
-class FormulaBox(QWidget):
+class FormulaBox(Part):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self._shown = ""
         self.editor = described(styled(_Editor(), "field"), "Formula", HELP)
         self.problem = label(look="wrong", wrap=True)

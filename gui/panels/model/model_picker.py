@@ -3,11 +3,12 @@
 from contextlib import suppress
 from functools import partial
 
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QCheckBox
 
 from engine.errors import InputError
 from engine.spec import ALL_MODELS, DEFAULT_MODELS, ModelSpec
 from engine.structures.catalogue import MODELS, STRUCTURES, Model, Structure, model_named
+from gui.panels.model.options import Part, tick_grid
 from gui.widgets.basics import button, column, described, label, row
 from gui.widgets.fold import Fold
 from gui.workspace import Workspace
@@ -15,12 +16,11 @@ from gui.workspace import Workspace
 BOXES_ACROSS = 3
 
 
-class ModelPicker(QWidget):
+class ModelPicker(Part):
     """Folded, each group shows its question and what is ticked, so thirty models take six lines."""
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self._own_choice: tuple[str, ...] = DEFAULT_MODELS
         self.boxes: dict[str, QCheckBox] = {}
         self.fit_all = button(
@@ -53,14 +53,12 @@ class ModelPicker(QWidget):
         return known
 
     def _group(self, structure: Structure) -> Fold:
-        grid = QGridLayout()
-        grid.setSpacing(3)
         models = [model for model in MODELS.values() if model.structure is structure]
-        for position, model in enumerate(models):
+        for model in models:
             box = self.boxes[model.name] = QCheckBox(model.family.short_label)
             described(box, model.label, f"{model.label[0].upper()}{model.label[1:]}. {model.family.help}")
             box.clicked.connect(partial(self._toggle, model))
-            grid.addWidget(box, *divmod(position, BOXES_ACROSS))
+        grid = tick_grid((self.boxes[model.name] for model in models), BOXES_ACROSS)
         name = f"{structure.label.capitalize()}. " if structure.label else ""
         content = column(
             label(name + structure.help, "note", wrap=True), grid, margins=(22, 0, 0, 8), spacing=4

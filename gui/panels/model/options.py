@@ -1,19 +1,26 @@
 """Options that stay folded away. Each control edits one field of the spec, and follows its declaration."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from PySide6.QtWidgets import QFormLayout, QWidget
+import numpy as np
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QWidget
 
-from engine.data.dataset import Column
+from engine.data.dataset import Column, Dataset, Kind
 from engine.options import Spec
-from gui.widgets.basics import column, described, label
+from engine.spec import ModelSpec
+from gui.panels.model.roles import PREDICTORS, ZERO_PART, formula_spec
+from gui.widgets.basics import column, described, label, shortened
 from gui.widgets.fold import Fold
 from gui.widgets.inputs import ComboBox, SpinBox
 from gui.workspace import Workspace
 
 LARGEST_NUMBER = 2**31 - 1
+LEVEL_HELP = "The level with which the others are compared."
+MOST_LEVELS = 2_000
+ROWS_SEARCHED = 100_000
+"""For the values of a number used as a category. One too rare to be found would make a poor reference."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +43,25 @@ class Control:
         return replace(self, title=self.title or option.label, help=self.help or option.tip)
 
 
+class Part(QWidget):
+    """Shows its share of the workspace's spec, and sets it when the user acts."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+
+    def refresh(self) -> None:
+        raise NotImplementedError
+
+
+def tick_grid(boxes: Iterable[QCheckBox], across: int) -> QGridLayout:
+    grid = QGridLayout()
+    grid.setSpacing(3)
+    for position, box in enumerate(boxes):
+        grid.addWidget(box, *divmod(position, across))
+    return grid
+
+
 def form_layout() -> QFormLayout:
     layout = QFormLayout()
     layout.setContentsMargins(6, 2, 0, 4)
@@ -52,12 +78,11 @@ def discard_row(layout: QFormLayout, row: int | QWidget) -> None:
         widget.deleteLater()
 
 
-class OptionGroup(QWidget):
+class OptionGroup(Part):
     """A fold of options, whose heading counts those that are not at their defaults."""
 
     def __init__(self, workspace: Workspace, title: str, controls: Sequence[Control], help: str = "") -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self._options = workspace.spec.options()
         self._controls = [control.worded(workspace.spec) for control in controls]
         self.inputs: dict[str, ComboBox | SpinBox] = {}
@@ -79,8 +104,7 @@ class OptionGroup(QWidget):
             elif option.choices:
                 widget.offer([(words, choice) for choice, words in option.choices.items()], value)
             elif dataset:
-                names = [one.name for one in dataset.columns if control.suits(one)]
-                widget.offer([("None", None), *zip(names, names, strict=True)], value)
+                widget.offer_names("None", (one.name for one in dataset.columns if control.suits(one)), value)
         self.fold.summary.setText(f"{len(altered)} set" if len(altered) > 1 else "".join(altered))
 
     def _input(self, control: Control) -> ComboBox | SpinBox:
@@ -100,3 +124,55 @@ class OptionGroup(QWidget):
         if value == 0 and self._options[control.field].default is None:
             value = None
         self._workspace.set_options(f"Change {control.title}", **{control.field: value})
+
+
+def _levels(spec: ModelSpec, dataset: Dataset) -> dict[str, Sequence[str]]:
+    """A column that has a reference but is no longer a category stays listed, so that it can be cleared."""
+    levels: dict[str, Sequence[str]] = {}
+    columns = {one.name: one for one in dataset.columns}
+    for factor in {
+        factor: None for role in (PREDICTORS, ZERO_PART) for term in role.terms(spec) for factor in term
+    }:
+        if (one := columns.get(factor.column)) and one.kind is Kind.CATEGORY:
+            levels[one.name] = one.levels[:MOST_LEVELS]
+        elif one and factor.transform == "C":
+            values = np.unique(one.values[:: dataset.n_rows // ROWS_SEARCHED + 1])
+            levels[one.name] = [one.format(value) for value in values[np.isfinite(values)][:MOST_LEVELS]]
+    return levels | {name: () for name, _ in spec.references if name not in levels}
+
+
+class References(Part):
+    """The reference level of each category among the predictors."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._layout = form_layout()
+        self.inputs: dict[str, ComboBox] = {}
+        self.fold = Fold("Reference levels", self._layout, LEVEL_HELP)
+        self.setLayout(column(self.fold))
+
+    def refresh(self) -> None:
+        spec, dataset = formula_spec(self._workspace.spec), self._workspace.dataset
+        levels = _levels(spec, dataset) if dataset else {}
+        if list(levels) != list(self.inputs):
+            self._rebuild(list(levels))
+        chosen = dict(spec.references)
+        for name, offered in levels.items():
+            self.inputs[name].offer_names("The first level", offered, chosen.get(name))
+        self.fold.summary.setText(f"{len(chosen)} set" if chosen else "")
+        self.setVisible(bool(levels))
+
+    def _rebuild(self, names: list[str]) -> None:
+        while self._layout.rowCount():
+            discard_row(self._layout, 0)
+        self.inputs = {
+            name: described(ComboBox(), f"Reference level of {name}", LEVEL_HELP) for name in names
+        }
+        for name, combo in self.inputs.items():
+            combo.activated.connect(partial(self._set, name))
+            self._layout.addRow(label(shortened(name, 22)), combo)
+
+    def _set(self, name: str, _index: int) -> None:
+        chosen = {**dict(formula_spec(self._workspace.spec).references), name: self.inputs[name].value}
+        references = tuple(pair for pair in chosen.items() if pair[1] is not None)
+        self._workspace.set_options("Change a reference level", references=references)

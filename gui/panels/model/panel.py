@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QFrame, QScrollArea, QStackedWidget, QWidget
+from PySide6.QtWidgets import QCheckBox, QScrollArea, QStackedWidget, QWidget
 
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.options import Spec
 from engine.spec import ModelSpec
 from gui.panels.model.distributions import COLUMN
-from gui.panels.model.forms import FORMS, Part, as_widget
+from gui.panels.model.forms import FORMS
+from gui.panels.model.options import Part
 from gui.panels.model.roles import OUTCOME
-from gui.widgets.basics import button, column, described, frame, label, row
-from gui.widgets.inputs import ComboBox
+from gui.widgets.basics import button, column, described, label, row
+from gui.widgets.inputs import ComboBox, scrolling
 from gui.workspace import Workspace
 
 
@@ -65,19 +66,16 @@ class ModelPanel(QWidget):
         if kind not in self._forms:
             self._add_form(kind)
         self._stack.setCurrentWidget(self._forms[kind][0])
-        self.setFocusProxy(as_widget(self.parts[0]))
+        self.setFocusProxy(self.parts[0])
         self.kind.offer([(form.title, spec_type) for spec_type, form in FORMS.items()], kind)
         for part in self.parts:
             part.refresh()
 
     def _add_form(self, kind: type[Spec]) -> None:
         parts = FORMS[kind].parts(self._workspace)
-        layout = column(*map(as_widget, parts), None, spacing=5, margins=(12, 4, 12, 6))
+        layout = column(*parts, None, spacing=5, margins=(12, 4, 12, 6))
         layout.setStretch(0, 2)
-        area = QScrollArea(widgetResizable=True)
-        area.setWidget(frame(layout))
-        area.setFrameShape(QFrame.Shape.NoFrame)
-        area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        area = scrolling(layout)
         area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._stack.addWidget(area)
         self._forms[kind] = (area, parts)

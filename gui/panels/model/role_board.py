@@ -24,6 +24,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QS
 from engine.data.dataset import Dataset, Kind
 from engine.formula.description import Term, term_name
 from gui.mime import COLUMNS_MIME, pack_columns, unpack_columns
+from gui.panels.model.options import Part
 from gui.panels.model.roles import OutcomeRole, Role, plain_terms
 from gui.theme import colours, icon
 from gui.widgets.basics import (
@@ -286,12 +287,11 @@ class RoleBox(NameList):
         restyle(self, state="" if self._terms else "empty")
 
 
-class RoleBoard(QWidget):
+class RoleBoard(Part):
     """A double-click fills the first role if it is empty, and otherwise adds to the second."""
 
     def __init__(self, workspace: Workspace, roles: Sequence[Role]) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self.columns = ColumnList()
         self.boxes = [RoleBox(workspace, role) for role in roles]
         boxes = column(spacing=1)

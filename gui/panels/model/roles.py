@@ -68,13 +68,11 @@ class FieldRole(Role):
 
 class OutcomeRole(Role):
     def terms(self, spec: Spec) -> tuple[Term, ...]:
-        outcome = read_formula(formula_spec(spec).formula).outcome
+        outcome = _formula(spec).outcome
         return tuple(plain_terms([outcome] if outcome else []))
 
     def holding(self, spec: Spec, terms: Sequence[Term]) -> Spec:
-        formula = read_formula(formula_spec(spec).formula)
-        outcome = terms[0][0].column if terms else ""
-        return _with_formula(spec, replace(formula, outcome=outcome))
+        return _with_formula(spec, replace(_formula(spec), outcome=terms[0][0].column if terms else ""))
 
 
 @dataclass(frozen=True)
@@ -86,10 +84,10 @@ class SideRole(Role):
         return 4 if self.side == "count" else 2
 
     def terms(self, spec: Spec) -> tuple[Term, ...]:
-        return self._side(read_formula(formula_spec(spec).formula)).terms
+        return self._side(_formula(spec)).terms
 
     def holding(self, spec: Spec, terms: Sequence[Term]) -> Spec:
-        formula = read_formula(formula_spec(spec).formula)
+        formula = _formula(spec)
         side = with_terms(self._side(formula), terms)
         if self.side == "count":
             return _with_formula(spec, replace(formula, count=side))
@@ -128,13 +126,17 @@ class SideRole(Role):
         return formula.count if self.side == "count" else formula.zero or Side()
 
 
+def _formula(spec: Spec) -> Formula:
+    return read_formula(formula_spec(spec).formula)
+
+
 def _with_formula(spec: Spec, formula: Formula) -> Spec:
     return with_formula_text(spec, write_formula(formula))
 
 
 def with_formula_text(spec: Spec, text: str) -> Spec:
     """A reference level goes when its column does, or stops being treated as categories."""
-    before, after = _factors(read_formula(formula_spec(spec).formula)), _factors(read_formula(text))
+    before, after = _factors(_formula(spec)), _factors(read_formula(text))
     gone = {factor.column for factor in before - after if factor.transform in ("", "C")}
     gone -= {factor.column for factor in after if factor.transform == "C"}
     kept = tuple(pair for pair in formula_spec(spec).references if pair[0] not in gone)

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox, QGridLayout, QWidget
+from PySide6.QtWidgets import QCheckBox
 
 from engine.analyses.validation.learners import LEARNERS
 from engine.analyses.validation.plan import MAX_FOLDS
 from engine.analyses.validation.spec import ValidationSpec
-from gui.panels.model.options import LARGEST_NUMBER
+from gui.panels.model.options import LARGEST_NUMBER, Part, tick_grid
 from gui.widgets.basics import column, described, label, row
 from gui.widgets.inputs import ComboBox, SpinBox
 from gui.workspace import Workspace
@@ -17,17 +17,14 @@ from gui.workspace import Workspace
 BOXES_ACROSS = 2
 
 
-class LearnerPicker(QWidget):
+class LearnerPicker(Part):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self.boxes: dict[str, QCheckBox] = {}
-        grid = QGridLayout()
-        grid.setSpacing(3)
-        for position, (name, learner) in enumerate(LEARNERS.items()):
+        for name, learner in LEARNERS.items():
             self.boxes[name] = described(QCheckBox(learner.short_label), learner.short_label, learner.help)
             self.boxes[name].clicked.connect(partial(self._toggle, name))
-            grid.addWidget(self.boxes[name], *divmod(position, BOXES_ACROSS))
+        grid = tick_grid(self.boxes.values(), BOXES_ACROSS)
         self.setLayout(column(label("Machine learning", "strong"), grid, spacing=4))
 
     def refresh(self) -> None:
@@ -58,10 +55,9 @@ _LAST = _Way("The last rows", "holdout_last", " rows", 1, LARGEST_NUMBER)
 _USUAL_PERCENT = 20
 
 
-class SplitChoice(QWidget):
+class SplitChoice(Part):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
+        super().__init__(workspace)
         self.way = described(
             ComboBox(),
             "Test on",

@@ -17,8 +17,7 @@ from engine.report.document import Bullets, Code, Figure, Notice, Offer, Paragra
 from engine.report.render.tables import table_as_html, table_as_latex, table_as_tsv
 from gui.jobs import Task
 from gui.panels.results.canvas import ZOOM_STEP, Canvas
-from gui.panels.results.table_layout import TableText
-from gui.panels.results.table_view import TableView
+from gui.panels.results.table_view import TableText, TableView
 from gui.widgets import prompts
 from gui.widgets.basics import (
     add_item,

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QFrame, QScrollArea
 from engine.report.document import Offer
 from gui.panels.results.blocks import VIEWS, BlockView, Content, FigureBlock
 from gui.panels.results.canvas import MIN_WIDTH
-from gui.panels.results.table_layout import TableText
+from gui.panels.results.table_view import TableText
 from gui.widgets.basics import column, frame
 from gui.workspace import Workspace
 

@@ -17,7 +17,7 @@ from gui.jobs import Jobs
 from gui.panels.results.blocks import Content, SizedFigure
 from gui.panels.results.canvas import height_for
 from gui.panels.results.page import Page
-from gui.panels.results.table_layout import table_text
+from gui.panels.results.table_view import table_text
 from gui.session.formulas import read_formula
 from gui.session.runner import Run
 from gui.session.state import Study

@@ -1,9 +1,18 @@
-"""A table as a journal sets it: three rules, no grid, numbers aligned at the decimal point."""
+"""A table as a journal sets it: three rules, no grid, numbers aligned at the point, and words that wrap."""
 
-from typing import TypeAlias
+from dataclasses import dataclass
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, Signal
-from PySide6.QtGui import QColor, QFont, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtCore import QAbstractTableModel, QRect, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontMetrics,
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QResizeEvent,
+)
 from PySide6.QtWidgets import (
     QHeaderView,
     QSizePolicy,
@@ -14,20 +23,114 @@ from PySide6.QtWidgets import (
 )
 
 from engine.report.document import Offer, Table
-from engine.report.render.printed import split_for_alignment
+from engine.report.render.columns import ColumnText, Medium, column_texts, fits, share
+from engine.report.render.printed import Grid, grid_of, split_for_alignment
+from gui.panels.data.table_model import ROOT, Index, Role
 from gui.panels.results.glossary import HEADINGS
-from gui.panels.results.table_layout import PAD_X, PAD_Y, TableText, best_layout, table_text
 from gui.theme import colours
 from gui.widgets.basics import bold, styled, tip
+from gui.widgets.inputs import ENTER_KEYS, scroll_bar
 
-Index: TypeAlias = QModelIndex | QPersistentModelIndex
-Role = Qt.ItemDataRole
-_ROOT = QModelIndex()
-_LEFT = Qt.AlignmentFlag.AlignLeft.value | Qt.TextFlag.TextWordWrap.value
-_RIGHT = Qt.AlignmentFlag.AlignRight.value | Qt.TextFlag.TextWordWrap.value
+PAD_X = 6
+PAD_Y = 4
+_NARROWEST_TEXT = 21
+"""Letters. A column of words wraps down to this, after which the table scrolls."""
+_WRAP = Qt.TextFlag.TextWordWrap.value
+_LEFT = Qt.AlignmentFlag.AlignLeft.value | _WRAP
+_RIGHT = Qt.AlignmentFlag.AlignRight.value | _WRAP
 _RIGHT_WHOLE = Qt.AlignmentFlag.AlignRight.value | Qt.TextFlag.TextDontClip.value
 LONGEST_UNSCROLLED = 45
 ROWS_WHEN_SCROLLED = 18
+
+
+@dataclass(frozen=True)
+class TableText:
+    """All that can be worked out without a font, and so on a job's thread."""
+
+    table: Table
+    grid: Grid
+    offers: dict[tuple[int, int], Offer]
+    columns: list[ColumnText]
+
+
+def table_text(table: Table) -> TableText:
+    grid = grid_of(table)
+    offers = {
+        (r, c): cell
+        for r, row in enumerate(table.rows)
+        for c, cell in enumerate(row.cells)
+        if isinstance(cell, Offer)
+    }
+    # Measuring every cell of a long table would stall the window.
+    columns = column_texts(grid, lambda cell: [split_for_alignment(cell.text)], most=8)
+    for index, label in {(column, offer.label) for (_, column), offer in offers.items()}:
+        columns[index].words.append((label, False))
+    return TableText(table, grid, offers, columns)
+
+
+class TableLayout:
+    def __init__(self, text: TableText, font: QFont, available: int) -> None:
+        self.font = font
+        self._text = text
+        self._heavy = QFontMetrics(bold(font))
+        self._plain = QFontMetrics(font)
+        narrowest = _NARROWEST_TEXT * self._plain.averageCharWidth()
+        medium = Medium(self._width_of, padding=2 * PAD_X, label=narrowest, sentence=narrowest)
+        self._columns = list(map(medium.measure, text.columns))
+        self.tails = [int(column.tail) for column in self._columns]
+        self.wide = not fits(self._columns, available)
+        self.widths = [int(width) for width in share(self._columns, available)]
+        if self.widths and not self.wide:
+            each, rest = divmod(available - sum(self.widths), len(self.widths))
+            self.widths = [width + each for width in self.widths]
+            self.widths[0] += rest
+        self.row_height = self._plain.height() + 2 * PAD_Y
+        titles = zip(text.grid.titles, self.widths, strict=True)
+        self.header_height = 4 + max((self._height(self._plain, *title) for title in titles), default=0)
+
+    def inset(self, column: int, text: str) -> int:
+        """How far from the right a word must end to be centred on the column's numbers."""
+        numbers = int(self._columns[column].head + self._columns[column].tail)
+        return max(numbers - self._plain.horizontalAdvance(text), 0) // 2
+
+    def tall_rows(self) -> dict[int, int]:
+        """The height of each row in which something wraps."""
+        wrapping = [
+            index
+            for index, column in enumerate(self._text.columns)
+            if any(self._width_of(*words) + 2 * PAD_X > self.widths[index] for words in column.words)
+        ]
+        heights = {}
+        for position, row in enumerate(self._text.grid.rows):
+            metrics = self._plain if row.style == "plain" else self._heavy
+            if row.style == "group":
+                heights[position] = self._height(metrics, row.cells[0].text, sum(self.widths)) + PAD_Y
+            elif wrapping:
+                heights[position] = max(
+                    self._height(metrics, row.cells[c].text, self.widths[c]) for c in wrapping
+                )
+        return heights
+
+    def _width_of(self, text: str, heavy: bool) -> int:
+        return (self._heavy if heavy else self._plain).horizontalAdvance(text) + 2
+
+    @staticmethod
+    def _height(metrics: QFontMetrics, text: str, width: int) -> int:
+        return (
+            metrics.boundingRect(QRect(0, 0, width - 2 * PAD_X, 0), _WRAP, text or " ").height() + 2 * PAD_Y
+        )
+
+
+def best_layout(text: TableText, font: QFont, available: int) -> TableLayout:
+    """Slightly smaller type is better than having to scroll."""
+    layouts = []
+    for scale in (1, 0.92, 0.84):
+        smaller = QFont(font)
+        smaller.setPointSizeF(font.pointSizeF() * scale)
+        layouts.append(TableLayout(text, smaller, available))
+        if not layouts[-1].wide:
+            return layouts[-1]
+    return layouts[1]
 
 
 class _Model(QAbstractTableModel):
@@ -35,10 +138,10 @@ class _Model(QAbstractTableModel):
         super().__init__(parent)
         self.text = table_text(Table("", (), ()))
 
-    def rowCount(self, parent: Index = _ROOT) -> int:
+    def rowCount(self, parent: Index = ROOT) -> int:
         return len(self.text.grid.rows)
 
-    def columnCount(self, parent: Index = _ROOT) -> int:
+    def columnCount(self, parent: Index = ROOT) -> int:
         return len(self.text.grid.titles)
 
     def data(self, index: Index, role: int = Role.DisplayRole) -> str | None:
@@ -200,7 +303,7 @@ class TableView(QTableView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         offer = self._model.offer(self.currentIndex())
-        if offer and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Space):
+        if offer and event.key() in (*ENTER_KEYS, Qt.Key.Key_Space):
             self.offered.emit(offer)
         else:
             super().keyPressEvent(event)
@@ -232,9 +335,8 @@ class TableView(QTableView):
         for position, height in enumerate(heights):
             if self.rowHeight(position) != height:
                 self.setRowHeight(position, height)
-        policies = (Qt.ScrollBarPolicy.ScrollBarAlwaysOff, Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
-        self.setHorizontalScrollBarPolicy(policies[layout.wide])
-        self.setVerticalScrollBarPolicy(policies[long])
+        self.setHorizontalScrollBarPolicy(scroll_bar(layout.wide))
+        self.setVerticalScrollBarPolicy(scroll_bar(long))
         self.horizontalHeader().setFixedHeight(layout.header_height)
         body = ROWS_WHEN_SCROLLED * layout.row_height if long else sum(heights) + 1
         bar = self.horizontalScrollBar().sizeHint().height() if layout.wide else 0
