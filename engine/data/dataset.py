@@ -64,6 +64,11 @@ class Dataset:
     """What reading or editing did that a reader of the results should know."""
 
     @property
+    def passing(self) -> Mask:
+        """The rows that pass the filter, which is all of them if there is none."""
+        return np.ones(self.n_rows, bool) if self.included is None else self.included
+
+    @property
     def n_rows(self) -> int:
         return len(self.row_numbers)
 

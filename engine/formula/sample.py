@@ -111,7 +111,7 @@ def cell_error(dataset: Dataset, column: Column, positions: Indices, reason: str
 def select_sample(dataset: Dataset, formula: Formula, spec: ModelSpec) -> Sample:
     columns = [dataset.column(name) for name in formula.columns(spec)]
     _check_roles(dataset, formula, spec)
-    included = np.ones(dataset.n_rows, bool) if dataset.included is None else dataset.included
+    included = dataset.passing
     complete = included.copy()
     for column in columns:
         refuse_text(dataset, column, included)

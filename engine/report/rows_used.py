@@ -14,7 +14,7 @@ from engine.wording import counted, joined, quoted
 
 def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
     dataset, sample = arranged.sample.dataset, arranged.sample
-    included = np.ones(dataset.n_rows, bool) if dataset.included is None else dataset.included
+    included = dataset.passing
     used, gaps = len(sample.y), []
     if sample.n_dropped:
         missing = {
@@ -55,7 +55,7 @@ def rows_for_methods(
     text = f"The analysis used {counted(n, 'observation')}"
     if weights:
         text += f" ({counted(len(sample.y), 'row')}, with {quoted(weights)} as frequency weights)"
-    if dataset.included is not None and not dataset.included.all():
+    if not dataset.passing.all():
         text += " from a filtered subset of the data"
     if omissions := joined([*dropped, *set_aside]):
         text += f", after leaving out {omissions}"

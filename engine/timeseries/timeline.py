@@ -125,7 +125,7 @@ def _check_options(spec: FitSpec, outcome: str) -> None:
 def _timeline(dataset: Dataset, spec: FitSpec, time: str, progress: Progress) -> Timeline:
     column = dataset.column(time)
     times = sortable_times(column)
-    present = ~np.isnan(times) if dataset.included is None else ~np.isnan(times) & dataset.included
+    present = ~np.isnan(times) & dataset.passing
     weights = dataset.column(spec.weights).values if spec.weights else np.ones(dataset.n_rows)
     positions = np.flatnonzero(present & (weights != 0))
     positions = positions[np.argsort(times[positions], kind="stable")]

@@ -20,15 +20,12 @@ def inspection_record(dataset: Dataset, read_as: str) -> Record:
 def inspection_document(dataset: Dataset, read_as: str) -> Document:
     fields = ("name", "kind", "missing", "mean", "levels")
     formats = (Format.TEXT, Format.TEXT, Format.INTEGER, Format.NUMBER, Format.INTEGER)
-    headings = tuple(
-        Heading(field.capitalize(), format) for field, format in zip(fields, formats, strict=True)
-    )
+    headings = tuple(map(Heading, map(str.capitalize, fields), formats))
     records = map(_column_record, dataset.columns)
+    rows = tuple(Row(tuple(record[field] for field in fields)) for record in records)
     blocks: list[Block] = [
         Paragraph(read_as),
-        Table(
-            "Columns", headings, tuple(Row(tuple(record[field] for field in fields)) for record in records)
-        ),
+        Table("Columns", headings, rows),
         *map(Notice, dataset.notes),
         *(Notice(text, "warning") for text in _flagged(dataset)),
     ]

@@ -49,8 +49,7 @@ class Selection:
         """A group whose values are all missing is among them, so that it does not vanish unseen."""
         if not self.by:
             return np.zeros(1)
-        included = self.sample.dataset.included
-        values = self.by.values if included is None else self.by.values[included]
+        values = self.by.values[self.sample.dataset.passing]
         return np.unique(values[~np.isnan(values)])
 
     def groups(self) -> Iterator[tuple[str | None, Floats]]:
@@ -69,7 +68,7 @@ def select(dataset: Dataset, spec: DistributionSpec) -> Selection:
     if spec.column == spec.by:
         raise InputError(f"“{spec.column}” is the column to fit, so it cannot also form the groups.")
     column, by = dataset.column(spec.column), dataset.column(spec.by) if spec.by else None
-    included = np.ones(dataset.n_rows, bool) if dataset.included is None else dataset.included
+    included = dataset.passing
     complete = included.copy()
     for used in filter(None, (column, by)):
         refuse_text(dataset, used, included)

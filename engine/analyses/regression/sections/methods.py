@@ -125,13 +125,9 @@ def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if "vuong" in names:
         text = f"Vuong statistics{cite('Vuong 1989')} are given raw and with AIC and BIC corrections"
         text += cite("Desmarais and Harden 2013")
-        if _inflates(result):
+        if any(fit.model.structure.inflated for fit in result.fits):
             text += f", but were not used to decide on inflation{cite('Wilson 2015')}"
         yield f"{text}."
-
-
-def _inflates(result: RegressionResult) -> bool:
-    return any(fit.model.structure.inflated for fit in result.fits)
 
 
 def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:

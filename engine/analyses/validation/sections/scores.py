@@ -20,16 +20,12 @@ _MOST_COLUMNS, _MOST_PANELS = 8, 6
 _HEADINGS = (Heading("Method"), *SCORES)
 
 
-def _in_order(result: ValidationResult) -> list[Entry]:
-    return [*result.ranking, *(entry for entry in result.entries if entry.failed)]
-
-
 def _label(entry: Entry) -> str:
     return entry.method.short_label + (" (failed)" if entry.failed else "")
 
 
 def ranking_table(result: ValidationResult) -> Table:
-    entries = _in_order(result)
+    entries = [*result.ranking, *(entry for entry in result.entries if entry.failed)]
     rows = tuple(
         Row((_label(entry), *astuple(entry.test)), "strong" if entry is entries[0] else "plain")
         for entry in entries
