@@ -35,7 +35,6 @@ class Window(Protocol):
     @property
     def bench(self) -> Workbench: ...
     def shows_panel(self, name: str) -> bool: ...
-    def reset_layout(self) -> None: ...
     def show_manual(self) -> None: ...
     def show_about(self) -> None: ...
     def close(self) -> bool: ...
@@ -94,23 +93,15 @@ def _fill_examples(window: Window, menu: QMenu) -> None:
         add_item(menu, example.title, partial(window.commands.open_example, example))
 
 
-def _theme(choice: str, text: str) -> Action:
+def _theme(name: str, text: str) -> Action:
     return Action(
-        f"theme_{choice}",
-        text,
-        lambda w: w.theme.choose(choice),
-        enabled=_always,
-        checked=lambda w: w.theme.choice == choice,
+        f"theme_{name}", text, lambda w: w.theme.choose(name), (), _always, lambda w: w.theme.choice == name
     )
 
 
-def _panel(name: str, text: str, shortcut: str) -> Action:
+def _panel(name: str, text: str, keys: str) -> Action:
     return Action(
-        f"show_{name}",
-        text,
-        lambda w: w.bench.toggle(name),
-        (shortcut,),
-        checked=lambda w: w.shows_panel(name),
+        f"show_{name}", text, lambda w: w.bench.toggle(name), (keys,), checked=lambda w: w.shows_panel(name)
     )
 
 
@@ -173,7 +164,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
     "&View": (
         _panel("data", "&Data panel", "Ctrl+Shift+D"),
         _panel("model", "&Model panel", "Ctrl+Shift+M"),
-        Action("reset", "&Reset the layout", lambda w: w.reset_layout()),
+        Action("reset", "&Reset the layout", lambda w: w.bench.reset_layout()),
         None,
         Action("next_panel", "Next &panel", lambda w: w.bench.focus_next(), ("F6",)),
         Action("next_tab", "&Next tab of results", lambda w: w.bench.results.tabs.step(1),

@@ -16,6 +16,13 @@ T = TypeVar("T")
 _loading = threading.Lock()
 
 
+def delayed(parent: QObject, milliseconds: int, act: Callable[[], object]) -> QTimer:
+    """A timer that acts once, that long after it was last started."""
+    timer = QTimer(parent, singleShot=True, interval=milliseconds)
+    timer.timeout.connect(act)
+    return timer
+
+
 class Task(Progress):
     """The progress that work is given. `publish` hands a partial result to the window."""
 

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from PySide6.QtCore import QDir, QLockFile, QObject, QTimer
+from PySide6.QtCore import QDir, QLockFile, QObject
 
 from engine.errors import InputError
-from gui.jobs import Task
+from gui.jobs import Task, delayed
 from gui.session.files import PROJECT_SUFFIX, write_state
 from gui.session.state import State
 from gui.workspace import Workspace
@@ -68,8 +68,7 @@ class Recovery(QObject):
         self._copied: State | None = None
         self._adopted: list[Backup] = []
         self._warned = False
-        self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self.save_now)
+        self._timer = delayed(self, 0, self.save_now)
         workspace.state_changed.connect(self._follow)
         workspace.files.changed.connect(self._follow)
 

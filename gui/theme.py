@@ -118,11 +118,8 @@ class Theme(QObject):
             return
         self._applied = chosen
         size = self._app.font().pointSizeF()
-        sizes = {
-            "small": f"{size * 0.92:.1f}pt",
-            "large": f"{size * 1.2:.1f}pt",
-            "huge": f"{size * 2.3:.1f}pt",
-        }
+        scales = {"small": 0.92, "large": 1.2, "huge": 2.3}
+        sizes = {name: f"{size * scale:.1f}pt" for name, scale in scales.items()}
         self._app.setPalette(_palette(chosen))
         self._app.setStyleSheet(STYLE_SHEET.substitute(asdict(chosen), icons=ICONS.as_posix(), **sizes))
 

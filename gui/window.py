@@ -82,7 +82,7 @@ class Window(QMainWindow):
 
         bench = Workbench(self.workspace, self.menu_actions)
         self._screens.addWidget(bench)
-        bench.restore_layout(self.width())
+        bench.restore_layout()
         bench.arranged.connect(self._refresh)
         return bench
 
@@ -94,9 +94,6 @@ class Window(QMainWindow):
 
     def shows_panel(self, name: str) -> bool:
         return self._screens.currentWidget() is self.welcome or not self.bench.panels[name].isHidden()
-
-    def reset_layout(self) -> None:
-        self.bench.reset_layout(self.width())
 
     def show_manual(self) -> None:
         from gui.dialogs.manual import ManualDialog

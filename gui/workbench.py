@@ -127,15 +127,15 @@ class Workbench(QWidget):
             self._hidden.add(name)
             self._arrange()
 
-    def reset_layout(self, width: int) -> None:
+    def reset_layout(self) -> None:
         self._hidden.clear()
         self._arrange()
-        self._splitter.setSizes([round(share * width) for share in SHARES])
+        self._splitter.setSizes([round(share * self.window().width()) for share in SHARES])
 
-    def restore_layout(self, width: int) -> None:
+    def restore_layout(self) -> None:
         saved = QSettings().value("panels")
         if not (isinstance(saved, QByteArray) and self._splitter.restoreState(saved)):
-            self.reset_layout(width)
+            self.reset_layout()
         self._hidden = {name for name in HIDEABLE if QSettings().value(f"hidden/{name}", False, bool)}
         self._arrange()
 

@@ -6,8 +6,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 from engine.report.document import Notice
 from engine.wording import counted
 from gui.panels.model.forms import FORMS
-from gui.panels.results.page import MARGIN, Page
-from gui.panels.results.sections import Loader, result_request
+from gui.panels.results.page import MARGIN, Loader, Page, result_request
 from gui.panels.results.tabs import SectionTabs
 from gui.session.runner import Run, analyse
 from gui.session.state import Study

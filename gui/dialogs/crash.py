@@ -6,10 +6,10 @@ from datetime import datetime
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal, qVersion
-from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from engine import __version__
-from gui.widgets.basics import column, described, fixed_font, label, styled
+from gui.widgets.basics import code_box, column, described, label
 from gui.widgets.inputs import Button, button_box
 
 QUIET_MS = 3_000
@@ -19,9 +19,7 @@ class CrashDialog(QDialog):
     def __init__(self, details: str, log: Path | None, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Something went wrong")
-        self.details = described(styled(QPlainTextEdit(details, readOnly=True), "code"), "Details")
-        self.details.setFont(fixed_font())
-        self.details.setTabChangesFocus(True)
+        self.details = described(code_box(details), "Details")
         buttons = button_box(self, Button.Close)
         self.copy = buttons.addButton("Copy the details", buttons.ButtonRole.ActionRole)
         self.copy.clicked.connect(lambda: QApplication.clipboard().setText(self.details.toPlainText()))

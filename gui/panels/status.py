@@ -7,6 +7,7 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QProgressBar, QStatusBar
 
 from engine.wording import counted
+from gui.jobs import delayed
 from gui.session.files import PROJECT_SUFFIX
 from gui.widgets.basics import described, elided, frame, label, row, tool_button
 from gui.workspace import Workspace
@@ -33,8 +34,7 @@ class StatusBar(QStatusBar):
         self.addWidget(frame(line), 1)
         self._tick = QTimer(self, interval=TICK_MS)
         self._tick.timeout.connect(self._show_progress)
-        self._expiry = QTimer(self, singleShot=True, interval=NEWS_MS)
-        self._expiry.timeout.connect(lambda: self.tell(""))
+        self._expiry = delayed(self, NEWS_MS, lambda: self.tell(""))
         workspace.jobs.activity_changed.connect(self._follow_jobs)
         workspace.runner.changed.connect(self._count_rows)
         workspace.told.connect(self.tell)

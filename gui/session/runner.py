@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from engine.errors import InputError
-from gui.jobs import Jobs, Task
+from gui.jobs import Jobs, Task, delayed
 from gui.session.state import State, Study
 
 if TYPE_CHECKING:
@@ -79,8 +79,7 @@ class Runner(QObject):
         self._jobs = jobs
         self._study: Study | None = None
         self._runs: dict[int, Run] = {}
-        self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS)
-        self._timer.timeout.connect(self.start)
+        self._timer = delayed(self, SETTLE_MS, self.start)
         self.automatic = True
         self.error: InputError | None = None
         """Why the present spec cannot be run."""

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QLabel,
     QLayout,
     QMenu,
+    QPlainTextEdit,
     QPushButton,
     QToolButton,
     QVBoxLayout,
@@ -147,10 +148,12 @@ def bold(font: QFont) -> QFont:
     return heavier
 
 
-def fixed_font() -> QFont:
+def code_box(text: str = "") -> QPlainTextEdit:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
     font.setPointSizeF(QApplication.font().pointSizeF())
-    return font
+    made = styled(QPlainTextEdit(text, readOnly=True, tabChangesFocus=True), "code")
+    made.setFont(font)
+    return made
 
 
 def _filled(layout: L, items: tuple[Item, ...], spacing: int, margins: Margins, grow: Sequence[int]) -> L:

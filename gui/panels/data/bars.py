@@ -1,13 +1,13 @@
 """The bars above the table: Find, and the notices that lead to cells that need correcting, or may."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
 from engine.data.dataset import Column
 from engine.data.editing.edits import DeclareMissing, MarkBadMissing
 from engine.wording import quoted
-from gui.jobs import Jobs
+from gui.jobs import Jobs, delayed
 from gui.panels.data.lookups import Match, find
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel, fault
@@ -27,8 +27,7 @@ class FindBar(QWidget):
         self._data, self._table, self._jobs = model, table, jobs
         self.field = described(QLineEdit(placeholderText="Value or column name"), "Find in the data")
         self.tally = described(label(look="note"), "Matches")
-        self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
-        self._timer.timeout.connect(lambda: self.search(0))
+        self._timer = delayed(self, _SETTLE_MS, lambda: self.search(0))
         self.field.textEdited.connect(lambda: self._timer.start())
         back = tool_button("up", "Previous match (Shift+Enter)", lambda: self.search(-1))
         on = tool_button("down", "Next match (Enter)", lambda: self.search(1))

@@ -97,17 +97,17 @@ class CellDelegate(QStyledItemDelegate):
         shades, rect, state = colours(), option.rect, option.state
         bad, left_out = position in column.bad_cells, self._data.left_out(position)
         if state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(rect, QColor(shades.accent_wash))
+            painter.fillRect(rect, shades.accent_wash)
         elif bad or left_out:
-            painter.fillRect(rect, QColor(shades.error_wash if bad else shades.window))
+            painter.fillRect(rect, shades.error_wash if bad else shades.window)
         dim = left_out or math.isnan(column.values[position])
         colour = shades.error if bad else shades.faint if dim else shades.text
         area, align = rect.adjusted(PAD, 0, -PAD + 1, 0), _RIGHT if column.is_numeric else _LEFT
         _write(painter, area, brief(column, position), option.font, colour, align)
         if bad:
-            painter.fillRect(rect.left(), rect.top(), 3, rect.height(), QColor(shades.error))
+            painter.fillRect(rect.left(), rect.top(), 3, rect.height(), shades.error)
         if state & QStyle.StateFlag.State_HasFocus:
-            painter.setPen(QColor(shades.accent))
+            painter.setPen(shades.accent)
             painter.drawRect(rect.adjusted(0, 0, -1, -1))
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
@@ -140,15 +140,15 @@ def selected_spans(table: QTableView) -> list[QItemSelectionRange]:
 
 
 def _paint_ground(painter: QPainter, rect: QRect, current: bool) -> None:
-    painter.fillRect(rect, QColor(colours().accent_wash if current else colours().stripe))
-    painter.setPen(QColor(colours().line))
+    painter.fillRect(rect, colours().accent_wash if current else colours().stripe)
+    painter.setPen(colours().line)
     painter.drawLine(rect.topRight(), rect.bottomRight())
     painter.drawLine(rect.bottomLeft(), rect.bottomRight())
 
 
 def _write(painter: QPainter, rect: QRect, text: str, font: QFont, colour: str, align: int = _LEFT) -> None:
     painter.setFont(font)
-    painter.setPen(QColor(colour))
+    painter.setPen(colour)
     shown = QFontMetrics(font).elidedText(text, Qt.TextElideMode.ElideRight, rect.width())
     painter.drawText(rect, align | Qt.TextFlag.TextSingleLine, shown)
 

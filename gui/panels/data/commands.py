@@ -55,6 +55,7 @@ def _offer(
 class Commands:
     def __init__(self, workspace: Workspace, model: DataModel, table: DataTable) -> None:
         self._workspace, self._data, self._table = workspace, model, table
+        self._refuse = workspace.refused.emit
 
     def fill_column_menu(self, menu: QMenu) -> None:
         if (column := self._table.column) is None:
@@ -119,7 +120,7 @@ class Commands:
         try:
             block = [line or [""] for line in csv.reader(io.StringIO(text, newline=""), "excel-tab")]
         except csv.Error:
-            self._workspace.refused.emit("What was copied is not a block of cells.")
+            self._refuse("What was copied is not a block of cells.")
             return
         top, left = min(span.top() for span in spans), min(span.left() for span in spans)
         height, width = len(block), max(map(len, block))
@@ -127,8 +128,7 @@ class Commands:
             self._fill_selection(block[0][0])
         elif top + height > self._data.rowCount() or left + width > self._data.columnCount():
             size = f"{counted(height, 'row')} by {counted(width, 'column')}"
-            message = f"The copied cells, {size}, would run past the edge of the table. {_AS_NEW_DATA}"
-            self._workspace.refused.emit(message)
+            self._refuse(f"The copied cells, {size}, would run past the edge of the table. {_AS_NEW_DATA}")
         else:
             self._set_cells(
                 {(row, at): cell for row, line in enumerate(block, top) for at, cell in enumerate(line, left)}
@@ -143,8 +143,7 @@ class Commands:
         (runs, places), dataset, order = self._table.selected(), self._data.dataset, self._data.order
         height = sum(map(len, runs))
         if height * len(places) > MAX_COPIED_CELLS:
-            message = f"At most {MAX_COPIED_CELLS:,} cells can be copied. Export the data instead."
-            self._workspace.refused.emit(message)
+            self._refuse(f"At most {MAX_COPIED_CELLS:,} cells can be copied. Export the data instead.")
             return
 
         def work(task: Task) -> str:
@@ -158,8 +157,7 @@ class Commands:
 
     def _too_many(self, cells: int) -> bool:
         if cells > MAX_CELLS_BY_HAND:
-            message = f"At most {MAX_CELLS_BY_HAND:,} cells can be changed at once. {_AS_NEW_DATA}"
-            self._workspace.refused.emit(message)
+            self._refuse(f"At most {MAX_CELLS_BY_HAND:,} cells can be changed at once. {_AS_NEW_DATA}")
         return cells > MAX_CELLS_BY_HAND
 
     def _fill_selection(self, text: str) -> None:

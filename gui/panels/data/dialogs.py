@@ -1,7 +1,7 @@
 """Dialogs that make one edit each. An edit is tried in the background, so its effect shows before OK."""
 
 import numpy as np
-from PySide6.QtCore import QItemSelectionModel, QModelIndex, QStringListModel, Qt, QTimer
+from PySide6.QtCore import QItemSelectionModel, QModelIndex, QStringListModel, Qt
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QListView, QWidget
 
 from engine.data.dataset import Column, Dataset
@@ -19,6 +19,7 @@ from engine.data.editing.expression_syntax import quote_name, quote_text
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
 from engine.wording import counted, quoted
+from gui.jobs import delayed
 from gui.widgets.basics import Item, column, described, label, restyle, row, styled
 from gui.widgets.inputs import Button, button_box
 from gui.workspace import Workspace
@@ -106,8 +107,7 @@ class EditDialog(Dialog):
         self.status = Status()
         self.buttons = button_box(self, Button.Ok | Button.Cancel)
         self.buttons.button(Button.Ok).setText(verb)
-        self._timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
-        self._timer.timeout.connect(self._try)
+        self._timer = delayed(self, _SETTLE_MS, self._try)
 
     def make_edit(self) -> Edit:
         """Raises InputError, saying what to do, while the form is incomplete."""

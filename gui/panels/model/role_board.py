@@ -6,7 +6,6 @@ from functools import partial
 from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import (
     QAction,
-    QColor,
     QContextMenuEvent,
     QDragEnterEvent,
     QDragLeaveEvent,
@@ -71,6 +70,7 @@ class NameList(QListWidget):
 
 class _Columns(NameList):
     chosen = Signal()
+    """The selected columns were double-clicked, or Enter was pressed."""
 
     def selected_names(self) -> list[str]:
         return [item.text() for item in sorted(self.selectedItems(), key=self.row) if not item.isHidden()]
@@ -88,9 +88,6 @@ class _Columns(NameList):
 
 
 class ColumnList(QWidget):
-    chosen = Signal()
-    """The selected columns were double-clicked, or Enter was pressed."""
-
     def __init__(self) -> None:
         super().__init__()
         self._shown: list[tuple[str, str, str]] = []
@@ -103,8 +100,7 @@ class ColumnList(QWidget):
         self.search.returnPressed.connect(self._choose_found)
         self.search.installEventFilter(self)
         UndoPasser(self.search, lambda: bool(self.search.text()))
-        self.view.itemDoubleClicked.connect(self.chosen)
-        self.view.chosen.connect(self.chosen)
+        self.view.itemDoubleClicked.connect(self.view.chosen)
 
     def show_dataset(self, dataset: Dataset) -> None:
         shown = [(one.name, one.kind.value, one.label) for one in dataset.columns]
@@ -140,7 +136,7 @@ class ColumnList(QWidget):
             self.view.setCurrentRow(best)
 
     def _choose_found(self) -> None:
-        self.chosen.emit()
+        self.view.chosen.emit()
         self.search.clear()
 
 
@@ -265,7 +261,7 @@ class RoleBox(NameList):
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
             if not self._terms:
-                painter.setPen(QColor(colours().muted))
+                painter.setPen(colours().muted)
                 box = self.viewport().rect().adjusted(4, 3, -2, 0)
                 wrap = Qt.TextFlag.TextWordWrap.value if self.role.lines > 1 else 0
                 painter.drawText(box, wrap, self.role.placeholder)
@@ -312,7 +308,7 @@ class RoleBoard(Part):
         self.setLayout(row(self.columns, boxes, spacing=10, grow=[0, 1]))
         self.setFocusProxy(self.columns)
         self.columns.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        self.columns.chosen.connect(self._send_where_wanted)
+        self.columns.view.chosen.connect(self._send_where_wanted)
 
     def refresh(self) -> None:
         if self._workspace.dataset:

@@ -22,10 +22,10 @@ from gui.widgets import prompts
 from gui.widgets.basics import (
     add_item,
     button,
+    code_box,
     column,
     described,
     elided,
-    fixed_font,
     label,
     literal,
     restyle,
@@ -133,8 +133,7 @@ class OfferView(BlockView):
 class CodeView(BlockView):
     def build(self) -> None:
         self._caption = label(look="strong", wrap=True)
-        self._code = styled(QPlainTextEdit(readOnly=True, tabChangesFocus=True), "code")
-        self._code.setFont(fixed_font())
+        self._code = code_box()
         self._code.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
         self.copy_button = tool_button("copy", "Copy the code", self._copy, "Copy")
         self.setLayout(column(row(self._caption, self.copy_button), self._code, spacing=4))

@@ -1,6 +1,5 @@
 """A live plot: drag to zoom, double-click to see it whole, click a point to find its row."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias, cast
@@ -8,7 +7,7 @@ from typing import TypeAlias, cast
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.transforms import Affine2D, Transform
-from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -16,7 +15,7 @@ from engine.arrays import Floats, Indices
 from engine.plots.chart import Chart, Points
 from engine.plots.draw import DRAWING, chart_height, draw_chart
 from engine.progress import Progress
-from gui.jobs import Jobs
+from gui.jobs import Jobs, delayed
 from gui.theme import colours, is_dark
 
 PIXELS_PER_INCH = 104
@@ -33,7 +32,6 @@ _KEY_PANS: dict[int, tuple[int, int]] = {
     Qt.Key.Key_Up: (0, -1),
     Qt.Key.Key_Down: (0, 1),
 }
-_numbers = itertools.count()
 
 
 @dataclass(frozen=True)
@@ -113,14 +111,13 @@ class Canvas(QWidget):
     def __init__(self, jobs: Jobs) -> None:
         super().__init__()
         self._jobs = jobs
-        self._job = f"plot {next(_numbers)}"
+        self._job = f"plot {id(self)}"
         self.chart = Chart(())
         self.picture: Picture | None = None
         self.zoom: dict[int, Limits] = {}
         self._asked: tuple[int, Viewing] | None = None
         self._drag: tuple[int, QPointF, QPointF] | None = None
-        self._timer = QTimer(self, singleShot=True, interval=SETTLE_MS)
-        self._timer.timeout.connect(self.draw)
+        self._timer = delayed(self, SETTLE_MS, self.draw)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
@@ -178,8 +175,8 @@ class Canvas(QWidget):
                 painter.drawImage(QRectF(QPointF(), size), self.picture.image)
                 painter.setOpacity(1)
             else:
-                painter.fillRect(self.rect(), QColor(look.stripe))
-            painter.setPen(QColor(look.accent))
+                painter.fillRect(self.rect(), look.stripe)
+            painter.setPen(look.accent)
             if self.hasFocus() and self.window().testAttribute(Qt.WidgetAttribute.WA_KeyboardFocusChange):
                 painter.drawRect(self.rect().adjusted(0, 0, -1, -1))
             if self._drag:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
@@ -12,8 +12,8 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.options import Spec
 from engine.report.document import Offer
 from engine.structures.catalogue import MODELS
-from gui.panels.results.page import MARGIN, Page
-from gui.panels.results.sections import DESCRIBE, Loader, describe_request, result_request
+from gui.jobs import delayed
+from gui.panels.results.page import DESCRIBE, MARGIN, Loader, Page, describe_request, result_request
 from gui.panels.results.tabs import SectionTabs
 from gui.session.runner import Run
 from gui.theme import colours
@@ -68,8 +68,7 @@ class ResultsPanel(QFrame):
         self._run: Run | None = None
         self._message: tuple[object, ...] | None = None
         self._impatient = False
-        self._patience = QTimer(self, singleShot=True, interval=PATIENCE_MS)
-        self._patience.timeout.connect(self._lose_patience)
+        self._patience = delayed(self, PATIENCE_MS, self._lose_patience)
         self.loader = Loader(workspace.jobs, self)
         self.focus = described(
             ComboBox(17), "Model shown in detail", "Whose estimates, effects and checks to show."

@@ -182,11 +182,11 @@ class _Header(QHeaderView):
 
     def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
         look, grid = colours(), self._view.text.grid
-        painter.fillRect(rect, QColor(look.paper))
-        painter.fillRect(rect.x(), rect.top(), rect.width(), 1, QColor(look.text))
-        painter.fillRect(rect.x(), rect.bottom(), rect.width(), 1, QColor(look.faint))
+        painter.fillRect(rect, look.paper)
+        painter.fillRect(rect.x(), rect.top(), rect.width(), 1, look.text)
+        painter.fillRect(rect.x(), rect.bottom(), rect.width(), 1, look.faint)
         painter.setFont(self._view.arrangement.font)
-        painter.setPen(QColor(look.muted))
+        painter.setPen(look.muted)
         flags = (_RIGHT if grid.numeric[section] else _LEFT) | Qt.AlignmentFlag.AlignBottom.value
         inset = self._view.arrangement.inset(section, grid.titles[section])
         painter.drawText(rect.adjusted(PAD_X, 0, -PAD_X - inset, -PAD_Y - 2), flags, grid.titles[section])
@@ -201,11 +201,11 @@ class _Delegate(QStyledItemDelegate):
         view, look, column = self._view, colours(), index.column()
         row, rect = view.text.grid.rows[index.row()], option.rect
         if option.state & QStyle.StateFlag.State_HasFocus:
-            painter.fillRect(rect, QColor(look.hover))
+            painter.fillRect(rect, look.hover)
         elif row.style == "strong":
-            painter.fillRect(rect, QColor(look.accent_wash))
+            painter.fillRect(rect, look.accent_wash)
         elif row.style == "plain" and index.row() % 2:
-            painter.fillRect(rect, QColor(look.stripe))
+            painter.fillRect(rect, look.stripe)
         if column >= len(row.cells):
             return
         cell, box = row.cells[column], rect.adjusted(PAD_X, PAD_Y, -PAD_X, 0)
@@ -214,7 +214,7 @@ class _Delegate(QStyledItemDelegate):
         offer = view.text.offers.get((index.row(), column))
         font.setUnderline(offer is not None)
         painter.setFont(font)
-        painter.setPen(QColor(look.accent if offer else look.faint if cell.value is None else look.text))
+        painter.setPen(look.accent if offer else look.faint if cell.value is None else look.text)
         if numeric and cell.is_number:
             whole, tail = split_for_alignment(cell.text)
             point = box.right() + 1 - view.arrangement.tails[column]
@@ -287,7 +287,7 @@ class TableView(QTableView):
             if self.pinned_width:
                 self._paint_pinned(painter, event.rect())
             bottom = self.viewport().height() - 1
-            painter.fillRect(0, bottom, self.horizontalHeader().length(), 1, QColor(colours().text))
+            painter.fillRect(0, bottom, self.horizontalHeader().length(), 1, colours().text)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         over_offer = self._model.offer(self.indexAt(event.position().toPoint()))
@@ -320,7 +320,7 @@ class TableView(QTableView):
             painter.fillRect(option.rect, paper)
             self.itemDelegate().paint(painter, option, self._model.index(position, 0))
             if not group:
-                painter.fillRect(self.pinned_width, top, 1, option.rect.height(), QColor(colours().edge))
+                painter.fillRect(self.pinned_width, top, 1, option.rect.height(), colours().edge)
 
     def _arrange(self, width: int) -> None:
         self._arranged_for = width
