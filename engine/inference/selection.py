@@ -60,7 +60,9 @@ def _price(fit: Fit, k_from_data: bool) -> float:
     model = fit.model
     price = _PRICE_OF_TRUNCATION if model.structure is ZERO_TRUNCATED else 0.0
     if model.family.dispersion:
-        price += chdtri(1, DISPERSION_LEVEL) + (0.0 if model.family.is_usual else _PRICE_OF_A_RARER_FAMILY)
+        price += chdtri(1, DISPERSION_LEVEL)
+    if not model.family.is_usual:
+        price += _PRICE_OF_A_RARER_FAMILY
     for part in model.structure.spikes:
         # Bonferroni's correction, for a k that could have been any of the counts.
         candidates = len(fit.sample.tally.values) if k_from_data and part == K else 1

@@ -25,7 +25,7 @@ ROWS_SEARCHED = 100_000
 
 @dataclass(frozen=True)
 class Control:
-    """The control for one field of the spec: a list of its choices or of the columns, or else a number."""
+    """The control for one field of the spec: a list of its choices or of the columns, or a whole number."""
 
     field: str
     title: str = ""
@@ -101,15 +101,16 @@ class OptionGroup(Part):
                 altered.append(control.title)
             if isinstance(widget, SpinBox):
                 widget.show_value(min(value or 0, LARGEST_NUMBER))
-            elif option.choices:
-                widget.offer([(words, choice) for choice, words in option.choices.items()], value)
+            elif not option.column:
+                choices = option.choices or {False: "No", True: "Yes"}
+                widget.offer([(words, choice) for choice, words in choices.items()], value)
             elif dataset:
                 widget.offer_names("None", (one.name for one in dataset.columns if control.suits(one)), value)
         self.fold.summary.setText(f"{len(altered)} set" if len(altered) > 1 else "".join(altered))
 
     def _input(self, control: Control) -> ComboBox | SpinBox:
         option = self._options[control.field]
-        if option.choices or option.column:
+        if option.choices or option.column or isinstance(option.default, bool):
             combo = ComboBox()
             combo.activated.connect(lambda: self._set(control, combo.value))
             return combo

@@ -17,6 +17,8 @@ from engine.project.storage import load_project
 
 FOLDER = Path(__file__).with_name("version-1")
 NOT_RESULTS = {"seconds", "setup_seconds", "notes"}
+LATER_TESTS = ()
+"""The names of tests that have been added since, which the saved results cannot hold."""
 
 
 def leaves(value, path=()):
@@ -25,6 +27,8 @@ def leaves(value, path=()):
         for key in value.keys() - NOT_RESULTS:
             yield from leaves(value[key], (*path, key))
     elif isinstance(value, list):
+        if path[-1] == "tests":
+            value = [test for test in value if test["name"] not in LATER_TESTS]
         yield path, len(value)
         for place, item in enumerate(value):
             yield from leaves(item, (*path, place))

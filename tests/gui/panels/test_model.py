@@ -3,6 +3,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QDropEvent
 
 from gui.mime import pack_columns
+from gui.panels.model.options import Control, OptionGroup
 
 Key, LEFT, CONTROL = Qt.Key, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
 
@@ -121,3 +122,14 @@ def test_the_formula_box_grows_and_shrinks_to_show_its_text(opened, qtbot):
     qtbot.waitUntil(lambda: editor.height() > one_line)
     editor.setPlainText("visits ~ age")
     qtbot.waitUntil(lambda: editor.height() == one_line)
+
+
+def test_an_option_that_is_on_or_off_is_offered_as_yes_or_no(opened, qtbot):
+    group = OptionGroup(opened.workspace, "Options", [Control("effects")])
+    qtbot.addWidget(group)
+    group.refresh()
+    box = group.inputs["effects"]
+    assert box.currentText() == "No"
+    qtbot.keyClick(box, Key.Key_Down)
+    assert box.currentText() == "Yes"
+    assert opened.workspace.spec.effects is True
