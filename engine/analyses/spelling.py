@@ -23,7 +23,7 @@ def formula_for(dataset: Dataset, text: str) -> str:
 
     def respelt(side: Side) -> Side:
         terms = (tuple(replace(f, column=name_in(dataset, f.column)) for f in term) for term in side.terms)
-        return replace(side, terms=tuple(terms))
+        return replace(side, terms=tuple(terms), fixed=tuple(name_in(dataset, name) for name in side.fixed))
 
     typed = parse_formula(text)
     known = Formula(name_in(dataset, typed.outcome), respelt(typed.count), typed.zero and respelt(typed.zero))
@@ -35,7 +35,8 @@ def agreeing_on_names(dataset: Dataset, spec: Spec) -> tuple[Dataset, Spec]:
     if isinstance(spec, ModelSpec):
         formula = parse_formula(spec.formula)
         written = {
-            name_in(dataset, name): cell_text(name) for name in (*formula.predictors[::-1], formula.outcome)
+            name_in(dataset, name): cell_text(name)
+            for name in (*formula.groups, *formula.predictors[::-1], formula.outcome)
         }
         columns = tuple(replace(own, name=written.get(own.name, own.name)) for own in dataset.columns)
         dataset = replace(dataset, columns=columns)

@@ -103,14 +103,17 @@ def term_name(term: Term) -> str:
 class Side:
     terms: tuple[Term, ...] = ()
     intercept: bool = True
+    fixed: tuple[str, ...] = ()
+    """The columns in `fe()`, which have a fixed effect for each value."""
 
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(factor.column for term in self.terms for factor in term))
 
     def __str__(self) -> str:
-        terms = " + ".join(":".join(map(str, term)) for term in self.terms)
-        return (terms or "1") + ("" if self.intercept else " - 1")
+        terms = [":".join(map(str, term)) for term in self.terms]
+        terms += [f"fe({quote(column)})" for column in self.fixed]
+        return (" + ".join(terms) or "1") + ("" if self.intercept else " - 1")
 
 
 @dataclass(frozen=True)
@@ -125,13 +128,18 @@ class Formula:
         return tuple(dict.fromkeys(self.count.columns + (self.zero.columns if self.zero else ())))
 
     @property
+    def groups(self) -> tuple[str, ...]:
+        """The columns that put rows in groups."""
+        return self.count.fixed
+
+    @property
     def factors(self) -> tuple[Factor, ...]:
         terms = self.count.terms + (self.zero.terms if self.zero else ())
         return tuple(dict.fromkeys(factor for term in terms for factor in term))
 
     def columns(self, spec: ModelSpec) -> tuple[str, ...]:
         """Every column that the analysis uses; a row with a gap in one of them is left out."""
-        return tuple(dict.fromkeys([self.outcome, *self.predictors, *spec.role_columns]))
+        return tuple(dict.fromkeys([self.outcome, *self.predictors, *self.groups, *spec.role_columns]))
 
     def __str__(self) -> str:
         return f"{quote(self.outcome)} ~ {self.count}" + (f" | {self.zero}" if self.zero else "")

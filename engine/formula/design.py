@@ -165,6 +165,8 @@ class Designs:
 
 
 def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
+    if formula.count.fixed:
+        raise InputError("This version cannot fit fe() terms yet.")
     terms = (*formula.count.terms, *((factor,) for factor in sample.derived))
     formula = replace(formula, count=replace(formula.count, terms=terms))
     offsets = (

@@ -8,9 +8,11 @@ from engine.formula.description import BARE_NAME, NUMBER, Factor, Formula, Side,
 
 MAX_TERMS = 2_000
 MAX_NESTING = 20
+MAX_FIXED = 3
 
 _TOKEN = re.compile(rf"`(?:[^`]|``)*`|{BARE_NAME}|\*\*|\S")
-_FUNCTIONS = "log(x), sqrt(x), I(x**2) and C(x)"
+_FUNCTIONS = "log(x), sqrt(x), I(x**2), C(x) and fe(group)"
+_FIXED_ALONE = "A fixed effect is a term of its own, joined by +, as in y ~ x + fe(firm) + fe(year)."
 
 
 def parse_formula(text: str) -> Formula:
@@ -37,6 +39,7 @@ class _Parser:
         self._tokens: list[str] = ["", *reversed(_TOKEN.findall(text))]
         self._previous = ""
         self._depth = 0
+        self._fixed: list[str] = []
 
     def formula(self) -> Formula:
         if "~" not in self._tokens or self._next == "~":
@@ -48,17 +51,32 @@ class _Parser:
         count = self._side()
         zero = self._side() if self._accept("|") else None
         self._expect("")
+        if zero and count.fixed + zero.fixed:
+            raise InputError(
+                f"fe({quote((count.fixed + zero.fixed)[0])}) is for models without a zero part. "
+                "Take out the | and what follows it, or use the column as an ordinary category."
+            )
         return Formula(outcome, count, zero)
 
     def _side(self) -> Side:
         terms = self._sum([()])
-        return Side(tuple(sorted(filter(None, terms), key=len)), intercept=() in terms)
+        fixed, self._fixed = tuple(dict.fromkeys(self._fixed)), []
+        if len(fixed) > MAX_FIXED:
+            raise InputError(
+                f"A formula takes up to {MAX_FIXED} fe() terms, and fe({quote(fixed[MAX_FIXED])}) is one "
+                "more. Use the column with the fewest values as an ordinary category."
+            )
+        # Fixed effects hold the intercept, so “- 1” has nothing to take away.
+        return Side(tuple(sorted(filter(None, terms), key=len)), () in terms or bool(fixed), fixed)
 
     def _sum(self, terms: list[Term]) -> list[Term]:
         sign = self._accept("-") or "+"
         while sign:
             if sign == "+" and self._accept("0"):
                 sign, operand = "-", list[Term]([()])
+            elif sign == "+" and not self._depth and self._tokens[-2:] == ["(", "fe"]:
+                self._fixed.append(self._fixed_effect())
+                operand = []
             else:
                 operand = self._product()
             if sign == "+":
@@ -68,6 +86,19 @@ class _Parser:
                 terms = [term for term in terms if frozenset(term) not in removed]
             sign = self._accept("+", "-")
         return _distinct(terms)
+
+    def _fixed_effect(self) -> str:
+        self._expect("fe")
+        self._expect("(")
+        column = self._column() if self._next != ")" else ""
+        if not (column and self._accept(")")):
+            raise InputError(
+                "fe() takes one column, as in fe(firm). For two columns, write fe(firm) + fe(year); "
+                "for their combinations, add a computed column."
+            )
+        if self._next in (":", "*"):
+            raise InputError(f"fe({quote(column)}) cannot be part of an interaction. {_FIXED_ALONE}")
+        return column
 
     def _product(self) -> list[Term]:
         terms = self._interaction()
@@ -98,6 +129,10 @@ class _Parser:
 
     def _call(self, function: str) -> Factor:
         transforms: dict[str, Transform] = {"log": "log", "sqrt": "sqrt", "I": "power", "C": "C"}
+        if function == "fe":
+            raise InputError(
+                f"fe() cannot be in brackets or an interaction, or follow a minus. {_FIXED_ALONE}"
+            )
         if function not in transforms:
             raise InputError(
                 f"A formula cannot call “{function}”. It knows {_FUNCTIONS}. "

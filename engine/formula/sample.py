@@ -168,7 +168,7 @@ def _nothing_left(columns: list[Column], included: Mask) -> InputError:
 
 
 def _check_roles(dataset: Dataset, formula: Formula, spec: ModelSpec) -> None:
-    if formula.outcome in (*formula.predictors, spec.exposure, spec.offset, spec.weights):
+    if formula.outcome in (*formula.predictors, *formula.groups, spec.exposure, spec.offset, spec.weights):
         raise InputError(f"“{formula.outcome}” is the outcome, so it cannot have another role too.")
     roles = {
         "The outcome": formula.outcome,
