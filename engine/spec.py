@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 from engine.options import Group, Spec, column_option, option
 
 DEFAULT_MODELS = ("poisson", "nb2", "zi-poisson", "zi-nb2")
+DEFAULT_WITH_FIXED_EFFECTS = ("poisson", "nb2")
 ALL_MODELS = "all"
 
 LinkName: TypeAlias = Literal["logit", "probit"]

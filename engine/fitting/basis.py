@@ -161,26 +161,15 @@ class _DenseColumns:
             for term, span in design.spans():
                 term.at(part).write(block[span])
             block -= self._centres[:, None]
-            pieces = range(0, part.n_rows, _QR_ROWS)
-            return np.vstack([_triangle(block[:, i : i + _QR_ROWS].T) for i in pieces])
+            return stacked_roots(block.T)
 
         self._root = np.vstack(map_blocks(build, self._blocks, len(order), progress)) / np.sqrt(len(order))
 
     def whiten(self, wanted: Mask) -> tuple[Mask, Floats]:
         """Which of the wanted columns are kept, and the map from the new coordinates to coefficients."""
-        kept, root = wanted.copy(), _triangle(self._root)
+        root = _triangle(self._root)
         spread = np.linalg.norm(root[int(self._centred) :], axis=0)
-        floor = np.maximum(_LEFT_OF_SPREAD * spread, _LEFT_OF_SIZE * np.abs(self._centres))
-        while True:
-            triangle = _triangle(root[:, kept])
-            left = np.zeros(kept.sum())
-            left[: min(triangle.shape)] = np.abs(np.diag(triangle))
-            dependent = np.flatnonzero(kept)[left <= floor[kept]]
-            if not dependent.size:
-                break
-            kept[dependent[0]] = False
-        transform = np.zeros((len(kept), kept.sum()))
-        transform[kept] = solve_triangular(triangle, np.eye(kept.sum()))
+        kept, transform = whitening(root, wanted, spread, self._centres)
 
         def rotate(rows: slice) -> None:
             self.values[: kept.sum(), rows] = transform.T @ self.values[:, rows]
@@ -189,6 +178,27 @@ class _DenseColumns:
         self.values = self.values[: kept.sum()]
         transform[:1] -= self._centres @ transform
         return kept, transform
+
+
+def stacked_roots(matrix: Floats) -> Floats:
+    """A short matrix with the same cross-products, found in pieces that fit the cache."""
+    return np.vstack([_triangle(matrix[i : i + _QR_ROWS]) for i in range(0, len(matrix), _QR_ROWS)])
+
+
+def whitening(root: Floats, wanted: Mask, spread: Floats, centres: Floats) -> tuple[Mask, Floats]:
+    """Which wanted columns of `root` are not combinations of earlier ones, and the map that whitens them."""
+    kept, floor = wanted.copy(), np.maximum(_LEFT_OF_SPREAD * spread, _LEFT_OF_SIZE * np.abs(centres))
+    while True:
+        triangle = _triangle(root[:, kept])
+        left = np.zeros(kept.sum())
+        left[: min(triangle.shape)] = np.abs(np.diag(triangle))
+        dependent = np.flatnonzero(kept)[left <= floor[kept]]
+        if not dependent.size:
+            break
+        kept[dependent[0]] = False
+    transform = np.zeros((len(kept), kept.sum()))
+    transform[kept] = solve_triangular(triangle, np.eye(kept.sum()))
+    return kept, transform
 
 
 def _triangle(matrix: Floats) -> Floats:

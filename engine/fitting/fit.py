@@ -19,6 +19,7 @@ from engine.fitting.coordinates import Coordinates, consecutive
 from engine.fitting.covariance import Covariance, Errors, Wald
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.estimate import Estimate, State
+from engine.fitting.fixed_effects import FixedEffects
 from engine.formula.description import Factor
 from engine.formula.design import CONSTANT, Design, Designs
 from engine.formula.sample import Frame, Sample
@@ -114,6 +115,7 @@ class Fit(ABC):
     covariance: Covariance
     is_spurious: bool = False
     """Whether an inflation part only singles out a few rows."""
+    fixed: FixedEffects | None = None
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
 
@@ -220,6 +222,19 @@ class Fit(ABC):
             parts[COUNT] += offset
         at = Predictors(parts, own[DISPERSION][0] if DISPERSION in own else 0.0)
         return Predictive(self.limit.distribution(self.k, self.link), at)
+
+    def predictor_change(self, part: str, frame: Frame, change: Floats) -> Floats:
+        """What this change of a part's coefficients does to its linear predictor. Fixed effects follow it."""
+        direct = self.design(part).times(frame, change)
+        if not self.fixed:
+            return direct
+        rows = self.fixed.at(frame)
+        return direct * rows.is_finite + rows.total(self.fixed.following[:, self.spans[part]] @ change)
+
+    @property
+    def level_error(self) -> float:
+        """The relative error that fixed effects give an average mean, beside that from `parameters`."""
+        return math.sqrt(self.fixed.average_variance(self.covariance.is_robust)) if self.fixed else 0.0
 
     def whitened(self, gradients: Floats) -> Floats:
         """Gradients in `parameters`, one a line, as `covariance` takes them.

@@ -39,6 +39,11 @@ def fit_model(
 def why_not(estimator: Estimator, model: Model, k: int | None) -> str | None:
     """Why a model does not apply to these data, if it does not."""
     zeros = estimator.sample.tally.zeros
+    if estimator.designs.fixed and model.structure is not PLAIN:
+        return (
+            f"fe({next(iter(estimator.designs.fixed))}) is for plain models, not {model.structure.label} "
+            "ones. Choose a plain family, or use the column as an ordinary category."
+        )
     if zeros and not model.distribution().allows_zero:
         return (
             f"A zero-truncated model allows no zeros, but the outcome has {zeros:,}. "
@@ -57,11 +62,16 @@ def too_many_parameters(estimator: Estimator, model: Model, progress: Progress) 
         model.structure is PLAIN
         and not model.family.dispersion
         and bool(estimator.designs.offsets)
+        and not estimator.designs.fixed
         and n <= LARGEST_SATURATED_TABLE
     )
     if needed < n or (is_table and estimator.designs.count.width == n):
         return None
+    hint = widest_term_hint(estimator.designs.count)
+    if fixed := estimator.designs.fixed:
+        widest = max(fixed, key=lambda column: len(fixed[column].values))
+        hint = f"fe({widest}) takes one for each value of “{widest}”, so its values must repeat."
     return (
         f"The {model.label} model has {needed:,} parameters and there are only {n:,} observations; it needs "
-        f"more observations than parameters. {widest_term_hint(estimator.designs.count)}"
+        f"more observations than parameters. {hint}"
     )

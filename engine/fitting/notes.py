@@ -17,7 +17,18 @@ _BEYOND_THE_DATA = 1_000
 
 def notes_on(fit: Fit) -> tuple[str, ...]:
     notes = [*_lost_spikes(fit), *_dispersion_edge(fit), *_parts(fit), *_spurious(fit), *_runaway(fit)]
-    return tuple(dict.fromkeys(notes))
+    return tuple(dict.fromkeys([*notes, *_only_zeros(fit)]))
+
+
+def _only_zeros(fit: Fit) -> Iterator[str]:
+    for own in fit.fixed.groupings if fit.fixed else ():
+        if count := int(own.only_zeros.sum()):
+            rows = counted(int(fit.sample.total(own.only_zeros[own.codes])), "row")
+            yield (
+                f"The outcome is always 0 in {count:,} of the {own.count:,} levels of “{own.column}” "
+                f"({rows}). Such a level’s effect is infinite, so its rows are fitted exactly and say "
+                "nothing about the predictors; the estimates stand."
+            )
 
 
 def _extra(fit: Fit, part: str) -> str:
@@ -96,10 +107,13 @@ def _parts(fit: Fit) -> Iterator[str]:
     for part in fit.model.parts:
         own = [estimate for estimate in fit.estimates if estimate.part == part]
         if names := _named(own, "collinear"):
-            yield (
-                f"{quoted_list(names)} {'is' if len(names) == 1 else 'are'} left out as collinear: "
-                "constant, or a linear combination of earlier terms, in the rows used."
-            )
+            cause = "constant, or a linear combination of earlier terms, in the rows used."
+            if fixed := list(fit.designs.fixed):
+                cause = (
+                    f"constant within each level of {quoted_list(fixed, 'or')}, or a combination of the "
+                    "fixed effects and earlier terms. Only what changes within a level can be estimated."
+                )
+            yield f"{quoted_list(names)} {'is' if len(names) == 1 else 'are'} left out as collinear: {cause}"
         if part in fit.limit.parts and (names := _named(own, "edge")):
             yield from _separation(fit, part, names)
         if names := _named(own, "weak"):

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from engine.arrays import Floats
-from engine.spec import ModelSpec
+from engine.spec import DEFAULT_MODELS, DEFAULT_WITH_FIXED_EFFECTS, ModelSpec
 
 BARE_NAME = r"""[^\s~|+\-*:()`^/,=<>"'\[\]{}]+"""
 NUMBER = re.compile(r"\d*\.?\d+")
@@ -143,3 +143,10 @@ class Formula:
 
     def __str__(self) -> str:
         return f"{quote(self.outcome)} ~ {self.count}" + (f" | {self.zero}" if self.zero else "")
+
+
+def chosen_models(spec: ModelSpec, formula: Formula) -> tuple[str, ...]:
+    """`spec.models`; but of the default ones, only those that can have fixed effects if there are any."""
+    return (
+        DEFAULT_WITH_FIXED_EFFECTS if formula.count.fixed and spec.models == DEFAULT_MODELS else spec.models
+    )

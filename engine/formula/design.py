@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import product
 
@@ -17,6 +17,7 @@ from engine.formula.sample import Frame, Sample
 from engine.spec import ModelSpec
 
 MAX_COEFFICIENTS = 2_000
+MAX_FIXED_LEVELS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,6 +145,13 @@ class Designs:
     offsets: tuple[Factor, ...]
     levels: Mapping[str, Levels]
     """Of each column that is used as a category."""
+    fixed: Mapping[str, Levels] = field(default_factory=dict)
+    """Of each column in an `fe()` term. They absorb the intercept, so `count` then has none."""
+
+    @property
+    def all_levels(self) -> Mapping[str, Levels]:
+        """Of each column in which a new row must have a value that was fitted."""
+        return {**self.fixed, **self.levels}
 
     def offset(self, frame: Frame) -> Floats | None:
         return sum(map(frame.evaluate, self.offsets), np.zeros(())) if self.offsets else None
@@ -158,15 +166,14 @@ class Designs:
         return cells
 
     def intercepts_only(self) -> "Designs":
-        """The null model. A hurdle keeps its exposure term, which stands for the offset."""
+        """The null model. Fixed effects stay, and so does a hurdle's term that stands for the offset."""
         exposures = [term for term in self.hurdle.terms if term.factors in [(f,) for f in self.offsets]]
         hurdle = Design((INTERCEPT, *exposures)) if exposures else CONSTANT
-        return replace(self, count=CONSTANT, inflation=CONSTANT, hurdle=hurdle)
+        return replace(self, count=Design(()) if self.fixed else CONSTANT, inflation=CONSTANT, hurdle=hurdle)
 
 
 def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
-    if formula.count.fixed:
-        raise InputError("This version cannot fit fe() terms yet.")
+    fixed = {column: _fixed_levels(sample, column) for column in formula.count.fixed}
     terms = (*formula.count.terms, *((factor,) for factor in sample.derived))
     formula = replace(formula, count=replace(formula.count, terms=terms))
     offsets = (
@@ -184,9 +191,22 @@ def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
     for name, label in spec.references:
         levels[name] = _with_reference(levels.get(name), sample.dataset.column(name), label)
     designs = {side: _design(sample, side, levels) for side in dict.fromkeys(sides)}
-    if not all(design.terms for design in designs.values()):
+    if not all(side.terms or side.intercept for side in sides):
         raise InputError("Each side of the formula needs an intercept or a predictor.")
-    return Designs(designs[formula.count], designs[inflation], designs[hurdle], offsets, levels)
+    return Designs(designs[formula.count], designs[inflation], designs[hurdle], offsets, levels, fixed)
+
+
+def _fixed_levels(sample: Sample, column: str) -> Levels:
+    levels = _levels(sample, column)
+    if (count := len(levels.values)) > MAX_FIXED_LEVELS:
+        raise InputError(f"fe({column}) has {count:,} levels, and the limit is {MAX_FIXED_LEVELS:,}.", column)
+    if count == 1:
+        raise InputError(
+            f"“{column}” has one value in the rows used, so fe({column}) has no groups to tell apart. "
+            "Take it out of the formula.",
+            column,
+        )
+    return levels
 
 
 def _is_category(sample: Sample, factor: Factor) -> bool:
@@ -216,7 +236,7 @@ def _with_reference(levels: Levels | None, column: Column, label: str) -> Levels
 
 def _design(sample: Sample, side: Side, levels: Mapping[str, Levels]) -> Design:
     """A category drops its reference level where the model already holds the rest of its term."""
-    terms = [INTERCEPT] if side.intercept else []
+    terms = [INTERCEPT] if side.intercept and not side.fixed else []
     spanned = {frozenset[Factor]()} if side.intercept else set()
     for factors in side.terms:
         categories = {}
@@ -239,10 +259,11 @@ def _design(sample: Sample, side: Side, levels: Mapping[str, Levels]) -> Design:
 
 
 def widest_term_hint(design: Design) -> str:
-    widest = max(design.terms, key=lambda term: term.width)
+    widest = max(design.terms, key=lambda term: term.width, default=INTERCEPT)
     if widest.width < max(3, design.width / 2):
         return "Use fewer predictors."
     return (
         f"“{widest.name}” alone takes {widest.width:,}. If it identifies rows, remove it from the "
-        "predictors; otherwise merge some of its levels."
+        "predictors. Otherwise merge some of its levels, or put it in fe() if you do not need their "
+        "estimates."
     )

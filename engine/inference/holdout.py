@@ -11,7 +11,7 @@ from engine.inference.scores import Scores, score
 def predictable(held_out: Sample, fitted: Sample, designs: Designs) -> Sample:
     """Without the rows that have a level, or a cell of an interaction, which the fitted rows lack."""
     known = np.ones(len(held_out.y), bool)
-    for name, levels in designs.levels.items():
+    for name, levels in designs.all_levels.items():
         known &= np.isin(held_out.frame.columns[name], levels.values)
     rows, filled = held_out.take(np.flatnonzero(known)), designs.cells(fitted.frame)
     known = np.ones(len(rows.y), bool)

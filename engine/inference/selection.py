@@ -33,6 +33,10 @@ class Recommendation:
 
 
 def recommend(fits: Sequence[Fit], k_from_data: bool) -> Recommendation:
+    # Beside fixed effects a dispersion is biased, while the Poisson's slopes hold whatever the spread.
+    if poisson := next((fit for fit in fits if fit.fixed and not fit.model.family.dispersion), None):
+        return Recommendation(poisson, ())
+
     def rank(fit: Fit) -> tuple[bool, float]:
         # Rounded, so that of two models that coincide the first asked for wins, whatever the rounding error.
         return singles_out_rows(fit), round(_price(fit, k_from_data) - 2 * fit.loglik, 3)

@@ -9,9 +9,11 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Dataset, Kind
 from engine.errors import InputError
 from engine.families.poisson import POISSON
+from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.fitter import fit_model, too_many_parameters, why_not
-from engine.fitting.independent.estimator import IndependentRows
+from engine.formula.description import chosen_models
+from engine.formula.parser import parse_formula
 from engine.inference.covariance import sandwich
 from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
 from engine.inference.hypotheses.result import Test
@@ -52,7 +54,7 @@ class Preparation:
         self.arranged = rows = arrange(dataset, spec, progress)
         self.series = Series(rows.timeline, rows.sample, spec) if rows.timeline else None
         self.holdout = Holdout(rows.held_out, rows.sample, rows.designs, spec) if rows.held_out else None
-        self.estimator = IndependentRows(rows.sample, rows.designs, spec.link)
+        self.estimator = estimator_for(rows.sample, rows.designs, spec.link)
         if reason := too_many_parameters(self.estimator, Model(POISSON), progress):
             raise InputError(reason)
         for model in named_models(spec):
@@ -140,4 +142,6 @@ class Preparation:
 
 
 def named_models(spec: ModelSpec) -> list[Model]:
-    return [model_named(name) for name in spec.models if name != ALL_MODELS]
+    return [
+        model_named(name) for name in chosen_models(spec, parse_formula(spec.formula)) if name != ALL_MODELS
+    ]

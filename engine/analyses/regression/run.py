@@ -131,7 +131,8 @@ def run_regression(
 def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progress) -> Iterator[Test[Model]]:
     for fit in fits:
         progress.check()
-        if fit.model.structure is PLAIN and fit.n_params < fit.sample.n:
+        # These tests take the means as known, and fixed effects draw each mean towards its own count.
+        if fit.model.structure is PLAIN and fit.n_params < fit.sample.n and not fit.fixed:
             if fit.model.family is POISSON:
                 yield from cameron_trivedi(fit)
             if fit.model.family.zero_score_citation:

@@ -12,9 +12,9 @@ from engine.analyses.validation.importance import Importance, Shuffled, pooled_i
 from engine.analyses.validation.learners import Learner, Trained
 from engine.analyses.validation.plan import Fold, Plan
 from engine.arrays import Floats, Mask
+from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Estimator, Failure, Fit
 from engine.fitting.fitter import fit_model, why_not
-from engine.fitting.independent.estimator import IndependentRows
 from engine.formula.sample import Frame, Sample
 from engine.inference.hypotheses.zeros import find_spike
 from engine.inference.scores import Scores, score
@@ -159,7 +159,7 @@ def cross_validate_models(
     seconds = dict.fromkeys(models, 0.0)
     refusals = inapplicable(models, plan)
     for fold in plan.folds() if models else ():
-        fitter = FoldFitter(IndependentRows(fold.train, plan.designs, plan.spec.link), plan.spec.k, progress)
+        fitter = FoldFitter(estimator_for(fold.train, plan.designs, plan.spec.link), plan.spec.k, progress)
         for model in models:
             announce(model, fold)
             began = time.perf_counter()
@@ -170,7 +170,7 @@ def cross_validate_models(
 
 def inapplicable(models: Sequence[Model], plan: Plan) -> dict[Model, str]:
     """The models that cannot describe the data as a whole, whatever k may be."""
-    estimator = IndependentRows(plan.sample, plan.designs, plan.spec.link)
+    estimator = estimator_for(plan.sample, plan.designs, plan.spec.link)
     return {model: reason for model in models if (reason := why_not(estimator, model, k=1))}
 
 

@@ -47,7 +47,8 @@ class Encoder:
         self._centre = 0.0 if offset is None else float(np.median(offset))
         exposure = self.exposure(frame)
         self._orders: Mapping[str, Floats] = {
-            name: _level_order(levels, frame, y, exposure) for name, levels in inputs.designs.levels.items()
+            name: _level_order(levels, frame, y, exposure)
+            for name, levels in inputs.designs.all_levels.items()
         }
         self._knots = {name: _knots(frame.columns[name]) for name in inputs.columns}
 
@@ -62,7 +63,7 @@ class Encoder:
         matrix = np.zeros((frame.n_rows, max(len(self._inputs.columns), 1)), np.float32)
         for place, name in enumerate(self._inputs.columns):
             if name in self._orders:
-                matrix[:, place] = self._orders[name][self._inputs.designs.levels[name].codes(frame)]
+                matrix[:, place] = self._orders[name][self._inputs.designs.all_levels[name].codes(frame)]
             else:
                 knots = self._knots[name]
                 matrix[:, place] = np.interp(frame.columns[name], knots, np.arange(1, len(knots) + 1))

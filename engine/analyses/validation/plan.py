@@ -116,7 +116,7 @@ class Plan:
         designs = self.designs
         terms = (*designs.count.terms, *designs.inflation.terms, *designs.hurdle.terms)
         factors = [*(factor for term in terms for factor in term.factors), *designs.offsets]
-        return Inputs(tuple(dict.fromkeys(factor.column for factor in factors)), designs)
+        return Inputs(tuple(dict.fromkeys([*(factor.column for factor in factors), *designs.fixed])), designs)
 
     @cached_property
     def shuffled_together(self) -> Mapping[str, list[str]]:
@@ -139,7 +139,7 @@ class Plan:
             self.skipped[number] = "every count in the training rows is zero"
             return
         rows, stand_ins = np.flatnonzero(test), {}
-        for name, levels in self.designs.levels.items():
+        for name, levels in self.designs.all_levels.items():
             codes = levels.codes(self.sample.frame)
             if (unseen := self._count_unseen(name, codes, train, test)).any():
                 typical = _typical_level(levels, self.sample, self.designs, train)

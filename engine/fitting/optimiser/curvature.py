@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from engine.arrays import Floats
+from engine.fitting.optimiser.elimination import Elimination
 from engine.fitting.optimiser.newton import curvature_noise
 from engine.fitting.optimiser.objective import Objective, Point
 
@@ -27,13 +28,39 @@ def examine(objective: Objective, point: Point) -> Curvature | None:
     """None unless the gradient vanishes and the surface curves down, or is flat, in every direction."""
     if point.loglik == -np.inf:
         return None
-    floor = _FLAT * objective.n_rows + 100 * curvature_noise(objective, point.hessian)
-    information, scale = -point.hessian, np.sqrt(floor)
-    # Cholesky, unlike an eigendecomposition, is not upset by parts whose scales differ by billions.
-    _, inverse, failed = dposv(information + np.diag(floor), np.eye(objective.size))
-    if failed or point.score @ inverse @ point.score > max(_GAIN_LEFT, objective.rounding):
+    return _examine(-point.hessian, point.score, _floor(objective, point), _gain_allowed(objective))
+
+
+def examine_rest(objective: Objective, point: Point) -> tuple[Elimination, Curvature] | None:
+    """The same check, with the curvature in only those parameters that belong to no level."""
+    if point.loglik == -np.inf or not (levels := point.levels):
         return None
-    flat, firm = np.zeros((objective.size, 0)), np.eye(objective.size)
+    noise = curvature_noise(objective, point)[levels.places] * levels.scales**2
+    if not (solve := levels.information.solver(noise)):
+        return None
+    rest = Elimination(levels, point.score, point.hessian, solve)
+    allowed = _gain_allowed(objective) - 2 * rest.gain
+    curvature = _examine(rest.information, rest.score, _floor(objective, point)[levels.others], allowed)
+    return (rest, curvature) if curvature else None
+
+
+def _floor(objective: Objective, point: Point) -> Floats:
+    return _FLAT * objective.n_rows + 100 * curvature_noise(objective, point)
+
+
+def _gain_allowed(objective: Objective) -> float:
+    return max(_GAIN_LEFT, objective.rounding)
+
+
+def _examine(information: Floats, score: Floats, floor: Floats, allowed: float) -> Curvature | None:
+    size, scale = len(score), np.sqrt(floor)
+    if not size:
+        return Curvature(information, information) if allowed >= 0 else None
+    # Cholesky, unlike an eigendecomposition, is not upset by parts whose scales differ by billions.
+    _, inverse, failed = dposv(information + np.diag(floor), np.eye(size))
+    if failed or score @ inverse @ score > allowed:
+        return None
+    flat, firm = np.zeros((size, 0)), np.eye(size)
     if inverse.diagonal() @ floor > 0.5:
         flatness, directions = np.linalg.eigh(inverse * np.outer(scale, scale))
         flat = np.linalg.qr(directions[:, flatness > 0.5] / scale[:, None])[0]

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from engine.arrays import Floats
+from engine.fitting.optimiser.elimination import Elimination
 from engine.fitting.optimiser.objective import Objective, Point
 from engine.progress import Progress
 
@@ -24,11 +25,11 @@ _GAIN_AT_EDGE = 1e-11
 _STEP_AT_OPTIMUM, _ERROR_AT_OPTIMUM = 1e-8, 1e-10
 
 
-def curvature_noise(objective: Objective, hessian: Floats) -> Floats:
+def curvature_noise(objective: Objective, point: Point) -> Floats:
     """For each parameter, the curvature that cannot be told from rounding."""
-    noise = np.abs(hessian.diagonal())
+    noise = point.curvatures()
     for span in objective.spans.values():
-        noise[span] = noise[span].max()
+        noise[span] = noise[span].max(initial=0)
     return 1e-14 * noise + 1e-13 * objective.n_rows
 
 
@@ -55,9 +56,7 @@ def maximise(
         step, is_newton = _step(objective, point, radius)
         gain, length = float(step @ point.score) / 2, math.sqrt(step @ step)
         if is_newton and length < last_length and gain * length < _ERROR_AT_OPTIMUM:
-            return Point(
-                point.theta + step, point.loglik + gain, point.score + point.hessian @ step, point.hessian
-            )
+            return point.moved(step)
         cannot_win = gain < 1e-3 and point.loglik + max(4 * gain - 1e-5, 0) < to_beat
         if is_newton and (gain < _GAIN_AT_EDGE or cannot_win):
             break
@@ -84,12 +83,25 @@ def _norm(vector: Floats) -> float:
 
 def _step(objective: Objective, point: Point, radius: float) -> tuple[Floats, bool]:
     """An uphill step, and whether it is Newton's own on a concave surface."""
-    information = np.diag(curvature_noise(objective, point.hessian)) - point.hessian
-    _, step, failed = dposv(information, point.score)
+    noise = curvature_noise(objective, point)
+    if not (levels := point.levels):
+        return _dense_step(np.diag(noise) - point.hessian, point.score, radius)
+    solve, is_exact = levels.information.safeguarded(
+        levels.effects_score(point.score), noise[levels.places] * levels.scales**2
+    )
+    rest = Elimination(levels, point.score, point.hessian, solve)
+    step, is_newton = _dense_step(np.diag(noise[levels.others]) + rest.information, rest.score, radius)
+    return rest.whole_step(step), is_newton and is_exact
+
+
+def _dense_step(information: Floats, score: Floats, radius: float) -> tuple[Floats, bool]:
+    if not score.size:
+        return score, True
+    _, step, failed = dposv(information, score)
     if not failed and _norm(step) <= radius:
         return step, True
     curvatures, directions = np.linalg.eigh(information)
-    slopes = point.score @ directions
+    slopes = score @ directions
     sizes = np.abs(slopes) / np.maximum(np.abs(curvatures), 1e-300)
     # Where the surface curves upwards there is always more to gain, even at a saddle.
     sizes = np.where(curvatures < -1e-12 * curvatures[-1], np.maximum(sizes, 0.25), sizes)

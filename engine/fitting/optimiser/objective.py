@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from engine.arrays import Floats
+from engine.fitting.optimiser.elimination import LevelPart
 from engine.progress import Progress
 
 
@@ -16,6 +19,27 @@ class Point:
     loglik: float
     score: Floats
     hessian: Floats
+    """Of all the parameters, or of those that `levels` does not hold."""
+    levels: LevelPart | None = None
+
+    def moved(self, step: Floats) -> "Point":
+        """After a step so short that the surface is quadratic."""
+        if levels := self.levels:
+            effects, rest = step[levels.places] / levels.scales, step[levels.others]
+            own = (levels.information.times(effects) + levels.border @ rest) / levels.scales
+            change = levels.joined(-own, self.hessian @ rest - effects @ levels.border)
+        else:
+            change = self.hessian @ step
+        gain = float(step @ self.score) / 2
+        return Point(self.theta + step, self.loglik + gain, self.score + change, self.hessian, levels)
+
+    def curvatures(self) -> Floats:
+        """The size of the whole Hessian's diagonal."""
+        if levels := self.levels:
+            return np.abs(
+                levels.joined(levels.information.diagonal / levels.scales**2, self.hessian.diagonal())
+            )
+        return np.abs(self.hessian.diagonal())
 
 
 class Objective(Protocol):

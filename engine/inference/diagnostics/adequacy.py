@@ -76,6 +76,8 @@ def pearson_spread(fit: Fit) -> Spread | None:
     """With a zero part, of the positive counts: the variance that the zeros add would hide any misfit."""
     sample, predictive, of_positives = fit.sample, fit.predictive(), ZERO in fit.limit.parts
     n_params = fit.n_params
+    if fixed := fit.fixed:  # a level that has only zeros spends all its rows
+        n_params = fit.coordinates.n_free + fixed.n_finite + int(sample.total(~fixed.has_finite_effects))
     if of_positives:
         rows = np.flatnonzero(sample.y)
         sample, predictive = replace(sample, frame=Frame(len(sample.y), {})).take(rows), predictive.take(rows)

@@ -23,18 +23,25 @@ class VarianceInflation:
 
 
 def variance_inflation(fit: Fit, progress: Progress) -> list[VarianceInflation]:
-    """For each distinct design of the model that has an intercept and at least two other terms."""
+    """For each distinct design of the model that has an intercept and at least two other terms.
+
+    With fixed effects, which take the intercept's place, they are of what varies within the levels.
+    """
     parts = {fit.design(part): part for part in reversed(fit.model.parts)}
     wanted = [
-        part for part in fit.model.parts if part in parts.values() and INTERCEPT in fit.design(part).terms
+        part
+        for part in fit.model.parts
+        if part in parts.values() and (fit.fixed or INTERCEPT in fit.design(part).terms)
     ]
     return [inflation for part in wanted for inflation in _part_inflation(fit, part, progress)]
 
 
 def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[VarianceInflation]:
-    basis, weights = fit.basis(part), fit.sample.weights
-    terms = basis.design.terms
-    owners = np.repeat(np.arange(len(terms)), [term.width for term in terms])[basis.kept][1:]
+    basis, weights = fit.estimator.basis(fit.model, part, progress), fit.sample.weights
+    terms, slopes = basis.design.terms, slice(0 if fit.fixed else 1, None)
+    owners = np.repeat(np.arange(len(terms)), np.array([term.width for term in terms], int))[basis.kept][
+        slopes
+    ]
     if len(set(owners)) < 2:
         return []
     # `root` is a square root of (X'X)⁻¹. Working with roots keeps the digits of near-collinear columns.
@@ -42,7 +49,9 @@ def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[VarianceInf
     if weights is not None:
         gram = basis.gram(weights[basis.order] / weights.sum(), progress)
         root = np.linalg.solve(np.linalg.cholesky(gram), root.T).T
-    root = np.asarray(np.linalg.qr((root[1:] / np.linalg.norm(root[1:], axis=1)[:, None]).T, mode="r"))
+    root = np.asarray(
+        np.linalg.qr((root[slopes] / np.linalg.norm(root[slopes], axis=1)[:, None]).T, mode="r")
+    )
     progress.check()
     inverse = np.asarray(np.linalg.inv(root).T)
 

@@ -184,6 +184,9 @@ class _Block:
             for places in piece.replaced:
                 own[:, places] = 0
             own += piece.direct
+        if fit.fixed:
+            following = fit.fixed.at(self._frame).total(fit.fixed.following)
+            gradients += np.vstack([piece.by_row[COUNT] for piece in pieces]) @ following
         return gradients
 
     @cached_property
@@ -197,7 +200,7 @@ class _Block:
     @cached_property
     def _aliased(self) -> dict[str, Floats]:
         fit = self._fit
-        return {part: fit.design(part).times(self._frame, a.change) for part, a in aliases(fit).items()}
+        return {part: fit.predictor_change(part, self._frame, a.change) for part, a in aliases(fit).items()}
 
     def _places(self, holder: _Holder) -> slice:
         start = self._fit.spans[holder.part].start
@@ -224,7 +227,7 @@ def _total(entries: _Entries, part: str, instead: Floats | None = None) -> Float
 def _weighted_sums(design: Design, frame: Frame, weights: Floats) -> Floats:
     """weights @ X, for many lines of weights at once."""
     sums = np.empty((len(weights), design.width))
-    is_narrow = np.repeat([t.width < _SPARSE_FROM for t in design.terms], [t.width for t in design.terms])
+    is_narrow = np.array([t.width < _SPARSE_FROM for t in design.terms for _ in range(t.width)], bool)
     narrow = Design(tuple(t for t in design.terms if t.width < _SPARSE_FROM))
     sums[:, is_narrow] = weights @ narrow.matrix(frame)
     for term, span in design.spans():

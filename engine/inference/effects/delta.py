@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -83,8 +84,19 @@ def lowest_mean(fit: Fit) -> float:
 
 
 @np.errstate(all="ignore")
-def judge(fit: Fit, values: Floats, gradients: Floats, estimable: Mask, unit: float) -> Quantities:
-    """Keep the values and errors that exist. At an edge, a value that is tiny beside `unit` has reached 0."""
+def judge(
+    fit: Fit,
+    values: Floats,
+    gradients: Floats,
+    estimable: Mask,
+    from_effects: Floats | None = None,
+    *,
+    unit: float,
+) -> Quantities:
+    """Keep the values and errors that exist. At an edge, a value that is tiny beside `unit` has reached 0.
+
+    `from_effects` is each value's error from fixed effects; by default, that of an average over the rows.
+    """
     known = estimable & np.isfinite(values) & np.isfinite(gradients).all(axis=1)
     gradients = np.where(known[:, None], gradients, 0.0)
     whitened = fit.whitened(gradients)
@@ -94,13 +106,20 @@ def judge(fit: Fit, values: Floats, gradients: Floats, estimable: Mask, unit: fl
         drift = np.linalg.norm(gradients @ (fit.coordinates.to_parameters @ fit.coordinates.flat), axis=1)
         known &= ~at_edge | (drift <= _SETTLED * (np.abs(values) + unit))
         values = np.where(at_edge & (np.abs(values) < _SETTLED * unit), 0.0, values)
+    if fit.fixed:
+        from_effects = values * fit.level_error if from_effects is None else from_effects
+        has_collapsed = (errors == 0) & (np.linalg.norm(whitened, axis=1) > _SETTLED * np.abs(values))
+        errors = np.where(has_collapsed, 0, np.hypot(errors, from_effects))
+        values = np.where(np.isnan(from_effects) & (values < _SETTLED * unit), 0.0, values)  # only zeros
     usable = known & (errors > 0)
     errors, whitened = np.where(usable, errors, np.nan), np.where(usable[:, None], whitened, np.nan)
     return Quantities(np.where(known, values, np.nan), errors, df, whitened)
 
 
-def judge_means(fit: Fit, values: Floats, gradients: Floats, estimable: Mask) -> Quantities:
-    return judge(fit, values, gradients, estimable, unit=min(1.0, fit.sample.tally.mean))
+def judge_means(
+    fit: Fit, values: Floats, gradients: Floats, estimable: Mask, from_effects: Floats | None = None
+) -> Quantities:
+    return judge(fit, values, gradients, estimable, from_effects, unit=min(1.0, fit.sample.tally.mean))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,9 +143,9 @@ def aliases(fit: Fit) -> Mapping[str, Alias]:
 
 def estimable_rows(fit: Fit, frame: Frame) -> Mask:
     """False for rows that break a collinearity of the fitted rows, or fall in a cell that was empty."""
-    estimable = np.ones(frame.n_rows, bool)
+    estimable = fit.fixed.at(frame).are_estimable if fit.fixed else np.ones(frame.n_rows, bool)
     for part, alias in aliases(fit).items():
-        estimable &= np.abs(fit.design(part).times(frame, alias.change)) <= alias.tolerance
+        estimable &= np.abs(fit.predictor_change(part, frame, alias.change)) <= alias.tolerance
     return estimable
 
 
@@ -141,9 +160,9 @@ def decided_rows(fit: Fit, frame: Frame) -> Mask:
     steps = np.random.default_rng(0).uniform(1, 2, flat.shape[1])
     probe, run = (fit.coordinates.to_parameters @ np.c_[flat @ steps, fit.coordinates.edge]).T
     for part in fit.limit.parts:
-        design, span = fit.design(part), fit.spans[part]
+        change, span = partial(fit.predictor_change, part), fit.spans[part]
         (moves, reach), (fitted_moves, fitted_reach) = (
-            (np.abs(design.times(rows, probe[span])) > _ON_EDGE, np.abs(design.times(rows, run[span])))
+            (np.abs(change(rows, probe[span])) > _ON_EDGE, np.abs(change(rows, run[span])))
             for rows in (frame, fit.sample.frame)
         )
         if fitted_moves.any():
@@ -160,5 +179,5 @@ def _alias(fit: Fit, part: str) -> Alias | None:
         values = term.at(frame).value
         scales[span] = 1 / (np.std(values) if np.ptp(values) else abs(values[0]) or 1.0)
     change = np.random.default_rng(0).uniform(1, 2, design.width) * scales * ~basis.kept
-    change -= basis.to_design @ basis.project(design.times(frame, change)[basis.order])
-    return Alias(change, scales, 1e-7 + 100 * float(np.abs(design.times(frame, change)).max()))
+    change -= basis.to_design @ basis.project(fit.predictor_change(part, frame, change)[basis.order])
+    return Alias(change, scales, 1e-7 + 100 * float(np.abs(fit.predictor_change(part, frame, change)).max()))

@@ -30,6 +30,8 @@ class AdjustedMeans:
     levels: Levels
     means: Quantities
     covariance: Covariance
+    level_error: float
+    """As `Fit.level_error`. All the means share it, so it cancels in their ratios."""
     sampled_rows: int | None = None
     """How many rows stood in for all, if not all were used."""
 
@@ -45,7 +47,8 @@ class AdjustedMeans:
         if in_logs:
             values, errors, gradients = np.log(values), errors / values, gradients / values[:, None]
         se, df = self.covariance.errors(gradients[levels] - gradients[bases])
-        return values[levels] - values[bases], Errors(np.where(se > 1e-7 * errors[levels], se, np.nan), df)
+        changes, se = values[levels] - values[bases], np.where(se > 1e-7 * errors[levels], se, np.nan)
+        return changes, Errors(se if in_logs else np.hypot(se, changes * self.level_error), df)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,8 @@ def model_columns(fit: Fit) -> list[str]:
     implied = {(factor,) for factor in designs.offsets} - written
     implied |= {(factor,) for factor in fit.sample.derived if factor.column in fit.sample.paired}
     terms = [term.factors for part in fit.model.parts for term in fit.design(part).terms]
-    return list(dict.fromkeys(factor.column for term in terms if term not in implied for factor in term))
+    columns = dict.fromkeys(factor.column for term in terms if term not in implied for factor in term)
+    return [column for column in columns if column not in designs.fixed]  # a row cannot leave its own group
 
 
 @once_per_fit
@@ -83,10 +87,10 @@ def adjusted_means(fit: Fit, progress: Progress) -> Mapping[str, AdjustedMeans]:
         if len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS and everyone.frame.n_rows > count:
             few = stand_ins(fit, everyone, name, own.values, count)
             means = average_means(fit, few, {name: own.values}, progress)[name]
-            found[name] = AdjustedMeans(own, means, fit.covariance, few.frame.n_rows)
+            found[name] = AdjustedMeans(own, means, fit.covariance, fit.level_error, few.frame.n_rows)
     settings = {name: own.values for name, own in levels.items() if name not in found}
     for name, means in average_means(fit, everyone, settings, progress).items():
-        found[name] = AdjustedMeans(levels[name], means, fit.covariance)
+        found[name] = AdjustedMeans(levels[name], means, fit.covariance, fit.level_error)
     return {name: found[name] for name in levels}
 
 

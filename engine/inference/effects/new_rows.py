@@ -1,9 +1,11 @@
 """Typed values and the rows of a second file, coded as the fitted rows were."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,10 +22,12 @@ from engine.data.editing.edits import (
 )
 from engine.data.editing.recode import find_level, take_codes
 from engine.data.reading.cells import parse_cell
-from engine.data.reading.numbers import read_number
+from engine.data.reading.numbers import read_number, read_numbers
+from engine.data.reading.table import cell_text
 from engine.errors import InputError
+from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.formula.description import Factor
+from engine.formula.description import Factor, quote
 from engine.formula.sample import LARGEST_VALUE, Frame, cell_error, refuse_text
 from engine.inference.memory import once_per_fit
 from engine.spec import TypedValues
@@ -44,6 +48,8 @@ class Input:
     factors: tuple[Factor, ...]
     extrapolates: bool
     """False for an exposure or offset that has no coefficient, since it scales the count exactly."""
+    is_group: bool = False
+    """Whether it is in an `fe()` term."""
 
     @property
     def name(self) -> str:
@@ -64,14 +70,40 @@ class Input:
             if self.impossible(np.array([value]))[0]:
                 raise InputError(self.why_impossible)
             return value
-        labels = list(self.levels)
-        place = find_level(labels, text)
-        if place is None:  # a file in which the levels 01 and 02 come alone holds the numbers 1 and 2
-            same = [i for i, label in enumerate(labels) if read_number(label)[0] == read_number(text)[0]]
-            if len(same) != 1:
-                raise InputError(f"The model was fitted without that level. It knows {quoted_list(labels)}.")
-            place = same[0]
-        return self.levels[labels[place]]
+        if (level := self.level(text)) is not None:
+            return level
+        if self.is_group:
+            raise InputError(
+                "A fixed effect tells nothing of a group that was not fitted. To predict for new groups, "
+                f"use a random intercept: (1 | {quote(self.name)})."
+            )
+        raise InputError(
+            f"The model was fitted without that level. It knows {quoted_list(list(self.levels))}."
+        )
+
+    def level(self, text: str) -> float | None:
+        """As in reading a file, spaces and letter case do not make a different level."""
+        if text in self.levels:
+            return self.levels[text]
+        if (folded := cell_text(text).casefold()) in self._folded:
+            return self._folded[folded]
+        # A file in which the levels 01 and 02 come alone holds the numbers 1 and 2.
+        return self._numbered.get(read_number(text)[0])
+
+    @cached_property
+    def _folded(self) -> Mapping[str, float]:
+        return {label.casefold(): value for label, value in reversed(list(self.levels.items()))}
+
+    @cached_property
+    def _numbered(self) -> Mapping[float, float]:
+        """Without the numbers that several labels stand for."""
+        numbers = read_numbers(list(self.levels))[:, 0].tolist()
+        uses = Counter(numbers)
+        return {
+            number: value
+            for number, value in zip(numbers, self.levels.values(), strict=True)
+            if uses[number] == 1 and not math.isnan(number)
+        }
 
     def impossible(self, values: Floats) -> Mask:
         frame = Frame(len(values), {self.name: values})
@@ -93,19 +125,22 @@ class Input:
 def model_inputs(fit: Fit) -> list[Input]:
     sample, designs, estimated = fit.sample, fit.designs, fit.factors
     factors: dict[str, list[Factor]] = {}
-    for factor in dict.fromkeys([*estimated, *designs.offsets]):
+    for factor in dict.fromkeys([*estimated, *designs.offsets, *map(Factor, designs.fixed)]):
         factors.setdefault(factor.column, []).append(factor)
     inputs = []
     for name, own in factors.items():
-        values, levels = sample.frame.columns[name], designs.levels.get(name)
-        if levels:
+        values, levels = sample.frame.columns[name], designs.all_levels.get(name)
+        if fit.fixed and name in designs.fixed:
+            typical = fit.fixed.middle_level(name)
+        elif levels:
             typical = levels.values[np.bincount(levels.codes(sample.frame), sample.weights).argmax()]
         else:
             typical = np.quantile(values, 0.5, method="inverted_cdf", weights=sample.weights)
         labelled = dict(zip(levels.labels, levels.values.tolist(), strict=True)) if levels else {}
         spread = float(typical), float(values.min()), float(values.max())
         extrapolates = any(factor in estimated for factor in own)
-        inputs.append(Input(sample.dataset.column(name), labelled, *spread, tuple(own), extrapolates))
+        column, is_group = sample.dataset.column(name), name in designs.fixed and name not in designs.levels
+        inputs.append(Input(column, labelled, *spread, tuple(own), extrapolates, is_group))
     return inputs
 
 
@@ -125,10 +160,26 @@ def typed_cases(fit: Fit, at: Sequence[TypedValues]) -> tuple[list[Case], dict[i
     cases, refusals = [], {}
     for number, typed in enumerate(at, 1):
         try:
-            cases.append(_typed_case(number, model_inputs(fit), fit.sample.dataset, typed))
+            cases.append(
+                _in_its_groups(fit, _typed_case(number, model_inputs(fit), fit.sample.dataset, typed))
+            )
         except InputError as error:
             refusals[number] = str(error)
     return cases, refusals
+
+
+def _in_its_groups(fit: Fit, case: Case) -> Case:
+    """A column that the fixed effects determine takes the value that it has in the case's groups."""
+    if not fit.fixed:
+        return case
+    kept, columns = fit.basis(COUNT).kept, fit.sample.frame.columns
+    estimated = {
+        f.column for term, span in fit.design(COUNT).spans() if kept[span].any() for f in term.factors
+    }
+    absorbed = {factor.column for factor in fit.factors} - estimated - {*case.typed, *fit.designs.fixed}
+    row = np.argmax(sum(columns[name] == case.values[name] for name in fit.designs.fixed))
+    implied = {name: float(columns[name][row]) for name in sorted(absorbed)}
+    return replace(case, values={**case.values, **implied}, typed=(*case.typed, *implied))
 
 
 def _typed_case(number: int, inputs: Sequence[Input], dataset: Dataset, typed: TypedValues) -> Case:
@@ -208,7 +259,10 @@ def _coded(own: Input, dataset: Dataset, given: Column) -> Floats:
         try:
             if given.kind is Kind.DATE and own.column.is_numeric:
                 raise InputError("The model needs a number here.")
-            table[code] = own.parse(text)
+            is_unseen = (
+                own.is_group and own.level(text) is None
+            )  # such a row gets no prediction, and a warning
+            table[code] = np.inf if is_unseen else own.parse(text)
         except InputError as error:
             raise cell_error(dataset, given, np.flatnonzero(codes == code), str(error)) from None
     return take_codes(table, codes)

@@ -11,10 +11,12 @@ from scipy.special import ndtr
 from engine.arrays import Floats, Mask
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
+from engine.families.terms import COUNT
 from engine.fitting.covariance import Z_95
 from engine.fitting.fit import Fit
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
 from engine.formula.sample import Frame
+from engine.inference.diagnostics.adequacy import pearson_spread
 from engine.inference.effects.delta import (
     decided_rows,
     differentiate,
@@ -29,8 +31,8 @@ from engine.structures.predictive import Predictive
 from engine.wording import rows_phrase
 
 UNDETERMINED = (
-    "the fitted rows have no such combination of values, an infinite coefficient leaves the answer open, "
-    "or the mean is too large to work out"
+    "the fitted rows have no such group or combination of values, an infinite coefficient leaves the "
+    "answer open, or the mean is too large to work out"
 )
 _CELLS_IN_BLOCK = 1_000_000
 _LARGEST_MEAN = 1e15
@@ -54,29 +56,43 @@ class Predictions(NamedTuple):
 
 
 def predict(fit: Fit, frame: Frame, progress: Progress) -> Predictions:
-    step = min(BLOCK_ROWS // 4, _CELLS_IN_BLOCK // len(fit.parameters))
+    step = min(BLOCK_ROWS // 4, _CELLS_IN_BLOCK // max(len(fit.parameters), 1))
     blocks = np.split(np.arange(frame.n_rows), range(step, frame.n_rows, step))
     estimable = estimable_rows(fit, frame) & decided_rows(fit, frame)
+    errors = _effect_errors(fit, frame)
     done = map_blocks(
-        lambda rows: _predict(fit, frame.take(rows), estimable[rows]), blocks, frame.n_rows, progress
+        lambda rows: _predict(fit, frame.take(rows), estimable[rows], errors[rows]),
+        blocks,
+        frame.n_rows,
+        progress,
     )
     return Predictions(*np.hstack(done))
 
 
-def _predict(fit: Fit, frame: Frame, estimable: Mask) -> Floats:
+def _effect_errors(fit: Fit, frame: Frame) -> Floats:
+    """Of each row's fixed effects. No sandwich exists for one group's own, so the model's are scaled."""
+    if not fit.fixed:
+        return np.zeros(frame.n_rows)
+    spread = pearson_spread(fit) if fit.covariance.is_robust else None
+    return np.sqrt(fit.fixed.at(frame).variances() * max(spread.ratio if spread else 1, 1))
+
+
+def _predict(fit: Fit, frame: Frame, estimable: Mask, effect_errors: Floats) -> Floats:
     predictive = fit.predictive(frame)
     estimable = estimable & (predictive.mean() <= _LARGEST_MEAN)
     matrices = {part: fit.design(part).matrix(frame) for part in fit.limit.all_parts}
 
-    def with_gradients(function: Callable[[Predictive], Floats]) -> tuple[Floats, Floats]:
+    def with_gradients(function: Callable[[Predictive], Floats]) -> tuple[Floats, Floats, Mask, Floats]:
         terms = differentiate(fit, function, predictive)
         gradients = np.zeros((frame.n_rows, len(fit.parameters)), order="F")
         for name, slope in terms.first.items():
             gradients[:, fit.spans[name]] = matrices[name] * slope[:, None]
-        return terms.value, gradients
+        if fit.fixed:
+            gradients += fit.fixed.at(frame).total(fit.fixed.following) * terms.first[COUNT][:, None]
+        return terms.value, gradients, estimable, terms.first[COUNT] * effect_errors
 
-    mean = judge_means(fit, *with_gradients(Predictive.mean), estimable)
-    zero = judge(fit, *with_gradients(lambda rows: rows.pmf(0.0)), estimable, unit=1.0)
+    mean = judge_means(fit, *with_gradients(Predictive.mean))
+    zero = judge(fit, *with_gradients(lambda rows: rows.pmf(0.0)), unit=1.0)
     known = ~np.isnan(mean.values + zero.values)
     limits = np.full((2, frame.n_rows), np.nan)
     blur = np.nan_to_num(mean.margins / mean.values)[known]

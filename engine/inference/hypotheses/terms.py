@@ -28,7 +28,7 @@ def null_fit(fit: Fit, progress: Progress) -> Fit | None:
 
 def against_null(fit: Fit, null: Fit) -> Test[Model] | None:
     df = fit.n_params - null.n_params
-    if df < 1 or not all(fit.basis(part).has_constant for part in fit.model.parts):
+    if df < 1 or not (fit.fixed or all(fit.basis(part).has_constant for part in fit.model.parts)):
         return None
     return chi_squared_test("lrt-null", fit.model, ratio_statistic(fit, null), df)
 
@@ -74,7 +74,7 @@ def _wald(fit: Fit, part: str, term: CodedTerm, span: slice) -> Test[Model]:
 def _refitted(fit: Fit, part: str, term: CodedTerm, progress: Progress) -> Test[Model] | None:
     smaller = fit.design(part).without(term)
     shared_by_two_spikes = len(fit.model.structure.spikes) > 1 and part != COUNT
-    if not smaller.terms or shared_by_two_spikes:
+    if not (smaller.terms or fit.fixed) or shared_by_two_spikes:
         return None
     changed: dict[str, Any] = {design_role(fit.model, part): smaller}
     restricted = fit_model(

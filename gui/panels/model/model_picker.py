@@ -6,9 +6,11 @@ from functools import partial
 from PySide6.QtWidgets import QCheckBox
 
 from engine.errors import InputError
+from engine.formula.description import chosen_models
 from engine.spec import ALL_MODELS, DEFAULT_MODELS, ModelSpec
 from engine.structures.catalogue import MODELS, STRUCTURES, Model, Structure, model_named
 from gui.panels.model.options import Part, tick_grid
+from gui.session.formulas import read_formula
 from gui.widgets.basics import button, column, described, label, row
 from gui.widgets.fold import Fold
 from gui.workspace import Workspace
@@ -43,7 +45,8 @@ class ModelPicker(Part):
 
     def _chosen(self) -> list[str]:
         """Under “all”, the models that turned out to apply, so that one can be unticked from there."""
-        names, run = self._workspace.spec_as(ModelSpec).models, self._workspace.runner.run
+        spec, run = self._workspace.spec_as(ModelSpec), self._workspace.runner.run
+        names = chosen_models(spec, read_formula(spec.formula))
         if ALL_MODELS in names:
             return list(run.models) if run and ALL_MODELS in getattr(run.study.spec, "models", ()) else []
         known = []

@@ -1,0 +1,1 @@
+"""Fixed effects: a parameter for each level of up to three columns, eliminated from every Newton step."""

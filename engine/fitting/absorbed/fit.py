@@ -1,0 +1,236 @@
+"""A fit with fixed effects.
+
+Its rows' derivatives are those of the profile likelihood, in which the effects follow the other parameters.
+So the columns have the effects partialled out, and a sandwich made from them allows for the effects.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from engine.arrays import Floats, Indices
+from engine.families.counts import Counts
+from engine.families.terms import COUNT, DISPERSION, RowTerms, concatenated, with_dispersion
+from engine.fitting.absorbed.likelihood import AbsorbedLikelihood
+from engine.fitting.absorbed.panel import Panel, Within
+from engine.fitting.basis import Basis, constant_basis
+from engine.fitting.coordinates import Coordinates
+from engine.fitting.covariance import Covariance
+from engine.fitting.derivatives import RowDerivatives
+from engine.fitting.fit import Estimator, Fit, Outcome
+from engine.fitting.fixed_effects import AT_ZERO, FixedEffects
+from engine.fitting.independent.rows import Rows
+from engine.fitting.optimiser.crossed import CrossedInformation
+from engine.fitting.optimiser.curvature import Curvature
+from engine.fitting.optimiser.elimination import Elimination
+from engine.fitting.optimiser.objective import Point
+from engine.fitting.threads import map_blocks
+from engine.formula.columns import Columns
+from engine.formula.sample import Frame
+from engine.progress import Progress
+from engine.structures.catalogue import Model
+from engine.structures.distribution import Predictors
+from engine.structures.predictive import Predictive
+
+_LEAST_INFORMATION = 1e-13  # for each row of a level
+
+
+def absorbed_fit(
+    estimator: Estimator,
+    model: Model,
+    panel: Panel,
+    within: Within,
+    likelihood: AbsorbedLikelihood,
+    point: Point,
+    rest: Elimination,
+    curvature: Curvature,
+) -> Fit:
+    basis, rank, n_rows = within.basis, within.basis.rank, len(estimator.sample.y)
+    moves = np.array([panel.crossing.spread(own) for own in rest.following.T.copy()]).reshape(
+        -1, len(panel.rows)
+    )
+    profiled = basis.columns.dense + moves[:rank]
+    # The search whitened the columns without the fit's weights, so they are whitened once more.
+    upper = np.linalg.cholesky(profiled @ profiled.T / n_rows).T
+    inverse = np.linalg.inv(upper)
+    turn = block_diag(upper, np.eye(len(moves) - rank))
+    flat, root = np.linalg.qr(turn @ curvature.flat)[0], turn @ curvature.root
+    blocks = {COUNT: basis.to_design @ inverse}
+    if likelihood.family.dispersion:
+        blocks[DISPERSION] = np.eye(1)
+    coordinates = Coordinates(turn @ point.theta[: len(turn)], blocks, flat, root - flat @ (flat.T @ root))
+
+    # The rows of levels that have only zeros come first, with columns of 0: they say nothing of any slope.
+    order = np.r_[np.flatnonzero(~panel.is_kept), panel.rows.order]
+    kept = slice(n_rows - len(panel.rows), None)
+    columns, with_phi, eta = np.zeros((rank, n_rows)), np.zeros(n_rows), np.full(n_rows, AT_ZERO)
+    columns[:, kept], eta[kept] = inverse.T @ profiled, likelihood.eta(point.theta)
+    with_phi[kept] = moves[rank:].sum(axis=0)
+    return _AbsorbedFit(
+        model=model,
+        limit=replace(model, family=likelihood.family),
+        k=None,
+        estimator=estimator,
+        loglik=float(point.loglik),
+        rounding=likelihood.rounding,
+        coordinates=coordinates,
+        covariance=Covariance(coordinates.root),
+        fixed=_fixed_effects(panel, within, likelihood, point, rest),
+        profiled=Basis(basis.design, Columns(columns), None, blocks[COUNT], basis.kept, order),
+        eta=eta,
+        eta_by_phi=with_phi,
+    )
+
+
+def _fixed_effects(
+    panel: Panel, within: Within, likelihood: AbsorbedLikelihood, point: Point, rest: Elimination
+) -> FixedEffects:
+    rank, rows, crossing = within.basis.rank, panel.rows, panel.crossing
+    coefficients = within.basis.to_design @ point.theta[:rank]
+    by_slopes = rest.following[:, :rank] @ within.from_design - within.means
+    floor = _LEAST_INFORMATION * panel.sizes
+
+    @cache
+    def at_optimum() -> tuple[CrossedInformation, Floats, Floats]:
+        """With expected information, which is positive in every row; and the rows' means and scores."""
+        eta, family = likelihood.eta(point.theta), likelihood.family
+        mean = family.mean(eta)
+        per_count = mean / np.maximum(family.variance(eta, likelihood.phi(point.theta)), 1e-300)
+        information = CrossedInformation(crossing, rows.frequencies * mean * per_count, Progress())
+        return information, mean, (rows.y - mean) * per_count
+
+    @cache
+    def average_variance(is_robust: bool) -> float:
+        information, mean, scores = at_optimum()
+        shares = crossing.sums(rows.frequencies * mean) / rows.total(mean)
+        if not (solve := information.solver(floor)):
+            return np.nan
+        pulls = solve(shares[:, None])[:, 0]
+        if not is_robust:
+            return float(shares @ pulls)
+        return rows.total((scores * crossing.spread(pulls)) ** 2) * rows.n / max(rows.n - panel.n_finite, 1)
+
+    def row_variances(places: Sequence[Indices]) -> Floats:
+        return at_optimum()[0].variances(panel.codes_at(list(places)), floor)
+
+    return FixedEffects(
+        panel.groupings,
+        likelihood.effects(point.theta) - within.means @ coefficients,
+        np.column_stack([by_slopes, rest.following[:, rank:]]),
+        within.redundancy,
+        panel.is_kept,
+        panel.n_finite,
+        row_variances,
+        average_variance,
+    )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _AbsorbedFit(Fit):
+    fixed: FixedEffects
+    profiled: Basis
+    eta: Floats
+    eta_by_phi: Floats
+    """How the effects move each row's linear predictor as they follow the dispersion. Both are in the order
+    of `profiled`."""
+
+    def basis(self, part: str) -> Basis:
+        return self.profiled if part == COUNT else self._constant
+
+    def predictive(self, frame: Frame | None = None) -> Predictive:
+        if frame is not None:
+            return self.predictive_at(frame, self.parameters)
+        return Predictive(
+            self.limit.distribution(), Predictors({COUNT: self._rows.unsorted(self.eta)}, self.phi)
+        )
+
+    def predictive_at(self, frame: Frame, parameters: Floats) -> Predictive:
+        without, rows, effects = (
+            super().predictive_at(frame, parameters),
+            self.fixed.at(frame),
+            self.fixed.effects,
+        )
+        if parameters is not self.parameters:
+            effects = effects + self.fixed.following @ (parameters - self.parameters)
+        eta = np.where(rows.is_finite, without.at.eta + rows.total(effects), AT_ZERO)
+        return Predictive(without.distribution, without.at.with_eta(eta))
+
+    def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
+        return self.predictive(frame).draw
+
+    def logliks(self, progress: Progress) -> Floats:
+        return self.by_row(lambda block: block.terms.value, progress, derivatives=False)
+
+    def derivatives(self, rows: Indices) -> RowDerivatives:
+        places = self._places[rows]
+        with np.errstate(all="ignore"):
+            blocks = [
+                self._terms(places[own], counts, True) for own, counts in self._rows.take(places).groups(())
+            ]
+        return self._block(places, concatenated(blocks))
+
+    def map_rows(
+        self, work: Callable[[RowDerivatives], Outcome], progress: Progress, derivatives: bool = True
+    ) -> list[Outcome]:
+        def one(block: tuple[slice, Counts]) -> Outcome:
+            return work(self._block(block[0], self._terms(*block, derivatives)))
+
+        return map_blocks(one, self._rows.groups(()), len(self.eta), progress)
+
+    def without(self, row: int, progress: Progress) -> Coordinates | None:
+        weights = self.sample.frequencies.copy()
+        weights[row] -= 1
+        rest = replace(self.sample, weights=weights).take(np.flatnonzero(weights))
+        other = (
+            self.estimator.with_sample(rest).maximise(self.limit, None, progress) if rest.y.any() else None
+        )
+        if not isinstance(other, Fit) or other.limit != self.limit:
+            return None
+        if not np.array_equal(other.basis(COUNT).kept, self.profiled.kept):
+            return None
+        turn = np.linalg.lstsq(self.coordinates.to_parameters, other.coordinates.to_parameters)[0]
+        theirs = other.coordinates
+        return Coordinates(
+            turn @ theirs.theta,
+            self.coordinates.blocks,
+            np.linalg.qr(turn @ theirs.flat)[0],
+            turn @ theirs.root,
+        )
+
+    def _terms(self, rows: slice | Indices, counts: Counts, derivatives: bool) -> RowTerms:
+        terms = self.limit.family.terms(counts, self.eta[rows], self.phi, derivatives)
+        if DISPERSION not in terms.first:
+            return terms
+        move, first, second = self.eta_by_phi[rows], terms.first, terms.second
+        eta_phi = second[COUNT, DISPERSION] + move * second[COUNT, COUNT]
+        return with_dispersion(
+            terms.value,
+            eta=first[COUNT],
+            phi=first[DISPERSION] + move * first[COUNT],
+            eta_eta=second[COUNT, COUNT],
+            eta_phi=eta_phi,
+            phi_phi=second[DISPERSION, DISPERSION] + move * (second[COUNT, DISPERSION] + eta_phi),
+        )
+
+    def _block(self, rows: slice | Indices, terms: RowTerms) -> RowDerivatives:
+        spans, weights = self.coordinates.spans, self._rows.weights
+        columns = {part: self.basis(part).columns.take(rows) for part in spans}
+        return RowDerivatives(
+            self._rows.order[rows], terms, columns, None if weights is None else weights[rows], spans
+        )
+
+    @cached_property
+    def _rows(self) -> Rows:
+        sample = self.sample
+        return Rows(np.arange(len(sample.y)), sample.y, sample.weights, None).take(self.profiled.order)
+
+    @cached_property
+    def _constant(self) -> Basis:
+        return constant_basis(self.profiled.order)
+
+    @cached_property
+    def _places(self) -> Indices:
+        return np.argsort(self.profiled.order)

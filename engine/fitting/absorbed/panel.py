@@ -1,0 +1,115 @@
+"""The rows that tell about the slopes, with their levels, and the predictors with those levels taken out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Floats, Indices
+from engine.errors import InputError
+from engine.fitting.basis import Basis, stacked_roots, whitening
+from engine.fitting.fixed_effects import ONLY_ZEROS, Grouping
+from engine.fitting.independent.rows import Rows
+from engine.fitting.optimiser.crossed import CrossedInformation, Crossing, Unsolved
+from engine.formula.columns import Columns
+from engine.formula.design import Design, Designs, widest_term_hint
+from engine.formula.sample import Frame, Sample
+from engine.progress import Progress
+
+MAX_CELLS = 60_000_000
+"""Rows × coefficients. Unlike an ordinary model's, these columns are all held in full."""
+
+
+class Panel:
+    """A level that has only zeros is fitted exactly by an effect of −∞, so its rows are set aside."""
+
+    def __init__(self, sample: Sample, designs: Designs) -> None:
+        self._frame = sample.frame
+        coded = [pd.factorize(sample.frame.columns[column], sort=True) for column in designs.fixed]
+        has_events = [np.bincount(codes, sample.y) > 0 for codes, _ in coded]
+        self.is_kept = np.all([own[codes] for own, (codes, _) in zip(has_events, coded, strict=True)], axis=0)
+        order = sample.by_outcome[self.is_kept[sample.by_outcome]]
+        everything = Rows(np.arange(len(sample.y)), sample.y, sample.weights, designs.offset(sample.frame))
+        self.rows = everything.take(order)
+        self._by_size = sorted(range(len(coded)), key=lambda j: -has_events[j].sum())
+        numbers = [np.cumsum(own) - 1 for own in has_events]
+        self.crossing = Crossing(
+            [numbers[j][coded[j][0][order]] for j in self._by_size],
+            [int(has_events[j].sum()) for j in self._by_size],
+        )
+        starts = {j: span.start for j, span in zip(self._by_size, self.crossing.spans, strict=True)}
+        self.groupings = tuple(
+            Grouping(
+                column, np.asarray(values), codes, np.where(has_events[j], starts[j] + numbers[j], ONLY_ZEROS)
+            )
+            for j, (column, (codes, values)) in enumerate(zip(designs.fixed, coded, strict=True))
+        )
+
+    def codes_at(self, places: list[Indices]) -> list[Indices]:
+        """From each grouping's places to the codes of `crossing`."""
+        return [places[j] - span.start for j, span in zip(self._by_size, self.crossing.spans, strict=True)]
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """The rows in each level."""
+        return self.crossing.sums(np.ones(len(self.rows)))
+
+    @cached_property
+    def n_finite(self) -> int:
+        return _rank(self.crossing)
+
+    @cached_property
+    def n_effects(self) -> int:
+        """Those that are not redundant, the infinite ones among them."""
+        if self.is_kept.all():
+            return self.n_finite
+        largest_first = sorted(self.groupings, key=lambda own: -own.count)
+        return _rank(Crossing([own.codes for own in largest_first], [own.count for own in largest_first]))
+
+    def within(self, design: Design, progress: Progress) -> "Within":
+        order, crossing = self.rows.order, self.crossing
+        if design.width * len(order) > MAX_CELLS:
+            raise InputError(
+                f"With fe(), rows times coefficients may be up to {MAX_CELLS:,}, and there are "
+                f"{len(order):,} rows and {design.width:,} coefficients. {widest_term_hint(design)}"
+            )
+        used = {factor.column for term in design.terms for factor in term.factors}
+        columns = design.matrix(
+            Frame(len(order), {name: self._frame.columns[name][order] for name in used})
+        ).T
+        # Centring first keeps the digits of columns such as timestamps, which vary little for their size.
+        centres = columns.mean(axis=1)
+        columns -= centres[:, None]
+        spread = np.sqrt(np.einsum("jn,jn->j", columns, columns) / len(order))
+        weights, probe = self.rows.frequencies, np.random.default_rng(0).standard_normal(crossing.size)
+        information = CrossedInformation(crossing, weights, progress)
+        if not (solve := information.solver(np.zeros(crossing.size))):
+            raise Unsolved
+        solved = solve(np.column_stack([crossing.sums(weights, columns), information.times(probe)]))
+        means = solved[:, :-1]
+        for column, own in zip(columns, means.T, strict=True):
+            progress.check()
+            column -= crossing.spread(np.ascontiguousarray(own))
+        root = stacked_roots(columns.T) / np.sqrt(len(order))
+        kept, to_design = whitening(root, np.ones(design.width, bool), spread, centres)
+        means[crossing.spans[0]] += centres
+        basis = Basis(design, Columns(to_design.T @ columns), None, to_design, kept, order)
+        return Within(basis, means, (root @ to_design).T @ root, probe - solved[:, -1])
+
+
+@dataclass(frozen=True, eq=False)
+class Within:
+    """A design less its least-squares fit on the levels. A column that they determine is not `kept`."""
+
+    basis: Basis
+    means: Floats
+    """Levels × the design's columns: that fit."""
+    from_design: Floats
+    """From the design's coefficients to whitened coordinates."""
+    redundancy: Floats
+    """A random change of the effects that changes no row."""
+
+
+def _rank(crossing: Crossing) -> int:
+    return CrossedInformation(crossing, np.ones(crossing.n_rows), Progress()).rank()

@@ -1,0 +1,99 @@
+"""The estimated effects of `fe()` terms, which are no part of a fit's `parameters`."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from engine.arrays import Floats, Indices, Mask
+from engine.formula.sample import Frame
+
+ONLY_ZEROS, UNSEEN = -1, -2
+"""In place of an effect's position, for a level whose effect is −∞, and for one that was not fitted."""
+AT_ZERO = -40.0
+"""The linear predictor that stands in for −∞."""
+
+_LINKED = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The column of one `fe()` term."""
+
+    column: str
+    values: Floats
+    """The levels in ascending order, as the column holds them."""
+    codes: Indices
+    """Each fitted row's level, in the sample's order."""
+    places: Indices
+    """Where each level's effect lies among those of all the terms, or `ONLY_ZEROS`."""
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    @property
+    def only_zeros(self) -> Mask:
+        """For each level."""
+        return np.asarray(self.places == ONLY_ZEROS)
+
+    def places_of(self, frame: Frame) -> Indices:
+        given = frame.columns[self.column]
+        codes = self.values.searchsorted(given).clip(max=self.count - 1)
+        return np.where(self.values[codes] == given, self.places[codes], UNSEEN)
+
+
+@dataclass(frozen=True, eq=False)
+class FixedEffects:
+    groupings: tuple[Grouping, ...]
+    """In the formula's order."""
+    effects: Floats
+    following: Floats
+    """Effects × parameters: how each effect's estimate changes with each of the fit's parameters."""
+    redundancy: Floats
+    """A random change of the effects that changes no fitted row."""
+    has_finite_effects: Mask
+    """For each fitted row: false in a level that has only zeros."""
+    n_finite: int
+    """How many of the finite effects are not redundant."""
+    row_variances: Callable[[Sequence[Indices]], Floats]
+    """Of the sum of the effects at these places, with the parameters held fixed."""
+    average_variance: Callable[[bool], float]
+    """The same for the log of the average fitted mean: robust, or from the model."""
+
+    def middle_level(self, column: str) -> float:
+        """The level of that column that has the median effect, of those that are finite."""
+        own = next(grouping for grouping in self.groupings if grouping.column == column)
+        finite = np.flatnonzero(~own.only_zeros)
+        return float(own.values[finite[np.argsort(self.effects[own.places[finite]])[len(finite) // 2]]])
+
+    def at(self, frame: Frame) -> "RowEffects":
+        return RowEffects(self, [grouping.places_of(frame) for grouping in self.groupings])
+
+
+class RowEffects:
+    """The effects that belong to some rows."""
+
+    def __init__(self, fixed: FixedEffects, places: Sequence[Indices]) -> None:
+        self._fixed, self._places = fixed, places
+        self.is_unseen: Mask = np.any([own == UNSEEN for own in places], axis=0)
+        self.is_zero: Mask = np.any([own == ONLY_ZEROS for own in places], axis=0) & ~self.is_unseen
+        self.is_finite: Mask = ~(self.is_unseen | self.is_zero)
+
+    def total(self, values: Floats) -> Floats:
+        """Of a value, or a line of values, for each effect. It is 0 for a row without finite effects."""
+        total = reduce(np.add, (values.take(own, axis=0, mode="clip") for own in self._places))
+        total[~self.is_finite] = 0
+        return total
+
+    @property
+    def are_estimable(self) -> Mask:
+        """False for an unseen level, and for levels that no chain of fitted rows links to one another."""
+        return ~self.is_unseen & (np.abs(self.total(self._fixed.redundancy)) < _LINKED)
+
+    def variances(self) -> Floats:
+        """Of each row's sum of effects, from the model; NaN where there is none."""
+        variances = np.full(len(self.is_finite), np.nan)
+        variances[self.is_finite] = self._fixed.row_variances([own[self.is_finite] for own in self._places])
+        return variances
