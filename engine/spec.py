@@ -68,10 +68,26 @@ class ModelSpec(Spec):
         Group.MODEL, "Time", OVER_TIME, "numbers or dates that put the rows in order",
         tip="Dates or numbers that put the rows in order, such as 2024-01-31, 202401, 2024Q1 or 1, 2, 3.",
     )
+    series: str | None = column_option(
+        Group.MODEL, "A series for each", OVER_TIME, "the file holds one series for each value of COL",
+        tip="The site, town or person, where the file holds a series for each.", needs="time",
+    )
+    pool_times: bool = option(
+        False, Group.MODEL, "Rows of one time", OVER_TIME,
+        "pool the rows of each time, even if a column seems to mark several series",
+        tip="Whether to look for a column that marks several series, where times are repeated.",
+        choices={False: "Look for several series", True: "Pool them"}, needs="time",
+    )
     lags: tuple[int, ...] = option(
         (), Group.ROWS | Group.MODEL, "Lags", OVER_TIME, "of the outcome",
         tip="Lets the counts this many steps earlier predict each count: 1, or 1-3, 12.",
         metavar="1,2,3", needs="time",
+    )
+    lags_of: Literal["rate", "count"] = option(
+        "rate", Group.ROWS | Group.MODEL, "Lags are of", OVER_TIME,
+        "what is lagged where there is an exposure or offset; default rate",
+        tip="With an exposure, an earlier count says little until it is divided by its own exposure.",
+        choices={"rate": "The rate", "count": "The count"}, needs="time",
     )
     predictor_lags: tuple[tuple[str, int], ...] = option(
         (), Group.ROWS | Group.MODEL, "Lags of predictors", OVER_TIME, "lags of a predictor; may be repeated",

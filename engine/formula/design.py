@@ -176,10 +176,7 @@ def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
     fixed = {column: _fixed_levels(sample, column) for column in formula.count.fixed}
     terms = (*formula.count.terms, *((factor,) for factor in sample.derived))
     formula = replace(formula, count=replace(formula.count, terms=terms))
-    offsets = (
-        *([Factor(spec.exposure, "log")] if spec.exposure else []),
-        *([Factor(spec.offset)] if spec.offset else []),
-    )
+    offsets = offset_factors(spec)
     inflation, hurdle = formula.zero or Side(), formula.zero or formula.count
     # Longer exposure makes a zero rarer; without this term a hurdle would credit that to the predictors.
     varying = [(f,) for f in offsets if np.ptp(sample.frame.columns[f.column]) > 0]
@@ -207,6 +204,13 @@ def _fixed_levels(sample: Sample, column: str) -> Levels:
             column,
         )
     return levels
+
+
+def offset_factors(spec: ModelSpec) -> tuple[Factor, ...]:
+    return (
+        *([Factor(spec.exposure, "log")] if spec.exposure else []),
+        *([Factor(spec.offset)] if spec.offset else []),
+    )
 
 
 def _is_category(sample: Sample, factor: Factor) -> bool:

@@ -18,6 +18,7 @@ from engine.progress import Progress
 from engine.spec import FitSpec
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
+from engine.timeseries.terms import log_exposure
 from engine.timeseries.timeline import Timeline
 
 PATHS = 5_000
@@ -139,7 +140,7 @@ def _future(
     columns = {name: series[name][steps] for name in plain}
     for term in timeline.terms:
         columns[term.column.name] = (
-            np.zeros(len(steps))
+            -log_exposure(term.offsets, steps - term.lag, lambda name, earlier: series[name][earlier])
             if term.source == outcome
             else term.values(timeline.clock, steps, lambda name, earlier: series[name][earlier])
         )

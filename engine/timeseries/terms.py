@@ -10,6 +10,7 @@ from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
 from engine.errors import InputError
 from engine.formula.description import Factor, Formula
+from engine.formula.design import offset_factors
 from engine.formula.sample import Sample
 from engine.spec import ModelSpec
 from engine.timeseries.clock import Clock
@@ -30,10 +31,13 @@ class TimeTerm:
     lag: int = 0
     period: float = 0
     """In steps, of a season or of this wave."""
+    offsets: tuple[Factor, ...] = ()
+    """What makes a rate of the count in a log lag."""
 
     def values(self, clock: Clock, steps: Indices, past: Past) -> Floats:
         if self.source:
-            return self.of_past(past(self.source, steps - self.lag))
+            earlier = steps - self.lag
+            return self.of_past(past(self.source, earlier)) - log_exposure(self.offsets, earlier, past)
         if self.role == "trend" and not clock.even:
             return (clock.moments(steps) - clock.moments(clock.steps[:1])) / (365.25 if clock.dated else 1)
         if self.role == "trend":
@@ -56,6 +60,17 @@ class TimeTerm:
         return [replace(factor, column=self.column.name) for factor in own or [Factor("")]]
 
 
+def rate_offsets(spec: ModelSpec) -> tuple[Factor, ...]:
+    """The offsets, unless the past is to be taken as plain counts."""
+    return offset_factors(spec) if spec.lags_of == "rate" else ()
+
+
+def log_exposure(offsets: tuple[Factor, ...], steps: Indices, past: Past) -> Floats:
+    """NaN where the exposure is missing or not above zero, since there is then no rate."""
+    total = sum((factor.of(past(factor.column, steps)) for factor in offsets), np.zeros(len(steps)))
+    return np.where(np.isfinite(total), total, np.nan)
+
+
 def time_terms(sample: Sample, spec: ModelSpec, clock: Clock) -> tuple[TimeTerm, ...]:
     terms = (*_lags(sample, spec), *_trend(spec, clock), *_season(spec, clock), *_waves(spec, clock))
     taken = {name.casefold() for name in sample.dataset.names}
@@ -74,9 +89,10 @@ def _blank(name: str, kind: Kind = Kind.NUMBER, levels: tuple[str, ...] = ()) ->
 
 
 def _lags(sample: Sample, spec: ModelSpec) -> Iterator[TimeTerm]:
-    outcome = sample.formula.outcome
+    outcome, offsets = sample.formula.outcome, rate_offsets(spec)
+    logged = f"rate of {outcome}" if offsets else outcome
     for lag in sorted(set(spec.lags)):
-        yield TimeTerm("log lag", _blank(f"log {outcome} (lag {lag})"), outcome, lag)
+        yield TimeTerm("log lag", _blank(f"log {logged} (lag {lag})"), outcome, lag, offsets=offsets)
         yield TimeTerm("zero lag", _blank(f"zero {outcome} (lag {lag})"), outcome, lag)
     for name, lag in dict.fromkeys(spec.predictor_lags):
         if name in (outcome, spec.time):

@@ -1,7 +1,8 @@
 """From a dataset and a spec to the rows that are fitted: in time order, with lags, trend and seasons."""
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+import shlex
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from engine.progress import Progress
 from engine.spec import FitSpec
 from engine.timeseries.clock import Clock, read_clock, sortable_times
 from engine.timeseries.lag_list import MAX_LAGS
+from engine.timeseries.stacked import evident_series
 from engine.timeseries.terms import TimeTerm, time_terms
 
 MAX_WAVES = 50
@@ -32,33 +34,58 @@ class Timeline:
     """Those rows, in time order."""
     steps: Indices
     """The step of each."""
+    series: Indices
+    """The series of each, numbered from 0."""
+    series_column: str | None
+    """What marks the series, whether it was named or evident. None for a single series."""
     repeats: bool
-    """Whether some time has several rows, or a row with a weight above 1."""
+    """Whether some time of a series has several rows, or a row with a weight above 1."""
     terms: tuple[TimeTerm, ...] = ()
     no_past: int = 0
     """Complete rows left out because a value that they lag is not there."""
-    _by_step: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def length(self) -> int:
         return int(self.steps[-1]) + 1
 
-    def steps_of(self, sample: Sample) -> Indices:
-        return self._step_by_position[sample.positions]
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """Of each series."""
+        if not self.series_column:
+            return ("",)
+        column = self.dataset.column(self.series_column)
+        return tuple(map(column.format, np.unique(column.values[self.positions])))
 
-    def past(self, name: str, steps: Indices) -> Floats:
+    def steps_of(self, sample: Sample) -> Indices:
+        return self.steps[self._place_by_position[sample.positions]]
+
+    def series_of(self, sample: Sample) -> Indices:
+        return self.series[self._place_by_position[sample.positions]]
+
+    def position_at(self, steps: Indices, series: Indices | int = 0) -> Indices:
+        """In the dataset; −1 at a step that has no row."""
+        keys, positions = self._lookup
+        wanted = series * self.length + steps
+        places = keys.searchsorted(wanted).clip(max=len(keys) - 1)
+        is_there = (keys[places] == wanted) & (steps >= 0) & (steps < self.length)
+        return np.where(is_there, positions[places], -1)
+
+    def past(self, name: str, steps: Indices, series: Indices | int = 0) -> Floats:
         """NaN at a step that has no row."""
-        if name not in self._by_step:
-            by_step = np.full(self.length + 1, np.nan)
-            by_step[self.steps] = self.dataset.column(name).values[self.positions]
-            self._by_step[name] = by_step
-        return self._by_step[name][np.clip(steps, -1, self.length)]
+        positions = self.position_at(steps, series)
+        return np.where(positions < 0, np.nan, self.dataset.column(name).values[positions])
 
     @cached_property
-    def _step_by_position(self) -> Indices:
-        steps = np.full(self.dataset.n_rows, -1)
-        steps[self.positions] = self.steps
-        return steps
+    def _lookup(self) -> tuple[Indices, Indices]:
+        keys = self.series * self.length + self.steps
+        order = np.argsort(keys, kind="stable")
+        return keys[order], self.positions[order]
+
+    @cached_property
+    def _place_by_position(self) -> Indices:
+        places = np.full(self.dataset.n_rows, -1)
+        places[self.positions] = np.arange(len(self.positions))
+        return places
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,9 +105,10 @@ def arrange(dataset: Dataset, spec: FitSpec, progress: Progress | None = None) -
     if spec.time:
         progress = progress or Progress()
         progress.check()
-        sample, timeline = _with_terms(sample, _timeline(dataset, spec, spec.time, progress), spec, progress)
+        timeline = _timeline(dataset, spec, spec.time, formula.outcome, progress)
+        sample, timeline = _with_terms(sample, timeline, spec, progress)
     if spec.holdout_last:
-        sample, held_out = _split(sample, spec.holdout_last, timeline)
+        sample, held_out = _split(sample, spec, timeline)
     if not sample.y.any():
         raise InputError(f"“{formula.outcome}” is zero in every row that is left to fit.", formula.outcome)
     return Arranged(sample, build_designs(sample, formula, spec), held_out, timeline)
@@ -100,6 +128,10 @@ def _asked(spec: FitSpec) -> dict[str, bool]:
 def _check_options(spec: FitSpec, outcome: str) -> None:
     if not spec.time and (needing := [name for name, is_on in _asked(spec).items() if is_on]):
         raise InputError(f"{needing[0]} need a time column, which puts the rows in order.")
+    if spec.series and not spec.time:
+        raise InputError(f"A series for each “{spec.series}” needs a time column, to put its rows in order.")
+    if spec.series in (outcome, spec.time) and spec.series:
+        raise InputError(f"“{spec.series}” is the outcome or the time, so it cannot mark the series too.")
     if spec.time == outcome:
         raise InputError(f"“{spec.time}” is the outcome, so it cannot be the time too.")
     if spec.se == "newey-west" and spec.cluster:
@@ -122,10 +154,12 @@ def _check_options(spec: FitSpec, outcome: str) -> None:
         raise InputError(f"The number of rows to hold out must be 0 or more, not {spec.holdout_last:,}.")
 
 
-def _timeline(dataset: Dataset, spec: FitSpec, time: str, progress: Progress) -> Timeline:
+def _timeline(dataset: Dataset, spec: FitSpec, time: str, outcome: str, progress: Progress) -> Timeline:
     column = dataset.column(time)
     times = sortable_times(column)
     present = ~np.isnan(times) & dataset.passing
+    if spec.series:
+        present &= ~np.isnan(dataset.column(spec.series).values)
     weights = dataset.column(spec.weights).values if spec.weights else np.ones(dataset.n_rows)
     positions = np.flatnonzero(present & (weights != 0))
     positions = positions[np.argsort(times[positions], kind="stable")]
@@ -137,13 +171,31 @@ def _timeline(dataset: Dataset, spec: FitSpec, time: str, progress: Progress) ->
         raise InputError(f"“{time}” has one value in the rows used, so it cannot order them in time.", time)
     clock = read_clock(times[positions[is_new]], column.kind is Kind.DATE)
     progress.check()
+    steps = clock.steps[np.cumsum(is_new) - 1]
+    marker = spec.series
+    if not (marker or spec.pool_times or is_new.all()):
+        taken = (outcome, time, spec.weights, spec.exposure, spec.offset)
+        marker = evident_series(dataset, positions, steps, taken, progress)
+    series = np.zeros(len(steps), np.intp)
+    if marker:
+        series = np.unique(dataset.column(marker).values[positions], return_inverse=True)[1]
+        is_new[np.unique(series * (steps[-1] + 1) + steps, return_index=True)[1]] = True
     repeated, heavy = positions[~is_new], positions[weights[positions] > 1]
     asked = [name.lower() for name, is_on in _asked(spec).items() if is_on]
     if asked[:1] in (["lags"], ["forecasts"]):
+        if marker and not spec.series:
+            raise InputError(
+                f"The times in “{time}” are repeated, and {asked[0]} need one row for each time. The file "
+                f"seems to hold a series for each value of “{marker}”; if so, say that with "
+                f"--series {shlex.quote(marker)}.",
+                marker,
+            )
         if len(repeated):
+            where = f" and the same “{marker}”" if marker else ""
+            several = "If the file holds several series, name the column that marks them with --series. "
             reason = (
-                f"Another row has the same time, and {asked[0]} need one row for each time. "
-                "If the file holds several series, filter it to one; otherwise add up the rows of each time."
+                f"Another row has the same time{where}, and {asked[0]} need one row for each time. "
+                f"{'' if marker else several}Rows that belong to one count can be added up."
             )
             raise cell_error(dataset, column, repeated, reason)
         if len(heavy) and spec.weights:
@@ -156,8 +208,7 @@ def _timeline(dataset: Dataset, spec: FitSpec, time: str, progress: Progress) ->
             "month. To treat the rows as evenly spaced, use a column that numbers them 1, 2, 3, … in order.",
             time,
         )
-    steps = clock.steps[np.cumsum(is_new) - 1]
-    return Timeline(dataset, clock, positions, steps, bool(len(repeated) or len(heavy)))
+    return Timeline(dataset, clock, positions, steps, series, marker, bool(len(repeated) or len(heavy)))
 
 
 def _with_terms(
@@ -171,10 +222,11 @@ def _with_terms(
         )
     _check_past(timeline, sample.formula.outcome)
     columns, known = [], np.ones(dataset.n_rows, bool)
+    past = partial(timeline.past, series=timeline.series)
     for term in terms:
         progress.check()
         values = np.full(dataset.n_rows, np.nan)
-        values[timeline.positions] = term.values(timeline.clock, timeline.steps, timeline.past)
+        values[timeline.positions] = term.values(timeline.clock, timeline.steps, past)
         columns.append(replace(term.column, values=values))
         known &= ~np.isnan(values)
     progress.check()
@@ -202,9 +254,11 @@ def _with_terms(
     for term in (term for term in terms if term.role == "lag"):
         for factor in term.factors(sample.formula):
             if (undefined := ~(np.abs(ordered.frame.evaluate(factor)) <= LARGEST_VALUE)).any():
-                earlier = timeline.steps.searchsorted(timeline.steps_of(ordered)[undefined] - term.lag)
+                earlier = timeline.position_at(
+                    timeline.steps_of(ordered) - term.lag, timeline.series_of(ordered)
+                )
                 reason = f"{factor.name} does not exist for that value."
-                raise cell_error(dataset, dataset.column(term.source), timeline.positions[earlier], reason)
+                raise cell_error(dataset, dataset.column(term.source), earlier[undefined], reason)
     return ordered, replace(timeline, terms=terms, no_past=len(sample.y) - len(kept))
 
 
@@ -217,12 +271,16 @@ def _check_past(timeline: Timeline, outcome: str) -> None:
         raise cell_error(timeline.dataset, column, timeline.positions[wrong], reason)
 
 
-def _split(sample: Sample, count: int, timeline: Timeline | None) -> tuple[Sample, Sample]:
-    rows = len(sample.y)
-    cut = rows - count
-    if timeline and cut > 0:  # rows of one time stay together, or the file's order would matter
-        steps = timeline.steps_of(sample)
-        cut = int(steps.searchsorted(steps[cut]))
-    if cut < 2:
-        raise InputError(f"Holding out the last {count:,} of {rows:,} usable rows leaves too few to fit.")
-    return sample.take(np.arange(cut)), sample.take(np.arange(cut, rows))
+def _split(sample: Sample, spec: FitSpec, timeline: Timeline | None) -> tuple[Sample, Sample]:
+    """With named series, the last rows of each are held out."""
+    rows, count = len(sample.y), spec.holdout_last
+    steps = timeline.steps_of(sample) if timeline else np.arange(rows)
+    series = timeline.series_of(sample) if timeline and spec.series else np.zeros(rows, np.intp)
+    sizes = np.bincount(series)
+    firsts = np.cumsum(sizes) - np.minimum(sizes, min(count, rows))
+    # Rows of one time stay together, or the file's order would matter.
+    held = steps >= steps[np.argsort(series, kind="stable")][firsts[series]]
+    if rows - held.sum() < 2:
+        which = "rows of each series" if spec.series else f"of {rows:,} usable rows"
+        raise InputError(f"Holding out the last {count:,} {which} leaves too few to fit.")
+    return sample.take(np.flatnonzero(~held)), sample.take(np.flatnonzero(held))

@@ -32,6 +32,8 @@ class Series:
     def __init__(self, timeline: Timeline, sample: Sample, spec: RegressionSpec) -> None:
         self.timeline, self.clock, self._spec = timeline, timeline.clock, spec
         self.fitted_steps, self._outcome = timeline.steps_of(sample), sample.formula.outcome
+        self.fitted_series = timeline.series_of(sample)
+        """The series of each fitted row, from 0; all 0 unless `timeline.series_column` marks several."""
         self.period = season_length(spec, timeline.clock) if timeline.clock.even else None
         self._correlograms: dict[Fit, Correlogram | None] = {}
         self._forecasts: dict[tuple[Fit, int, int], Forecast] = {}
