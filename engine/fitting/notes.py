@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.arrays import Mask
 from engine.families.terms import COUNT, DISPERSION
+from engine.fitting.added_terms import added_terms
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import FEWEST_INFLATED_ROWS, Fit
 from engine.structures.catalogue import ZERO, K
@@ -28,6 +29,18 @@ def _only_zeros(fit: Fit) -> Iterator[str]:
                 f"The outcome is always 0 in {count:,} of the {own.count:,} levels of “{own.column}” "
                 f"({rows}). Such a level’s effect is infinite, so its rows are fitted exactly and say "
                 "nothing about the predictors; the estimates stand."
+            )
+
+
+def remarks_on(fit: Fit) -> Iterator[str]:
+    """Why the status is “boundary” where the edge is that of an added term. This is no warning."""
+    added = added_terms(fit)
+    for part in fit.limit.parts:
+        names = _named([estimate for estimate in fit.estimates if estimate.part == part], "edge")
+        if names and added.issuperset(names):
+            yield (
+                f"In the {PART_NAMES[part]}, the fit is best with {quoted_list(names)} at a limit. "
+                "The other estimates stand."
             )
 
 
@@ -104,8 +117,10 @@ def _at_series_limit(fit: Fit) -> bool:
 
 
 def _parts(fit: Fit) -> Iterator[str]:
+    added = added_terms(fit)
     for part in fit.model.parts:
-        own = [estimate for estimate in fit.estimates if estimate.part == part]
+        every = [estimate for estimate in fit.estimates if estimate.part == part]
+        own = [estimate for estimate in every if estimate.term not in added]
         if names := _named(own, "collinear"):
             cause = "constant, or a linear combination of earlier terms, in the rows used."
             if fixed := list(fit.designs.fixed):
@@ -114,8 +129,8 @@ def _parts(fit: Fit) -> Iterator[str]:
                     "fixed effects and earlier terms. Only what changes within a level can be estimated."
                 )
             yield f"{quoted_list(names)} {'is' if len(names) == 1 else 'are'} left out as collinear: {cause}"
-        if part in fit.limit.parts and (names := _named(own, "edge")):
-            yield from _separation(fit, part, names)
+        if part in fit.limit.parts and _named(own, "edge"):
+            yield from _separation(fit, part, _named(every, "edge"))
         if names := _named(own, "weak"):
             yield (
                 f"The data say almost nothing about {quoted_list(names)} in the {PART_NAMES[part]}, so "

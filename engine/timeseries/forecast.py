@@ -39,6 +39,7 @@ class Assumption:
 
 @dataclass(frozen=True, eq=False)
 class Forecast:
+    series: int
     steps: Indices
     mean: Floats
     quantiles: Floats
@@ -48,24 +49,43 @@ class Forecast:
     """Why there are fewer steps than were asked for."""
 
 
-def forecast(fit: Fit, timeline: Timeline, spec: FitSpec, progress: Progress) -> Forecast:
-    """From the last count in the data, held out or not."""
-    outcome, clock = fit.sample.formula.outcome, timeline.clock
-    observed = timeline.past(outcome, np.arange(timeline.length))
-    first = int(np.flatnonzero(~np.isnan(observed))[-1]) + 1
-    steps = first + np.arange(spec.forecast)
-    frame, assumptions = _future(fit, timeline, spec, steps)
+def forecasts(fit: Fit, timeline: Timeline, spec: FitSpec, progress: Progress) -> tuple[Forecast, ...]:
+    """One for each series that has a count."""
+    counts = timeline.dataset.column(fit.sample.formula.outcome).values[timeline.positions]
     rng = np.random.default_rng(spec.seed)
     coefficients = _coefficients(fit, rng)
+    return tuple(
+        _forecast(fit, timeline, series, spec, coefficients, rng, progress)
+        for series in np.unique(timeline.series[~np.isnan(counts)]).tolist()
+    )
+
+
+def _forecast(
+    fit: Fit,
+    timeline: Timeline,
+    series: int,
+    spec: FitSpec,
+    coefficients: Mapping[str, Floats],
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Forecast:
+    """From the series' last count, held out or not."""
+    outcome, clock = fit.sample.formula.outcome, timeline.clock
+    observed = timeline.past(outcome, np.arange(timeline.length), series)
+    first = int(np.flatnonzero(~np.isnan(observed))[-1]) + 1
+    steps = first + np.arange(spec.forecast)
+    frame, assumptions = _future(fit, timeline, series, spec, steps)
     feedback = [term for term in timeline.terms if term.source == outcome]
     longest = max((term.lag for term in feedback), default=0)
-    ceiling = fit.limit.family.link(_RUNAWAY * (np.nanmax(observed) + 1))
+    ceiling = fit.limit.family.link(_RUNAWAY * (max(np.nanmax(observed), fit.sample.y.max()) + 1))
     drawn: dict[int, Floats] = {}
     lines, stopped = [], ""
     for place, step in enumerate(steps.tolist()):
-        progress.report("Forecasting", place / len(steps))
+        progress.report("Forecasting", (series + place / len(steps)) / len(timeline.names))
         lagged = {
-            term.column.name: term.of_past(drawn.get(step - term.lag, observed[step - term.lag :][:1]))
+            term.column.name: term.of_past(
+                drawn.get(step - term.lag, timeline.past(outcome, np.array([step - term.lag]), series))
+            )
             for term in feedback
         }
         try:
@@ -74,7 +94,8 @@ def forecast(fit: Fit, timeline: Timeline, spec: FitSpec, progress: Progress) ->
             if runs_away[:PATHS].any() or runs_away[PATHS:].mean() > QUANTILES[0] / 2:
                 raise InputError(f"Simulated counts grow past {_RUNAWAY:,} times the largest one seen.")
         except InputError as error:
-            stopped = f"There is no forecast from {clock.label(step)} on. {error}"
+            which = f" for “{timeline.names[series]}”" if timeline.series_column else ""
+            stopped = f"There is no forecast{which} from {clock.label(step)} on. {error}"
             break
         predictive = Predictive(
             predictive.distribution, predictive.at.with_eta(predictive.at.eta.clip(max=ceiling))
@@ -84,7 +105,7 @@ def forecast(fit: Fit, timeline: Timeline, spec: FitSpec, progress: Progress) ->
         lines.append([mean, *np.quantile(drawn[step][PATHS:], QUANTILES, method="inverted_cdf")])
         drawn.pop(step - longest, None)
     table = np.reshape(lines, (len(lines), 1 + len(QUANTILES))).T
-    return Forecast(steps[: len(lines)], table[0], table[1:], assumptions, stopped)
+    return Forecast(series, steps[: len(lines)], table[0], table[1:], assumptions, stopped)
 
 
 def _coefficients(fit: Fit, rng: np.random.Generator) -> dict[str, Floats]:
@@ -104,7 +125,7 @@ def _coefficients(fit: Fit, rng: np.random.Generator) -> dict[str, Floats]:
 def _step(
     fit: Fit, coefficients: Mapping[str, Floats], row: Frame, lagged: Mapping[str, Floats]
 ) -> Predictive:
-    """`row` has zeros for the lags of the outcome, which differ from path to path."""
+    """`row` lacks the earlier counts' share of the lags, which differs from path to path."""
     for name, values in {**row.columns, **lagged}.items():
         if np.isnan(values).any():
             raise InputError(f"The data lack the value that “{name}” needs there.")
@@ -125,34 +146,39 @@ def _step(
 
 
 def _future(
-    fit: Fit, timeline: Timeline, spec: FitSpec, steps: Indices
+    fit: Fit, timeline: Timeline, series: int, spec: FitSpec, steps: Indices
 ) -> tuple[Frame, tuple[Assumption, ...]]:
     outcome, derived = fit.sample.formula.outcome, {term.column.name for term in timeline.terms}
     plain = [own.name for own in model_inputs(fit) if own.name not in derived]
     needed = dict.fromkeys(plain, 0)
     for name, lag in spec.predictor_lags:
         needed[name] = min(lag, needed.get(name, lag))
-    series: dict[str, Floats] = {}
+    known: dict[str, Floats] = {}
     assumptions = []
     for name, lag in needed.items():
-        series[name], assumption = _extended(timeline, spec, name, int(steps[0]), int(steps[-1]) + 1 - lag)
-        assumptions += [assumption] if steps[-1] - lag >= steps[0] else []
-    columns = {name: series[name][steps] for name in plain}
+        values = timeline.past(name, np.arange(max(steps[-1] + 1 - lag, 1)), series)
+        known[name], assumption = _extended(timeline, spec, name, values, int(steps[0]))
+        if steps[-1] - lag >= steps[0] and name != timeline.series_column:
+            assumptions.append(assumption)
+
+    def past(name: str, earlier: Indices) -> Floats:
+        return np.where(earlier < 0, np.nan, known[name][earlier.clip(0)])
+
+    columns = {name: known[name][steps] for name in plain}
     for term in timeline.terms:
         columns[term.column.name] = (
-            -log_exposure(term.offsets, steps - term.lag, lambda name, earlier: series[name][earlier])
+            -log_exposure(term.offsets, steps - term.lag, past)
             if term.source == outcome
-            else term.values(timeline.clock, steps, lambda name, earlier: series[name][earlier])
+            else term.values(timeline.clock, steps, past)
         )
     return Frame(len(steps), columns), tuple(assumptions)
 
 
 def _extended(
-    timeline: Timeline, spec: FitSpec, name: str, first: int, end: int
+    timeline: Timeline, spec: FitSpec, name: str, values: Floats, first: int
 ) -> tuple[Floats, Assumption]:
-    """A column's value at each step before `end`, filled in from `first` on."""
+    """A column's `values` at each step, filled in from `first` on."""
     column, clock = timeline.dataset.column(name), timeline.clock
-    values = timeline.past(name, np.arange(end))
     if not len(empty := first + np.flatnonzero(np.isnan(values[first:]))):
         return values, Assumption(name, "file")
     if name == spec.time and (column.kind is Kind.DATE or not clock.dated):
@@ -168,6 +194,6 @@ def _extended(
             for step in empty:
                 values[step] = values[step - period] + changes[0]
             return values, Assumption(name, "pattern")
-    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(end)))
+    latest = np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))
     values[empty] = values[latest[empty]]
     return values, Assumption(name, "held", float(values[empty[-1]]))

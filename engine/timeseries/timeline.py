@@ -21,6 +21,7 @@ from engine.timeseries.terms import TimeTerm, time_terms
 
 MAX_WAVES = 50
 MAX_FORECAST = 1_000
+MAX_FORECASTS = 5_000  # steps, over all the series
 MAX_BANDWIDTH = 1_000
 
 
@@ -201,6 +202,11 @@ def _timeline(dataset: Dataset, spec: FitSpec, time: str, outcome: str, progress
         if len(heavy) and spec.weights:
             reason = f"A weight repeats its row, and {asked[0]} need one row for each time."
             raise cell_error(dataset, dataset.column(spec.weights), heavy, reason)
+    if spec.forecast * (series.max() + 1) > MAX_FORECASTS:
+        raise InputError(
+            f"Forecasts of {spec.forecast:,} steps for {series.max() + 1:,} series pass the limit of "
+            f"{MAX_FORECASTS:,} in all. Forecast fewer steps, or filter the data to fewer series."
+        )
     if not clock.even and asked and asked[0] != "trends":
         name = next(name for name, is_on in _asked(spec).items() if is_on)
         raise InputError(

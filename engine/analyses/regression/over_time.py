@@ -1,12 +1,12 @@
 """What a regression gains from a time column or from held-out rows."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from engine.analyses.regression.spec import RegressionSpec
-from engine.arrays import Floats, Indices
+from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
 from engine.formula.design import Designs
@@ -17,8 +17,9 @@ from engine.inference.scores import Scores
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.timeseries.autocorrelation import Correlogram, correlogram, residual_series
-from engine.timeseries.forecast import Forecast, forecast
-from engine.timeseries.terms import season_length
+from engine.timeseries.forecast import Forecast, forecasts
+from engine.timeseries.readings import Readings
+from engine.timeseries.terms import log_exposure, rate_offsets, season_length
 from engine.timeseries.timeline import Arranged, Timeline
 from engine.wording import counted
 
@@ -34,23 +35,43 @@ class Series:
         self.fitted_steps, self._outcome = timeline.steps_of(sample), sample.formula.outcome
         self.fitted_series = timeline.series_of(sample)
         """The series of each fitted row, from 0; all 0 unless `timeline.series_column` marks several."""
+        self.offsets = rate_offsets(spec)
         self.period = season_length(spec, timeline.clock) if timeline.clock.even else None
         self._correlograms: dict[Fit, Correlogram | None] = {}
-        self._forecasts: dict[tuple[Fit, int, int], Forecast] = {}
+        self._forecasts: dict[tuple[Fit, int, int], tuple[Forecast, ...]] = {}
 
     @cached_property
-    def observed(self) -> Floats:
-        """From step 0 to the last count, with NaN in the gaps."""
-        timeline, spec = self.timeline, self._spec
-        y = timeline.dataset.column(self._outcome).values[timeline.positions]
-        weights = timeline.dataset.column(spec.weights).values[timeline.positions] if spec.weights else None
-        known = ~np.isnan(y if weights is None else y * weights)
-        return mean_by_step(timeline.steps[known], y[known], None if weights is None else weights[known])
+    def observed(self) -> Readings:
+        """The counts; where a time of a series has several, their mean."""
+        return self._per(np.ones(len(self.timeline.steps)))
 
-    @property
-    def learned(self) -> Floats:
-        """`observed` without the held-out times, which must not guide the choice of model."""
-        return self.observed[: self.fitted_steps[-1] + 1]
+    @cached_property
+    def rates(self) -> Readings:
+        """The counts over their exposure, if there is one."""
+        return self._per(self.exposure(self.timeline.positions))
+
+    def exposure(self, positions: Indices) -> Floats:
+        """Ones, unless the past is taken as a rate."""
+        dataset = self.timeline.dataset
+        return np.exp(log_exposure(self.offsets, positions, lambda name, at: dataset.column(name).values[at]))
+
+    def _per(self, exposure: Floats) -> Readings:
+        timeline, name = self.timeline, self._spec.weights
+        y = timeline.dataset.column(self._outcome).values[timeline.positions]
+        weights = timeline.dataset.column(name).values[timeline.positions] if name else 1.0
+        return Readings.ratio(y * weights, exposure * weights, timeline.steps, timeline.series)
+
+    def learned(self, readings: Readings) -> Readings:
+        """Without the held-out times, which must not guide the choice of model."""
+        last = np.full(len(self.timeline.names), -1)
+        np.maximum.at(last, self.fitted_series, self.fitted_steps)
+        return readings.where(readings.steps <= last[readings.series])
+
+    def has_past(self, lag: int) -> Mask:
+        """Which fitted rows would have a value for this lag."""
+        past = partial(self.timeline.past, series=self.fitted_series)
+        earlier = self.fitted_steps - lag
+        return ~np.isnan(past(self._outcome, earlier) + log_exposure(self.offsets, earlier, past))
 
     def correlogram(self, fit: Fit) -> Correlogram | None:
         if fit not in self._correlograms:
@@ -64,21 +85,29 @@ class Series:
             if found := self.correlogram(fit):
                 yield chi_squared_test("ljung-box", fit.model, found.statistic, found.df)
 
-    def forecast(self, fit: Fit, spec: RegressionSpec, progress: Progress) -> Forecast:
+    def forecasts(self, fit: Fit, spec: RegressionSpec, progress: Progress) -> tuple[Forecast, ...]:
         key = (fit, spec.forecast, spec.seed)
         if key not in self._forecasts:
-            self._forecasts[key] = forecast(fit, self.timeline, spec, progress)
+            self._forecasts[key] = forecasts(fit, self.timeline, spec, progress)
         return self._forecasts[key]
 
     @cached_property
     def gaps(self) -> Indices:
-        """The first and last step of each run that has no count: no row, an empty cell, or filtered out."""
-        present = np.flatnonzero(~np.isnan(self.observed))
-        before = np.flatnonzero(np.diff(present) > 1)
-        return np.column_stack([present[before] + 1, present[before + 1] - 1])
+        """The first step, last step and series of each run with no row, an empty count, or filtered out."""
+        steps, before = self.observed.steps, np.flatnonzero(self.observed.apart() > 1)
+        return np.column_stack([steps[before] + 1, steps[before + 1] - 1, self.observed.series[before]])
+
+    def _gap_name(self, first: int, last: int, series: int) -> str:
+        span = " to ".join(dict.fromkeys(map(self.clock.label, (first, last))))
+        return f"{span} in “{self.timeline.names[series]}”" if self.timeline.series_column else span
 
     def notes(self) -> Iterator[str]:
         timeline, clock, time = self.timeline, self.clock, self._spec.time
+        if timeline.series_column and not self._spec.series:
+            yield (
+                f"Times are repeated in “{time}”, but never for one value of “{timeline.series_column}”, so "
+                "each value is taken to be a series of its own."
+            )
         if not clock.even:
             yield (
                 f"The times in “{time}” are not evenly spaced. Checks of autocorrelation take each time to "
@@ -90,12 +119,11 @@ class Series:
                 f"{clock.seasons[0]} is taken to be one step after {clock.seasons[-1]}."
             )
         if count := len(self.gaps):
-            named = [
-                " to ".join(dict.fromkeys(map(clock.label, gap))) for gap in self.gaps[:_MOST_GAPS_NAMED]
-            ]
+            named = [self._gap_name(*gap) for gap in self.gaps[:_MOST_GAPS_NAMED]]
             missing = clock.count(int(np.sum(self.gaps[:, 1] - self.gaps[:, 0] + 1)))
             yield (
-                f"The series has {counted(count, 'gap')}, with no count for {missing}: "
+                f"The series {'have' if timeline.series_column else 'has'} {counted(count, 'gap')}, "
+                f"with no count for {missing}: "
                 f"{'; '.join(named)}{'; …' if count > len(named) else '.'} Nothing is lagged across a gap. "
                 "If the count at such a time was zero, add a row that says so."
             )
@@ -104,7 +132,7 @@ class Series:
                 f"Times are repeated in “{time}”, by several rows or by weights. Plots and checks over time "
                 "pool the observations of each time."
             )
-        if timeline.no_past > max((term.lag for term in timeline.terms), default=0):
+        if timeline.no_past > len(timeline.names) * max((term.lag for term in timeline.terms), default=0):
             yield (
                 f"{timeline.no_past:,} rows are left out because a value that their lags need is before the "
                 "start, in a gap or missing."
@@ -124,20 +152,13 @@ class Holdout:
 
     def notes(self) -> Iterator[str]:
         count = len(self.rows.y)
-        if count > self._spec.holdout_last:
+        if count > self._spec.holdout_last and not self._spec.series:
             yield f"The last {count:,} rows are held out, so that the rows of one time stay together."
         if unknown := count - len(self.scored.y):
             yield (
                 f"Of the {count:,} held-out rows, {unknown:,} cannot be predicted or scored, for having a "
                 "level, or a combination of levels, that no fitted row has."
             )
-
-
-def mean_by_step(steps: Indices, values: Floats, weights: Floats | None) -> Floats:
-    """NaN at a step that has no value."""
-    sizes = np.bincount(steps, weights)
-    totals = np.bincount(steps, values if weights is None else values * weights)
-    return np.asarray(totals / np.where(sizes > 0, sizes, np.nan))
 
 
 def derived_columns(arranged: Arranged) -> list[Column]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from engine.analyses.regression.run import RegressionResult
 from engine.fitting.fit import Failure, Fit
+from engine.fitting.notes import remarks_on
 from engine.inference.effects.delta import lowest_mean
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import AdjustedMeans, adjusted_means, contrasts
@@ -71,7 +72,7 @@ def _fit(fit: Fit, result: RegressionResult) -> Record:
         "pseudo_r2": result.pseudo_r2.get(fit.model),
         "k": fit.k,
         "seconds": fit.seconds,
-        "notes": fit.notes,
+        "notes": (*fit.notes, *remarks_on(fit)),
         "dispersion": dispersion and {"estimate": dispersion.estimate, "se": dispersion.se},
         "coefficients": [picked(one, "part", *_ESTIMATE_FIELDS, "state") for one in fit.estimates],
     }
@@ -153,20 +154,29 @@ def _series_fields(result: RegressionResult, progress: Progress) -> Record:
     fields["time"] = {
         "unit": clock.unit if clock.even else None,
         "first": clock.label(0),
-        "last": clock.label(len(series.observed) - 1),
+        "last": clock.label(series.observed.steps.max()),
+        "series": series.timeline.series_column,
+        "n_series": len(series.timeline.names),
         "gaps": len(series.gaps),
         "repeated": series.timeline.repeats,
         "n_lagged_out": series.timeline.no_past,
     }
     if result.spec.forecast and result.focus:
-        found = series.forecast(result.focus, result.spec, progress)
+        found = series.forecasts(result.focus, result.spec, progress)
+        origins = dict.fromkeys((own.column, own.origin) for one in found for own in one.assumptions)
         fields["forecast"] = {
             "model": result.focus.name,
             "steps": [
-                {"time": clock.label(step), "mean": mean, **dict(zip(_QUANTILE_NAMES, points, strict=True))}
-                for step, mean, points in zip(found.steps, found.mean, found.quantiles.T, strict=True)
+                {
+                    "series": series.timeline.names[one.series] or None,
+                    "time": clock.label(step),
+                    "mean": mean,
+                    **dict(zip(_QUANTILE_NAMES, points, strict=True)),
+                }
+                for one in found
+                for step, mean, points in zip(one.steps, one.mean, one.quantiles.T, strict=True)
             ],
-            "predictors": [{"column": own.column, "origin": own.origin} for own in found.assumptions],
-            "stopped": found.stopped or None,
+            "predictors": [{"column": column, "origin": origin} for column, origin in origins],
+            "stopped": " ".join(one.stopped for one in found if one.stopped) or None,
         }
     return fields

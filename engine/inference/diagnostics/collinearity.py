@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from engine.arrays import Floats, Mask
+from engine.fitting.added_terms import added_terms
 from engine.fitting.fit import Fit
 from engine.formula.design import INTERCEPT, CodedTerm
 from engine.progress import Progress
@@ -33,7 +34,9 @@ def variance_inflation(fit: Fit, progress: Progress) -> list[VarianceInflation]:
         for part in fit.model.parts
         if part in parts.values() and (fit.fixed or INTERCEPT in fit.design(part).terms)
     ]
-    return [inflation for part in wanted for inflation in _part_inflation(fit, part, progress)]
+    # Terms over time overlap by construction. What they do to a predictor shows in that predictor's factor.
+    added = added_terms(fit) | {factor.name for factor in fit.sample.derived}
+    return [one for part in wanted for one in _part_inflation(fit, part, progress) if one.term not in added]
 
 
 def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[VarianceInflation]:

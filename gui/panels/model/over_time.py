@@ -29,10 +29,13 @@ def _could_be_time(column: Column) -> bool:
 
 _FIRST = (
     Control("time", suits=_could_be_time),
+    Control("series", suits=lambda column: column.kind is not Kind.DATE),
     Control("trend"),
     Control("season"),
     Control("waves", at_zero="None", most=MAX_WAVES),
 )
+_RARE = (Control("lags_of"), Control("pool_times"))
+"""Shown only while they are not at their defaults."""
 _LAST = (
     Control("holdout_last", "Hold out last rows", at_zero="None"),
     Control("forecast", at_zero="None", most=MAX_FORECAST),
@@ -63,9 +66,9 @@ class TypedBox(QLineEdit):
 class OverTime(OptionGroup):
     def __init__(self, workspace: Workspace, last: Sequence[Control] = _LAST) -> None:
         help = "For rows that form a series: lags, trend, seasons and predictions of later rows."
-        super().__init__(workspace, "Counts over time", (*_FIRST, *last), help)
+        super().__init__(workspace, "Counts over time", (*_FIRST, *last, *_RARE), help)
         self.lags = self._add_box(
-            1, Control("lags").worded(workspace.spec), "None, or such as 1, 2, 12", _with_lags
+            2, Control("lags").worded(workspace.spec), "None, or such as 1, 2, 12", _with_lags
         )
         self.period = self._add_box(
             1 + len(_FIRST), Control("period").worded(workspace.spec), "From the dates", _with_period
@@ -85,6 +88,9 @@ class OverTime(OptionGroup):
         always = [widget for name, widget in self.inputs.items() if self._options[name].needs != "time"]
         for widget in (*self.inputs.values(), self.lags, self.period, *self.predictor_lags.values()):
             self.form.setRowVisible(widget, bool(spec.time) or widget in always)
+        lags_counts = spec.lags_of == "count" and spec.lags and (spec.exposure or spec.offset)
+        self.form.setRowVisible(self.inputs["lags_of"], bool(spec.time and lags_counts))
+        self.form.setRowVisible(self.inputs["pool_times"], bool(spec.time and spec.pool_times))
         if bandwidth := self.inputs.get("bandwidth"):
             self.form.setRowVisible(bandwidth, getattr(spec, "se", "") == "newey-west")
         if spec.time:
@@ -107,7 +113,7 @@ class OverTime(OptionGroup):
                 f"Lags of {shortened(name, LONGEST_CAPTION)}",
                 f"Lets earlier values of {name} predict each count.",
             )
-            place = 2 + len(self.predictor_lags)
+            place = 3 + len(self.predictor_lags)
             self.predictor_lags[name] = self._add_box(place, control, "None", partial(_with_lags_of, name))
 
     def _add_box(

@@ -7,6 +7,7 @@ from statsmodels.stats.diagnostic import acorr_ljungbox
 from engine.inference.covariance import sandwich
 from engine.progress import Progress
 from engine.timeseries.autocorrelation import correlogram, suggested_lags
+from engine.timeseries.readings import Readings
 from engine.timeseries.seasonality import decompose
 
 
@@ -40,14 +41,15 @@ def test_weights_act_as_repeated_rows(table, counts, run):
 def test_the_test_keeps_its_size_when_a_third_of_the_times_are_missing():
     rng = np.random.default_rng(0)
     noise = np.where(rng.random((600, 200)) < 1 / 3, np.nan, rng.normal(size=(600, 200)))
-    assert 0.03 < np.mean([correlogram(series, None).rejects for series in noise]) < 0.08
+    assert 0.03 < np.mean([correlogram(Readings.of(series), None).rejects for series in noise]) < 0.08
 
 
 def test_the_true_lag_is_suggested_and_removes_the_autocorrelation(table, counts, run):
     dataset = table(**counts(600, memory=0.7))
     static = run(dataset)
     assert static.test("ljung-box", "poisson").rejects
-    assert 1 in suggested_lags(static.preparation.series.correlogram(static.fits[0]), ())
+    series = static.preparation.series
+    assert 1 in suggested_lags(series.correlogram(static.fits[0]), (), series.has_past)
     lagged = (run(table(**counts(200, 0.7, seed)), lags=(1,)) for seed in range(40))
     assert sum(result.test("ljung-box", "poisson").rejects for result in lagged) <= 6
 
@@ -62,7 +64,7 @@ def test_decomposition_recovers_a_pattern_across_a_gap():
 
 
 def ahead(result):
-    return result.preparation.series.forecast(result.fits[0], result.spec, Progress())
+    return result.preparation.series.forecasts(result.fits[0], result.spec, Progress())[0]
 
 
 def test_forecasts_match_the_exact_two_step_distribution(table, counts, run):

@@ -10,6 +10,7 @@ from engine.timeseries.forecast import Forecast
 from engine.timeseries.seasonality import Decomposition
 
 MOST_STEPS = 2_000
+MOST_SERIES = 6
 _MOST_NAMED_SEASONS = 24
 
 
@@ -41,15 +42,20 @@ def trace(clock: Clock, values: Floats, start: int = 0, **style: str) -> list[La
     return [Line(x, y, "solid", **style), *dots]
 
 
-def series_chart(
-    clock: Clock, observed: Floats, fitted: Floats, model: tuple[str, str], axes: tuple[Axis, Axis]
-) -> Chart:
+def series_panel(
+    clock: Clock,
+    observed: Floats,
+    fitted: Floats,
+    model: tuple[str, str],
+    axes: tuple[Axis, Axis],
+    title: str,
+) -> Panel:
     """`model` is its name and its label."""
     layers = trace(clock, observed, label="Observed")
     layers += trace(clock, fitted, series=model[0], label=f"{model[1]} fitted mean")
     if len(observed) > len(fitted):
         layers.append(Rule(float(places(clock, np.array([len(fitted) - 1, len(fitted)])).mean()), True))
-    return Chart((Panel(tuple(layers), *axes),), columns=1)
+    return Panel(tuple(layers), *axes, title)
 
 
 def decomposition_chart(
@@ -65,7 +71,7 @@ def decomposition_chart(
         season_axis = Axis("Week of the year", whole=True)
     seasonal = np.resize(parts.pattern, len(observed))
     panels = (
-        Panel((*trace(clock, observed), *trace(clock, parts.trend, series=ACCENT)), x, y, "Counts and trend"),
+        Panel((*trace(clock, observed), *trace(clock, parts.trend, series=ACCENT)), x, y, "Series and trend"),
         Panel(
             (Bars(seasons, parts.pattern, series=ACCENT), Rule(0)),
             season_axis,
@@ -83,7 +89,6 @@ def correlogram_chart(found: Correlogram, model: str) -> Chart:
     edges, band = (lags[:, None] + [-0.5, 0.5]).ravel(), found.band.repeat(2)
 
     def panel(values: Floats, title: str) -> Panel:
-        values = np.where(np.isnan(found.band), np.nan, values)
         outside = np.abs(values) > found.band
         beyond = "Outside it" if outside.any() else ""
         layers = (
@@ -100,15 +105,18 @@ def correlogram_chart(found: Correlogram, model: str) -> Chart:
     )
 
 
-def holdout_chart(
+def holdout_panels(
     x: Floats,
     actual: Floats,
     predicted: Floats,
     rows: Indices,
     model: tuple[str, str],
     axes: tuple[Axis, Axis],
-) -> Chart:
-    """`predicted` has lines for the mean and the two limits. `x` is NaN where the line should break."""
+) -> tuple[Panel, Panel]:
+    """Along time, and actual against predicted.
+
+    `predicted` has lines for the mean and the two limits. `x` is NaN where the line should break.
+    """
     mean, low, high = predicted
     style = {"series": model[0], "label": f"{model[1]} prediction, with 95% interval"}
     along = (
@@ -118,12 +126,17 @@ def holdout_chart(
     )
     ends = np.array([np.nanmin([mean, actual]), np.nanmax([mean, actual])])
     against = (Line(ends, ends, "dashed"), Points(mean, actual, rows, series=model[0]))
-    return Chart((Panel(along, *axes), Panel(against, Axis("Predicted"), Axis("Actual", whole=True))))
+    return Panel(along, *axes), Panel(against, Axis("Predicted"), Axis("Actual", whole=True))
 
 
-def forecast_chart(
-    clock: Clock, observed: Floats, found: Forecast, model: tuple[str, str], axes: tuple[Axis, Axis]
-) -> Chart:
+def forecast_panel(
+    clock: Clock,
+    observed: Floats,
+    found: Forecast,
+    model: tuple[str, str],
+    axes: tuple[Axis, Axis],
+    title: str,
+) -> Panel:
     start = max(len(observed) - max(4 * len(found.steps), 48), 0)
     # From the last count, so that even one step makes a band.
     x = places(clock, np.r_[found.steps[0] - 1, found.steps])
@@ -135,4 +148,4 @@ def forecast_chart(
         Band(x, lower, upper, series=model[0]),
         Line(x, mean, "solid", **style),
     )
-    return Chart((Panel(layers, *axes),), columns=1)
+    return Panel(layers, *axes, title)

@@ -17,10 +17,10 @@ from engine.analyses.regression.charts.checks import (
 )
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit
+from engine.analyses.regression.sections.dependence import autocorrelation_findings
 from engine.analyses.regression.sections.goodness import drawing_note, frequency_finding
 from engine.analyses.regression.sections.misfit import Fault, Finding
 from engine.analyses.regression.sections.naming import part_name
-from engine.analyses.regression.sections.over_time import is_autocorrelated
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import pearson_spread
@@ -43,7 +43,6 @@ Check: TypeAlias = tuple[Figure | Table | Notice, Sequence[Finding]]
 
 _FEWEST_SPARE = 5
 _FEW_OBSERVATIONS = 200
-_DEPENDENCE = Finding("", Fault.DEPENDENCE, "autocorrelated residuals", "“Over time” suggests remedies.")
 _MOST_PANELS = 6
 _MOST_FACTORS = 20
 
@@ -57,8 +56,7 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
         return
     checks = list(run_checks(fit, result.spec.seed, progress))
     faults = [finding for _, findings in checks for finding in findings if finding.fault]
-    if is_autocorrelated(result, fit):
-        faults.append(_DEPENDENCE)
+    faults += autocorrelation_findings(result, fit)
     faults.sort(key=lambda finding: finding.fault or 0)
     yield _summary(fit, faults, bool(result.spec.cluster))
     for block, findings in checks:

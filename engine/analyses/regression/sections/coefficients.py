@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from engine.analyses.regression.sections.interpretation import ratio_name, unit
 from engine.analyses.regression.sections.naming import errors_note, part_title
 from engine.families.terms import COUNT
+from engine.fitting.added_terms import shown_estimates
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.effects.ratios import Ratio
@@ -44,7 +45,7 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
     for part in fit.model.parts:
         if len(fit.model.parts) > 1:
             rows.append(Row((part_title(fit, part),), "group"))
-        for estimate in (estimate for estimate in fit.estimates if estimate.part == part):
+        for estimate in (estimate for estimate in shown_estimates(fit) if estimate.part == part):
             cells = _wald_cells(estimate)
             if ratio := ratios.get(key := (part, estimate.term)):
                 cells += (ratio.value, Interval(*ratio.interval), units[key])
@@ -103,7 +104,7 @@ def _references(fit: Fit) -> str:
 
 
 def _states_note(fits: Sequence[Fit]) -> str:
-    states = {e.state for fit in fits for e in fit.estimates}
+    states = {e.state for fit in fits for e in shown_estimates(fit)}
     states |= {"edge" for fit in fits if fit.dispersion and fit.dispersion.estimate is None}
     return sentences(
         *(f"“{word}”: {meaning}." for state, (word, meaning) in _STATES.items() if state in states)
@@ -116,7 +117,7 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
     groups: dict[str, dict[str, list[Cell]]] = {}
     for part in dict.fromkeys([COUNT, *sorted({p for fit in fits for p in fit.model.parts}, reverse=True)]):
         for place, fit in enumerate(fits):
-            for estimate in (estimate for estimate in fit.estimates if estimate.part == part):
+            for estimate in (estimate for estimate in shown_estimates(fit) if estimate.part == part):
                 cells = groups.setdefault(part_title(fit, part), {}).setdefault(
                     estimate.term, [""] * len(fits)
                 )

@@ -1,18 +1,20 @@
 """Predictions for the held-out rows, and forecasts past the last count."""
 
-from collections.abc import Iterator
-from dataclasses import astuple
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, replace
 
 import numpy as np
 
-from engine.analyses.regression.charts.over_time import forecast_chart, holdout_chart, places
+from engine.analyses.regression.charts.over_time import forecast_panel, holdout_panels, places
 from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.over_time import prediction_offers, series_axes
+from engine.analyses.regression.sections.dependence import autocorrelation_findings
+from engine.analyses.regression.sections.over_time import chosen_series, prediction_offers, series_axes
+from engine.analyses.regression.sections.time_terms import held_out_phrase
 from engine.fitting.fit import Fit
 from engine.inference.effects.prediction import predict
 from engine.inference.scores import Scores, score
-from engine.plots.chart import Axis
+from engine.plots.chart import Axis, Chart
 from engine.progress import Progress
 from engine.report.document import (
     Block,
@@ -36,7 +38,6 @@ _MOST_PLOTTED = 300
 _MOST_LISTED = 60
 _FEW_ROWS = 30
 _LONGEST_VALUE = 5
-_MEAN, _PREVIOUS = "The mean of the fitted rows", "The count one step earlier"
 _SCORE_HEADINGS = (Heading("Predicted by"), *SCORES)
 
 
@@ -49,16 +50,33 @@ def forecast_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
         yield from _held_out(result, holdout, fit, progress)
     if series and spec.forecast:
         yield Subheading("Forecast")
-        yield from _forecast(result, series, fit, series.forecast(fit, spec, progress))
+        yield from _forecast(result, series, fit, series.forecasts(fit, spec, progress))
     if series:
         yield from prediction_offers(result, series)
 
 
 def _baselines(result: RegressionResult, holdout: Holdout) -> dict[str, Scores]:
-    rows, series = holdout.scored, result.preparation.series
-    guesses = {_MEAN: np.full(len(rows.y), result.outcome.mean)}
-    if series and not series.timeline.repeats:
-        guesses[_PREVIOUS] = series.timeline.past(result.outcome.name, series.timeline.steps_of(rows) - 1)
+    rows, fitted, series = holdout.scored, result.sample, result.preparation.series
+    if not series:
+        guesses = {"The mean of the fitted rows": np.full(len(rows.y), result.outcome.mean)}
+    else:
+        timeline, exposure = series.timeline, series.exposure(rows.positions)
+        own, size = timeline.series_of(rows), len(timeline.names)
+        events, bases = (
+            np.bincount(series.fitted_series, fitted.weighted(values), size)[own]
+            for values in (fitted.y, series.exposure(fitted.positions))
+        )
+        mean, value = ("rate", "rate") if series.offsets else ("mean", "count")
+        whose = "each series’" if timeline.series_column else "the"
+        guesses = {
+            f"The {mean} of {whose} fitted rows": exposure * events / np.where(bases > 0, bases, np.nan)
+        }
+        if not timeline.repeats:
+            earlier = timeline.steps_of(rows) - 1
+            rate = timeline.past(result.outcome.name, earlier, own) / series.exposure(
+                timeline.position_at(earlier, own)
+            )
+            guesses[f"The {value} one step earlier"] = rate * exposure
     return {name: score(rows.y, g, rows.weights) for name, g in guesses.items() if np.isfinite(g).all()}
 
 
@@ -89,7 +107,7 @@ def _verdict(result: RegressionResult, holdout: Holdout, fit: Fit, baselines: di
     spec, error, count = result.spec, holdout.scores(fit).rmse, len(holdout.rows.y)
     where = "" if spec.time else " of the file"
     opening = sentences(
-        f"The models were fitted without the last {counted(count, 'row')}{where}.",
+        f"The models were fitted without the last {held_out_phrase(spec, holdout)}{where}.",
         "Each is predicted one step ahead, from the actual counts before it." if spec.lags else "",
     )
     if error is None:
@@ -108,95 +126,138 @@ def _verdict(result: RegressionResult, holdout: Holdout, fit: Fit, baselines: di
 def _holdout_figure(
     result: RegressionResult, holdout: Holdout, fit: Fit, progress: Progress
 ) -> Iterator[Block]:
-    series, total = result.preparation.series, len(holdout.scored.y)
-    rows = holdout.scored.take(np.arange(min(total, _MOST_PLOTTED)))
-    found = predict(fit, rows.frame, progress)
-    if not (known := ~np.isnan(found.count_low)).any():
-        return
-    counts = Axis(result.outcome.name, whole=True)
-    if series:
-        x = places(series.clock, series.timeline.steps_of(rows))
-        axes = series_axes(result, series)[0], counts
-    else:
-        x, axes = (
+    series, scored = result.preparation.series, holdout.scored
+    codes = series.timeline.series_of(scored) if series else np.zeros(len(scored.y), np.intp)
+    shown, selection = chosen_series(series, codes) if series else ([0], "")
+    panels, inside, judged = [], 0.0, 0.0
+    for own in shown:
+        rows = scored.take(np.flatnonzero(codes == own)[:_MOST_PLOTTED])
+        found = predict(fit, rows.frame, progress)
+        inside += rows.total((found.count_low <= rows.y) & (rows.y <= found.count_high))
+        judged += rows.total(~np.isnan(found.count_low))
+        x, axis, title = (
             rows.dataset.row_numbers[rows.positions].astype(np.float64),
-            (Axis("Row", whole=True), counts),
+            Axis("Row", whole=True),
+            "",
         )
-    predicted = np.array([found.mean, found.count_low, found.count_high])
-    inside = rows.total((found.count_low <= rows.y) & (rows.y <= found.count_high))
+        if series:
+            x, axis = places(series.clock, series.timeline.steps_of(rows)), series_axes(result, series)[0]
+            title = series.timeline.names[own]
+        if not np.isnan(found.count_low).all():
+            predicted = np.array([found.mean, found.count_low, found.count_high])
+            model, axes = (fit.name, fit.model.short_label), (axis, Axis(result.outcome.name, whole=True))
+            along, against = holdout_panels(x, rows.y, predicted, rows.positions, model, axes)
+            panels += [replace(along, title=title)] if title else [along, against]
     reading = sentences(
-        f"These are the first {_MOST_PLOTTED} held-out rows." if total > _MOST_PLOTTED else "",
-        f"{inside:,.0f} of {rows.total(known):,.0f} counts fall within their intervals; about 95% should.",
+        selection,
+        f"These are the first {_MOST_PLOTTED} held-out rows."
+        if np.bincount(codes)[shown].max() > _MOST_PLOTTED
+        else "",
+        f"{inside:,.0f} of {judged:,.0f} counts fall within their intervals; about 95% should.",
     )
-    chart = holdout_chart(x, rows.y, predicted, rows.positions, (fit.name, fit.model.short_label), axes)
-    yield Figure(f"Held-out counts of {result.outcome.name}, and their predictions", chart, reading)
+    if panels:
+        yield Figure(
+            f"Held-out counts of {result.outcome.name}, and their predictions", Chart(tuple(panels)), reading
+        )
 
 
-def _forecast(result: RegressionResult, series: Series, fit: Fit, found: Forecast) -> Iterator[Block]:
-    clock, name, label = series.clock, result.outcome.name, fit.model.short_label
-    if found.stopped:
-        yield Notice(found.stopped, "warning")
-    if not len(found.steps):
+def _forecast(
+    result: RegressionResult, series: Series, fit: Fit, every: Sequence[Forecast]
+) -> Iterator[Block]:
+    name, label, names = result.outcome.name, fit.model.short_label, series.timeline.names
+    if stopped := [one.stopped for one in every if one.stopped]:
+        others = f"It also stops early for {len(stopped) - 1:,} more series." if stopped[1:] else ""
+        yield Notice(sentences(stopped[0], others), "warning")
+    if not (found := {one.series: one for one in every if len(one.steps)}):
         return
-    low, lower, median, upper, high = found.quantiles
-
-    def expected(place: int) -> str:
-        interval = f"95% interval {low[place]:,.0f} to {high[place]:,.0f}"
-        time = ("" if clock.dated else f"{result.spec.time} ") + clock.label(found.steps[place])
-        return f"{rounded(found.mean[place])} at {time} ({interval})"
-
-    ends = list(dict.fromkeys([0, len(found.steps) - 1]))
-    text = f"{label} expects {quoted(name)} to be {joined([expected(place) for place in ends])}."
-    if result.preparation.holdout:
-        text += " The forecast starts after the held-out rows, but the estimates do not use them;"
-        text += " hold out none for the best forecast."
-    yield Paragraph(text)
-    yield from _assumptions(result, found)
-    if (check := series.correlogram(fit)) and check.rejects:
+    yield Paragraph(
+        sentences(
+            f"{label} forecasts each {quoted(column)} from its own last count."
+            if (column := series.timeline.series_column)
+            else f"{label} expects {quoted(name)} to be {_expected(result, series, found[0])}.",
+            "The forecast starts after the held-out rows, but the estimates do not use them; hold out none "
+            "for the best forecast."
+            if result.preparation.holdout
+            else "",
+        )
+    )
+    yield from _assumptions(result, [own for one in found.values() for own in one.assumptions])
+    if any(autocorrelation_findings(result, fit)):
         yield Notice(
             "The residuals are autocorrelated, and the forecast ignores that; “Over time” suggests remedies.",
             "warning",
         )
+    shown, selection = chosen_series(series, np.array(list(found)))
     feedback = ", in which each count feeds the next" if result.spec.lags else ""
-    reading = (
+    reading = sentences(
+        selection,
         f"The intervals come from {PATHS:,} simulated futures{feedback}. They allow for chance and for "
-        "error in the count part’s coefficients, and assume that the model goes on holding."
+        "error in the count part’s coefficients, and assume that the model goes on holding.",
     )
-    chart = forecast_chart(clock, series.observed, found, (fit.name, label), series_axes(result, series))
-    yield Figure(f"Forecast of {name}", chart, reading)
-    listed = np.unique(np.linspace(0, len(found.steps) - 1, _MOST_LISTED).round().astype(np.intp))
+    model, axes = (fit.name, label), series_axes(result, series)
+    panels = tuple(
+        forecast_panel(series.clock, series.observed.by_step(own), found[own], model, axes, names[own])
+        for own in shown
+    )
+    yield Figure(f"Forecast of {name}", Chart(panels), reading)
+    yield _forecast_table(result, series, list(found.values()), f"Forecast of {name} by the {label} model")
 
-    def row(i: int) -> Row:
-        intervals = Interval(lower[i], upper[i]), Interval(low[i], high[i])
-        return Row((clock.label(found.steps[i]), found.mean[i], median[i], *intervals))
 
-    rows = tuple(map(row, listed))
+def _expected(result: RegressionResult, series: Series, found: Forecast) -> str:
+    def at(place: int) -> str:
+        low, *_, high = found.quantiles[:, place]
+        time = ("" if series.clock.dated else f"{result.spec.time} ") + series.clock.label(found.steps[place])
+        return f"{rounded(found.mean[place])} at {time} (95% interval {low:,.0f} to {high:,.0f})"
+
+    return joined([at(place) for place in dict.fromkeys([0, len(found.steps) - 1])])
+
+
+def _forecast_table(
+    result: RegressionResult, series: Series, every: Sequence[Forecast], caption: str
+) -> Table:
+    rows, left_out = [], 0
+    for found in every:
+        if series.timeline.series_column:
+            rows.append(Row((series.timeline.names[found.series],), "group"))
+        listed = np.unique(np.linspace(0, len(found.steps) - 1, max(_MOST_LISTED // len(every), 2)).round())
+        left_out += len(found.steps) - len(listed)
+        for place in listed.astype(np.intp):
+            low, lower, median, upper, high = found.quantiles[:, place]
+            time = series.clock.label(found.steps[place])
+            rows.append(Row((time, found.mean[place], median, Interval(lower, upper), Interval(low, high))))
     headings = (
         Heading(result.spec.time or ""),
         Heading("Mean", Format.FIXED),
         *(Heading(title, Format.INTEGER) for title in ("Median", "80% interval", "95% interval")),
     )
-    total = len(found.steps)
-    note = f"These are {len(listed)} of the {total:,} steps." if len(listed) < total else ""
-    yield Table(f"Forecast of {name} by the {label} model", headings, rows, note)
+    total = sum(len(found.steps) for found in every)
+    note = f"These are {total - left_out:,} of the {total:,} steps." if left_out else ""
+    return Table(caption, headings, tuple(rows), note)
 
 
-def _assumptions(result: RegressionResult, found: Forecast) -> Iterator[Block]:
+def _assumptions(result: RegressionResult, assumptions: Sequence[Assumption]) -> Iterator[Block]:
     def stated(own: Assumption) -> str:
+        if result.spec.series:
+            return quoted(own.column)
         column = result.dataset.column(own.column)
         is_long = column.is_numeric and len(column.format(own.held_at)) > _LONGEST_VALUE
         return f"{quoted(own.column)} at {rounded(own.held_at, 4) if is_long else column.format(own.held_at)}"
 
-    if held := [stated(own) for own in found.assumptions if own.origin == "held"]:
+    # Where the series differ, a column counts as held if any of them holds it.
+    assumptions = list(
+        {own.column: own for own in sorted(assumptions, key=lambda own: own.origin == "held")}.values()
+    )
+    if held := [stated(own) for own in assumptions if own.origin == "held"]:
         yield Notice(
-            f"The forecast holds {joined(held, most=8)}, as last seen, and its intervals do not allow for "
+            f"The forecast holds {joined(held, most=8)}{'' if result.spec.series else ','} as last seen, "
+            "and its intervals do not allow for "
             "any change. To use other values, add rows to the data with the future times and those values, "
             "and leave the count empty.",
             "warning",
             "Future values are assumed.",
         )
     given, continued = (
-        joined([quoted(own.column) for own in found.assumptions if own.origin == origin], most=8)
+        joined([quoted(own.column) for own in assumptions if own.origin == origin], most=8)
         for origin in ("file", "pattern")
     )
     if text := sentences(

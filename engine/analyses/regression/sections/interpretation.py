@@ -6,6 +6,7 @@ from engine.analyses.regression.charts.effects import forest_panel
 from engine.analyses.regression.sections.naming import event, part_name
 from engine.data.dataset import Kind
 from engine.families.terms import COUNT
+from engine.fitting.added_terms import shown_estimates
 from engine.fitting.fit import Fit
 from engine.inference.effects.ratios import Change, Ratio
 from engine.plots.chart import Chart
@@ -63,7 +64,7 @@ def readings(fit: Fit, part: str, ratios: Sequence[Ratio], outcome: str) -> Iter
     if not ratios and not (is_probit and part in fit.limit.parts and fit.design(part).width > 1):
         return
     shown = _foremost(ratios, _MOST_SENTENCES)
-    states = {estimate.state for estimate in fit.estimates if estimate.part == part}
+    states = {estimate.state for estimate in shown_estimates(fit) if estimate.part == part}
     text = sentences(
         _population(fit) if part == COUNT else _event_meaning(fit, part, is_probit),
         "Each comparison holds the other predictors fixed." if not is_probit else "",

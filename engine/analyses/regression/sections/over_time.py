@@ -6,19 +6,22 @@ from dataclasses import replace
 import numpy as np
 
 from engine.analyses.regression.charts.over_time import (
+    MOST_SERIES,
     MOST_STEPS,
     correlogram_chart,
     decomposition_chart,
-    series_chart,
+    series_panel,
     time_axis,
 )
-from engine.analyses.regression.over_time import Series, mean_by_step
+from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.dependence import dependence_blocks, seasonal_offer, within
 from engine.analyses.regression.sections.time_terms import term_sentences
+from engine.arrays import Floats, Indices
 from engine.data.dataset import Kind
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import LEVEL
-from engine.plots.chart import Axis
+from engine.plots.chart import Axis, Chart
 from engine.progress import Progress
 from engine.report.document import (
     Block,
@@ -26,23 +29,20 @@ from engine.report.document import (
     Figure,
     Format,
     Heading,
-    Notice,
     Offer,
     Paragraph,
     Row,
     Subheading,
     Table,
 )
-from engine.report.formatting import format_p
-from engine.report.wording import fixed, percent, rounded, sentences, uncapitalised
-from engine.timeseries.autocorrelation import FEWEST_TIMES, Correlogram, correlogram, suggested_lags
-from engine.timeseries.lag_list import spell_lags
+from engine.report.wording import percent, sentences
+from engine.timeseries.autocorrelation import FEWEST_TIMES, Correlogram, correlogram
+from engine.timeseries.readings import Readings
 from engine.timeseries.seasonality import LONGEST_PERIOD, decompose
-from engine.wording import joined, plural, quoted
+from engine.timeseries.timeline import MAX_FORECASTS
+from engine.wording import quoted
 
-_MOST_SEASON_LEVELS = 24
 _MOST_OFFERED_STEPS = 26
-_SLIGHT = 0.05
 _TEST_HEADINGS = (
     Heading("Lags tested", Format.INTEGER),
     Heading("Ljung–Box Q", Format.FIXED, "The autocorrelations at these lags, squared and added up."),
@@ -59,6 +59,9 @@ def series_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     yield Paragraph(_extent(result, series))
     if notes := tuple(series.notes()):
         yield Bullets(notes)
+    if series.timeline.series_column and not result.spec.series:
+        hint = "Treats the file as one series, in which each time has several rows."
+        yield Offer("Pool the rows of each time instead", replace(result.spec, pool_times=True), hint)
     yield _series_figure(result, series, fit)
     yield from prediction_offers(result, series)
     yield Subheading("Autocorrelation that the model leaves")
@@ -67,7 +70,7 @@ def series_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         yield Subheading(f"What the time terms say in the {fit.model.short_label} model")
         yield Bullets(readings)
     progress.check()
-    yield Subheading("The counts themselves")
+    yield Subheading(f"The {_noun(series)} themselves")
     yield from _white_noise(series)
     progress.check()
     yield from _decomposition(result, series)
@@ -80,39 +83,47 @@ def series_axes(result: RegressionResult, series: Series) -> tuple[Axis, Axis]:
 
 
 def prediction_offers(result: RegressionResult, series: Series) -> Iterator[Offer]:
-    spec = result.spec
+    spec, count = replace(result.spec, series=series.timeline.series_column), len(series.timeline.names)
     if not spec.forecast and series.clock.even and not series.timeline.repeats:
         steps = min(round(series.period or 10), _MOST_OFFERED_STEPS)
-        yield Offer(f"Forecast {series.clock.count(steps)}", replace(spec, forecast=steps))
-    if not spec.holdout_last and (rows := len(result.sample.y) // 6) > 1:
+        if steps * count <= MAX_FORECASTS:
+            yield Offer(f"Forecast {series.clock.count(steps)}", replace(spec, forecast=steps))
+    if not spec.holdout_last and (rows := len(result.sample.y) // count // 6) > 1:
         hint = "Fits without them, and shows how well they are predicted."
-        yield Offer(f"Hold out the last {rows:,} rows", replace(spec, holdout_last=rows), hint)
+        each = " of each series" if spec.series else ""
+        yield Offer(f"Hold out the last {rows:,} rows{each}", replace(spec, holdout_last=rows), hint)
 
 
 def dependence_warning(result: RegressionResult) -> Iterator[Block]:
     """For the summary, since autocorrelation undermines every standard error and test in it."""
     series, fit = result.preparation.series, result.focus
     if series and fit and not result.pending and (found := series.correlogram(fit)) and found.rejects:
-        yield from _finding(result, series, fit, found)
+        yield from dependence_blocks(result, series, fit, found)
     dates = [column.name for column in result.dataset.columns if column.kind is Kind.DATE]
     if not series and len(dates) == 1:
         hint = "If the rows are a series, this plots it and tests whether one count depends on the last."
         yield Offer(f"Check over time, by {dates[0]}", replace(result.spec, time=dates[0]), hint)
 
 
-def is_autocorrelated(result: RegressionResult, fit: Fit) -> bool:
-    """Beyond chance, and by enough to matter."""
-    found = result.preparation.series.correlogram(fit) if result.preparation.series else None
-    return bool(found and found.rejects and np.abs(found.acf).max() >= _SLIGHT)
+def chosen_series(series: Series, among: Indices) -> tuple[list[int], str]:
+    """Those to plot, which have the most counts if there is no room for all, and a sentence that says so."""
+    among = np.unique(among)
+    totals = np.bincount(series.observed.series, series.observed.values)[among]
+    shown = np.sort(among[np.argsort(-totals, kind="stable")[:MOST_SERIES]]).tolist()
+    text = f"These are the {len(shown)} of the {len(among):,} series with the most counts."
+    return shown, text if len(shown) < len(among) else ""
 
 
 def _extent(result: RegressionResult, series: Series) -> str:
-    clock, last = series.clock, len(series.observed) - 1
-    first = int(np.isnan(series.observed).argmin())
+    clock, timeline = series.clock, series.timeline
+    first, last = int(series.observed.steps.min()), int(series.observed.steps.max())
     fitted = [clock.label(step) for step in series.fitted_steps[[0, -1]]]
     is_whole = fitted == [clock.label(first), clock.label(last)]
+    subject = "the series runs for"
+    if timeline.series_column:
+        subject = f"the {len(timeline.names):,} series, one for each {quoted(timeline.series_column)}, span"
     return sentences(
-        f"In the order of {quoted(result.spec.time or '')}, the series runs for "
+        f"In the order of {quoted(result.spec.time or '')}, {subject} "
         f"{clock.count(last - first + 1)}, from {clock.label(first)} to {clock.label(last)}"
         + (", without a gap" if clock.even and not len(series.gaps) else "")
         + ".",
@@ -121,18 +132,24 @@ def _extent(result: RegressionResult, series: Series) -> str:
 
 
 def _series_figure(result: RegressionResult, series: Series, fit: Fit) -> Figure:
-    fitted = mean_by_step(series.fitted_steps, fit.predictive().mean(), fit.sample.weights)
-    model = fit.name, fit.model.short_label
+    means = fit.sample.weighted(fit.predictive().mean())
+    fitted = Readings.ratio(means, fit.sample.frequencies, series.fitted_steps, series.fitted_series)
+    shown, selection = chosen_series(series, series.fitted_series)
     reading = sentences(
+        selection,
         "Each fitted mean uses the actual counts before it." if result.spec.lags else "",
         "The rows after the dashed line are held out." if result.preparation.holdout else "",
         "The lines show the lowest and highest value in each stretch of time."
-        if len(series.observed) > MOST_STEPS
+        if series.observed.steps.max() >= MOST_STEPS
         else "",
     )
-    observed = series.observed if result.preparation.holdout else series.learned
-    chart = series_chart(series.clock, observed, fitted, model, series_axes(result, series))
-    return Figure(f"Counts of {result.outcome.name} over time", chart, reading)
+    observed = series.observed if result.preparation.holdout else series.learned(series.observed)
+    model, axes, names = (fit.name, fit.model.short_label), series_axes(result, series), series.timeline.names
+    panels = tuple(
+        series_panel(series.clock, observed.by_step(own), fitted.by_step(own), model, axes, names[own])
+        for own in shown
+    )
+    return Figure(f"Counts of {result.outcome.name} over time", Chart(panels), reading)
 
 
 def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Progress) -> Iterator[Block]:
@@ -142,13 +159,19 @@ def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Pro
             "times that are near one another."
         )
         return
-    yield from _finding(result, series, fit, found)
+    yield from dependence_blocks(result, series, fit, found)
     yield Figure(
-        f"Autocorrelation of the Pearson residuals of the {fit.model.short_label} model",
+        f"Autocorrelation of the Pearson residuals of the {fit.model.short_label} model{within(series)}",
         correlogram_chart(found, fit.name),
-        "The ACF is the correlation of residuals that many steps apart. The PACF is what remains of it once "
-        "shorter lags are allowed for, so it points to the lags to add. One bar in twenty leaves the band by "
-        "chance.",
+        sentences(
+            "The ACF is the correlation of residuals that many steps apart. The PACF is what remains of it "
+            "once shorter lags are allowed for, so it points to the lags to add. One bar in twenty leaves "
+            "the band by chance.",
+            "Each correlation is over the pairs that exist, so the band is wider where there are few."
+            if len(series.gaps)
+            else "",
+            "The PACF stops where the pairs are too few to give it." if np.isnan(found.pacf[-1]) else "",
+        ),
     )
     rows = []
     for other in result.fits:
@@ -162,91 +185,48 @@ def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Pro
 
 
 def _cells(found: Correlogram) -> tuple[float | None, ...]:
-    first = None if np.isnan(found.errors[0]) else float(found.acf[0])
+    first = None if np.isnan(found.acf[0]) else float(found.acf[0])
     return found.tested, found.statistic, found.df, found.p, first
 
 
-def _finding(result: RegressionResult, series: Series, fit: Fit, found: Correlogram) -> Iterator[Block]:
-    spec, name = result.spec, fit.model.short_label
-    test = f"Ljung–Box Q = {fixed(found.statistic)} over {found.tested} lags, {format_p(found.p)}"
-    if not found.rejects:
-        yield Notice(
-            f"The residuals of {name} look independent from one time to the next ({test}).",
-            lead="No sign of autocorrelation.",
-        )
-        return
-    strongest = int(np.abs(found.acf).argmax())
-    size = float(found.acf[strongest])
-    evidence = (
-        f"Those of {name} are related from one time to another ({test}), most of all at lag {strongest + 1}, "
-        f"with a correlation of {rounded(size, 2)}."
-    )
-    if not is_autocorrelated(result, fit):
-        yield Notice(
-            f"{evidence} So little seldom matters.", lead="The residuals are slightly autocorrelated."
-        )
-        return
-    offers = list(_remedies(result, series, found))
-    consequence = (
-        "The Newey–West errors allow for that, but the comparisons of models and prediction intervals do not."
-        if spec.se == "newey-west"
-        else "Standard errors, tests and the choice of model assume otherwise, and may mislead."
-    )
-    labels = [uncapitalised(offer.label) for offer in offers]
-    advice = f"To allow for it, {joined(labels, 'or')}." if offers else ""
-    yield Notice(sentences(evidence, consequence, advice), "warning", "The residuals are autocorrelated.")
-    yield from offers
-
-
-def _remedies(result: RegressionResult, series: Series, found: Correlogram) -> Iterator[Offer]:
-    spec, period = result.spec, round(series.period or 0)
-    if not series.clock.even:
-        return
-    if not series.timeline.repeats:
-        lags = suggested_lags(found, spec.lags)
-        yield Offer(
-            f"Add {plural('lag', len(lags))} {spell_lags(lags)}",
-            replace(spec, lags=tuple(sorted({*spec.lags, *lags}))),
-            "Lets earlier counts predict each count. The first rows, which have no such past, are left out.",
-        )
-    has_echo = 0 < period <= len(found.acf) and found.acf[period - 1] > found.band[period - 1]
-    if has_echo and not (spec.season or spec.waves):
-        yield _seasonal_offer(result, series)
-    if spec.se != "newey-west" and not spec.cluster:
-        hint = "Keeps the estimates, and lets their standard errors allow for autocorrelation."
-        yield Offer("Use Newey–West errors", replace(spec, se="newey-west"), hint)
-
-
-def _seasonal_offer(result: RegressionResult, series: Series) -> Offer:
-    period = series.period or 0
-    if period <= _MOST_SEASON_LEVELS and period == int(period):
-        return Offer("Add seasons", replace(result.spec, season=True), "A level for each step of the cycle.")
-    return Offer("Add seasonal waves", replace(result.spec, waves=2), "A smooth curve through the cycle.")
+def _noun(series: Series) -> str:
+    return "rates" if series.offsets else "counts"
 
 
 def _white_noise(series: Series) -> Iterator[Block]:
-    counts, changes = (correlogram(v, series.period) for v in (series.learned, np.diff(series.learned)))
-    if not counts or not changes:
+    learned, noun = series.learned(series.rates), _noun(series)
+    counts, changes = (correlogram(values, series.period) for values in (learned, learned.changes()))
+    if not counts:
         yield Paragraph("The series is too short or too even for a test of white noise.")
         return
     if not counts.rejects:
-        reading = "The counts look like white noise: earlier ones say little about the next."
+        reading = f"The {noun} look like white noise: earlier ones say little about the next."
+    elif not changes:
+        reading = f"The {noun} depend on earlier ones."
     elif changes.rejects:
         reading = (
-            "The counts depend on earlier ones. Their first differences, the changes from one step to the "
+            f"The {noun} depend on earlier ones. Their first differences, the changes from one step to the "
             "next, are not white noise either, so this is no random walk: a model can predict better than "
             "“the same as last time”."
         )
     else:
         reading = (
-            "The counts depend on earlier ones, but their first differences, the changes from one step to "
+            f"The {noun} depend on earlier ones, but their first differences, the changes from one step to "
             "the next, look like white noise. The series may be a random walk, which is hard to predict "
             "better than by “the same as last time”, and which can seem related to any predictor that drifts."
         )
     yield Paragraph(reading)
-    rows = (Row(("Counts", *_cells(counts))), Row(("First differences", *_cells(changes))))
-    note = "Held-out rows are not used." if len(series.learned) < len(series.observed) else ""
-    yield Table("Tests of white noise", (Heading("Series"), *_TEST_HEADINGS), rows, note)
+    named = {noun.capitalize(): counts, "First differences": changes}
+    rows = tuple(Row((name, *_cells(found))) for name, found in named.items() if found)
+    note = "Held-out rows are not used." if len(learned.values) < len(series.rates.values) else ""
+    yield Table(f"Tests of white noise{within(series)}", (Heading("Series"), *_TEST_HEADINGS), rows, note)
+
+
+def _typical(readings: Readings) -> Floats:
+    """The mean of the series at each step. Their levels are evened out, since some may start late."""
+    values, series = readings.values, readings.series
+    levels = np.bincount(series, values)[series] / np.bincount(series)[series]
+    return replace(readings, values=values + (values.mean() - levels)).by_step()
 
 
 def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
@@ -257,8 +237,8 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
             + (" If there is one, give its period, such as 12 for months." if clock.even else "")
         )
         return
-    period = round(series.period)
-    if not (parts := decompose(series.learned, period)):
+    period, learned = round(series.period), _typical(series.learned(series.rates))
+    if not (parts := decompose(learned, period)):
         yield Paragraph(
             f"There is no seasonal decomposition. It needs three cycles of {clock.count(period)}, few gaps, "
             f"and a period of at most {LONGEST_PERIOD} steps."
@@ -269,11 +249,17 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
         f"The seasonal pattern accounts for {percent(parts.share)} of the variation round the trend."
         if is_seasonal
         else "The seasonal pattern is no larger than chance would make it.",
-        f"The trend is a moving average of {clock.count(period)}, and the parts add up to the counts.",
+        f"The trend is a moving average of {clock.count(period)}. The parts add up to the {_noun(series)}.",
         f"It bridges {clock.count(parts.filled)} without a count by straight lines." if parts.filled else "",
-        "The exposure is not allowed for." if spec.exposure or spec.offset else "",
+        "The exposure is not allowed for." if (spec.exposure or spec.offset) and not series.offsets else "",
+        "This is the average of the series, each first moved to their common mean."
+        if series.timeline.series_column
+        else "",
     )
-    chart = decomposition_chart(clock, series.learned, parts, series_axes(result, series))
+    x, y = series_axes(result, series)
+    if series.offsets or series.timeline.series_column:
+        y = Axis(f"{'Rate' if series.offsets else 'Mean'} of {result.outcome.name}")
+    chart = decomposition_chart(clock, learned, parts, (x, y))
     yield Figure(f"Seasonal decomposition of {result.outcome.name}", chart, reading)
     if is_seasonal and not (spec.season or spec.waves):
-        yield _seasonal_offer(result, series)
+        yield seasonal_offer(result, series)

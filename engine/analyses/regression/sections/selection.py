@@ -7,6 +7,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import side_by_side
 from engine.analyses.regression.sections.naming import part_name
 from engine.analyses.regression.spec import RegressionSpec
+from engine.fitting.added_terms import added_terms
 from engine.fitting.fit import Failure, Fit
 from engine.inference.hypotheses.reduction import Omission, Reduction, removable, side_of
 from engine.inference.hypotheses.result import Test
@@ -26,7 +27,8 @@ _SELECTION = (
 
 
 def selection_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
-    spec, tests = result.spec, term_tests(fit, progress)
+    spec, added = result.spec, added_terms(fit)
+    tests = [test for test in term_tests(fit, progress) if test.df or test.term not in added]
     free = removable(fit, spec)
     if tests:
         yield Subheading("Which terms matter?")

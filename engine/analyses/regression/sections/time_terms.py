@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from engine.analyses.regression.over_time import Series
+from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
@@ -26,6 +26,7 @@ from engine.wording import counted, joined, plural, quoted
 _MOST_LAGS_READ = 6
 _WIDEST_LOG = 50
 _CURVE_POINTS = 720
+_LONG_SERIES = 30
 
 
 def time_terms_phrase(spec: RegressionSpec) -> str:
@@ -46,11 +47,12 @@ def term_sentences(series: Series, fit: Fit) -> Iterator[str]:
     is_plain = len(fit.limit.parts) == 1 and not fit.limit.structure.truncated
     mean = "the mean" if is_plain else "the count part’s mean"
     logs = [term for term in terms if term.role == "log lag"]
+    past = "rate" if series.offsets else "count"
     for term in logs[:_MOST_LAGS_READ]:
         zero = next(other for other in terms if other.role == "zero lag" and other.lag == term.lag)
         doubled, after_zero = _ratio(fit, [term], math.log(2)), _ratio(fit, [zero], 1)
         if reading := sentences(
-            f"Twice the count {clock.count(term.lag)} earlier multiplies {mean} by {doubled}."
+            f"Twice the {past} {clock.count(term.lag)} earlier multiplies {mean} by {doubled}."
             if doubled
             else "",
             f"A zero {clock.count(term.lag)} earlier, rather than a one, multiplies it by {after_zero}."
@@ -59,14 +61,16 @@ def term_sentences(series: Series, fit: Fit) -> Iterator[str]:
         ):
             yield reading
     if logs and (total := coefficient_sum(fit, logs)):
-        yield _persistence(total)
+        yield _persistence(total, past)
+        yield from _short_series(series, fit)
     for term in (term for term in terms if term.role == "trend"):
         span = "year" if "years" in term.column.name else clock.unit if clock.even else "unit of time"
         covered = min(1.0, float(np.ptp(fit.sample.frame.columns[term.column.name])))
         if ratio := _ratio(fit, [term], covered):
             # A yearly rate from a few weeks would be a wild extrapolation.
             subject = f"Each {span}" if covered == 1 else "From the first fitted time to the last, the trend"
-            yield f"{subject} multiplies {mean} by {ratio}{', at the same earlier counts' if logs else ''}."
+            held = f", at the same earlier {past}s" if logs else ""
+            yield f"{subject} multiplies {mean} by {ratio}{held}."
     if waves := [term for term in terms if term.role in ("sine", "cosine")]:
         yield sentences(*_waves(series, fit, waves, mean), _joint_test(fit, waves, "the waves"))
     if season := next((term for term in terms if term.role == "season"), None):
@@ -90,9 +94,9 @@ def _ratio(fit: Fit, terms: list[TimeTerm], change: float) -> str:
     return f"{value} (95% CI {low} to {high})"
 
 
-def _persistence(found: Estimate) -> str:
+def _persistence(found: Estimate, past: str) -> str:
     total, se, (low, high) = found.estimate or 0.0, found.se or 0.0, found.interval or (0.0, 0.0)
-    opening = f"The coefficients of the logged counts add up to {rounded(total, 2)} (SE {rounded(se, 2)})."
+    opening = f"The coefficients of the logged {past}s add up to {rounded(total, 2)} (SE {rounded(se, 2)})."
     if high >= 1:
         return (
             f"{opening} The true sum may be 1 or more, where a disturbance never fades, so forecasts far "
@@ -106,6 +110,16 @@ def _persistence(found: Estimate) -> str:
         if low > 0
         else "",
     )
+
+
+def _short_series(series: Series, fit: Fit) -> Iterator[str]:
+    """Nickell's (1981) bias."""
+    length = len(series.fitted_steps) / len(np.unique(series.fitted_series))
+    if series.timeline.series_column in fit.sample.formula.predictors and length < _LONG_SERIES:
+        yield (
+            f"With a level for each series and only about {length:.0f} times in each, the coefficients of "
+            f"the lags come out too low, by roughly {rounded(1 / length, 1)} to {rounded(2 / length, 1)}."
+        )
 
 
 def _waves(series: Series, fit: Fit, waves: list[TimeTerm], mean: str) -> Iterator[str]:
@@ -172,6 +186,12 @@ def prediction_caveat(result: RegressionResult) -> Iterator[Block]:
         )
 
 
+def held_out_phrase(spec: RegressionSpec, holdout: Holdout) -> str:
+    if spec.series:
+        return f"{counted(spec.holdout_last, 'row')} of each series"
+    return counted(len(holdout.rows.y), "row")
+
+
 def time_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
     spec, series, holdout = result.spec, result.preparation.series, result.preparation.holdout
     if series:
@@ -179,10 +199,13 @@ def time_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
         step = f", in steps of {clock.count(1)}" if clock.even and clock.unit != "step" else ""
         gaps = f", with {counted(len(series.gaps), 'gap')}" if len(series.gaps) else ""
         yield f"Rows were ordered by {quoted(spec.time or '')}{step}{gaps}."
+        if column := series.timeline.series_column:
+            yield f"Each value of {quoted(column)} was a series, and no lag or correlation spanned two."
         if spec.lags:
             yield (
                 f"For {plural('lag', len(spec.lags))} {spell_lags(spec.lags)}, the terms were the log of the "
-                f"earlier count, with zero set to one, and an indicator of a zero"
+                f"earlier count, with zero set to one{', over its exposure' if series.offsets else ''}, "
+                "and an indicator of a zero"
                 f"{cite('Cameron and Trivedi 2013')}."
             )
         if series.timeline.no_past:
@@ -194,7 +217,7 @@ def time_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if holdout:
         count = len(holdout.rows.y)
         yield (
-            f"The last {counted(count, 'row')} took no part in fitting or choosing a model, and "
+            f"The last {held_out_phrase(spec, holdout)} took no part in fitting or choosing a model, and "
             f"{'was' if count == 1 else 'were'} predicted{' one step ahead' if spec.lags else ''}."
         )
     if spec.forecast:
