@@ -46,6 +46,8 @@ class Option:
     """Whether it holds a column's name, or pairs that start with one."""
     needs: str = ""
     """The option without which this one means nothing."""
+    qualifies: str = ""
+    """The column option whose meaning this one gives. Each choice is then a flag that sets both."""
     carried: bool = True
     """Whether it keeps its value when the kind of analysis changes."""
 

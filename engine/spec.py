@@ -14,6 +14,7 @@ ALL_MODELS = "all"
 
 LinkName: TypeAlias = Literal["logit", "probit"]
 ErrorKind: TypeAlias = Literal["model", "robust", "newey-west"]
+WeightKind: TypeAlias = Literal["frequency", "sampling"]
 TypedValues: TypeAlias = tuple[tuple[str, str], ...]
 """Pairs of a column and a value as the user typed it."""
 
@@ -42,7 +43,14 @@ class ModelSpec(Spec):
     )
     weights: str | None = column_option(
         Group.MODEL, "Weights", MODELS, "how many times each row occurs",
-        tip="How many observations each row stands for.",
+        tip="How often each row occurs, or a survey’s weight for it.",
+    )
+    weight_kind: WeightKind | None = option(
+        None, Group.ROWS | Group.MODEL, "Kind of weight", MODELS,
+        tip="A frequency says how many observations a row holds. A sampling weight says how much of a "
+        "population one observation represents.",
+        choices={"frequency": "Frequencies", "sampling": "Sampling weights"},
+        needs="weights", qualifies="weights",
     )
     k: int | None = option(
         None, Group.CANDIDATES, "Spike at k", MODELS, "the inflated count; found in the data if not given",

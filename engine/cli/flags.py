@@ -25,6 +25,9 @@ def add_flags(
         if option.heading and name not in omit:
             if option.heading not in groups:
                 groups[option.heading] = parser.add_argument_group(option.heading)
+            if option.qualifies:
+                _add_qualified(groups[option.heading], name, option)
+                continue
             groups[option.heading].add_argument(
                 *(option.flags or ["--" + name.replace("_", "-")]),
                 dest=name,
@@ -35,9 +38,27 @@ def add_flags(
     return groups
 
 
+def _add_qualified(group: argparse._ArgumentGroup, name: str, option: Option) -> None:
+    """`--sampling-weights COL` says both which column holds the weights and what kind they are."""
+    for choice, words in option.choices.items():
+        group.add_argument(
+            f"--{choice}-{option.qualifies}",
+            dest=name,
+            type=lambda column, choice=choice: (choice, column),  # type: ignore[misc]
+            action="append",
+            metavar="COL",
+            help=f"as --{option.qualifies}, and they are {words.lower()}",
+        )
+
+
 def given_values(options: argparse.Namespace, spec: type[Spec]) -> dict[str, Any]:
     """The fields of the spec that the command line sets."""
     given = {name: getattr(options, name, None) for name in spec.options()}
+    for name, option in spec.options().items():
+        if option.qualifies and (pairs := given[name]):
+            if len(pairs) > 1 or given[option.qualifies]:
+                raise InputError(f"Give the {option.qualifies} once, with one option.")
+            given[name], given[option.qualifies] = pairs[0]
     return {name: tuple(v) if isinstance(v, list) else v for name, v in given.items() if v is not None}
 
 

@@ -29,7 +29,7 @@ class Tally:
 
     @cached_property
     def n(self) -> int:
-        return int(self.frequencies.sum())
+        return round(float(self.frequencies.sum()))
 
     @cached_property
     def shares(self) -> Floats:
@@ -54,7 +54,7 @@ class Tally:
 
     @property
     def zeros(self) -> int:
-        return int(self.frequencies[self.values == 0].sum())
+        return round(float(self.frequencies[self.values == 0].sum()))
 
     @property
     def zero_share(self) -> float:
@@ -66,7 +66,7 @@ class Tally:
 
     def inverse_cdf(self, probabilities: Floats) -> Floats:
         """Unlike `quantiles`, always values that occur."""
-        return self.values[self.cumulative.searchsorted(probabilities)]
+        return self.values[self.cumulative[:-1].searchsorted(probabilities)]
 
     def quantiles(self, *shares: float) -> Floats:
         """Interpolated between order statistics, as in Excel, NumPy and R by default."""

@@ -17,6 +17,7 @@ from engine.wording import counted
 
 LARGEST_COUNT = 1e15
 LARGEST_VALUE = 1e100
+NOT_A_FREQUENCY = "A frequency weight is how often the row occurs: a whole number, 0 or more."
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,23 +47,44 @@ class Sample:
     frame: Frame
     y: Floats
     weights: Floats | None = None
-    """Frequencies, all positive; None if each row counts once."""
+    """All positive; None if each row counts once. Frequencies, unless `has_sampling_weights`."""
     n_dropped: int = 0
     """Rows left out for a missing value."""
     derived: tuple[Factor, ...] = ()
     """Lags, trend and seasons, which join the formula's count terms."""
     paired: frozenset[str] = frozenset()
     """Derived columns that cannot change alone, such as a sine, and so have no effect or ratio."""
+    has_sampling_weights: bool = False
+    """Then a row is one observation, `weights` average 1, and a likelihood is only a pseudo-likelihood."""
 
     @cached_property
     def n(self) -> int:
         """The number of observations."""
-        return len(self.y) if self.weights is None else int(self.weights.sum())
+        return len(self.y) if self.weights is None else round(self.weights.sum())
 
     @property
     def frequencies(self) -> Floats:
-        """`weights`, or ones."""
+        """`weights`, or ones: what each row counts for in an estimate."""
         return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    @property
+    def repeats(self) -> Floats | None:
+        """How many independent observations each row holds; None if each holds one."""
+        return None if self.has_sampling_weights else self.weights
+
+    @property
+    def sampling_weights(self) -> Floats | None:
+        return self.weights if self.has_sampling_weights else None
+
+    @property
+    def variance_weights(self) -> Floats:
+        """What each row's variance is multiplied by in the variance of a `total`."""
+        return self.frequencies**2 if self.has_sampling_weights else self.frequencies
+
+    @cached_property
+    def design_effect(self) -> float:
+        """Kish's: how many times unequal sampling weights multiply the variance of a mean."""
+        return float(self.variance_weights.mean()) if self.has_sampling_weights else 1.0
 
     @cached_property
     def by_outcome(self) -> Indices:
@@ -90,6 +112,8 @@ class Sample:
 
     def take(self, rows: Indices) -> "Sample":
         weights = None if self.weights is None else self.weights[rows]
+        if self.has_sampling_weights and weights is not None and len(weights):
+            weights = weights / weights.mean()
         frame = self.frame.take(rows)
         return replace(self, positions=self.positions[rows], frame=frame, y=self.y[rows], weights=weights)
 
@@ -127,7 +151,13 @@ def select_sample(dataset: Dataset, formula: Formula, spec: ModelSpec) -> Sample
     weights = frame.columns[spec.weights] if spec.weights else None
     sample = Sample(dataset, formula, positions, frame, frame.columns[formula.outcome], weights, n_dropped)
     _check_values(sample, spec)
+    if spec.weight_kind == "sampling" and weights is not None:
+        return replace(sample, weights=weights / weights.mean(), has_sampling_weights=True)
     return sample
+
+
+def not_frequencies(weights: Floats) -> Mask:
+    return np.asarray((weights < 0) | (weights != np.floor(weights)) | (weights > LARGEST_COUNT))
 
 
 def refuse_text(dataset: Dataset, column: Column, included: Mask) -> None:
@@ -202,10 +232,10 @@ def _check_values(sample: Sample, spec: ModelSpec) -> None:
     if spec.offset:
         reason = "An offset is on the log scale, where this is out of range. Use the column as the exposure."
         sample.refuse(spec.offset, np.abs(values[spec.offset]) > 250, reason)
-    if spec.weights:
-        weights = values[spec.weights]
-        wrong = (weights < 0) | (weights != np.floor(weights)) | (weights > LARGEST_COUNT)
-        sample.refuse(spec.weights, wrong, "A weight is how often the row occurs: a whole number, 0 or more.")
+    if spec.weights and spec.weight_kind == "sampling":
+        sample.refuse(spec.weights, values[spec.weights] < 0, "A sampling weight cannot be negative.")
+    elif spec.weights:
+        sample.refuse(spec.weights, not_frequencies(values[spec.weights]), NOT_A_FREQUENCY)
     for factor in (factor for factor in formula.factors if factor.is_computed):
         undefined = ~(np.abs(sample.frame.evaluate(factor)) <= LARGEST_VALUE)
         sample.refuse(factor.column, undefined, f"{factor.name} does not exist for that value.")

@@ -37,13 +37,22 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
     ]
     total = dataset.n_rows
     share = f"all {counted(used, 'row')}" if used == total else f"{used:,} of the {total:,} rows"
-    observations = counted(sample.n, "observation")
     return sentences(
         f"The analysis uses {share} of {quoted(dataset.name)}.",
         f"Left out of every model: {'; '.join(filter(None, reasons))}." if any(reasons) else "",
-        f"Weighted by {quoted(spec.weights)}, they stand for {observations}." if spec.weights else "",
+        _weighting(sample, spec.weights) if spec.weights else "",
         f"The exposure is {quoted(spec.exposure)}." if spec.exposure else "",
         f"The offset is {quoted(spec.offset)}." if spec.offset else "",
+    )
+
+
+def _weighting(sample: Sample, column: str) -> str:
+    if not sample.has_sampling_weights:
+        return f"Weighted by {quoted(column)}, they stand for {counted(sample.n, 'observation')}."
+    return (
+        f"They have the sampling weights {quoted(column)}, scaled to average 1, so estimates and frequencies "
+        f"describe the population. Being unequal, the weights make them worth about "
+        f"{counted(round(sample.n / sample.design_effect), 'equal row')}."
     )
 
 
@@ -53,7 +62,9 @@ def rows_for_methods(
     """`n` observations remain of the sample once those named in `set_aside` are left out."""
     dropped = [f"{counted(sample.n_dropped, 'row')} with missing values"] if sample.n_dropped else []
     text = f"The analysis used {counted(n, 'observation')}"
-    if weights:
+    if weights and sample.has_sampling_weights:
+        text += f" (with {quoted(weights)} as sampling weights, scaled to a mean of 1)"
+    elif weights:
         text += f" ({counted(len(sample.y), 'row')}, with {quoted(weights)} as frequency weights)"
     if not dataset.passing.all():
         text += " from a filtered subset of the data"

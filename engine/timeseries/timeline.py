@@ -181,7 +181,8 @@ def _timeline(dataset: Dataset, spec: FitSpec, time: str, outcome: str, progress
     if marker:
         series = np.unique(dataset.column(marker).values[positions], return_inverse=True)[1]
         is_new[np.unique(series * (steps[-1] + 1) + steps, return_index=True)[1]] = True
-    repeated, heavy = positions[~is_new], positions[weights[positions] > 1]
+    repeated = positions[~is_new]
+    heavy = positions[(weights[positions] > 1) & (spec.weight_kind != "sampling")]
     asked = [name.lower() for name, is_on in _asked(spec).items() if is_on]
     if asked[:1] in (["lags"], ["forecasts"]):
         if marker and not spec.series:

@@ -59,7 +59,8 @@ class Preparation:
             raise InputError(reason)
         for model in named_models(spec):
             self.estimator.n_params(model, progress)  # builds the bases, which are part of the set-up
-        self.errors = sandwich.robust(rows.sample) if spec.se == "robust" else None
+        is_robust = spec.se == "robust" or rows.sample.has_sampling_weights
+        self.errors = sandwich.robust(rows.sample) if is_robust else None
         if spec.cluster:
             self.errors = sandwich.clustered(rows.sample, spec.cluster)
         if self.series and spec.se == "newey-west":
@@ -132,7 +133,9 @@ class Preparation:
                 yield f"“{name}” is a date, so it enters as days since 1 January 1970."
         if designs.offsets and any(fit.model.structure.truncated and ZERO in fit.model.parts for fit in fits):
             yield "In hurdle models an exposure that varies is also an estimated term of the zero part."
-        if fits and (covariance := fits[0].covariance).is_robust:
+        if sample.has_sampling_weights:
+            yield "With sampling weights, standard errors are always a sandwich and tests are Wald tests."
+        elif fits and (covariance := fits[0].covariance).is_robust:
             yield (
                 f"Standard errors are {covariance.label}. Likelihood-ratio tests, Vuong’s test, "
                 "AIC and BIC still assume independent rows."

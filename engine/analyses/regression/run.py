@@ -135,7 +135,7 @@ def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progr
         if fit.model.structure is PLAIN and fit.n_params < fit.sample.n and not fit.fixed:
             if fit.model.family is POISSON:
                 yield from cameron_trivedi(fit)
-            if fit.model.family.zero_score_citation:
+            if fit.model.family.zero_score_citation and not fit.sample.has_sampling_weights:
                 yield score_zero(fit, progress)
         yield from filter(
             None, [wald_dispersion(fit), against_null(fit, nulls[fit]) if fit in nulls else None]

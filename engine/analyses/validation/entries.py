@@ -1,5 +1,6 @@
 """Cross-validating one model or learner, and its scores over all the folds."""
 
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
@@ -104,7 +105,7 @@ class Entry:
     def impossible(self) -> int:
         """How many test observations had a predicted probability of zero."""
         log_p = None if self.failed else self.log_p
-        return 0 if log_p is None else int(self.plan.weights @ ~np.isfinite(log_p))
+        return 0 if log_p is None else math.ceil(self.plan.weights @ ~np.isfinite(log_p))
 
     @cached_property
     def importance(self) -> tuple[Importance, ...]:
@@ -180,7 +181,7 @@ def cross_validate_learner(learner: Learner, plan: Plan, announce: Announce, pro
         announce(learner, fold)
         trained = Trained(learner, plan.inputs, fold.train, fold.units, fold.seed, progress)
         seen = trained.sample
-        train, mean = score(seen.y, trained.mean(seen.frame)), trained.mean(fold.test.frame)
+        train, mean = score(seen.y, trained.mean(seen.frame), seen.weights), trained.mean(fold.test.frame)
         test = score(fold.test.y, mean, fold.test.weights)
         shuffled = _shuffled(trained.mean, fold, plan, progress)
         attempts.append(Attempt(train, test, mean, None, shuffled, trained.sample.n))

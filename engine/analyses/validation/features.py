@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from engine.arrays import Floats
 from engine.formula.design import Designs, Levels
-from engine.formula.sample import Frame
+from engine.formula.sample import Frame, Sample
 
 Matrix = NDArray[np.float32]
 
@@ -69,8 +69,10 @@ class Encoder:
                 matrix[:, place] = np.interp(frame.columns[name], knots, np.arange(1, len(knots) + 1))
         return matrix
 
-    def examples(self, frame: Frame, y: Floats) -> Examples:
-        return Examples(self.matrix(frame), y, self.exposure(frame))
+    def examples(self, rows: Sample) -> Examples:
+        """Scaling a count and its exposure alike keeps the rate, and weights the row in a Poisson loss."""
+        exposure = rows.weighted(self.exposure(rows.frame))
+        return Examples(self.matrix(rows.frame), rows.weighted(rows.y), exposure)
 
 
 def _knots(values: Floats) -> Floats:

@@ -73,8 +73,8 @@ def _groups(plan: Plan) -> Indices | None:
     units = plan.units
     if units.clusters is not None:
         return units.clusters[plan.rows]
-    if units.times is None:
-        return None
+    if units.times is None:  # a row with a sampling weight is one unit, however large its weight
+        return plan.rows if plan.sample.has_sampling_weights else None
     times = numbered(units.times[plan.rows])
     count = int(times.max()) + 1
     runs = min(count, max(5, round(math.sqrt(count))))

@@ -92,12 +92,13 @@ class Trained:
         with _importing:  # a cancelled job may still be importing it, which leaves the module incomplete
             import_module(learner.module)
         rows = draw_observations(units.frequencies, learner.most_observations, np.random.default_rng(seed))
-        self.sample = replace(sample.take(rows), weights=None)
-        """What it was trained on. A weighted row is repeated, so that no learner needs to know of weights."""
+        drawn = sample.take(rows)
+        self.sample = replace(drawn, weights=drawn.sampling_weights)
+        """What it was trained on. A row is repeated as often as its frequency weight says."""
         frame, y = self.sample.frame, self.sample.y
         self._progress, self._encoder = progress, Encoder(inputs, frame, y)
         training = trees.Training(
-            self._encoder.examples(frame, y),
+            self._encoder.examples(self.sample),
             lambda: _tuning_split(inputs, self.sample, units.take(rows, np.ones(len(rows))), seed),
             seed,
             progress,
@@ -122,4 +123,4 @@ def _tuning_split(inputs: Inputs, sample: Sample, units: Units, seed: int) -> tr
     if not grown.y.any() or not checked.n:
         return None
     encoder = Encoder(inputs, grown.frame, grown.y)
-    return encoder.examples(grown.frame, grown.y), encoder.examples(checked.frame, checked.y)
+    return encoder.examples(grown), encoder.examples(checked)

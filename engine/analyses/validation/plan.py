@@ -148,7 +148,8 @@ class Plan:
             self._count_unseen(name, cells, train, test)
         if (clusters := self.units.clusters) is not None and self.spec.holdout_last:
             self.straddling = len(np.intersect1d(clusters[train > 0], clusters[rows]))
-        self.tested.append(Tested(number, rows, test[rows], int(train.sum()), stand_ins))
+        weights = self.sample.take(rows).frequencies if self.sample.has_sampling_weights else test[rows]
+        self.tested.append(Tested(number, rows, weights, int(train.sum()), stand_ins))
 
     def _count_unseen(self, name: str, codes: Indices, train: Floats, test: Floats) -> Mask:
         unseen = (np.bincount(codes, train) == 0)[codes] & (test > 0)
@@ -162,7 +163,7 @@ class Plan:
 
 def _units(sample: Sample, spec: ValidationSpec, timeline: Timeline | None) -> Units:
     return Units(
-        sample.frequencies,
+        np.ones(len(sample.y)) if sample.repeats is None else sample.repeats,
         numbered(sample.frame.columns[spec.cluster]) if spec.cluster else None,
         numbered(timeline.steps_of(sample)) if timeline else None,
     )

@@ -18,7 +18,7 @@ def validation_record(result: ValidationResult) -> Record:
         "best": result.ranking[0].name,
         "notes": all_notes(result),
         "folds": [
-            {"fold": tested.number, "n_train": tested.n_train, "n_test": int(tested.weights.sum())}
+            {"fold": tested.number, "n_train": tested.n_train, "n_test": round(tested.weights.sum())}
             for tested in plan.tested
         ],
         "scores": [_entry(entry) for entry in result.entries],

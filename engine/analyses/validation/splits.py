@@ -137,11 +137,15 @@ class LastRows:
 
 def subsample(sample: Sample, frequencies: Floats) -> Sample:
     rows = np.flatnonzero(frequencies)
-    return replace(sample.take(rows), weights=None if sample.weights is None else frequencies[rows])
+    kept = sample.take(rows)
+    return kept if sample.repeats is None else replace(kept, weights=frequencies[rows])
 
 
 def draw_observations(frequencies: Floats, most: int, rng: np.random.Generator) -> Indices:
-    """The row of each observation, in order; or of a random `most` of them."""
+    """The row of each observation, in order; or of a random `most` of them.
+
+    Given sampling weights, this is a systematic sample of the rows in proportion to their weights.
+    """
     n = int(frequencies.sum())
     chosen = np.arange(n) if n <= most else np.sort(rng.choice(n, most, replace=False, shuffle=False))
     return np.cumsum(frequencies).searchsorted(chosen, "right")

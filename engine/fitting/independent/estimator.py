@@ -132,7 +132,7 @@ class _IndependentFit(Fit):
     def without(self, row: int, progress: Progress) -> Coordinates | None:
         whole = self.likelihood
         weights = whole.rows.frequencies.copy()
-        weights[self._places[row]] -= 1
+        weights[self._places[row]] -= weights[self._places[row]] if self.sample.repeats is None else 1
         rest = Likelihood(whole.model, whole.distribution, whole.rows.reweighted(weights), whole.bases)
         return Optimum(rest, maximise(rest, self.coordinates.theta, progress)).coordinates
 

@@ -13,7 +13,14 @@ from engine.progress import Progress
 
 def score_products(fit: Fit, progress: Progress) -> Floats:
     """The sum over observations of each one's score times its transpose."""
-    blocks = fit.map_rows(lambda block: block.products(outer(block.terms.first, block.terms.first)), progress)
+
+    def work(block: RowDerivatives) -> Floats:
+        scores = block.terms.first
+        if fit.sample.has_sampling_weights:  # the weight scales one observation's score, so it enters twice
+            return block.products(outer(scores, {part: block.weighted(s) for part, s in scores.items()}))
+        return block.products(outer(scores, scores))
+
+    blocks = fit.map_rows(work, progress)
     return fit.coordinates.from_columns(fit.coordinates.from_columns(reduce(np.add, blocks)).T)
 
 

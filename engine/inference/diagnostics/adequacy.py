@@ -91,7 +91,9 @@ def pearson_spread(fit: Fit) -> Spread | None:
         return None
     # Counts have longer tails than χ² assumes, so the error of log(ratio) comes from the squares themselves;
     # but not for a glaring ratio, where one wild row would widen the error enough to hide itself.
-    noise = 2.0
+    noise = 2.0 * sample.design_effect
     if ratio < _GLARING_FACTOR:
-        noise = max(noise, sample.average((squares / sample.average(squares) - 1) ** 2))
+        noise = max(
+            noise, float(sample.variance_weights @ (squares / sample.average(squares) - 1) ** 2) / sample.n
+        )
     return Spread(ratio, two_sided_p(math.log(ratio) / math.sqrt(noise / df)), of_positives)

@@ -55,7 +55,8 @@ def cure_curves(
     derivatives, roots = fit.derivatives(observations.rows), fit.coordinates.roots_by_part()
     bases = derivatives.columns
     slopes = differentiate(fit, Predictive.mean, observations.predictive).first
-    products = {name: residual * score for name, score in derivatives.terms.first.items()}
+    scaled = derivatives.weighted(residual) if fit.sample.has_sampling_weights else residual
+    products = {name: scaled * score for name, score in derivatives.terms.first.items()}
     normals = np.random.default_rng([seed, 2]).standard_normal((_STEPS, _PATHS))
 
     def running(steps: Indices, weights: dict[str, Floats]) -> Floats:

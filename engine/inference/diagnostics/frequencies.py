@@ -12,6 +12,7 @@ from engine.data.tally import Tally
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.fitting.threads import blocks, map_blocks
+from engine.formula.sample import Sample
 from engine.inference.hypotheses.result import MISFIT_LEVEL, chi_squared_p
 from engine.inference.hypotheses.zeros import Spike
 from engine.inference.memory import once_per_fit
@@ -41,6 +42,8 @@ class Frequencies:
     expected: Floats
     variance: Floats
     """Of each observed frequency if the model is true. It ignores estimation, so it errs high."""
+    step: Floats | float = 1.0
+    """How far one observation moves each frequency: its sampling weight, where there are any."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -55,20 +58,20 @@ class Frequencies:
     @property
     def misplaced_by_chance(self) -> float:
         """About what `misplaced` would be if the model were true."""
-        typical = np.minimum(np.sqrt(2 * self.variance / np.pi), 2 * self.variance)
+        typical = np.minimum(np.sqrt(2 * self.variance / np.pi), 2 * self.variance / self.step)
         return float(typical.sum() / (2 * self.observed.sum()))
 
     @cached_property
     def z(self) -> Floats:
         """Each bin's excess as a normal deviate, from an exact tail, so that it holds for rare counts too."""
         # A Poisson with the frequency's variance, shifted to its mean, and mirrored if most rows are sure.
-        side = np.where(self.variance < self.expected / 2, -1, 1)
-        spread = np.maximum(self.variance, 1e-12)
-        count = np.maximum(spread + side * (self.observed - self.expected), 0)
+        side = np.where(self.variance < self.step * self.expected / 2, -1, 1)
+        spread = np.maximum(self.variance / self.step**2, 1e-12)
+        excess = (self.observed - self.expected) / self.step
+        count = np.maximum(spread + side * excess, 0)
         at_least = np.where(count > 0, gammainc(count, spread), 1.0)
         at_most = gammaincc(count + 1, spread)
         exact = side * (ndtri(at_most.clip(1e-300, 0.5)) - ndtri(at_least.clip(1e-300, 0.5)))
-        excess = self.observed - self.expected
         normal = np.sign(excess) * np.maximum(np.abs(excess) - 0.5, 0) / np.sqrt(spread)
         return np.asarray(np.where(count > 0, exact, np.clip(normal, -37, 37)))
 
@@ -90,9 +93,22 @@ def frequencies(fit: Fit, progress: Progress) -> Frequencies:
     """The bins depend on the outcome alone, so all the models of an analysis share them."""
     tally = fit.sample.tally
     starts = bin_starts(tally)
-    observed = np.bincount(starts.searchsorted(tally.values, "right") - 1, tally.frequencies, len(starts))
+    observed = np.bincount(
+        starts.searchsorted(tally.values, "right") - 1, tally.frequencies, len(starts)
+    ).astype(float)
     expected, variance = _expected(*_merged_rows(fit), starts, progress)
-    return Frequencies(starts, observed.astype(float), expected, variance)
+    step = _typical_weights(fit.sample, starts, observed) if fit.sample.has_sampling_weights else 1.0
+    return Frequencies(starts, observed, expected, variance * step, step)
+
+
+def _typical_weights(sample: Sample, starts: Floats, observed: Floats) -> Floats:
+    """Σw² / Σw in each bin, since weights may go with the count. An empty bin takes that of the sample."""
+    squares = np.bincount(starts.searchsorted(sample.y, "right") - 1, sample.variance_weights, len(starts))
+    inside, outside = (
+        (square + sample.design_effect) / (total + 1)
+        for square, total in ((squares, observed), (squares.sum() - squares, sample.n - observed))
+    )
+    return np.asarray(inside + (outside - inside) * observed / sample.n)
 
 
 def bin_starts(tally: Tally) -> Floats:
@@ -172,13 +188,12 @@ def _expected(predictive: Predictive, weights: Floats, starts: Floats, progress:
 
 
 def spike_under(fit: Fit, k: int) -> Spike:
-    sample = fit.sample
-    return Spike(k, sample.total(sample.y == k), sample.total(fit.predictive().pmf(k)))
+    return Spike.among(fit.sample, k, fit.sample.total(fit.predictive().pmf(k)))
 
 
 def is_clear(spike: Spike, fit: Fit) -> bool:
     """Beyond chance even for the most extreme of all the distinct counts."""
-    tail = float(gammainc(spike.observed, spike.expected))
+    tail = float(gammainc(spike.observed / spike.step, spike.expected / spike.step))
     return spike.stands_out and tail * len(fit.sample.tally.values) < MISFIT_LEVEL
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.families.terms import RowTerms
+from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.formula.columns import Columns
@@ -46,14 +47,19 @@ class Influence:
 def influence(fit: Fit, progress: Progress) -> Influence:
     roots, n_free = fit.coordinates.roots_by_part(), max(fit.coordinates.n_free, 1)
     covariances = {(a, b): roots[a] @ roots[b].T for a, b in combinations_with_replacement(roots, 2)}
-    distances = fit.by_row(lambda block: _step(block.terms, block.columns, covariances)[1], progress) / n_free
+
+    def step(block: RowDerivatives) -> tuple[Floats, Floats]:
+        weights = block.weighted(np.ones(1)) if fit.sample.has_sampling_weights else 1.0
+        return _step(block.terms, weights, block.columns, covariances)
+
+    distances = fit.by_row(lambda block: step(block)[1], progress) / (n_free * fit.sample.design_effect)
     order = fit.sample.by_outcome
     top = order[np.argpartition(-distances[order], min(LEADERS, len(order)) - 1)[:LEADERS]]
     leaders = []
     for row in top[np.lexsort((top, -distances[top]))]:
         own = fit.derivatives(np.array([row]))
         with np.errstate(all="ignore"):
-            pulls = _step(own.terms, own.columns, covariances)[0]
+            pulls = step(own)[0]
         score = sum(
             columns.weighted_sum(pull) @ roots[part]
             for (part, columns), pull in zip(own.columns.items(), pulls, strict=True)
@@ -63,7 +69,10 @@ def influence(fit: Fit, progress: Progress) -> Influence:
 
 
 def _step(
-    terms: RowTerms, columns: Mapping[str, Columns], covariances: Mapping[tuple[str, str], Floats]
+    terms: RowTerms,
+    weights: Floats | float,
+    columns: Mapping[str, Columns],
+    covariances: Mapping[tuple[str, str], Floats],
 ) -> tuple[Floats, Floats]:
     """Each row's scores, enlarged for its leverage, and the squared length of the step that they give.
 
@@ -73,9 +82,9 @@ def _step(
     n_rows = next(iter(columns.values())).dense.shape[1]
     pulls, (spread, bend) = np.zeros((len(place), n_rows)), np.zeros((2, len(place), len(place), n_rows))
     for name, score in terms.first.items():
-        pulls[place[name]] = score
+        pulls[place[name]] = weights * score
     for (a, b), second in terms.second.items():
-        bend[place[a], place[b]] = bend[place[b], place[a]] = -second
+        bend[place[a], place[b]] = bend[place[b], place[a]] = -weights * second
     for (a, b), covariance in covariances.items():
         spread[place[a], place[b]] = spread[place[b], place[a]] = columns[a].quadratic_forms(
             covariance, columns[b]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from engine.arrays import Floats, Indices, Mask
 from engine.fitting.fit import Fit
+from engine.formula.sample import Sample
 from engine.structures.predictive import Predictive
 
 _NO_VARIANCE = 1e-6
@@ -70,12 +71,29 @@ def every_row(fit: Fit) -> Observations:
 
 
 def choose(rows: Observations, size: int, rng: np.random.Generator) -> Observations:
-    """Up to `size` observations from `every_row`, just as if weighted rows had been repeated."""
-    weights = rows.fit.sample.weights
-    chosen = _chosen(rows.fit.sample.n, size, rng)
+    """Up to `size` observations of these rows, just as if weighted rows had been repeated."""
+    if (repeats := rows.fit.sample.repeats) is None:
+        return rows.at_most(size, rng)
     return rows.take(
-        chosen if weights is None else np.cumsum(weights[rows.rows]).searchsorted(chosen, "right")
+        np.cumsum(repeats[rows.rows]).searchsorted(_chosen(rows.fit.sample.n, size, rng), "right")
     )
+
+
+def representative(rows: Observations, rng: np.random.Generator) -> Observations:
+    """The rows that may be compared with the model one by one.
+
+    A weighted fit describes the population, not the sample. Keeping each row with a chance in proportion to
+    its sampling weight undoes the unequal selection, and leaves independent draws from the population.
+    """
+    if not rows.fit.sample.has_sampling_weights:
+        return rows
+    weights = rows.fit.sample.frequencies[rows.rows]
+    return rows.take(rng.random(len(rows)) * weights.max() <= weights)
+
+
+def representative_size(sample: Sample) -> float:
+    """How many observations `representative` keeps, on average."""
+    return sample.n / sample.frequencies.max() if sample.has_sampling_weights else sample.n
 
 
 def equal_groups(values: Floats, count: int) -> Indices:

@@ -9,7 +9,7 @@ from scipy.special import betainc, betaincinv, ndtr, ndtri
 from engine.arrays import Floats, Indices
 from engine.fitting.fit import Fit
 from engine.fitting.threads import blocks, map_blocks
-from engine.inference.diagnostics.observations import Observations, choose, every_row
+from engine.inference.diagnostics.observations import Observations, choose, every_row, representative
 from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.progress import Progress
 
@@ -56,7 +56,8 @@ class Residuals:
 
 def quantile_residuals(fit: Fit, seed: int, progress: Progress) -> Residuals:
     """Every model of an analysis gets the same observations and the same random numbers."""
-    rng, rows = np.random.default_rng(seed), every_row(fit)
+    rng = np.random.default_rng(seed)
+    rows = representative(every_row(fit), rng)
     observations = choose(rows, MOST_OBSERVATIONS, rng)
     values = _normal_scores(_split(observations, progress), rng.random(len(observations)))
     extremes = rows.take(_least_likely(rows, progress))

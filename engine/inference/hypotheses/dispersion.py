@@ -31,6 +31,9 @@ def _through_origin(rows: Sample, y: Floats, x: Floats) -> tuple[float, float | 
     residual = rows.total((y - slope * x) ** 2)
     if rows.n < 2 or not residual > 1e-16 * rows.total(y * y):
         return slope, None
+    if rows.has_sampling_weights:  # a sandwich, as for the coefficients
+        meat = rows.variance_weights @ (x * (y - slope * x)) ** 2 * rows.n / (rows.n - 1)
+        return slope, slope * sum_of_squares / math.sqrt(meat)
     return slope, slope / math.sqrt(residual / (rows.n - 1) / sum_of_squares)
 
 

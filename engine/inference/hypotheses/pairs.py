@@ -19,6 +19,8 @@ _COINCIDE = 1e-6
 
 def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test[Model]]:
     """Only the tests that are valid for each pair, and Vuong's for a family against its inflated form."""
+    if fits and fits[0].sample.has_sampling_weights:
+        return  # none holds for a pseudo-likelihood
     row_logliks = cache(lambda fit: fit.logliks(progress))
     for first, second in combinations(fits, 2):
         progress.check()

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from engine.arrays import Indices
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit, design_role
 from engine.fitting.fitter import fit_model
@@ -30,6 +31,9 @@ def against_null(fit: Fit, null: Fit) -> Test[Model] | None:
     df = fit.n_params - null.n_params
     if df < 1 or not (fit.fixed or all(fit.basis(part).has_constant for part in fit.model.parts)):
         return None
+    if fit.sample.has_sampling_weights:
+        slopes = [_places(fit, part, span) for part, _, span in _terms(fit)]
+        return wald_test("wald-null", fit, np.concatenate([np.empty(0, np.intp), *slopes]), df)
     return chi_squared_test("lrt-null", fit.model, ratio_statistic(fit, null), df)
 
 
@@ -59,15 +63,22 @@ def ratio_is_chi_squared(full: Fit, restricted: Fit) -> bool:
 
 def _testable(fit: Fit) -> Iterator[tuple[str, CodedTerm, slice]]:
     """Terms that no interaction contains: a test of one that is would depend on the reference levels."""
+    for part, term, span in _terms(fit):
+        if not any(set(term.factors) < set(other.factors) for other in fit.design(part).terms):
+            yield part, term, span
+
+
+def _terms(fit: Fit) -> Iterator[tuple[str, CodedTerm, slice]]:
     for part in fit.limit.parts:
-        design = fit.design(part)
-        for term, span in design.spans():
-            if term.factors and not any(set(term.factors) < set(other.factors) for other in design.terms):
-                yield part, term, span
+        yield from ((part, term, span) for term, span in fit.design(part).spans() if term.factors)
+
+
+def _places(fit: Fit, part: str, span: slice) -> Indices:
+    return np.arange(len(fit.parameters))[fit.spans[part]][span][fit.basis(part).kept[span]]
 
 
 def _wald(fit: Fit, part: str, term: CodedTerm, span: slice) -> Test[Model]:
-    places = np.arange(len(fit.parameters))[fit.spans[part]][span][fit.basis(part).kept[span]]
+    places = _places(fit, part, span)
     return wald_test("wald-term", fit, places, len(places), part, term.name)
 
 

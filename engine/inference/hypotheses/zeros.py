@@ -12,6 +12,7 @@ from engine.families.counts import ZEROS, Counts
 from engine.families.summation import bulk, summation_grid
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
+from engine.formula.sample import Sample
 from engine.inference.hypotheses.result import Test, chi_squared_p
 from engine.progress import Progress
 from engine.structures.catalogue import Model
@@ -74,12 +75,24 @@ class Spike:
     k: int
     observed: float
     expected: float
+    step: float = 1.0
+    """How far one observation moves `observed`: its sampling weight, where there are any."""
+
+    @staticmethod
+    def among(sample: Sample, k: float, expected: float) -> "Spike":
+        observed = sample.total(at_k := sample.y == k)
+        is_scaled = sample.has_sampling_weights and observed > 0
+        return Spike(
+            int(k), observed, expected, sample.variance_weights @ at_k / observed if is_scaled else 1.0
+        )
 
     @property
     def stands_out(self) -> bool:
         """Far beyond chance, allowing for k having been picked from many, and large enough to matter."""
         excess = self.observed - self.expected
-        return excess > 4 * math.sqrt(self.expected + 1) and excess > 0.15 * self.expected
+        return (
+            excess > 4 * math.sqrt(self.step * (self.expected + self.step)) and excess > 0.15 * self.expected
+        )
 
 
 def find_spike(fit: Fit, progress: Progress) -> Spike | None:
@@ -100,5 +113,5 @@ def find_spike(fit: Fit, progress: Progress) -> Spike | None:
             p = predictive.pmf(k)
             expected = rows.total(p) if len(p) == len(rows.y) else float(p.mean()) * rows.n
             if observed - expected > margin:
-                best = Spike(int(k), observed, expected)
+                best = Spike.among(rows, k, expected)
     return best

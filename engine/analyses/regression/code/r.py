@@ -42,8 +42,8 @@ class RScript(Script):
     def __init__(self, result: RegressionResult) -> None:
         super().__init__(result)
         self._is_robust = result.fits[0].covariance.kind in ("robust", "cluster")
-        # The sandwich package reads weights as sampling weights, and ours are frequencies.
-        self._repeats_rows = bool(self._weights and self._is_robust and not self._spec.cluster)
+        # The sandwich package reads weights as sampling weights, so frequencies become rows.
+        self._repeats_rows = result.sample.repeats is not None and self._is_robust and not self._spec.cluster
         self._packages = {"sandwich"} if self._is_robust else set()
 
     def _preamble(self) -> Iterator[str]:
@@ -65,6 +65,8 @@ class RScript(Script):
         yield "# These stop the script if the file is not the one that was analysed."
         total = f"all.equal(sum(d${self._outcome}), {sample.y.sum():.0f})"
         yield f"stopifnot(nrow(d) == {len(sample.y)}, {total})"
+        if sample.has_sampling_weights:
+            yield f"d${self._weights} <- d${self._weights} / mean(d${self._weights})"
         if self._repeats_rows:
             yield f"d <- d[rep(seq_len(nrow(d)), d${self._weights}), ]"
         if self._is_robust:

@@ -51,6 +51,9 @@ class StataScript(Script):
         yield f"assert _N == {len(sample.y)}"
         for variable in variables:
             yield from _reading(variable)
+        if sample.has_sampling_weights:
+            yield f"summarize {self._weights}, meanonly"
+            yield f"replace {self._weights} = {self._weights} / r(mean)"
         yield from (f"generate double {name} = {expression}" for expression, name in self._derived.items())
 
     def _fitting(self, fit: Fit) -> Iterator[str]:
@@ -85,7 +88,8 @@ class StataScript(Script):
             options.append(f"vce(cluster {self._variables.name(self._spec.cluster)})")
         elif self._spec.se == "robust":
             options.append("vce(robust)")
-        weights = f" [fweight = {self._weights}]" if self._weights else ""
+        kind = "pweight" if fit.sample.has_sampling_weights else "fweight"
+        weights = f" [{kind} = {self._weights}]" if self._weights else ""
         line = f"{command} {outcome} {self._terms(fit, part)}".rstrip() + rows + weights
         return f"{line}, {' '.join(options)}" if options else line
 

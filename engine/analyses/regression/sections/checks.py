@@ -28,6 +28,7 @@ from engine.inference.diagnostics.collinearity import variance_inflation
 from engine.inference.diagnostics.cumulative import cure_curves
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies
 from engine.inference.diagnostics.influence import influence
+from engine.inference.diagnostics.observations import representative_size
 from engine.inference.diagnostics.residuals import Residuals, normal_plot, quantile_residuals
 from engine.inference.diagnostics.simulation import REPLICATES, Simulation, simulate
 from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
@@ -52,6 +53,8 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
         return
     if not can_be_checked(fit):
         sizes = f"{counted(fit.sample.n, 'observation')} for {counted(fit.n_params, 'parameter')}"
+        if fit.sample.has_sampling_weights:
+            sizes += f", and a largest weight of {fit.sample.frequencies.max():,.1f} times the average"
         yield Notice(f"With {sizes}, too little is left over to check the model against.")
         return
     checks = list(run_checks(fit, result.spec.seed, progress))
@@ -59,6 +62,11 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
     faults += autocorrelation_findings(result, fit)
     faults.sort(key=lambda finding: finding.fault or 0)
     yield _summary(fit, faults, bool(result.spec.cluster))
+    if fit.sample.has_sampling_weights:
+        yield Notice(
+            "The model describes the population, which the sample does not mirror. So the checks of "
+            "residuals use a random subset that does: a row’s chance of being kept goes with its weight."
+        )
     for block, findings in checks:
         reading = _reading(findings, faults)
         if isinstance(block, Figure):
@@ -70,7 +78,7 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
 
 
 def can_be_checked(fit: Fit) -> bool:
-    return fit.sample.n - fit.n_params >= _FEWEST_SPARE
+    return representative_size(fit.sample) - fit.n_params >= _FEWEST_SPARE
 
 
 def _summary(fit: Fit, faults: Sequence[Finding], is_clustered: bool) -> Notice:
@@ -78,8 +86,8 @@ def _summary(fit: Fit, faults: Sequence[Finding], is_clustered: bool) -> Notice:
     clusters = "The checks treat rows as independent, so with clusters they raise alarms too readily."
     if not faults:
         text = f"The checks of {name} find no misfit that is both clear and large enough to matter."
-        if fit.sample.n < _FEW_OBSERVATIONS:
-            text += f" With only {fit.sample.n} observations, they could miss one."
+        if (size := representative_size(fit.sample)) < _FEW_OBSERVATIONS:
+            text += f" With only {size:.0f} observations, they could miss one."
         return Notice(text)
     first, *others = dict.fromkeys(finding.concern for finding in faults)
     text = sentences(
@@ -241,7 +249,7 @@ def _simulated(simulation: Simulation, table: Frequencies, fit: Fit) -> Iterator
 
 def _influence(fit: Fit, progress: Progress) -> Iterator[Check]:
     found = influence(fit, progress)
-    each = "each row" if fit.sample.weights is None else "one observation of each row"
+    each = "each row" if fit.sample.repeats is None else "one observation of each row"
     caption = f"Influence of {each} on the estimates (one-step Cook’s distance)"
     caption += f", with the {len(found.leaders)} largest marked"
     if len(found.distances) > MOST_POINTS:

@@ -57,6 +57,9 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     order = ", and listed by AIC" if is_sorted else ""
     note = sentences(
         f"Fitted to the same {counted(result.sample.n, 'observation')}{order}.",
+        "These are pseudo-likelihoods, so AIC and BIC overstate the case for a larger model."
+        if result.sample.has_sampling_weights
+        else "",
         "Every fit converged." if uneventful else "",
         "The suggested model is in bold." if suggested else "",
         "Δ is the distance from the lowest value. McFadden’s pseudo-R² compares each model with its own "

@@ -72,7 +72,9 @@ def drawing_note(plotted: Sequence[Residuals]) -> str:
     selection = f". The points are a selection that keeps the extremes; the curves use {used}"
     clipped = f". Residuals beyond ±{LARGEST_RESIDUAL:.0f} are drawn there"
     is_clipped = any(np.abs(each.extreme_values).max() >= LARGEST_RESIDUAL for each in plotted)
-    return (selection if len(observations) > MOST_POINTS else "") + (clipped if is_clipped else "")
+    if len(observations) <= MOST_POINTS:
+        selection = f". They are of {used}" if observations.is_subset else ""
+    return selection + (clipped if is_clipped else "")
 
 
 def _rootogram_reading(fit: Fit, counted: Frequencies) -> str:

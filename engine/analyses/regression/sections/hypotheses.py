@@ -45,7 +45,13 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     if result.pending:
         yield Notice("The tests follow when every model has been fitted.")
         return
-    if not result.tests:
+    if result.sample.has_sampling_weights:
+        yield Notice(
+            "With sampling weights the fits maximise a pseudo-likelihood, for which likelihood ratios, their "
+            "bootstrap, the score test of zeros and Vuong’s test do not hold. They are left out; the "
+            "tests here use the sandwich errors."
+        )
+    elif not result.tests:
         yield Notice("No test applies to these models. Fit another model to compare, or add a predictor.")
     elif result.spec.cluster:
         yield Notice(
@@ -225,22 +231,25 @@ def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
 
 
 def _predictors(result: RegressionResult) -> Iterator[Block]:
-    tests, shortened = _of_interest(result, "lrt-null")
+    is_wald = result.sample.has_sampling_weights
+    tests, shortened = _of_interest(result, "wald-null" if is_wald else "lrt-null")
     if not tests:
         return
     yield Subheading("Do the predictors matter at all?")
     rows = []
     for test in tests:
         reading = "Favours the predictors" if test.rejects else "No evidence that they matter"
+        reading = "Cannot be tested" if test.p is None else reading
         cells = (test.models[0].short_label, test.statistic, test.df, test.p, reading)
         is_focus = len(tests) > 1 and result.fit(test.models[0]) is result.focus
         rows.append(Row(cells, "strong" if is_focus else "plain"))
     caution = "p is from χ². A model that allows too little spread overstates the ratio."
+    method, statistic = ("Wald", "χ²") if is_wald else ("Likelihood-ratio", "LR")
     yield Table(
-        "Likelihood-ratio tests against the same model with intercepts only",
-        (Heading("Model"), Heading("LR", Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),
+        f"{method} tests against the same model with intercepts only",
+        (Heading("Model"), Heading(statistic, Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),
         tuple(rows),
-        sentences(caution, shortened or repeats_note(result)),
+        sentences("" if is_wald else caution, shortened or repeats_note(result)),
     )
 
 

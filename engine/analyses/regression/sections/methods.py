@@ -52,8 +52,9 @@ def _models(result: RegressionResult, cite: Citations) -> str:
             f"distributions with {joined([structure.label or 'plain' for structure in structures])} forms"
         )
     failed = [outcome.model.short_label for outcome in result.outcomes if isinstance(outcome, Failure)]
+    likelihood = "weighted pseudo-likelihood" if result.sample.has_sampling_weights else "likelihood"
     return sentences(
-        f"We modelled {quoted(result.outcome.name)} by {kinds}{sources}, fitted by maximum likelihood in "
+        f"We modelled {quoted(result.outcome.name)} by {kinds}{sources}, fitted by maximum {likelihood} in "
         f"Countwise {engine.__version__}.",
         f"{joined(failed)} could not be fitted." if failed else "",
     )

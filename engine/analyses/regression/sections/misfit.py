@@ -236,7 +236,7 @@ def influential(found: Influence, fit: Fit) -> Finding:
     term = quoted(top.estimate.term) + (
         f" in the {part_name(top.estimate.part).lower()}" if len(fit.model.parts) > 1 else ""
     )
-    move = f"without {row if fit.sample.weights is None else f'one observation of {row}'}, {term} would "
+    move = f"without {row if fit.sample.repeats is None else f'one observation of {row}'}, {term} would "
     if math.isinf(size):
         move += "have no finite estimate"
     else:

@@ -21,7 +21,7 @@ def named(entry: Entry) -> str:
 
 
 def noun(plan: Plan) -> str:
-    return "observation" if plan.spec.weights else "row"
+    return "row" if plan.sample.repeats is None else "observation"
 
 
 def division(plan: Plan) -> str:
