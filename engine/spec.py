@@ -61,6 +61,13 @@ class ModelSpec(Spec):
         tip="How predictors act on the chance of a zero. Logit gives odds ratios.",
         choices={"logit": "Logit", "probit": "Probit"},
     )
+    inflation: Literal["auto", "constant"] = option(
+        "auto", Group.MODEL, "Empty zero part", MODELS,
+        "without a | in the formula: auto adds the count terms that the data call for",
+        tip="With no predictors in the zero part, an inflated model can take those of the count part that "
+        "the data call for, or give every row the same chance of an extra zero.",
+        choices={"auto": "Terms the data call for", "constant": "The same for every row"},
+    )
     cluster: str | None = column_option(
         Group.ERRORS, "Cluster by", MODELS, "rows with the same value belong together",
         tip="Allow for rows that belong together, such as visits to the same site or person.",

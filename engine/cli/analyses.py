@@ -8,7 +8,7 @@ from engine.analyses.regression.spec import PREDICTIONS, RegressionSpec
 from engine.analyses.validation.spec import ALL_LEARNERS, ValidationSpec
 from engine.cli.flags import add_flags, given_values
 from engine.errors import InputError
-from engine.spec import ALL_MODELS
+from engine.spec import ALL_MODELS, DEFAULT_MODELS
 
 
 def add_fit_options(parser: argparse.ArgumentParser) -> None:
@@ -37,7 +37,8 @@ def _regression_spec(options: argparse.Namespace) -> RegressionSpec:
     from engine.formula.description import term_name
     from engine.formula.parser import parse_formula
 
-    spec = RegressionSpec(**given_values(options, RegressionSpec))
+    given = given_values(options, RegressionSpec)
+    spec = RegressionSpec(**given, rivals=given.get("models") != DEFAULT_MODELS)
     for part, term in spec.without:
         formula = parse_formula(spec.formula)
         side = formula.zero if part == "zero" and formula.zero else formula.count

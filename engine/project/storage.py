@@ -17,12 +17,13 @@ from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.arrays import read_array, write_array
+from engine.project.migration import migrated_spec
 from engine.project.model import Analysis, Project
 from engine.project.tagged import EDITS, SPECS, Unrecognised, from_record, to_record
 
 SUFFIX = ".countwise"
 FORMAT = "countwise-project"
-VERSION = 1
+VERSION = 2
 MANIFEST = "project.json"
 ROW_NUMBERS = "rows.npy"
 MAX_MANIFEST_BYTES = 1_000_000_000
@@ -74,7 +75,7 @@ def save_project(project: Project, path: Path, progress: Progress) -> None:
     source = project.source
     manifest = json.dumps(msgspec.to_builtins(_manifest(project)), allow_nan=False)
     # Whatever could not be opened again must fail now, while the last file is still there.
-    tuple(map(_analysis, msgspec.convert(json.loads(manifest), _Manifest).analyses))
+    _analyses(msgspec.convert(json.loads(manifest), _Manifest))
     _check_size(path, len(manifest), source.n_rows, len(source.columns))
     with replacing(path) as draft, ZipFile(draft, "w") as archive:
         archive.writestr(MANIFEST, manifest, ZIP_DEFLATED, compresslevel=1)
@@ -97,7 +98,7 @@ def load_project(path: Path, progress: Progress) -> Project:
     try:
         with file, ZipFile(file) as archive:
             manifest = _read_manifest(archive, path)
-            analyses = tuple(map(_analysis, manifest.analyses))
+            analyses = _analyses(manifest)
             return Project(_read_data(archive, manifest.data, path, progress), analyses)
     except Unrecognised as error:
         raise _newer(path, f"it uses “{error}”") from None
@@ -134,9 +135,15 @@ def _manifest(project: Project) -> _Manifest:
     return _Manifest(FORMAT, VERSION, __version__, data, analyses)
 
 
-def _analysis(entry: _AnalysisEntry) -> Analysis:
-    edits = tuple(from_record(edit, EDITS) for edit in entry.edits)
-    return Analysis(entry.name, edits, from_record(entry.spec, SPECS))
+def _analyses(manifest: _Manifest) -> tuple[Analysis, ...]:
+    return tuple(
+        Analysis(
+            entry.name,
+            tuple(from_record(edit, EDITS) for edit in entry.edits),
+            from_record(migrated_spec(entry.spec, manifest.version), SPECS),
+        )
+        for entry in manifest.analyses
+    )
 
 
 def _newer(path: Path, evidence: str) -> InputError:

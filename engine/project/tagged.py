@@ -10,8 +10,13 @@ from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.spec import ValidationSpec
 from engine.data.editing import edits
+from engine.options import Spec
 
-SPECS = {"regression": RegressionSpec, "validation": ValidationSpec, "distribution": DistributionSpec}
+SPECS: dict[str, type[Spec]] = {
+    "regression": RegressionSpec,
+    "validation": ValidationSpec,
+    "distribution": DistributionSpec,
+}
 EDITS = {
     "set-cell": edits.SetCell,
     "mark-bad-missing": edits.MarkBadMissing,

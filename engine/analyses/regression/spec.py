@@ -11,6 +11,13 @@ PREDICTIONS = "effects and predictions"
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class RegressionSpec(FitSpec):
+    rivals: bool = option(
+        True, Group.CANDIDATES, "Other models",
+        tip="While the four usual models are ticked, NB1, the COM-Poisson or a hurdle joins them if it fits "
+        "clearly better.",
+        choices={True: "Add a clearly better one", False: "Only those ticked"},
+    )
+    """It acts only on the default `models`. Naming the models on the command line turns it off."""
     bootstrap: int = option(
         0, Group.OUTPUT, "Bootstrap replicates", TESTS, "replicates for tests that need them",
         tip="Simulations for tests that have no formula for p. 199 is a quick look; 999 is for publication.",

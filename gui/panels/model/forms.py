@@ -29,11 +29,23 @@ OFFSET = Control("offset", suits=lambda column: column.is_numeric)
 WEIGHTS = Control("weights", suits=lambda column: column.is_numeric)
 SPIKE = Control("k", at_zero="Find it from the data")
 BOOTSTRAP = Control("bootstrap", at_zero="None", step=199, most=MAX_REPLICATES)
+INFLATION, RIVALS = Control("inflation"), Control("rivals")
 LINK, SEED = Control("link"), Control("seed")
 
 
 def _regression(workspace: Workspace) -> Sequence[Part]:
-    more = (OFFSET, WEIGHTS, Control("se"), Control("cluster"), SPIKE, LINK, BOOTSTRAP, SEED)
+    more = (
+        OFFSET,
+        WEIGHTS,
+        Control("se"),
+        Control("cluster"),
+        INFLATION,
+        RIVALS,
+        SPIKE,
+        LINK,
+        BOOTSTRAP,
+        SEED,
+    )
     return (
         RoleBoard(workspace, (OUTCOME, PREDICTORS, ZERO_PART, EXPOSURE)),
         FormulaBox(workspace),
@@ -55,7 +67,7 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
         LearnerPicker(workspace),
         ModelPicker(workspace),
         OverTime(workspace, last=()),
-        OptionGroup(workspace, "More options", (together, OFFSET, WEIGHTS, SPIKE, LINK, SEED)),
+        OptionGroup(workspace, "More options", (together, OFFSET, WEIGHTS, INFLATION, SPIKE, LINK, SEED)),
     )
 
 

@@ -3,6 +3,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args, get_type_hints
 
@@ -12,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.former_defaults import FORMER_DEFAULTS
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset, Kind
@@ -104,9 +106,18 @@ def rewrite(path, name, change):
 
 
 def test_what_is_saved_today_and_the_version_1_sample_both_open(patients, saved):
-    for path in (saved, SAMPLE):
+    with zipfile.ZipFile(SAMPLE) as archive:
+        stored = [analysis["spec"] for analysis in json.loads(archive.read("project.json"))["analyses"]]
+    migrated = []
+    for analysis, record in zip(ANALYSES, stored, strict=True):
+        added = FORMER_DEFAULTS.keys() & analysis.spec.options().keys() - record.keys()
+        former = {name: FORMER_DEFAULTS[name] for name in added}
+        if "se" in record:
+            former["se"] = record["se"]
+        migrated.append(replace(analysis, spec=analysis.spec.changed(**former)))
+    for path, analyses in ((saved, ANALYSES), (SAMPLE, tuple(migrated))):
         project = load_project(path, Progress())
-        assert project.analyses == ANALYSES
+        assert project.analyses == analyses
         assert_same_data(project.source, patients)
         assert edits.apply_edits(project.source, project.analyses[1].edits).included.sum() == 4
 
@@ -157,7 +168,7 @@ def test_every_type_and_field_is_documented():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2, "later": true', "newer version.*format 2"),
+        ('"version": 2', '"version": 3, "later": true', "newer version.*format 3"),
         ('"type": "set-cell"', '"type": "shuffle"', "newer version.*shuffle"),
         ('"se": "robust"', '"shrinkage": 2', "newer version.*shrinkage"),
         ('"se": "robust"', '"se": 3', "damaged"),

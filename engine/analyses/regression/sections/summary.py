@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from engine.analyses.describe.charts import outcome_histogram
+from engine.analyses.former_defaults import defaults_offer
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.over_time import dependence_warning
 from engine.analyses.regression.sections.verdict import verdict_blocks
@@ -33,6 +34,7 @@ def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
         yield Notice(
             f"Fitted so far: {done}. The suggestion follows when all are done.", lead="Still working."
         )
+    yield from defaults_offer(result.spec)
     yield Subheading("The data")
     yield Paragraph(rows_used(result.preparation.arranged, result.spec))
     if notes := _other_notes(result):
