@@ -22,8 +22,12 @@ def run_analysis(
     progress: Progress,
     previous: Result | None = None,
     on_partial: Callable[[Result], None] | None = None,
+    quick_bootstrap: bool = False,
 ) -> Result:
-    """`previous` lends whatever has not changed; `on_partial` gets a usable result as each step finishes."""
+    """`previous` lends whatever has not changed; `on_partial` gets a usable result as each step finishes.
+
+    `quick_bootstrap` is for the window and reports, where a few seconds are a fair price for a p.
+    """
     if isinstance(spec, DistributionSpec):
         ranked = previous if isinstance(previous, DistributionResult) else None
         return run_distributions(dataset, spec, progress, ranked)
@@ -32,7 +36,7 @@ def run_analysis(
         return run_validation(dataset, spec, progress, validated, on_partial)
     assert isinstance(spec, RegressionSpec)
     fitted = previous if isinstance(previous, RegressionResult) else None
-    return run_regression(dataset, spec, progress, fitted, on_partial)
+    return run_regression(dataset, spec, progress, fitted, on_partial, quick_bootstrap)
 
 
 def result_columns(result: Result, progress: Progress) -> list[Column]:

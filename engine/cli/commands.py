@@ -72,12 +72,16 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
     if options.seed is not None:
         seeded = tuple(replace(a, spec=a.spec.changed(seed=options.seed)) for a in project.analyses)
         project = replace(project, analyses=seeded)
+    # An explicit --bootstrap 0 turns it off.
+    quick = any(getattr(options, kind) for kind in _REPORTS) and getattr(options, "bootstrap", None) is None
     results: list[tuple[str, Result]] = []
     refusals: list[tuple[str, InputError]] = []
     for analysis in project.analyses:
         try:
             dataset = apply_edits(project.source, analysis.edits)
-            results.append((analysis.name, run_analysis(dataset, analysis.spec, progress)))
+            results.append(
+                (analysis.name, run_analysis(dataset, analysis.spec, progress, quick_bootstrap=quick))
+            )
         except InputError as error:  # an unfinished analysis must not keep a project's others from running
             refusals.append((analysis.name, error))
     if not results:

@@ -187,7 +187,7 @@ def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
     levels = {name: _levels(sample, name) for name in sorted(categories)}
     for name, label in spec.references:
         levels[name] = _with_reference(levels.get(name), sample.dataset.column(name), label)
-    designs = {side: _design(sample, side, levels) for side in dict.fromkeys(sides)}
+    designs = {side: side_design(sample, side, levels) for side in dict.fromkeys(sides)}
     if not all(side.terms or side.intercept for side in sides):
         raise InputError("Each side of the formula needs an intercept or a predictor.")
     return Designs(designs[formula.count], designs[inflation], designs[hurdle], offsets, levels, fixed)
@@ -238,7 +238,7 @@ def _with_reference(levels: Levels | None, column: Column, label: str) -> Levels
     )
 
 
-def _design(sample: Sample, side: Side, levels: Mapping[str, Levels]) -> Design:
+def side_design(sample: Sample, side: Side, levels: Mapping[str, Levels]) -> Design:
     """A category drops its reference level where the model already holds the rest of its term."""
     terms = [INTERCEPT] if side.intercept and not side.fixed else []
     spanned = {frozenset[Factor]()} if side.intercept else set()

@@ -2,21 +2,31 @@
 
 Each feature beyond a plain Poisson has a price in deviance: the critical value of its likelihood-ratio
 test. The model with the lowest deviance plus prices wins, so a feature stays only if it would pass its
-test, and the rule also ranks models that are not nested. Vuong's test plays no part.
+test, and the rule also ranks models that are not nested. Vuong's test plays no part. With clusters or
+sampling weights, the winner's gain over each cheaper model is first divided by its design effect.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from scipy.special import chdtri
 
+from engine.arrays import Indices
 from engine.fitting.fit import Fit
+from engine.inference.design_effect import design_effect
+from engine.inference.inflation import candidate_terms, chosen_terms, with_constant_inflation
+from engine.progress import Progress
 from engine.structures.catalogue import ZERO_TRUNCATED, K
 
 DISPERSION_LEVEL = 0.05
-# Stricter, because several structures each get a chance, and because with predictors in an inflation part
-# the likelihood ratio has a longer tail than χ².
+# Stricter, because several structures each get a chance.
 STRUCTURE_LEVEL = 0.005
+# Without inflation its slopes are not identified, and can steer it to any corner that has a few zeros. In
+# simulations each adds about as much to the likelihood ratio as two degrees of freedom would, or three
+# where the corner is cut off outright, by coefficients at infinity.
+_DF_OF_A_SLOPE, _DF_OF_A_SLOPE_AT_AN_EDGE = 2, 3
 _PRICE_OF_A_RARER_FAMILY = 2.0
 # Truncation costs no parameter, and gains 2 for each zero expected. With 3 expected, none is a 5% event.
 _PRICE_OF_TRUNCATION = 6.0
@@ -30,18 +40,37 @@ class Recommendation:
     fit: Fit
     close: tuple[Fit, ...]
     """Other models whose AIC or BIC is lower than the suggested one's, or within `CLOSE` of it."""
+    discounted: Mapping[Fit, float]
+    """Larger models that would win if rows were independent, each with the design effect that undoes it."""
+    allows_for_design: bool
 
 
-def recommend(fits: Sequence[Fit], k_from_data: bool) -> Recommendation:
+def recommend(
+    fits: Sequence[Fit],
+    k_from_data: bool,
+    progress: Progress,
+    groupings: Sequence[Indices] = (),
+    is_textbook: bool = False,
+) -> Recommendation:
+    """`groupings` give each row's cluster. The textbook rule has χ² prices, and takes rows as independent."""
     # Beside fixed effects a dispersion is biased, while the Poisson's slopes hold whatever the spread.
     if poisson := next((fit for fit in fits if fit.fixed and not fit.model.family.dispersion), None):
-        return Recommendation(poisson, ())
+        return Recommendation(poisson, (), {}, allows_for_design=False)
+    prices = {fit: _price(fit, k_from_data, is_textbook) for fit in fits}
+    if not is_textbook:
+        prices |= _prices_through_constant(prices, k_from_data, progress)
 
     def rank(fit: Fit) -> tuple[bool, float]:
         # Rounded, so that of two models that coincide the first asked for wins, whatever the rounding error.
-        return singles_out_rows(fit), round(_price(fit, k_from_data) - 2 * fit.loglik, 3)
+        return singles_out_rows(fit), round(prices[fit] - 2 * fit.loglik, 3)
 
-    best, *others = sorted(fits, key=rank)
+    ranked, discounted = sorted(fits, key=rank), dict[Fit, float]()
+    has_design = not is_textbook and (
+        bool(groupings) or getattr(fits[0].sample, "has_sampling_weights", False)
+    )
+    if has_design:
+        discounted = _discounted(ranked, prices, groupings, progress)
+    best, *others = (fit for fit in ranked if fit not in discounted)
     models = {fit.model for fit in fits}
     close = [
         fit
@@ -51,7 +80,7 @@ def recommend(fits: Sequence[Fit], k_from_data: bool) -> Recommendation:
         and (fit.limit == fit.model or fit.limit not in models)  # else it only repeats a simpler model
         and not (k_from_data and fit.k and not best.k)  # the criteria do not pay for the search for k
     ]
-    return Recommendation(best, tuple(close))
+    return Recommendation(best, tuple(close), discounted, has_design)
 
 
 def singles_out_rows(fit: Fit) -> bool:
@@ -60,7 +89,44 @@ def singles_out_rows(fit: Fit) -> bool:
     return fit.is_spurious or is_thin
 
 
-def _price(fit: Fit, k_from_data: bool) -> float:
+def _discounted(
+    ranked: Sequence[Fit], prices: Mapping[Fit, float], groupings: Sequence[Indices], progress: Progress
+) -> dict[Fit, float]:
+    """The leaders that fail to beat some cheaper model once their gain is divided by its design effect."""
+    logliks = cache(lambda fit: fit.logliks(progress))
+    discounted: dict[Fit, float] = {}
+    for place, fit in enumerate(ranked):
+        for simpler in ranked[place + 1 :]:
+            if (price := prices[fit] - prices[simpler]) > 0 and not singles_out_rows(simpler):
+                effect = design_effect(logliks(fit) - logliks(simpler), fit.sample, groupings)
+                if 2 * (fit.loglik - simpler.loglik) < effect * price:
+                    discounted[fit] = effect
+                    break
+        else:
+            break
+    return discounted
+
+
+def _prices_through_constant(
+    prices: Mapping[Fit, float], k_from_data: bool, progress: Progress
+) -> dict[Fit, float]:
+    """Inflation that passes as a constant is not lost for the price of predictors that add little."""
+    lowest, found = min(price - 2 * fit.loglik for fit, price in prices.items()), {}
+    for fit, price in prices.items():
+        constant_price = _price(fit, k_from_data, is_textbook=False, slopes=False)
+        has_slopes = constant_price < price and fit.basis(fit.model.parts[1]).has_constant
+        # A leader needs no refit, and nor does a model that could not catch up.
+        if has_slopes and constant_price < lowest + 2 * fit.loglik < price - 1e-6:
+            constant = with_constant_inflation(fit.estimator).max_loglik(fit.model, fit.k, progress)
+            found[fit] = min(price, constant_price + 2 * max(fit.loglik - constant, 0))
+    return found
+
+
+def _is_at_an_edge(fit: Fit, part: str) -> bool:
+    return any(one.part == part and one.state in ("edge", "weak") for one in fit.estimates)
+
+
+def _price(fit: Fit, k_from_data: bool, is_textbook: bool, slopes: bool = True) -> float:
     model = fit.model
     price = _PRICE_OF_TRUNCATION if model.structure is ZERO_TRUNCATED else 0.0
     if model.family.dispersion:
@@ -68,7 +134,13 @@ def _price(fit: Fit, k_from_data: bool) -> float:
     if not model.family.is_usual:
         price += _PRICE_OF_A_RARER_FAMILY
     for part in model.structure.spikes:
-        # Bonferroni's correction, for a k that could have been any of the counts.
+        # Bonferroni's correction, for a k that could have been any of the counts, and for chosen terms.
         candidates = len(fit.sample.tally.values) if k_from_data and part == K else 1
-        price += chdtri(fit.basis(part).rank, STRUCTURE_LEVEL / candidates)
+        df = fit.basis(part).rank
+        if model.structure.inflated and not is_textbook:
+            each = _DF_OF_A_SLOPE_AT_AN_EDGE if _is_at_an_edge(fit, part) else _DF_OF_A_SLOPE
+            df = 1 + each * (df - 1) if slopes else 1
+            if slopes and (chosen := chosen_terms(fit)):
+                candidates *= math.comb(len(candidate_terms(fit.estimator)), len(chosen))
+        price += chdtri(df, STRUCTURE_LEVEL / candidates)
     return float(price)

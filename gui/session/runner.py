@@ -66,6 +66,7 @@ def analyse(study: Study, previous: Run | None, task: Task) -> Run:
         task,
         previous.result if previous else None,
         lambda part: task.publish(run_of(part, complete=False)),
+        quick_bootstrap=True,
     )
     return run_of(result, complete=True)
 

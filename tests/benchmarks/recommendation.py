@@ -15,7 +15,6 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import adequacy
-from engine.inference.selection import recommend
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
 from engine.structures.catalogue import MODELS
@@ -77,7 +76,7 @@ def suggest(scenario, dataset):
     spec, progress = RegressionSpec(formula=formula, models=scenario.models), Progress()
     preparation = Preparation(dataset, spec, progress)
     outcomes = [preparation.fit(MODELS[name], spec, progress) for name in scenario.models]
-    return recommend([fit for fit in outcomes if isinstance(fit, Fit)], k_from_data=True).fit
+    return preparation.recommend([fit for fit in outcomes if isinstance(fit, Fit)], spec, progress).fit
 
 
 def measure(scenario, replicates, seed):

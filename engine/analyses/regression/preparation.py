@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Dataset, Kind
@@ -18,6 +20,8 @@ from engine.inference.covariance import sandwich
 from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.zeros import Spike, find_spike
+from engine.inference.inflation import InflationSearch
+from engine.inference.selection import Recommendation, recommend
 from engine.options import Group
 from engine.progress import Progress
 from engine.spec import ALL_MODELS, ModelSpec
@@ -66,7 +70,8 @@ class Preparation:
         if self.series and spec.se == "newey-west":
             self.errors = sandwich.newey_west(self.series.fitted_steps, spec.bandwidth)
         self.seconds = time.perf_counter() - began
-        self._fits: dict[tuple[Model, int | None], Fit | Failure] = {}
+        self._inflation = InflationSearch(self.estimator, spec.inflation == "auto")
+        self._fits: dict[tuple[Model, int | None, Model | None], Fit | Failure] = {}
         self._bootstraps: dict[tuple[Fit, Fit, int, int], Test[Model]] = {}
         self._spikes: list[Spike | None] = []
 
@@ -85,13 +90,24 @@ class Preparation:
         return list(dict.fromkeys(models))
 
     def has_fit(self, model: Model, spec: RegressionSpec) -> bool:
-        return (model, spec.k if K in model.parts else None) in self._fits
+        return self._key(model, spec) in self._fits
+
+    def _key(self, model: Model, spec: RegressionSpec) -> tuple[Model, int | None, Model | None]:
+        return model, spec.k if K in model.parts else None, self.guide(model, spec)
+
+    def guide(self, model: Model, spec: RegressionSpec) -> Model | None:
+        """The model in which this one's inflation terms are chosen, if they are."""
+        listed = list(MODELS.values()) if ALL_MODELS in spec.models else named_models(spec)
+        return self._inflation.guide(model, listed)
 
     def fit(self, model: Model, spec: RegressionSpec, progress: Progress) -> Fit | Failure:
-        key = (model, spec.k if K in model.parts else None)
+        key = self._key(model, spec)
         if key not in self._fits:
             k = self._k(spec, progress) if K in model.parts else None
-            outcome = fit_model(self.estimator, model, progress, k, self.errors)
+            began = time.perf_counter()
+            estimator = self._inflation.estimator(key[2], k, progress)
+            outcome = fit_model(estimator, model, progress, k, self.errors)
+            outcome = replace(outcome, seconds=time.perf_counter() - began)
             if isinstance(outcome, Fit) and k != key[1]:
                 chosen = f"k = {k} was chosen from the data, which flatters any test of the spike."
                 outcome = replace(outcome, notes=(*outcome.notes, chosen))
@@ -109,16 +125,27 @@ class Preparation:
         spike = None if spec.k else self.spike(progress)
         return spike.k if spike else spec.k
 
+    def recommend(self, fits: Sequence[Fit], spec: RegressionSpec, progress: Progress) -> Recommendation:
+        columns = self.estimator.sample.frame.columns
+        groupings = [np.unique(columns[spec.cluster], return_inverse=True)[1]] if spec.cluster else []
+        return recommend(fits, spec.k is None, progress, groupings, spec.selection == "textbook")
+
     def bootstrapped(
-        self, test: Test[Model], fits: Sequence[Fit], spec: RegressionSpec, progress: Progress
+        self,
+        test: Test[Model],
+        fits: Sequence[Fit],
+        spec: RegressionSpec,
+        replicates: int,
+        progress: Progress,
     ) -> Test[Model]:
         """The test as it is, unless it lacks a p and a bootstrap was asked for."""
-        if test.null != "none" or not spec.bootstrap:
+        if test.null != "none" or not replicates:
             return test
         restricted, full = (next(fit for fit in fits if fit.model == own) for own in test.models)
-        key = (restricted, full, spec.bootstrap, spec.seed)
+        key = (restricted, full, replicates, spec.seed)
         if key not in self._bootstraps:
-            self._bootstraps[key] = bootstrap_ratio(test, *key, progress)
+            guides = {model: self.guide(model, spec) for model in test.models}
+            self._bootstraps[key] = bootstrap_ratio(test, *key, progress, guides)
         return self._bootstraps[key]
 
     def notes(self, fits: Sequence[Fit]) -> Iterator[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from engine.analyses.regression.run import RegressionResult
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import remarks_on
+from engine.formula.description import term_name
 from engine.inference.effects.delta import lowest_mean
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import AdjustedMeans, adjusted_means, contrasts
@@ -14,6 +15,7 @@ from engine.inference.effects.new_rows import Case, model_inputs, typed_cases
 from engine.inference.effects.prediction import case_frame, distribution, predict
 from engine.inference.hypotheses.reduction import Reduction
 from engine.inference.hypotheses.terms import term_tests, wald_term_tests
+from engine.inference.inflation import chosen_terms
 from engine.progress import Progress
 from engine.report.fields import Record, picked, record_of_test
 
@@ -34,6 +36,10 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         "n_dropped": sample.n_dropped,
         "outcome": picked(result.outcome, "mean", "variance", "zeros"),
         "recommended": result.recommendation.fit.name if result.recommendation else None,
+        "rivals": [
+            {"name": rival.fit.name, "aic": rival.fit.aic, "adopted": rival.fit in result.fits}
+            for rival in result.rivals
+        ],
         "notes": result.notes,
         "setup_seconds": result.preparation.seconds,
         "models": [
@@ -71,6 +77,7 @@ def _fit(fit: Fit, result: RegressionResult) -> Record:
         "n_params": fit.n_params,
         "pseudo_r2": result.pseudo_r2.get(fit.model),
         "k": fit.k,
+        "chosen_terms": [term_name(term) for term in chosen_terms(fit)],
         "seconds": fit.seconds,
         "notes": (*fit.notes, *remarks_on(fit)),
         "dispersion": dispersion and {"estimate": dispersion.estimate, "se": dispersion.se},
@@ -85,6 +92,7 @@ def _failure(failure: Failure) -> Record:
         **dict.fromkeys(["loglik", "aic", "bic", "n_params", "pseudo_r2", "k", "dispersion"]),
         "seconds": failure.seconds,
         "notes": [failure.reason],
+        "chosen_terms": [],
         "coefficients": [],
     }
 

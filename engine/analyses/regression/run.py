@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.analyses.regression.over_time import derived_columns
 from engine.analyses.regression.preparation import Preparation, prepare
+from engine.analyses.regression.rivals import Rival, clear_rivals
 from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset, Kind
@@ -16,13 +17,15 @@ from engine.families.poisson import POISSON
 from engine.fitting.fit import Failure, Fit
 from engine.formula.sample import Sample
 from engine.inference.diagnostics.adequacy import pearson_residuals
+from engine.inference.hypotheses.bootstrap import QUICK_REPLICATES, quick_tests
+from engine.inference.hypotheses.deviance import deviance_test
 from engine.inference.hypotheses.dispersion import cameron_trivedi, wald_dispersion
 from engine.inference.hypotheses.pairs import pair_tests
 from engine.inference.hypotheses.reduction import Reduction, reduce_model
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.terms import against_null, null_fit
 from engine.inference.hypotheses.zeros import score_zero
-from engine.inference.selection import Recommendation, recommend
+from engine.inference.selection import Recommendation
 from engine.progress import Progress
 from engine.structures.catalogue import PLAIN, Model, model_named
 
@@ -48,6 +51,8 @@ class RegressionResult:
     recommendation: Recommendation | None = None
     reduction: Reduction | None = None
     """The model in focus without the terms in `spec.without`."""
+    rivals: tuple[Rival, ...] = ()
+    """Models that were not asked for and fit clearly better. One that is suggested is in `outcomes` too."""
 
     @property
     def dataset(self) -> Dataset:
@@ -93,8 +98,12 @@ def run_regression(
     progress: Progress,
     previous: RegressionResult | None = None,
     on_partial: Callable[[RegressionResult], None] | None = None,
+    quick_bootstrap: bool = False,
 ) -> RegressionResult:
-    """Whatever `previous` computed for the same rows and terms is used again."""
+    """Whatever `previous` computed for the same rows and terms is used again.
+
+    With `quick_bootstrap`, tests that lack a p get one where that takes a few seconds.
+    """
     preparation = prepare(dataset, spec, progress, previous.preparation if previous else None)
     models = preparation.models(spec, progress)
     result = RegressionResult(spec, preparation, ())
@@ -108,11 +117,14 @@ def run_regression(
     if not result.fits:
         reasons = dict.fromkeys(outcome.reason for outcome in result.outcomes if isinstance(outcome, Failure))
         raise InputError("No model could be fitted. " + " ".join(reasons))
+    result = _with_recommendation(result, progress)
     progress.report("Testing the models", len(models) / (len(models) + 1))
     nulls = {fit: null for fit in result.fits if (null := null_fit(fit, progress))}
     tests = [*_single_tests(result.fits, nulls, progress), *pair_tests(result.fits, progress)]
-    tests += preparation.series.ljung_box(result.fits, progress) if preparation.series else ()
-    tests = [preparation.bootstrapped(test, result.fits, spec, progress) for test in tests]
+    if preparation.series:
+        tests += preparation.series.ljung_box(result.fits, progress)
+    else:  # the deviance is χ² only for independent rows
+        tests += filter(None, (deviance_test(fit) for fit in result.fits if fit.model.name == POISSON.name))
     result = replace(
         result,
         pending=0,
@@ -120,12 +132,34 @@ def run_regression(
             fit.model: 1 - fit.loglik / null.loglik for fit, null in nulls.items() if null.loglik < -1e-6
         },
         tests=tuple(tests),
-        recommendation=recommend(result.fits, k_from_data=spec.k is None),
     )
-    return replace(
+    result = replace(
         result,
         reduction=reduce_model(result.focus, spec, preparation.errors, progress) if result.focus else None,
     )
+    wanted = [test for test in tests if test.null == "none" and spec.bootstrap]
+    if quick_bootstrap and not spec.bootstrap and result.recommendation:
+        wanted = quick_tests(tests, result.fits, result.recommendation.fit)
+    if on_partial and wanted:
+        on_partial(result)
+    replicates = spec.bootstrap or QUICK_REPLICATES
+    simulated = {
+        test: preparation.bootstrapped(test, result.fits, spec, replicates, progress) for test in wanted
+    }
+    return replace(result, tests=tuple(simulated.get(test, test) for test in tests))
+
+
+def _with_recommendation(result: RegressionResult, progress: Progress) -> RegressionResult:
+    """A rival joins the models if the rule prefers it."""
+    preparation, spec = result.preparation, result.spec
+    recommendation = preparation.recommend(result.fits, spec, progress)
+    rivals = tuple(clear_rivals(recommendation.fit, preparation, spec, progress))
+    if sound := [rival.fit for rival in rivals if not rival.misses_means]:
+        winner = preparation.recommend([*result.fits, *sound], spec, progress).fit
+        if winner in sound:
+            result = replace(result, outcomes=(*result.outcomes, winner))
+            recommendation = preparation.recommend(result.fits, spec, progress)
+    return replace(result, recommendation=recommendation, rivals=rivals)
 
 
 def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progress) -> Iterator[Test[Model]]:

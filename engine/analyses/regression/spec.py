@@ -1,6 +1,7 @@
 """The options for fitting and comparing count models."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from engine.options import Group, option
 from engine.spec import TESTS, FitSpec, TypedValues
@@ -18,6 +19,11 @@ class RegressionSpec(FitSpec):
         choices={True: "Add a clearly better one", False: "Only those ticked"},
     )
     """It acts only on the default `models`. Naming the models on the command line turns it off."""
+    selection: Literal["auto", "textbook"] = option(
+        "auto", Group.OUTPUT, "Choice of model", TESTS,
+        "how a model is suggested; textbook trusts χ² and takes the rows as independent",
+        choices={"auto": "Allows for the design", "textbook": "By χ² alone"},
+    )
     bootstrap: int = option(
         0, Group.OUTPUT, "Bootstrap replicates", TESTS, "replicates for tests that need them",
         tip="Simulations for tests that have no formula for p. 199 is a quick look; 999 is for publication.",

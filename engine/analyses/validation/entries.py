@@ -18,8 +18,10 @@ from engine.fitting.fit import Estimator, Failure, Fit
 from engine.fitting.fitter import fit_model, why_not
 from engine.formula.sample import Frame, Sample
 from engine.inference.hypotheses.zeros import find_spike
+from engine.inference.inflation import InflationSearch
 from engine.inference.scores import Scores, score
 from engine.progress import Progress
+from engine.spec import ModelSpec
 from engine.structures.catalogue import MODELS, K, Model
 
 Method: TypeAlias = Model | Learner
@@ -122,13 +124,18 @@ class Entry:
 
 
 class FoldFitter:
-    """The models of one fold share its estimator, and a k that is found in its training rows alone."""
+    """The models of one fold share its estimator, and a k and inflation terms from its training rows."""
 
-    def __init__(self, estimator: Estimator, k: int | None, progress: Progress) -> None:
-        self._estimator, self._given_k, self._progress = estimator, k, progress
+    def __init__(
+        self, estimator: Estimator, spec: ModelSpec, models: Sequence[Model], progress: Progress
+    ) -> None:
+        self._search = InflationSearch(estimator, spec.inflation == "auto")
+        self._models, self._given_k, self._progress = models, spec.k, progress
 
     def fit(self, model: Model) -> Fit | Failure:
-        return fit_model(self._estimator, model, self._progress, self._k if K in model.parts else None)
+        k = self._k if K in model.parts else None
+        estimator = self._search.estimator(self._search.guide(model, self._models), k, self._progress)
+        return fit_model(estimator, model, self._progress, k)
 
     @cached_property
     def _k(self) -> int | None:
@@ -160,7 +167,9 @@ def cross_validate_models(
     seconds = dict.fromkeys(models, 0.0)
     refusals = inapplicable(models, plan)
     for fold in plan.folds() if models else ():
-        fitter = FoldFitter(estimator_for(fold.train, plan.designs, plan.spec.link), plan.spec.k, progress)
+        fitter = FoldFitter(
+            estimator_for(fold.train, plan.designs, plan.spec.link), plan.spec, models, progress
+        )
         for model in models:
             announce(model, fold)
             began = time.perf_counter()

@@ -75,8 +75,10 @@ class IndependentRows(Estimator):
         return self._search.ranking(model, k, progress)[0].loglik
 
     def with_designs(self, designs: Designs) -> Estimator:
-        other = IndependentRows(self.sample, designs, self.link)
+        other = IndependentRows(self.sample, designs, self.link, self._search.thorough)
         other._bases = self._bases.copy()
+        if (designs.count, designs.offsets) == (self.designs.count, self.designs.offsets):
+            other._search.borrow_plain(self._search)
         return other
 
     def with_sample(self, sample: Sample) -> Estimator:

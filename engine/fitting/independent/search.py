@@ -22,7 +22,7 @@ BasisFor = Callable[[Model, str, Progress], Basis]
 
 class Search:
     def __init__(self, rows: Rows, basis_for: BasisFor, link: LinkName, thorough: bool = True) -> None:
-        self._rows, self._basis_for, self._link, self._thorough = rows, basis_for, link, thorough
+        self._rows, self._basis_for, self._link, self.thorough = rows, basis_for, link, thorough
         self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
         self._subsample: Search | None = None
 
@@ -32,6 +32,10 @@ class Search:
         if key not in self._rankings:
             self._rankings[key] = self._multistart(model, k, progress)
         return self._rankings[key]
+
+    def borrow_plain(self, other: "Search") -> None:
+        """The optima of models with a count part alone, from a search with the same rows and count terms."""
+        self._rankings |= {key: found for key, found in other._rankings.items() if len(key[0].parts) == 1}
 
     def _multistart(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
         bases = {part: self._basis_for(model, part, progress) for part in model.all_parts}
@@ -49,14 +53,14 @@ class Search:
             rivals = _rivals(self._on_subsample(size).ranking(model, k, progress))
             multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
         else:
-            multistart.explore(self._thorough)
+            multistart.explore(self.thorough)
         return multistart.ranking()
 
     def _on_subsample(self, size: int) -> "Search":
         if self._subsample is None:
             picked, rows = self._rows.thinned(size)
             basis_for, thinned = self._basis_for, cache(lambda basis: basis.take(picked))
-            self._subsample = Search(rows, lambda *key: thinned(basis_for(*key)), self._link, self._thorough)
+            self._subsample = Search(rows, lambda *key: thinned(basis_for(*key)), self._link, self.thorough)
         return self._subsample
 
 

@@ -11,6 +11,7 @@ from engine.arrays import Floats
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import Null, Test, Tested, chi_squared_p
+from engine.inference.inflation import chosen_terms
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 
@@ -37,7 +38,11 @@ def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test[Model]]
 
 def is_nested(restricted: Fit, full: Fit) -> bool:
     added = set(full.model.parts) - set(restricted.model.parts)
-    return full.model.nests(restricted.model) and all(full.basis(part).has_constant for part in added)
+    return (
+        full.model.nests(restricted.model)
+        and all(full.basis(part).has_constant for part in added)
+        and set(chosen_terms(restricted)) <= set(chosen_terms(full))
+    )
 
 
 def likelihood_ratio(restricted: Fit, full: Fit) -> Test[Model]:

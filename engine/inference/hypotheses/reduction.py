@@ -12,6 +12,7 @@ from engine.formula.description import Formula, Side, Term, term_name
 from engine.formula.design import build_designs
 from engine.inference.hypotheses.result import Test, chi_squared_test, wald_test
 from engine.inference.hypotheses.terms import ratio_is_chi_squared, ratio_statistic
+from engine.inference.inflation import chosen_terms
 from engine.progress import Progress
 from engine.spec import FitSpec
 from engine.structures.catalogue import HURDLE, ZERO, Model
@@ -34,6 +35,12 @@ def side_of(part: str) -> str:
     return COUNT if part == COUNT else ZERO
 
 
+def _formula_of(fit: Fit) -> Formula:
+    """With any inflation terms that were chosen from the data written out, so that a refit keeps them."""
+    chosen = chosen_terms(fit)
+    return replace(fit.sample.formula, zero=Side(chosen)) if chosen else fit.sample.formula
+
+
 def sides(formula: Formula, model: Model) -> dict[str, Side]:
     """The terms that this model takes from the formula."""
     zero = formula.zero or (formula.count if model.structure is HURDLE else Side())
@@ -44,7 +51,7 @@ def removable(fit: Fit, spec: FitSpec) -> list[Omission]:
     """Terms that can go while the rest keep their meaning: not x beside its square or its interactions."""
     return [
         (name, term_name(term))
-        for name, side in sides(fit.sample.formula, fit.model).items()
+        for name, side in sides(_formula_of(fit), fit.model).items()
         for term in side.terms
         if not any(
             _builds_on(other, term) and (name, term_name(other)) not in spec.without for other in side.terms
@@ -60,7 +67,7 @@ def _builds_on(other: Term, term: Term) -> bool:
 
 def reduce_model(fit: Fit, spec: FitSpec, errors: ErrorRule | None, progress: Progress) -> Reduction | None:
     """None if the model has none of the terms in `spec.without`, which can outlive a formula or a focus."""
-    formula = fit.sample.formula
+    formula = _formula_of(fit)
     full = sides(formula, fit.model)
     present = [(name, term_name(term)) for name, side in full.items() for term in side.terms]
     if not (omitted := tuple(omission for omission in present if omission in spec.without)):

@@ -37,6 +37,8 @@ class Test(Generic[Tested]):
     term: str | None = None
     estimate: float | None = None
     """The size of what was tested, where there is one."""
+    replicates: int = 0
+    """Of the bootstrap that gave p."""
 
     @property
     def rejects(self) -> bool:

@@ -8,6 +8,7 @@ from engine.analyses.regression.code.variables import Variables
 from engine.analyses.regression.run import RegressionResult
 from engine.fitting.fit import Failure, Fit
 from engine.formula.design import CodedTerm
+from engine.inference.inflation import chosen_terms
 
 DATA_FILE = "countwise-data.csv"
 
@@ -39,6 +40,8 @@ class Script(ABC):
             at_edge = outcome.status == "boundary"
             edge = " Some estimates are at an edge, where errors will differ." if at_edge else ""
             yield f"{opening}: the log-likelihood should be {outcome.loglik:.3f}.{edge}"
+            if chosen_terms(outcome):
+                yield f"{self.comment} Countwise chose the terms of its inflation part from the data."
             yield from self._fitting(outcome)
 
     @abstractmethod

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.choices import chosen_terms_blocks, rival_blocks
 from engine.analyses.regression.sections.hypotheses import bootstrap_offer
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
@@ -58,6 +59,8 @@ class Evidence:
             yield from self._spike()
         elif has_zeros or self._expected_zeros(best) < _MISSED_ZEROS:  # else the ones make up for the zeros
             yield from self._no_spike()
+        yield from chosen_terms_blocks(self._result, best)
+        yield from rival_blocks(self._result)
 
     def _dispersion(self) -> Iterator[Block]:
         best, result = self._best, self._result
@@ -68,10 +71,11 @@ class Evidence:
         value = f"{estimate.term} = {rounded(estimate.estimate)}" if estimate and estimate.estimate else ""
         text = "It is at the edge of its range, as the note above says."
         if poisson and (test := result.test("lrt", poisson.model, best.model)):
-            spread = pearson_spread(poisson)
+            spread, deviance = pearson_spread(poisson), result.test("deviance", poisson.model)
             with_value = f", with {value}," if value else ""
             text = sentences(
                 f"{_varies(spread, poisson)}." if spread else "",
+                _deviance(deviance) if deviance and not spread else "",
                 f"{best.model.short_label}{with_value} fits better ({_ratio(test)}).",
             )
         elif (wald := result.test("wald-dispersion", best.model)) and wald.statistic is not None:
@@ -90,6 +94,8 @@ class Evidence:
             size = f"{_varies(spread, best)} ({format_p(spread.p)})."
             if spread.p < MISFIT_LEVEL:
                 wanted = replace(best.limit, family=MODELS["nb2" if spread.ratio > 1 else "cmp"].family)
+        if deviance := self._result.test("deviance", best.model):
+            size = sentences(size, _deviance(deviance))
         yield from self._said("Dispersion", sentences(size, self._declined(rival, "overdispersion")), wanted)
 
     def _zero_part(self) -> Iterator[Block]:
@@ -207,6 +213,12 @@ class Evidence:
         if rival.limit == self._best.limit:
             return f"{name} finds no sign of {feature}."
         gain = self._gain(self._best, rival)
+        recommendation = self._result.recommendation
+        if recommendation and (effect := recommendation.discounted.get(rival)):
+            return (
+                f"{name} would fit better if the rows were a simple random sample ({gain}). Their clusters "
+                f"or weights inflate such a gain {rounded(effect)} times, and too little is left."
+            )
         if test and test.rejects:
             return f"{name} fits a little better ({gain}). That passes {_STRICTER}"
         if test and test.p is None and chi_squared_p(test.statistic or 0.0, test.df or 1) < LEVEL:
@@ -247,6 +259,14 @@ class Evidence:
 def _varies(spread: Spread, fit: Fit) -> str:
     counts = "positive counts" if spread.of_positives else "counts"
     return f"The {counts} vary {times(spread.ratio)} as much as {fit.model.short_label} allows"
+
+
+def _deviance(test: Test[Model]) -> str:
+    finding = "more than chance: the counts vary more than it allows, or a term is missing"
+    return (
+        f"The Poisson’s deviance is {fixed(test.statistic or 0.0)} on {test.df:,} df ({format_p(test.p)}), "
+        f"which is {finding if test.rejects else 'within chance'}."
+    )
 
 
 def _ratio(test: Test[Model]) -> str:

@@ -9,6 +9,7 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.families.poisson import POISSON
 from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.hypotheses.result import Test
+from engine.inference.inflation import chosen_terms
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Offer, Row, Subheading, Table
 from engine.report.formatting import denoised
@@ -59,6 +60,7 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
             "p-values are too small if rows in a cluster are alike.",
             "warning",
         )
+    yield from _deviance(result)
     yield from _dispersion(result)
     yield from _zeros(result, progress)
     for blocks in (_likelihood_ratios, vuong_blocks, _predictors):
@@ -89,6 +91,25 @@ def _of_interest(result: RegressionResult, name: str) -> tuple[list[Test[Model]]
     return alike, f"Of the {len(tests)} models tested, only the {structure.label or 'plain'} ones are shown."
 
 
+def _deviance(result: RegressionResult) -> Iterator[Block]:
+    for test in _named(result, "deviance"):
+        reading = "Poisson does not fit" if test.rejects else "The fit is within chance"
+        yield Subheading("Does the Poisson fit?")
+        yield Table(
+            "Residual deviance",
+            (
+                Heading("Model"),
+                Heading("Deviance", Format.FIXED),
+                Heading("df", Format.INTEGER),
+                _P,
+                _READING,
+            ),
+            (Row((test.models[0].short_label, test.statistic, test.df, test.p, reading)),),
+            "Against a model that fits every row exactly; p is from χ², since the expected counts are large. "
+            "Extra spread makes it reject, and so does a missing interaction or curve.",
+        )
+
+
 def _dispersion(result: RegressionResult) -> Iterator[Block]:
     regressions = _named(result, *_CAMERON_TRIVEDI)
     walds, shortened = _of_interest(result, "wald-dispersion")
@@ -100,7 +121,7 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
         kind = model.family.dispersion
         title = f"Wald, {kind.symbol} = {kind.poisson_value:g}" if kind else _CAMERON_TRIVEDI[test.name]
         numbers = test.estimate, denoised(test.statistic), test.p
-        rows.append(Row((title, model.short_label, *numbers, _spread(test))))
+        rows.append(Row((title, model.short_label, *numbers, _spread(test, result))))
     yield Subheading("Do the counts vary as much as a Poisson allows?")
     yield Table(
         "Tests of dispersion",
@@ -123,13 +144,18 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
     )
 
 
-def _spread(test: Test[Model]) -> str:
+def _spread(test: Test[Model], result: RegressionResult) -> str:
     model = test.models[0]
     poisson = replace(model, family=POISSON).short_label
     if test.statistic is None:
         return "Cannot be tested"
     if not test.rejects:
-        return f"No evidence against {poisson}"
+        deviance = result.test("deviance", replace(model, family=POISSON))
+        return (
+            "Too weak here; see the deviance"
+            if deviance and deviance.rejects
+            else f"No evidence against {poisson}"
+        )
     kind = "Overdispersed" if test.statistic > 0 else "Underdispersed"
     return f"{kind}: favours {model.short_label}" if model.family.dispersion else f"{kind}: rejects Poisson"
 
@@ -207,8 +233,12 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
             f"apply. To simulate p, press Bootstrap in Countwise or add --bootstrap {REPLICATES}."
             if "none" in nulls
             else "",
-            f"A bootstrap p comes from {result.spec.bootstrap:,} data sets simulated from the simpler model."
+            f"A bootstrap p comes from {max(test.replicates for test in tests):,} data sets simulated "
+            "from the simpler model."
             if "bootstrap" in nulls
+            else "",
+            "Inflation terms that were chosen from the data are chosen afresh in each."
+            if "bootstrap" in nulls and any(map(chosen_terms, result.fits))
             else "",
             "k was chosen from the data, so the p of a spike is too small." if chose_k else "",
         ),

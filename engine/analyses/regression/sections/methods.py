@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import engine
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.checks import can_be_checked
+from engine.analyses.regression.sections.choices import choice_methods, search_methods
 from engine.analyses.regression.sections.time_terms import time_methods
 from engine.families.registry import FAMILIES
 from engine.families.terms import COUNT
@@ -12,6 +13,7 @@ from engine.fitting.fit import Failure, Fit
 from engine.inference.diagnostics.simulation import REPLICATES
 from engine.inference.effects.means import model_columns
 from engine.inference.hypotheses.terms import term_tests
+from engine.inference.inflation import chosen_terms
 from engine.inference.selection import DISPERSION_LEVEL, STRUCTURE_LEVEL
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
@@ -67,9 +69,17 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     offset = f", with {offsets} as an offset" if offsets else ""
     subject = "count part" if has_parts else "mean"
     yield f"The {subject} had a log link and {_predictors(fits[0], COUNT)}{offset}."
-    if inflated := next((fit for fit in fits if fit.model.structure.inflated), None):
-        predictors = _predictors(inflated, inflated.model.parts[1])
-        yield f"The probability of inflation had a {spec.link} link and {predictors}."
+    inflated = {chosen_terms(fit): fit for fit in fits if fit.model.structure.inflated}
+    for terms, fit in inflated.items():
+        alike = [
+            one.model.short_label
+            for one in fits
+            if one.model.structure.inflated and chosen_terms(one) == terms
+        ]
+        where = f"In {joined(alike, most=4)}, the" if len(inflated) > 1 else "The"
+        predictors = _predictors(fit, fit.model.parts[1])
+        yield f"{where} probability of inflation had a {spec.link} link and {predictors}."
+        yield search_methods(result, fit)
     if hurdle := next((fit for fit in fits if fit.model.structure is HURDLE), None):
         predictors = _predictors(hurdle, hurdle.model.parts[1])
         yield f"The hurdle modelled the probability of a zero, with a {spec.link} link and {predictors}."
@@ -110,6 +120,8 @@ def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
         dispersion.insert(0, f"auxiliary regressions{cite('Cameron and Trivedi 1990')}")
     if dispersion:
         yield f"Dispersion was tested by {joined(dispersion)}."
+    if "deviance" in names:
+        yield "The Poisson model’s fit was tested by its residual deviance."
     scored = {test.models[0].family for test in result.tests if test.name == "score-zero"}
     if scores := [family.zero_score_citation for family in FAMILIES if family in scored]:
         yield f"Zero inflation was tested by the score test{cite(*scores)}."
@@ -117,9 +129,11 @@ def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
         distributions = []
         if "mixture" in nulls:
             distributions.append(f"½χ²₀ + ½χ²₁ for one parameter on a boundary{cite('Self and Liang 1987')}")
-        if "bootstrap" in nulls:
+        if replicates := max(test.replicates for test in result.tests):
+            searched = any(chosen_terms(fit) for fit in result.fits)
             distributions.append(
-                f"a parametric bootstrap of {result.spec.bootstrap:,} replicates where p has no closed form"
+                f"a parametric bootstrap of {replicates:,} replicates where p has no closed form"
+                + (", with the inflation terms chosen afresh in each" if searched else "")
             )
         using = f", using {joined(distributions)}" if distributions else ""
         yield f"Nested models were compared by likelihood ratios{using}."
@@ -147,6 +161,7 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if result.spec.k is None and any(fit.k for fit in result.fits):
         rule += " and corrected for the search for k"
     yield f"{rule}; this selected the {spelled_out(best.model)} model."
+    yield choice_methods(result)
     yield (
         f"Differences in AIC{cite('Akaike 1974')} and BIC{cite('Schwarz 1978')} were read by the usual grades"
         f"{cite('Burnham and Anderson 2004', 'Kass and Raftery 1995')}."
@@ -154,8 +169,8 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if focus is not best:
         yield f"Estimates are reported for the {spelled_out(focus.model)} model."
     yield "Intervals and p-values do not allow for the choice of model."
-    if result.spec.cluster:
-        yield "The comparisons of likelihoods assume independent observations."
+    if result.spec.cluster or result.recommendation.allows_for_design:
+        yield "The reported likelihood ratios and criteria assume independent observations."
 
 
 def _effects(fit: Fit, cite: Citations) -> Iterator[str]:

@@ -12,6 +12,7 @@ from engine.fitting.fit import Failure, Fit
 from engine.inference.hypotheses.reduction import Omission, Reduction, removable, side_of
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.terms import term_tests
+from engine.inference.inflation import chosen_terms
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Offer, Paragraph, Row, Subheading, Table
 from engine.report.formatting import format_p
@@ -76,6 +77,7 @@ def _term_table(
         tuple(rows),
         sentences(
             "Each tests all of a term’s coefficients at once, given the other terms.",
+            "The inflation part’s terms were chosen from the data." if chosen_terms(fit) else "",
             "A term within an interaction is not tested alone." if has_interactions else "",
             "Wald tests use the robust covariance, which likelihood ratios would ignore."
             if fit.covariance.is_robust

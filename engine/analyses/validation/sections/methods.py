@@ -98,7 +98,10 @@ def _count_models(result: ValidationResult, cite: Citations) -> Iterator[str]:
         f"{offset}."
     )
     if any(model.structure.inflated for model in models):
-        yield f"The probability of inflation had a {spec.link} link and {_terms(designs.inflation)}."
+        terms = _terms(designs.inflation)
+        if spec.inflation == "auto" and result.plan.sample.formula.zero is None and designs.count.terms[1:]:
+            terms = "those of the count terms that score tests called for in each training set"
+        yield f"The probability of inflation had a {spec.link} link and {terms}."
     if any(model.structure.truncated and model.structure.spikes for model in models):
         yield f"The hurdle had a {spec.link} link and {_terms(designs.hurdle)}."
     if any(K in model.parts for model in models):

@@ -56,7 +56,7 @@ def test_autocorrelation_is_a_concern_of_the_checks_and_is_printed_once(regress)
 
 
 def test_models_that_reduce_to_another_are_named_but_not_repeated(regress, study):
-    result = regress(study, "under ~ x")
+    result = regress(study, "under ~ x", rivals=False)
     assert {fit.limit.name for fit in result.fits} == {"poisson"}
     report = text(result, "estimates", "effects", "fit")
     assert report.count("ZINB") == 1

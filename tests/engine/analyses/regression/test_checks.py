@@ -69,8 +69,8 @@ def test_weights_give_the_results_of_repeated_rows(regress, study):
     weights = np.random.default_rng(0).integers(1, 4, 600)
     repeated = {name: values.repeat(weights) for name, values in study.items()}
     results = [
-        regress(study | {"w": weights}, "zinb ~ x + dose + group", models=("zinb",), weights="w"),
-        regress(repeated, "zinb ~ x + dose + group", models=("zinb",)),
+        regress(study | {"w": weights}, "zinb ~ x + dose + group | 1", models=("zinb",), weights="w"),
+        regress(repeated, "zinb ~ x + dose + group | 1", models=("zinb",)),
     ]
     first, second = (blocks(result, "fit", Table) + blocks(result, "checks", Table) for result in results)
     for index in (0, 1, 3):  # frequencies, simulations and VIFs

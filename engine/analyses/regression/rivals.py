@@ -1,0 +1,101 @@
+"""Models that the user did not ask for, tried where the default ones leave an obvious doubt."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.analyses.regression.preparation import Preparation
+from engine.analyses.regression.spec import RegressionSpec
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.formula.design import Design
+from engine.inference.diagnostics.adequacy import pearson_spread
+from engine.inference.hypotheses.moments import moments
+from engine.inference.hypotheses.result import LEVEL, chi_squared_p
+from engine.inference.inflation import candidate_terms
+from engine.inference.memory import once_per_fit
+from engine.progress import Progress
+from engine.spec import DEFAULT_MODELS
+from engine.structures.catalogue import HURDLE, MODELS, PLAIN, Model
+
+CLEARLY_BETTER = 6.0
+"""In AIC. A rival that gains less is left out, so that the default models are not swapped by chance."""
+_SCREENED_ROWS = 10_000
+_NB1, _CMP = MODELS["nb1"].family, MODELS["cmp"].family
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    fit: Fit
+    beaten: Model
+    """The suggestion among the default models."""
+    gain: float
+    """How much lower the rival's AIC is."""
+    misses_means: bool
+    """NB1 can bend the means to suit the spread. Its likelihood then gains, and its effects are biased."""
+
+
+def clear_rivals(
+    best: Fit, preparation: Preparation, spec: RegressionSpec, progress: Progress
+) -> list[Rival]:
+    """Those that fit clearly better than `best`, the suggestion among the default models."""
+    # Beside fixed effects, the Poisson is suggested whatever the others' likelihoods.
+    if best.fixed or not spec.rivals or set(spec.models) != set(DEFAULT_MODELS):
+        return []
+    rivals = []
+    for model in _promising(best, progress):
+        progress.report(f"Trying {model.short_label}")
+        fit = preparation.fit(model, spec, progress)
+        if isinstance(fit, Fit) and fit.limit == model and (gain := best.aic - fit.aic) > CLEARLY_BETTER:
+            rivals.append(Rival(fit, best.model, gain, model.family is _NB1 and _misses_means(fit, progress)))
+    return rivals
+
+
+@once_per_fit
+def _promising(best: Fit, progress: Progress) -> list[Model]:
+    """On many rows, only those that lead on a subsample, so that the others cost next to nothing."""
+    rows = len(best.sample.y)
+    if rows <= 3 * _SCREENED_ROWS:
+        return list(_doubts(best))
+    picked = np.sort(np.random.default_rng(0).choice(rows, _SCREENED_ROWS, replace=False))
+    if not best.sample.y[picked].any():
+        return []
+    few = best.estimator.with_sample(best.sample.take(picked))
+    if not isinstance(own := few.maximise(best.limit, None, progress), Fit):
+        return []
+    return [
+        model
+        for model in _doubts(own)
+        if few.max_loglik(model, None, progress) - few.n_params(model, progress) > -own.aic / 2
+    ]
+
+
+def _doubts(best: Fit) -> Iterator[Model]:
+    model, sample = best.limit, best.sample
+    spread = None if model.family.dispersion else pearson_spread(best)
+    if spread and spread.ratio < 1 and spread.p < LEVEL:
+        yield replace(model, family=_CMP)
+    # With one mean for all rows, NB1 and NB2 are the same model.
+    has_slopes = best.basis(COUNT).rank > 1 or bool(best.designs.offsets)
+    if has_slopes and (model.family.dispersion or model.structure.inflated):
+        yield Model(_NB1)  # it has more zeros at low means than NB2, which can pass for inflation
+        if model.structure.inflated and model.family.dispersion:
+            yield replace(model, family=_NB1)
+    if model.structure is PLAIN and sample.tally.zeros:
+        p = best.predictive().pmf(0)
+        if sample.total(p) - sample.tally.zeros > np.sqrt(sample.total(p * (1 - p))):
+            yield from (Model(MODELS[name].family, HURDLE) for name in ("poisson", "nb2"))
+
+
+@once_per_fit
+def _misses_means(fit: Fit, progress: Progress) -> bool:
+    """Whether the residuals y − μ still go with the predictors, as they cannot if the means are right."""
+    candidates = candidate_terms(fit.estimator)
+    design = Design(tuple(term for term in fit.design(COUNT).terms if term.factors in candidates))
+    if not design.terms:
+        return False
+    residuals = fit.sample.y - fit.predictive().mean()
+    sums = moments(fit, design, lambda block: [residuals[block.rows]], progress)
+    statistic, df = sums.statistic(np.arange(design.width))
+    return df > 0 and chi_squared_p(statistic, df) < LEVEL

@@ -1,0 +1,27 @@
+"""How much clusters and sampling weights inflate a likelihood ratio (a first-order Rao–Scott correction)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from engine.arrays import Floats, Indices
+from engine.formula.sample import Sample
+
+
+def design_effect(differences: Floats, sample: Sample, groupings: Sequence[Indices]) -> float:
+    """From each row's difference in log-likelihood between two fits, so the fits need not be nested.
+
+    It is the variance of their sum under the design, over its variance for independent rows. Near the null a
+    row's difference is its score times the estimate, so this is the design effect of that estimate.
+    """
+    centred = differences - sample.average(differences)
+    if not (independent := sample.total(centred**2)) > 0:
+        return 1.0
+    weighted = sample.weighted(centred)
+    variances: list[float] = [independent]
+    if getattr(sample, "has_sampling_weights", False):
+        variances.append(float(weighted @ weighted))
+    for codes in groupings:
+        totals, count = np.bincount(codes, weighted), int(np.count_nonzero(np.bincount(codes)))
+        variances.append(float(totals @ totals) * count / max(count - 1, 1))
+    return max(variances) / independent
