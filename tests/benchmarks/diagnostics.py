@@ -1,67 +1,120 @@
-"""How often the checks raise a concern, on true models and on wrong ones."""
+"""How often the Summary raises a concern on true models, and whether it names the cause on wrong ones."""
 
 import argparse
 from collections import Counter
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
+from scipy.signal import lfilter
 
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.checks import run_checks
+from engine.analyses.regression.sections.concerns import concerns
+from engine.analyses.regression.sections.finding import Fault
 from engine.analyses.regression.spec import RegressionSpec
-from engine.inference.diagnostics.frequencies import frequencies
 from engine.progress import Progress
+from engine.spec import DEFAULT_MODELS
 from tests.benchmarks.shared import dataset_of, nb2
+
+
+@dataclass(frozen=True)
+class Scenario:
+    title: str
+    counts: object
+    """From a generator and the study's columns."""
+    cause: str = ""
+    """Words that the first concern must have; none for a true model."""
+    models: tuple = DEFAULT_MODELS
+    formula: str = "y ~ x + w + C(g)"
+    cluster: str | None = None
+    time: str | None = None
 
 
 def replaced(rng, y, value, share):
     return np.where(rng.random(len(y)) < share, value, y)
 
 
-# A title, the model that is fitted, and the counts given a generator, the mean and the predictor x.
-TRUE = [
-    ("Poisson", "poisson", lambda rng, mean, x: rng.poisson(mean)),
-    ("Poisson, rare events", "poisson", lambda rng, mean, x: rng.poisson(mean / 12)),
-    ("NB2", "nb2", lambda rng, mean, x: nb2(rng, mean)),
-    ("NB2, α = 3", "nb2", lambda rng, mean, x: nb2(rng, 3 * mean, 3)),
-    ("NB2, thousands", "nb2", lambda rng, mean, x: nb2(rng, 2_000 * mean)),
-    ("ZINB", "zi-nb2", lambda rng, mean, x: replaced(rng, nb2(rng, 2 * mean), 0, 0.3)),
-]
-WRONG = [
-    ("Poisson on NB2", "poisson", lambda rng, mean, x: nb2(rng, mean)),
-    ("Poisson on binomial", "poisson", lambda rng, mean, x: rng.binomial(np.ceil(2 * mean).astype(int), 0.5)),
-    ("NB2 on extra zeros", "nb2", lambda rng, mean, x: replaced(rng, nb2(rng, 4 * mean, 0.2), 0, 0.3)),
-    ("NB2 on a spike at 5", "nb2", lambda rng, mean, x: replaced(rng, nb2(rng, mean), 5, 0.15)),
-    ("NB1 on NB2", "nb1", lambda rng, mean, x: nb2(rng, 3 * mean)),
-    ("NB2 without a square", "nb2", lambda rng, mean, x: nb2(rng, mean * np.exp(-0.25 * x**2))),
-    ("NB2 with a typing slip", "nb2", lambda rng, mean, x: np.r_[500, nb2(rng, mean)[1:]]),
+def in_sites(rng, d, sites):
+    """A site's rows share their level, and their value of w."""
+    d.site, mean = d.t * sites // len(d.t), d.mean / np.exp(0.5 * d.w)
+    d.w = rng.random(sites)[d.site]
+    return nb2(rng, mean * np.exp(0.5 * d.w) * rng.gamma(5, 1 / 5, sites)[d.site], 0.3)
+
+
+def in_series(rng, d):
+    """The level and w both wander."""
+    level, w = lfilter([0.6], [1, -0.8], rng.normal(size=(2, len(d.t))))
+    mean, d.w = d.mean / np.exp(0.5 * d.w), w
+    return nb2(rng, mean * np.exp(0.15 * w + 0.4 * level), 0.3)
+
+
+NB2 = ("nb2",)
+SCENARIOS = [
+    Scenario("Poisson", lambda rng, d: rng.poisson(d.mean)),
+    Scenario("Poisson, rare events", lambda rng, d: rng.poisson(d.mean / 12)),
+    Scenario("NB2", lambda rng, d: nb2(rng, d.mean)),
+    Scenario("NB2, α = 3", lambda rng, d: nb2(rng, 3 * d.mean, 3)),
+    Scenario("NB2, in the thousands", lambda rng, d: nb2(rng, 2_000 * d.mean)),
+    Scenario("ZINB", lambda rng, d: replaced(rng, nb2(rng, 2 * d.mean), 0, 0.3)),
+    Scenario("NB2 in 8 sites", lambda rng, d: in_sites(rng, d, 8), cluster="site"),
+    Scenario("NB2 in 25 sites", lambda rng, d: in_sites(rng, d, 25), cluster="site"),
+    Scenario("NB2, autocorrelated", in_series, time="t"),
+    Scenario("A curve in x", lambda rng, d: nb2(rng, d.mean * np.exp(-0.25 * d.x**2)), "I(x**2)"),
+    Scenario("An interaction", lambda rng, d: nb2(rng, d.mean * np.exp(-0.8 * d.x * (d.g == 1))), "x:C(g)"),
+    Scenario(
+        "A category's codes as a slope",
+        lambda rng, d: nb2(rng, d.mean * np.exp(0.8 * (d.g == 1))),
+        "C(g)",
+        formula="y ~ x + w + g",
+    ),
+    Scenario("One count typed as 500", lambda rng, d: np.r_[500, nb2(rng, d.mean)[1:]], "row 2"),
+    Scenario("15% extra fives", lambda rng, d: replaced(rng, nb2(rng, d.mean), 5, 0.15), "k = 5"),
+    Scenario("NB2, fitted as Poisson", lambda rng, d: nb2(rng, d.mean), "negative binomial", ("poisson",)),
+    Scenario("NB2, fitted as NB1", lambda rng, d: nb2(rng, 3 * d.mean), "NB2", ("nb1",)),
+    Scenario("NB1, fitted as NB2", lambda rng, d: rng.negative_binomial(d.mean, 0.25), "NB1", NB2),
+    Scenario("Binomial", lambda rng, d: rng.binomial(np.ceil(2 * d.mean).astype(int), 0.5), "COM-Poisson"),
+    Scenario(
+        "30% extra zeros, fitted as NB2",
+        lambda rng, d: replaced(rng, nb2(rng, 4 * d.mean, 0.2), 0, 0.3),
+        "zero-inflated",
+        NB2,
+    ),
 ]
 
 
-def trial(model, counts, n, seed):
-    """Whether the rootogram misfits, and the faults that the checks find, the foremost first."""
+def trial(scenario, n, seed):
+    """The concerns with the suggested model, but for autocorrelation, which is real where it is planted."""
     rng, progress = np.random.default_rng([seed, n, 99]), Progress()
-    x, w, g = rng.normal(size=n), rng.random(n), rng.integers(3, size=n)
-    y = counts(rng, np.exp(0.6 + 0.5 * x + 0.5 * w + 0.2 * g), x)
-    spec = RegressionSpec(formula="y ~ x + w + C(g)", models=(model,))
-    fit = run_regression(dataset_of(y=y, x=x, w=w, g=g), spec, progress).fits[0]
-    faults = {finding.fault for _, findings in run_checks(fit, seed, progress) for finding in findings}
-    return frequencies(fit, progress).misfits, sorted(faults - {None})
+    d = SimpleNamespace(x=rng.normal(size=n), w=rng.random(n), g=rng.integers(3, size=n), t=np.arange(n))
+    d.mean = np.exp(0.6 + 0.5 * d.x + 0.5 * d.w + 0.2 * d.g)
+    y = scenario.counts(rng, d)
+    roles = {role: name for role in ("cluster", "time") if (name := getattr(scenario, role))}
+    columns = {name: getattr(d, name) for name in ("x", "w", "g", *roles.values())}
+    spec = RegressionSpec(formula=scenario.formula, models=scenario.models, seed=seed, **roles)
+    result = run_regression(dataset_of(y=y, **columns), spec, progress)
+    listed = concerns(result, result.recommendation.fit, progress)
+    return [concern for concern in listed if concern.finding.fault is not Fault.DEPENDENCE]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=100)
-    parser.add_argument("--rows", type=int, nargs="+", default=[100, 1_000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[30, 200, 1_000])
+    parser.add_argument("--only", default="", help="scenarios with these words in their title")
     options = parser.parse_args()
     for n in options.rows:
-        print(f"{n:,} rows: share with a rootogram misfit; with any concern; and the foremost concern")
-        for title, model, counts in TRUE + WRONG:
-            trials = [trial(model, counts, n, seed) for seed in range(options.trials)]
-            foremost = Counter(faults[0].name.lower() for _, faults in trials if faults)
-            shares = ", ".join(f"{name} {count / len(trials):.1%}" for name, count in foremost.most_common())
-            rootogram = np.mean([misfits for misfits, _ in trials])
+        print(f"{n:,} rows: share with any concern; with the right cause first; and what else came first")
+        for scenario in (each for each in SCENARIOS if options.only in each.title):
+            firsts = [found[0] for seed in range(options.trials) if (found := trial(scenario, n, seed))]
+            wrong = [
+                each for each in firsts if not (scenario.cause and scenario.cause in each.title + each.text)
+            ]
+            others = Counter(each.finding.fault.name.lower() for each in wrong)
             print(
-                f"  {title:24} {rootogram:6.1%} {foremost.total() / len(trials):6.1%}  {shares}", flush=True
+                f"  {scenario.title:32} {len(firsts) / options.trials:5.0%} "
+                f"{(len(firsts) - len(wrong)) / options.trials:5.0%}  "
+                + ", ".join(f"{name} {count}" for name, count in others.most_common()),
+                flush=True,
             )
 
 

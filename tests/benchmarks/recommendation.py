@@ -14,7 +14,8 @@ from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
-from engine.inference.diagnostics.adequacy import adequacy
+from engine.inference.diagnostics.adequacy import has_poor_frequencies, pearson_spread
+from engine.inference.diagnostics.frequencies import frequencies
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
 from engine.structures.catalogue import MODELS
@@ -86,7 +87,10 @@ def measure(scenario, replicates, seed):
         fit = suggest(scenario, simulate(scenario, rng))
         counts["true"] += fit.name == scenario.truth
         counts["inflated"] += bool(fit.model.structure.spikes)
-        counts["poor"] += adequacy(fit, Progress()).is_poor
+        spread = pearson_spread(fit)
+        counts["poor"] += has_poor_frequencies(frequencies(fit, Progress())) or bool(
+            spread and spread.is_poor
+        )
     return {key: count / replicates for key, count in counts.items()}
 
 

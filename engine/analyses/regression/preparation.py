@@ -73,6 +73,8 @@ class Preparation:
         self._inflation = InflationSearch(self.estimator, spec.inflation == "auto")
         self._fits: dict[tuple[Model, int | None, Model | None], Fit | Failure] = {}
         self._bootstraps: dict[tuple[Fit, Fit, int, int], Test[Model]] = {}
+        self.examinations: dict[tuple[Fit, int], object] = {}
+        """The checks of each fit, by seed, which the Summary, Checks and the JSON share."""
         self._spikes: list[Spike | None] = []
 
     def models(self, spec: RegressionSpec, progress: Progress) -> list[Model]:

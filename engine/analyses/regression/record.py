@@ -5,6 +5,7 @@ from dataclasses import asdict
 import numpy as np
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.concerns import concern_texts
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import remarks_on
 from engine.formula.description import term_name
@@ -40,6 +41,7 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
             {"name": rival.fit.name, "aic": rival.fit.aic, "adopted": rival.fit in result.fits}
             for rival in result.rivals
         ],
+        "concerns": concern_texts(result, progress),
         "notes": result.notes,
         "setup_seconds": result.preparation.seconds,
         "models": [

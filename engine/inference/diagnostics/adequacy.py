@@ -12,9 +12,9 @@ from engine.arrays import Floats
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.sample import Frame
-from engine.inference.diagnostics.frequencies import Frequencies, frequencies
+from engine.inference.diagnostics.frequencies import Frequencies
 from engine.inference.hypotheses.result import MISFIT_LEVEL
-from engine.progress import Progress
+from engine.inference.memory import once_per_fit
 from engine.structures.catalogue import ZERO
 
 NOTABLE_FACTOR = 1.15
@@ -35,35 +35,24 @@ class Spread:
     of_positives: bool
 
     @property
-    def is_off(self) -> bool:
+    def is_large(self) -> bool:
         return self._is_beyond(NOTABLE_FACTOR)
 
     @property
+    def is_off(self) -> bool:
+        return self.p < MISFIT_LEVEL and self.is_large
+
+    @property
     def is_poor(self) -> bool:
-        return self._is_beyond(_LARGE_FACTOR)
+        return self.p < MISFIT_LEVEL and self._is_beyond(_LARGE_FACTOR)
 
     def _is_beyond(self, factor: float) -> bool:
-        return self.p < MISFIT_LEVEL and not 1 / factor <= self.ratio <= factor
+        return not 1 / factor <= self.ratio <= factor
 
 
-@dataclass(frozen=True, eq=False)
-class Adequacy:
-    frequencies: Frequencies
-    spread: Spread | None
-
-    @property
-    def has_poor_frequencies(self) -> bool:
-        table = self.frequencies
-        is_clear = bool(table.beyond_chance().any())
-        return is_clear and table.misplaced - table.misplaced_by_chance > _LARGE_SHARE
-
-    @property
-    def is_poor(self) -> bool:
-        return self.has_poor_frequencies or bool(self.spread and self.spread.is_poor)
-
-
-def adequacy(fit: Fit, progress: Progress) -> Adequacy:
-    return Adequacy(frequencies(fit, progress), pearson_spread(fit))
+def has_poor_frequencies(table: Frequencies) -> bool:
+    is_clear = bool(table.beyond_chance().any())
+    return is_clear and table.misplaced - table.misplaced_by_chance > _LARGE_SHARE
 
 
 def pearson_residuals(fit: Fit) -> Floats:
@@ -72,6 +61,7 @@ def pearson_residuals(fit: Fit) -> Floats:
     return (fit.sample.y - predictive.mean()) / np.sqrt(np.maximum(predictive.variance(), LEAST_VARIANCE))
 
 
+@once_per_fit
 def pearson_spread(fit: Fit) -> Spread | None:
     """With a zero part, of the positive counts: the variance that the zeros add would hide any misfit."""
     sample, predictive, of_positives = fit.sample, fit.predictive(), ZERO in fit.limit.parts

@@ -1,13 +1,15 @@
 """Cumulative residual (CURE) curves, with a band that allows for the estimation (Lin, Wei and Ying 2002)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from engine.arrays import Floats, Indices
-from engine.inference.covariance.scores import score_products
+from engine.families.terms import outer
+from engine.fitting.covariance import two_sided_p
 from engine.inference.diagnostics.observations import Observations, equal_groups
 from engine.inference.effects.delta import differentiate
 from engine.inference.hypotheses.result import simulated_p
@@ -37,12 +39,42 @@ class Cure:
     x: Floats
     total: Floats
     """The sum of observed minus fitted over the observations up to each `x`."""
-    limit: Floats
-    """If the mean is modelled well, the whole curve stays within ± this 95 times in 100."""
-    p: float
+    covariance: Floats
     stretch: Stretch
     explained: float
     """The share of the Pearson residuals' variation that a better curve along x could remove."""
+    seed: int
+
+    @property
+    def limit(self) -> Floats:
+        """If the mean is modelled well, the whole curve stays within ± this 95 times in 100."""
+        return np.asarray(np.quantile(self._simulated_reaches, 0.95) * self._width)
+
+    @property
+    def reach(self) -> float:
+        """How far the curve goes, in widths of the band."""
+        return float(np.abs(self.total / self._width).max())
+
+    @property
+    def p(self) -> float:
+        return simulated_p(self._simulated_reaches >= self.reach)
+
+    def is_beyond(self, level: float) -> bool:
+        """The curve's p is at least that of its widest point alone, which spares most simulations."""
+        return two_sided_p(self.reach * (1 + _PADDING)) < level and self.p < level
+
+    @cached_property
+    def _width(self) -> Floats:
+        sd = np.sqrt(self.covariance.diagonal().clip(0))
+        return np.asarray(sd + _PADDING * sd.max())
+
+    @cached_property
+    def _simulated_reaches(self) -> Floats:
+        variances, directions = np.linalg.eigh(self.covariance)
+        normals = np.random.default_rng([self.seed, 2]).standard_normal((len(variances), _PATHS))
+        # The symmetric root, unlike the eigenvectors, does not change with rounding.
+        paths = directions * np.sqrt(variances.clip(0)) @ directions.T @ normals
+        return np.asarray(np.abs(paths / self._width[:, None]).max(axis=0))
 
 
 def cure_curves(
@@ -50,14 +82,16 @@ def cure_curves(
 ) -> list[Cure]:
     """The band rests on the observed residuals, so it holds even where the model's variance is wrong."""
     fit, residual = observations.fit, observations.y - observations.mean
-    root = fit.coordinates.root
-    score_variance = root.T @ score_products(fit, progress) @ root
-    derivatives, roots = fit.derivatives(observations.rows), fit.coordinates.roots_by_part()
+    derivatives = fit.derivatives(observations.rows)
+    if not fit.sample.has_sampling_weights:  # the observations repeat the rows already
+        derivatives = replace(derivatives, weights=None)
+    roots, scores = fit.coordinates.roots_by_part(), derivatives.terms.first
+    root = np.vstack(list(roots.values()))
+    score_variance = root.T @ derivatives.products(outer(scores, scores)) @ root
+    score_variance *= fit.sample.n / len(observations)
     bases = derivatives.columns
     slopes = differentiate(fit, Predictive.mean, observations.predictive).first
-    scaled = derivatives.weighted(residual) if fit.sample.has_sampling_weights else residual
-    products = {name: scaled * score for name, score in derivatives.terms.first.items()}
-    normals = np.random.default_rng([seed, 2]).standard_normal((_STEPS, _PATHS))
+    products = {name: derivatives.weighted(residual) * score for name, score in scores.items()}
 
     def running(steps: Indices, weights: dict[str, Floats]) -> Floats:
         """Up to each step, the weighted sum of the design's rows, in units of the estimates' errors."""
@@ -75,28 +109,16 @@ def cure_curves(
         covariance = np.minimum.outer(squares, squares) + pull @ score_variance @ pull.T
         covariance -= pull @ shared.T + shared @ pull.T
         # Where the model has a coefficient for every step, the curve is zero by construction.
-        if covariance.diagonal().max() > 1e-6 * squares[-1] > 0:
-            curves.append(_curve(observations, column, x, steps, covariance, normals))
+        if steps.max() > 1 and covariance.diagonal().max() > 1e-6 * squares[-1] > 0:
+            curves.append(_curve(observations, column, x, steps, covariance, seed))
     return curves
 
 
 def _curve(
-    observations: Observations,
-    column: str | None,
-    x: Floats,
-    steps: Indices,
-    covariance: Floats,
-    normals: Floats,
+    observations: Observations, column: str | None, x: Floats, steps: Indices, covariance: Floats, seed: int
 ) -> Cure:
-    variances, directions = np.linalg.eigh(covariance)
-    # The symmetric root, unlike the eigenvectors, does not change with rounding.
-    paths = directions * np.sqrt(variances.clip(0)) @ directions.T @ normals[: len(variances)]
-    width = np.sqrt(covariance.diagonal().clip(0))
-    width += _PADDING * width.max()
-    furthest = np.abs(paths / width[:, None]).max(axis=0)
     observed, expected = np.bincount(steps, observations.y), np.bincount(steps, observations.mean)
     total = np.cumsum(observed - expected)
-    p = simulated_p(furthest >= np.abs(total / width).max())
     edges = np.cumsum(np.bincount(steps))
     ordered = np.sort(x)
     first, last = sorted([int(np.argmin(np.r_[0, total])), int(np.argmax(np.r_[0, total]))])
@@ -106,8 +128,14 @@ def _curve(
         float(observed[first:last].sum()),
         float(expected[first:last].sum()),
     )
-    limit = np.quantile(furthest, 0.95) * width
-    return Cure(column, ordered[edges - 1], total, limit, p, stretch, _explained(observations, x))
+    # The curve is in effect the sum of the residuals inside its stretch against those outside.
+    inside = ((steps >= first) & (steps < last)).astype(np.intp)
+    residual = observations.y - observations.mean
+    left = residual - (np.bincount(inside, residual) / np.maximum(np.bincount(inside), 1))[inside]
+    effect = observations.dependence.design_effect((inside - inside.mean()) * left)
+    return Cure(
+        column, ordered[edges - 1], total, covariance * effect, stretch, _explained(observations, x), seed
+    )
 
 
 def _explained(observations: Observations, x: Floats) -> float:

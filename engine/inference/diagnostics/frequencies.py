@@ -44,6 +44,8 @@ class Frequencies:
     """Of each observed frequency if the model is true. It ignores estimation, so it errs high."""
     step: Floats | float = 1.0
     """How far one observation moves each frequency: its sampling weight, where there are any."""
+    design_effect: float = 1.0
+    """How many times as large that variance is, for rows that are not independent."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -73,7 +75,7 @@ class Frequencies:
         at_most = gammaincc(count + 1, spread)
         exact = side * (ndtri(at_most.clip(1e-300, 0.5)) - ndtri(at_least.clip(1e-300, 0.5)))
         normal = np.sign(excess) * np.maximum(np.abs(excess) - 0.5, 0) / np.sqrt(spread)
-        return np.asarray(np.where(count > 0, exact, np.clip(normal, -37, 37)))
+        return np.asarray(np.where(count > 0, exact, np.clip(normal, -37, 37)) / self.design_effect**0.5)
 
     def beyond_chance(self) -> Mask:
         """The bins that miss by more than chance allows, for all the bins together."""

@@ -8,10 +8,10 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.families.terms import RowTerms
-from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.formula.columns import Columns
+from engine.inference.diagnostics.residuals import MOST_OBSERVATIONS, Residuals
 from engine.progress import Progress
 
 LEADERS = 5
@@ -44,28 +44,36 @@ class Influence:
     leaders: tuple[Leader, ...]
 
 
-def influence(fit: Fit, progress: Progress) -> Influence:
+def suspects(residuals: Residuals) -> Indices:
+    """The rows worth weighing: all of a few. Of many, a subset, the least likely, and the furthest out."""
+    sample = residuals.observations.fit.sample
+    if len(sample.y) <= MOST_OBSERVATIONS:
+        return sample.by_outcome
+    ends = [end(values) for values in sample.frame.columns.values() for end in (np.argmin, np.argmax)]
+    rows = np.unique(np.r_[residuals.observations.rows, residuals.extremes.rows, ends])
+    return np.asarray(rows[np.argsort(sample.y[rows], kind="stable")])
+
+
+def influence(fit: Fit, progress: Progress, rows: Indices | None = None) -> Influence:
+    """Of these rows, which ascend by outcome; by default, of all."""
     roots, n_free = fit.coordinates.roots_by_part(), max(fit.coordinates.n_free, 1)
     covariances = {(a, b): roots[a] @ roots[b].T for a, b in combinations_with_replacement(roots, 2)}
-
-    def step(block: RowDerivatives) -> tuple[Floats, Floats]:
+    rows = fit.sample.by_outcome if rows is None else rows
+    block = fit.derivatives(rows)
+    with np.errstate(all="ignore"):
         weights = block.weighted(np.ones(1)) if fit.sample.has_sampling_weights else 1.0
-        return _step(block.terms, weights, block.columns, covariances)
-
-    distances = fit.by_row(lambda block: step(block)[1], progress) / (n_free * fit.sample.design_effect)
-    order = fit.sample.by_outcome
-    top = order[np.argpartition(-distances[order], min(LEADERS, len(order)) - 1)[:LEADERS]]
+        pulls, lengths = _step(block.terms, weights, block.columns, covariances)
+    distances = lengths / (n_free * fit.sample.design_effect)
     leaders = []
-    for row in top[np.lexsort((top, -distances[top]))]:
-        own = fit.derivatives(np.array([row]))
-        with np.errstate(all="ignore"):
-            pulls = step(own)[0]
+    for place in np.lexsort((rows, -distances))[:LEADERS]:
         score = sum(
-            columns.weighted_sum(pull) @ roots[part]
-            for (part, columns), pull in zip(own.columns.items(), pulls, strict=True)
+            columns.take(slice(place, place + 1)).weighted_sum(pull[place : place + 1]) @ roots[part]
+            for (part, columns), pull in zip(block.columns.items(), pulls, strict=True)
         )
-        leaders.append(_leader(fit, int(row), -fit.coordinates.root @ score, float(distances[row]), progress))
-    return Influence(fit.sample.positions, distances, tuple(leaders))
+        step = -fit.coordinates.root @ score
+        leaders.append(_leader(fit, int(rows[place]), step, float(distances[place]), progress))
+    order = np.argsort(rows)
+    return Influence(fit.sample.positions[rows[order]], distances[order], tuple(leaders))
 
 
 def _step(

@@ -9,6 +9,7 @@ import pandas as pd
 from engine.arrays import Floats, Indices, Mask
 from engine.fitting.fit import Fit
 from engine.formula.sample import Sample
+from engine.inference.diagnostics.dependence import INDEPENDENT, Dependence
 from engine.structures.predictive import Predictive
 
 _NO_VARIANCE = 1e-6
@@ -20,12 +21,15 @@ class Observations:
     rows: Indices
     """Places in the sample. A row with a frequency weight can come several times."""
     predictive: Predictive
+    dependence: Dependence = INDEPENDENT
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, places: Indices | Mask | slice) -> "Observations":
-        return Observations(self.fit, self.rows[places], self.predictive.take(places))
+        return Observations(
+            self.fit, self.rows[places], self.predictive.take(places), self.dependence.take(places)
+        )
 
     def at_most(self, size: int, rng: np.random.Generator) -> "Observations":
         return self.take(_chosen(len(self), size, rng))
@@ -65,9 +69,10 @@ class Observations:
         return self.fit.sample.frame.columns[column][self.rows]
 
 
-def every_row(fit: Fit) -> Observations:
+def every_row(fit: Fit, dependence: Dependence = INDEPENDENT) -> Observations:
     """Each row once, whatever its weight. They ascend by outcome, so a choice ignores the file's order."""
-    return Observations(fit, fit.sample.by_outcome, fit.predictive().take(fit.sample.by_outcome))
+    order = fit.sample.by_outcome
+    return Observations(fit, order, fit.predictive().take(order), dependence.take(order))
 
 
 def choose(rows: Observations, size: int, rng: np.random.Generator) -> Observations:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import betainc, betaincinv, ndtr, ndtri
@@ -9,11 +10,12 @@ from scipy.special import betainc, betaincinv, ndtr, ndtri
 from engine.arrays import Floats, Indices
 from engine.fitting.fit import Fit
 from engine.fitting.threads import blocks, map_blocks
+from engine.inference.diagnostics.dependence import INDEPENDENT, Dependence
 from engine.inference.diagnostics.observations import Observations, choose, every_row, representative
 from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.progress import Progress
 
-MOST_OBSERVATIONS = 25_000
+MOST_OBSERVATIONS = 10_000
 LARGEST_RESIDUAL = 7.0
 """Beyond this, tail probabilities are lost to rounding."""
 
@@ -31,6 +33,18 @@ class Residuals:
     extreme_values: Floats
     extreme_tails: Floats
     """The chance of a count at least so far out, on its own side."""
+
+    @cached_property
+    def design_effect(self) -> float:
+        """For a check of the distribution's shape, on all the rows."""
+        return max(self._design_effect(self.values), self.design_effect_of_spread)
+
+    @cached_property
+    def design_effect_of_spread(self) -> float:
+        return self._design_effect(self.values**2)
+
+    def _design_effect(self, values: Floats) -> float:
+        return self.observations.dependence.design_effect(values - values.mean())
 
     @property
     def outliers(self) -> Indices:
@@ -54,10 +68,12 @@ class Residuals:
         return len(self.outliers) > _MOST_EXTREMES / 2
 
 
-def quantile_residuals(fit: Fit, seed: int, progress: Progress) -> Residuals:
+def quantile_residuals(
+    fit: Fit, seed: int, progress: Progress, dependence: Dependence = INDEPENDENT
+) -> Residuals:
     """Every model of an analysis gets the same observations and the same random numbers."""
     rng = np.random.default_rng(seed)
-    rows = representative(every_row(fit), rng)
+    rows = representative(every_row(fit, dependence), rng)
     observations = choose(rows, MOST_OBSERVATIONS, rng)
     values = _normal_scores(_split(observations, progress), rng.random(len(observations)))
     extremes = rows.take(_least_likely(rows, progress))
@@ -126,7 +142,9 @@ def normal_plot(residuals: Residuals) -> NormalPlot:
     # 2013); this approximates how many independent looks they amount to.
     looks = max(1.25 * math.log(n) ** 1.9, 2)
     low, high = (ndtri(betaincinv(shown + 1, n - shown, p)) for p in (0.025 / looks, 1 - 0.025 / looks))
-    below = betainc(shown + 1, n - shown, ndtr(observed))
+    widening = math.sqrt(residuals.design_effect)
+    low, high = (expected + (end - expected) * widening for end in (low, high))
+    below = betainc(shown + 1, n - shown, ndtr(expected + (observed - expected) / widening))
     strays = np.where(2 * np.minimum(below, 1 - below) * looks < MISFIT_LEVEL, observed - expected, 0)
     positions = residuals.observations.positions[order]
     return NormalPlot(expected, observed, positions, low, high, strays, float(residuals.values.std()))

@@ -60,7 +60,9 @@ def trend(residuals: Residuals, column: str | None) -> Trend:
     spare = len(z) - df
     # Never below the model's own 1, so that a small sample's luck cannot make a trend of nothing.
     noise = max(float(np.sum((z - fitted) ** 2)) / max(spare, 1), 1.0)
-    explained = np.sum((fitted - z.mean()) ** 2) / noise
+    shape = fitted - z.mean()
+    noise *= observations.dependence.design_effect(shape * (z - fitted))
+    explained = np.sum(shape**2) / noise
     p = float(fdtrc(df - 1, spare, explained / (df - 1))) if df > 1 and spare > 0 else 1.0
     return Trend(column, x, is_smooth, at, mean, np.sqrt(noise * leverage), p)
 
@@ -97,6 +99,9 @@ def fanning(residuals: Residuals) -> Fanning | None:
     thirds = equal_groups(observations.mean, 3)
     ratios = np.bincount(thirds, (observations.y - observations.mean) ** 2 / observations.variance)
     low, high = (ratios / np.bincount(thirds))[[0, -1]]
-    correlation = np.corrcoef(ranks(observations.mean), squares)[0, 1]
+    places = ranks(observations.mean) - 0.5
+    correlation = np.corrcoef(places, squares)[0, 1]
+    left = squares - np.polyval(np.polyfit(places, squares, 1), places)
+    statistic = len(squares) * correlation**2 / observations.dependence.design_effect(places * left)
     agree = (correlation > 0) == (high > low)
-    return Fanning(float(low), float(high), chi_squared_p(len(squares) * correlation**2, 1) if agree else 1.0)
+    return Fanning(float(low), float(high), chi_squared_p(statistic, 1) if agree else 1.0)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.inference.diagnostics.adequacy import adequacy, pearson_spread
+from engine.inference.diagnostics.adequacy import has_poor_frequencies, pearson_spread
+from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.diagnostics.units import repeated_unit
 from engine.progress import Progress
 
@@ -29,7 +30,7 @@ def test_large_counts_call_for_neither_a_spike_nor_truncation(regress):
 )
 def test_only_a_wrong_model_fits_poorly(regress, study, outcome, model, is_poor):
     fit = regress(study, f"{outcome} ~ x + group", models=(model,)).fits[0]
-    assert adequacy(fit, Progress()).is_poor is is_poor
+    assert (has_poor_frequencies(frequencies(fit, Progress())) or pearson_spread(fit).is_poor) is is_poor
 
 
 def test_pearson_dispersion_without_predictors_is_variance_over_mean(regress, study):

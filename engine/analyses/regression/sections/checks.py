@@ -1,6 +1,6 @@
 """The Checks section: what could be wrong with the model in focus."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -16,22 +16,22 @@ from engine.analyses.regression.charts.checks import (
     variance_panel,
 )
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections import misfit
-from engine.analyses.regression.sections.dependence import autocorrelation_findings
-from engine.analyses.regression.sections.goodness import drawing_note, frequency_finding
-from engine.analyses.regression.sections.misfit import Fault, Finding
+from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
+from engine.analyses.regression.sections.examination import (
+    MOST_PANELS,
+    Examination,
+    can_be_checked,
+    examine,
+    worst_trends,
+)
+from engine.analyses.regression.sections.finding import Finding
+from engine.analyses.regression.sections.goodness import drawing_note
 from engine.analyses.regression.sections.naming import part_name
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.inference.diagnostics.adequacy import pearson_spread
-from engine.inference.diagnostics.collinearity import variance_inflation
-from engine.inference.diagnostics.cumulative import cure_curves
-from engine.inference.diagnostics.frequencies import Frequencies, frequencies
-from engine.inference.diagnostics.influence import influence
 from engine.inference.diagnostics.observations import representative_size
-from engine.inference.diagnostics.residuals import Residuals, normal_plot, quantile_residuals
-from engine.inference.diagnostics.simulation import REPLICATES, Simulation, simulate
-from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
+from engine.inference.diagnostics.simulation import REPLICATES, Simulation, Statistic
+from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.plots.chart import Chart, Panel, columns_for
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Row, Table
@@ -42,33 +42,31 @@ from engine.wording import counted, joined
 
 Check: TypeAlias = tuple[Figure | Table | Notice, Sequence[Finding]]
 
-_FEWEST_SPARE = 5
 _FEW_OBSERVATIONS = 200
-_MOST_PANELS = 6
 _MOST_FACTORS = 20
 
 
 def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if not (fit := result.focus):
         return
+    listed = concerns(result, fit, progress)
+    if listed:
+        yield from _overview(fit, listed)
     if not can_be_checked(fit):
         sizes = f"{counted(fit.sample.n, 'observation')} for {counted(fit.n_params, 'parameter')}"
         if fit.sample.has_sampling_weights:
             sizes += f", and a largest weight of {fit.sample.frequencies.max():,.1f} times the average"
-        yield Notice(f"With {sizes}, too little is left over to check the model against.")
+        yield Notice(f"With {sizes}, too little is left over to check the model’s residuals.")
         return
-    checks = list(run_checks(fit, result.spec.seed, progress))
-    faults = [finding for _, findings in checks for finding in findings if finding.fault]
-    faults += autocorrelation_findings(result, fit)
-    faults.sort(key=lambda finding: finding.fault or 0)
-    yield _summary(fit, faults, bool(result.spec.cluster))
+    if not listed:
+        yield Notice(_all_clear(fit))
     if fit.sample.has_sampling_weights:
         yield Notice(
             "The model describes the population, which the sample does not mirror. So the checks of "
             "residuals use a random subset that does: a row’s chance of being kept goes with its weight."
         )
-    for block, findings in checks:
-        reading = _reading(findings, faults)
+    for block, findings in _checks(examine(result, fit, progress), progress):
+        reading = _reading(findings, listed)
         if isinstance(block, Figure):
             yield replace(block, reading=reading)
         elif isinstance(block, Notice):
@@ -77,66 +75,48 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
             yield replace(block, note=sentences(reading, block.note))
 
 
-def can_be_checked(fit: Fit) -> bool:
-    return representative_size(fit.sample) - fit.n_params >= _FEWEST_SPARE
-
-
-def _summary(fit: Fit, faults: Sequence[Finding], is_clustered: bool) -> Notice:
-    name = f"the {spelled_out(fit.model)} model"
-    clusters = "The checks treat rows as independent, so with clusters they raise alarms too readily."
-    if not faults:
-        text = f"The checks of {name} find no misfit that is both clear and large enough to matter."
-        if (size := representative_size(fit.sample)) < _FEW_OBSERVATIONS:
-            text += f" With only {size:.0f} observations, they could miss one."
-        return Notice(text)
-    first, *others = dict.fromkeys(finding.concern for finding in faults)
-    text = sentences(
-        f"The checks of {name} point {'first ' if others else ''}to {first}.",
-        faults[0].remedy,
-        f"The checks also show {joined(others)}." if others else "",
-        clusters if is_clustered else "",
+def _all_clear(fit: Fit) -> str:
+    size = representative_size(fit.sample)
+    return sentences(
+        f"The checks of the {spelled_out(fit.model)} model find no misfit that is both clear and large "
+        "enough to matter.",
+        f"With only {size:.0f} observations, they could miss one." if size < _FEW_OBSERVATIONS else "",
     )
-    return Notice(text, "warning")
 
 
-def _reading(findings: Sequence[Finding], faults: Sequence[Finding]) -> str:
+def _overview(fit: Fit, listed: Sequence[Concern]) -> Iterator[Block]:
+    """The Summary's concerns in brief. The evidence for each is under its plot."""
+    names = (name for concern in listed for name in (concern.finding.concern, *concern.symptom_names))
+    first, *others = dict.fromkeys(names)
+    text = sentences(
+        f"The checks of the {spelled_out(fit.model)} model point {'first ' if others else ''}to {first}.",
+        listed[0].advice or listed[0].finding.text,
+        f"They also show {joined(others)}." if others else "",
+    )
+    yield Notice(text, "warning" if unresolved(listed) else "info")
+    yield from listed[0].offers
+
+
+def _reading(findings: Sequence[Finding], listed: Sequence[Concern]) -> str:
     """A mere symptom of another fault gets no remedy of its own, which would be the wrong one."""
-
-    def is_symptom(fault: Fault | None) -> bool:
-        if fault is None or fault in (faults[0].fault, Fault.OVERLAP):
-            return False
-        if fault is Fault.ROWS:
-            return faults[0].fault is Fault.SPREAD
-        return fault in (Fault.TREND, Fault.SHAPE) or faults[0].fault in (
-            Fault.DOMINANT_ROW,
-            Fault.GROSS_MEAN,
-        )
-
+    advice = {concern.finding: concern.advice for concern in listed}
+    causes = {symptom: concern.finding.concern for concern in listed for symptom in concern.symptoms}
     findings = [each for each in findings if each.text]
-    pieces = [sentences(each.text, "" if is_symptom(each.fault) else each.remedy) for each in findings]
-    if symptoms := [place for place, each in enumerate(findings) if is_symptom(each.fault)]:
-        pieces[symptoms[-1]] += f" That may follow from {faults[0].concern}."
-    elif any(each.fault is Fault.MEAN and each is not faults[0] for each in findings):
-        pieces.append(f"But first see to {faults[0].concern}, which can bias the mean.")
+    pieces = [sentences(each.text, advice.get(each, "")) for each in findings]
+    if symptoms := [place for place, each in enumerate(findings) if each in causes]:
+        pieces[symptoms[-1]] += f" That may follow from {causes[findings[symptoms[-1]]]}."
     return sentences(*pieces)
 
 
-def run_checks(fit: Fit, seed: int, progress: Progress) -> Iterator[Check]:
-    residuals = quantile_residuals(fit, seed, progress)
-    simulation = simulate(residuals.observations, seed, progress)
-    trends = []
-    for column in predictor_columns(fit):
-        progress.check()
-        trends.append(trend(residuals, column))
-    trends = [each for each in trends if len(each.at) > 1]
-    table = frequencies(fit, progress)
-    yield _residuals(residuals, table, fit)
-    yield from _predictors(residuals, trends, fit)
-    yield from _cumulative(residuals, trends, fit, seed, progress)
-    yield from _variance(residuals, simulation, fit)
-    yield from _simulated(simulation, table, fit)
-    yield from _influence(fit, progress)
-    yield from _collinearity(fit, progress)
+def _checks(examination: Examination, progress: Progress) -> Iterator[Check]:
+    simulation = examination.simulation(progress)
+    yield _residuals(examination)
+    yield from _predictors(examination)
+    yield from _cumulative(examination)
+    yield from _variance(examination, simulation)
+    yield from _simulated(examination, simulation)
+    yield from _influence(examination)
+    yield from _collinearity(examination)
 
 
 def _figure(caption: str, panels: Sequence[Panel], *findings: Finding, share_y: bool = False) -> Check:
@@ -148,83 +128,72 @@ def _subset(used: int, fit: Fit) -> str:
     return f", on a random {used:,} of the {fit.sample.n:,} observations" if used < fit.sample.n else ""
 
 
-def _worst(trends: Sequence[Trend], count: int) -> list[Trend]:
-    """In the formula's order."""
-    return [trends[j] for j in np.sort(np.argsort([each.p for each in trends], kind="stable")[:count])]
-
-
-def _residuals(residuals: Residuals, table: Frequencies, fit: Fit) -> Check:
-    plot, along = normal_plot(residuals), trend(residuals, None)
+def _residuals(examination: Examination) -> Check:
+    fit, residuals = examination.fit, examination.residuals
     return _figure(
         f"Randomised quantile residuals of {fit.model.short_label}: against normal quantiles, with a 95% "
         "envelope for the whole curve, and against the fitted mean" + drawing_note([residuals]),
-        [normal_panel(plot, fit), trend_panel(residuals, along)],
-        misfit.shape(plot, fit),
-        *([misfit.drift([along], fit)] if len(along.at) > 1 else []),
-        misfit.outlying_rows(residuals),
-        frequency_finding(fit, table),
+        [normal_panel(examination.plot, fit), trend_panel(residuals, examination.along_mean)],
+        *(examination.findings[name] for name in ("shape", "mean", "outlying", "frequencies")),
         share_y=True,
     )
 
 
-def _predictors(residuals: Residuals, trends: Sequence[Trend], fit: Fit) -> Iterator[Check]:
-    if shown := _worst(trends, _MOST_PANELS):
+def _predictors(examination: Examination) -> Iterator[Check]:
+    residuals, trends = examination.residuals, examination.trends
+    if shown := worst_trends(trends, MOST_PANELS):
         which = "each predictor"
         if len(shown) < len(trends):
             which = f"the {len(shown)} of {len(trends):,} predictors with the most sign of a trend"
         yield _figure(
             f"Quantile residuals against {which}, with their average and its 95% interval"
-            + _subset(len(residuals.values), fit),
+            + _subset(len(residuals.values), examination.fit),
             [trend_panel(residuals, each) for each in shown],
-            misfit.drift(trends, fit),
+            examination.findings["predictors"],
+            examination.findings["term"],
             share_y=True,
         )
 
 
-def _cumulative(
-    residuals: Residuals, trends: Sequence[Trend], fit: Fit, seed: int, progress: Progress
-) -> Iterator[Check]:
-    numbers = [each for each in trends if each.column not in fit.designs.levels and len(each.at) > 2]
-    columns = [None, *(each.column for each in _worst(numbers, _MOST_PANELS - 1))]
-    curves = cure_curves(residuals.observations, columns, seed, progress)
-    if curves := [curve for curve in curves if len(curve.x) > 2]:
+def _cumulative(examination: Examination) -> Iterator[Check]:
+    observations = examination.residuals.observations
+    if examination.curves:
         yield _figure(
             "Cumulative residual (CURE) plots: the running total of observed minus fitted counts, with a 95% "
-            "band for the whole curve" + _subset(len(residuals.values), fit),
-            [cure_panel(curve, residuals.observations) for curve in curves],
-            misfit.cumulative(curves, len(numbers) + 1, fit),
+            "band for the whole curve" + _subset(len(observations), examination.fit),
+            [cure_panel(curve, observations) for curve in examination.curves],
+            examination.findings["cumulative"],
             share_y=True,
         )
 
 
-def _variance(residuals: Residuals, simulation: Simulation, fit: Fit) -> Iterator[Check]:
+def _variance(examination: Examination, simulation: Simulation) -> Iterator[Check]:
     if len(simulation.variance.mean) > 1:
         yield _figure(
-            "Variance against mean, in groups of similar fitted mean" + _subset(simulation.n, fit),
-            [variance_panel(simulation.variance, fit)],
-            misfit.variance(fanning(residuals), simulation, fit),
+            "Variance against mean, in groups of similar fitted mean"
+            + _subset(simulation.n, examination.fit),
+            [variance_panel(simulation.variance, examination.fit)],
+            examination.findings["variance"],
         )
 
 
-def _simulated(simulation: Simulation, table: Frequencies, fit: Fit) -> Iterator[Check]:
+def _simulated(examination: Examination, simulation: Simulation) -> Iterator[Check]:
+    fit = examination.fit
     named = {"Dispersion": simulation.dispersion, "Zeros": simulation.zeros, "Outliers": simulation.outliers}
     named = {name: each for name, each in named.items() if each.varies}
-    spread = misfit.dispersion(simulation.dispersion, fit)
-    if not spread.fault and (pearson := misfit.pearson(pearson_spread(fit), fit)).fault:
-        spread = pearson
+    found = (examination.findings[name] for name in ("spread", "zeros", "tails"))
+    findings = [finding for finding in found if finding.text]
     if not named:
         yield (
             Notice(f"Data simulated from {fit.model.short_label} do not vary, so they check nothing."),
-            [spread],
+            findings,
         )
         return
-    found = (spread, misfit.zeros(simulation, table, fit), misfit.outliers(simulation))
-    findings = [finding for finding in found if finding.text]
     yield _figure(
         f"The data beside {REPLICATES} data sets simulated from {fit.model.short_label}"
         + _subset(simulation.n, fit),
         [simulated_panel(statistic, name, fit) for name, statistic in named.items()],
-        *(findings or [Finding(f"In {joined(list(named)).lower()}, the data resemble the simulated ones.")]),
+        *(findings or [_resemblance(named, examination)]),
     )
     rows = []
     for name, each in named.items():
@@ -247,14 +216,23 @@ def _simulated(simulation: Simulation, table: Frequencies, fit: Fit) -> Iterator
     yield Table("Simulation checks" + _subset(simulation.n, fit), headings, tuple(rows), note), ()
 
 
-def _influence(fit: Fit, progress: Progress) -> Iterator[Check]:
-    found = influence(fit, progress)
+def _resemblance(named: Mapping[str, Statistic], examination: Examination) -> Finding:
+    if not (unusual := [name.lower() for name, each in named.items() if each.p < MISFIT_LEVEL]):
+        return Finding(f"In {joined(list(named)).lower()}, the data resemble the simulated ones.")
+    reason = "too little to raise a concern"
+    if examination.residuals.observations.dependence.groupings:
+        reason = "no more than rows can that are not independent, as the simulated ones are"
+    return Finding(f"In {joined(unusual)} the data stand apart from the simulated ones, but {reason}.")
+
+
+def _influence(examination: Examination) -> Iterator[Check]:
+    fit, found = examination.fit, examination.influence
     each = "each row" if fit.sample.repeats is None else "one observation of each row"
     caption = f"Influence of {each} on the estimates (one-step Cook’s distance)"
     caption += f", with the {len(found.leaders)} largest marked"
     if len(found.distances) > MOST_POINTS:
         caption += ". Of the less influential rows, a selection is drawn"
-    yield _figure(caption, [influence_panel(found, fit)], misfit.influential(found, fit))
+    yield _figure(caption, [influence_panel(found, fit)], examination.findings["influence"])
     rows = []
     for leader in found.leaders:
         term = leader.estimate.term if leader.estimate else None
@@ -279,10 +257,9 @@ def _influence(fit: Fit, progress: Progress) -> Iterator[Check]:
     yield Table("The most influential rows", headings, tuple(rows), note), ()
 
 
-def _collinearity(fit: Fit, progress: Progress) -> Iterator[Check]:
-    if not (factors := variance_inflation(fit, progress)):
+def _collinearity(examination: Examination) -> Iterator[Check]:
+    if not (factors := examination.inflation):
         return
-    finding = misfit.collinear(factors)
     largest = sorted(factors, key=lambda factor: -factor.vif)[:_MOST_FACTORS]
     parts, rows = list(dict.fromkeys(factor.part for factor in factors if factor in largest)), []
     for part in parts:
@@ -297,4 +274,7 @@ def _collinearity(fit: Fit, progress: Progress) -> Iterator[Check]:
     several = "For a term with several coefficients, the VIF is the generalised VIF to the power 1/df."
     which = f": the {len(largest)} largest" if len(largest) < len(factors) else ""
     note = several if any(factor.df > 1 for factor in largest) else ""
-    yield Table(f"Variance inflation factors{which}", headings, tuple(rows), note), [finding]
+    yield (
+        Table(f"Variance inflation factors{which}", headings, tuple(rows), note),
+        [examination.findings["overlap"]],
+    )

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.misfit import Fault, Finding
+from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
 from engine.report.document import (
     Block,
@@ -29,9 +29,15 @@ def autocorrelation_findings(result: RegressionResult, fit: Fit) -> Iterator[Fin
     """If the residuals are correlated beyond chance, and by enough to matter."""
     series = result.preparation.series
     if series and (found := series.correlogram(fit)) and _matters(found):
-        text = sentences(_LEAD, _evidence(series, fit, found), _consequence(fit))
-        remedy = _advice(list(dependence_remedies(result, series, fit, found)))
-        yield Finding(text, Fault.DEPENDENCE, "autocorrelated residuals", remedy)
+        text = sentences(_evidence(series, fit, found), _consequence(fit))
+        offers = tuple(dependence_remedies(result, series, fit, found))
+        severity = Severity.ALLOWED_FOR if _is_allowed_for(fit) else Severity.SERIOUS
+        remedy = Remedy(_advice(offers), offers=offers)
+        yield Finding(text, Fault.DEPENDENCE, "autocorrelated residuals", remedy, severity, _LEAD)
+
+
+def _is_allowed_for(fit: Fit) -> bool:
+    return fit.covariance.kind in ("auto", "newey-west")
 
 
 def dependence_blocks(
@@ -48,9 +54,8 @@ def dependence_blocks(
         yield Notice(text, lead="The residuals are slightly autocorrelated.")
     else:
         offers = list(dependence_remedies(result, series, fit, found))
-        yield Notice(
-            sentences(_evidence(series, fit, found), _consequence(fit), _advice(offers)), "warning", _LEAD
-        )
+        text = sentences(_evidence(series, fit, found), _consequence(fit), _advice(offers))
+        yield Notice(text, "info" if _is_allowed_for(fit) else "warning", _LEAD)
         yield from offers
 
 
@@ -107,7 +112,7 @@ def dependence_remedies(
     # With memory from step to step, every lag is correlated; a season stands out from the half cycle.
     if has_echo and found.acf[period - 1] > found.acf[period // 2 - 1] and not (spec.season or spec.waves):
         yield seasonal_offer(result, series)
-    if fit.covariance.kind not in ("auto", "newey-west") and not spec.cluster:
+    if not _is_allowed_for(fit) and not spec.cluster:
         yield Offer(
             "Use Newey–West errors",
             replace(spec, se="newey-west"),

@@ -7,17 +7,18 @@ import numpy as np
 from engine.analyses.regression.charts.checks import MOST_POINTS, trend_panel
 from engine.analyses.regression.charts.frequencies import frequency_chart, rootograms
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections import misfit, remedies
+from engine.analyses.regression.sections import misfit, wrong_mean
+from engine.analyses.regression.sections.concerns import applied
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
-from engine.analyses.regression.sections.misfit import Fault, Finding
+from engine.analyses.regression.sections.examination import dependence_of, examine
 from engine.fitting.fit import Fit
-from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight, spike_bin
+from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight
 from engine.inference.diagnostics.residuals import LARGEST_RESIDUAL, Residuals, quantile_residuals
 from engine.inference.diagnostics.trends import Trend, trend
 from engine.plots.chart import Chart
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Row, Table
-from engine.report.wording import frequency, percent, sentences
+from engine.report.wording import percent, sentences
 from engine.wording import joined, plural
 
 _MOST_PLOTTED = 6
@@ -30,7 +31,8 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if not (focus := result.focus):
         return
     fits = distinct_fits(result)
-    counted = {fit: frequencies(fit, progress) for fit in fits}
+    examination = examine(result, focus, progress)
+    counted = {fit: examination.allowing(frequencies(fit, progress)) for fit in fits}
     plotted, outcome = leading_fits(fits, focus, _MOST_PLOTTED), result.outcome.name
     which = f" of {focus.model.short_label} and the best others by AIC" if len(plotted) < len(counted) else ""
     yield Figure(
@@ -38,7 +40,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         "if a model fits, about 19 in 20 end within the band round zero. A bar below it is a count that is "
         "more common than expected",
         rootograms({fit.model: counted[fit] for fit in plotted}, outcome),
-        sentences(_rootogram_reading(focus, counted[focus]), repeats_note(result)),
+        sentences(_rootogram_reading(result, focus, counted[focus]), repeats_note(result)),
     )
     yield Figure(
         "Observed and expected frequencies",
@@ -49,11 +51,12 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     for places in np.array_split(np.arange(len(counted)), tables):
         yield _table({fits[j]: counted[fits[j]] for j in places}, outcome)
     if len(plotted) > 1:  # Checks has this plot for the model in focus
-        yield _residuals_figure(plotted, result.spec.seed, progress)
+        yield _residuals_figure(result, plotted, progress)
 
 
-def _residuals_figure(plotted: Sequence[Fit], seed: int, progress: Progress) -> Figure:
-    residuals = {fit: quantile_residuals(fit, seed, progress) for fit in plotted}
+def _residuals_figure(result: RegressionResult, plotted: Sequence[Fit], progress: Progress) -> Figure:
+    dependence = dependence_of(result.preparation)
+    residuals = {fit: quantile_residuals(fit, result.spec.seed, progress, dependence) for fit in plotted}
     trends = {fit: trend(each, None) for fit, each in residuals.items()}
     panels = tuple(trend_panel(residuals[fit], trends[fit], fit.model.short_label) for fit in plotted)
     return Figure(
@@ -77,61 +80,20 @@ def drawing_note(plotted: Sequence[Residuals]) -> str:
     return selection + (clipped if is_clipped else "")
 
 
-def _rootogram_reading(fit: Fit, counted: Frequencies) -> str:
+def _rootogram_reading(result: RegressionResult, fit: Fit, counted: Frequencies) -> str:
     name = fit.model.short_label
     if not counted.misfits:
         return f"{name} reproduces the frequencies as closely as chance allows."
     if is_slight(counted):
         return (
             f"{name} misses by more than chance, but by little: it misplaces {percent(counted.misplaced)} of "
-            f"the observations. {clearest_gap(counted)}"
+            f"the observations. {misfit.clearest_gap(counted)}"
         )
     return (
         f"{name} misplaces {percent(counted.misplaced)} of the observations, against about "
-        f"{percent(counted.misplaced_by_chance)} by chance. {clearest_gap(counted)} "
-        + _remedy(fit, counted, spike_bin(counted))
+        f"{percent(counted.misplaced_by_chance)} by chance. {misfit.clearest_gap(counted)} "
+        + applied(misfit.rootogram(counted, fit).remedy, result, fit)[0]
     )
-
-
-def clearest_gap(counted: Frequencies) -> str:
-    """A spike or, of the bins that are clearly off, the one that is off by most observations."""
-    if (place := spike_bin(counted)) is None:
-        clear, sizes = counted.beyond_chance(), np.abs(counted.observed - counted.expected)
-        place = int(np.argmax(sizes * clear if clear.any() else np.abs(counted.z)))
-    return (
-        f"The clearest gap is at {counted.labels[place]}, with {counted.observed[place]:,.0f} observed and "
-        f"{frequency(counted.expected[place])} expected."
-    )
-
-
-def frequency_finding(fit: Fit, counted: Frequencies) -> Finding:
-    """What the rootogram adds to the checks, whose residuals can hide a spike."""
-    if (spike := spike_bin(counted)) is not None:
-        count = counted.starts[spike]
-        text = f"The rootogram shows too many counts of {count:,.0f}."
-        return Finding(text, Fault.SPIKE, f"a spike at {count:,.0f}", remedies.spike(fit, count))
-    if counted.misfits and not is_slight(counted):
-        return Finding("", Fault.SHAPE, "a misfit in the rootogram", _remedy(fit, counted, None))
-    return Finding("")
-
-
-def _remedy(fit: Fit, counted: Frequencies, spike: int | None) -> str:
-    if spike is not None:
-        return remedies.spike(fit, counted.starts[spike])
-    excess, clear = counted.observed - counted.expected, counted.beyond_chance()
-    if clear[0] and not counted.observed[0]:
-        return remedies.fewer_zeros(fit)
-    # Judged among the positive counts, so that extra zeros are not taken for extra spread.
-    observed, expected = (each[1:] / each[1:].sum() for each in (counted.observed, counted.expected))
-    places = np.arange(len(observed))
-    seen, implied = (each @ (places - each @ places) ** 2 for each in (observed, expected))
-    if not fit.limit.family.dispersion and seen > 1.15 * implied:
-        return remedies.more_spread(fit)
-    if clear[0] and excess[0] > 0:
-        return remedies.more_zeros(fit, spread_first=False)
-    if seen < implied / 1.15:
-        return remedies.less_spread(fit)
-    return remedies.fewer_zeros(fit) if clear[0] else "Another family, or a missing predictor, may mend that."
 
 
 def _comparison_reading(counted: Mapping[Fit, Frequencies]) -> str:
@@ -157,7 +119,7 @@ def _residuals_reading(residuals: Mapping[Fit, Residuals], trends: Mapping[Fit, 
             verdict = "Too wide a cloud, so the counts vary more than the model allows"
         elif sd < 1 / limit:
             verdict = "Too narrow a cloud, so the counts vary less than the model says"
-        elif misfit.drifts(trends[fit]):
+        elif wrong_mean.drifts(trends[fit]):
             verdict = "A cloud that is not level, so a term is missing or the distribution is wrong"
         else:
             verdict = "A level cloud of the right width"

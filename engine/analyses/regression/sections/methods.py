@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import engine
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.checks import can_be_checked
 from engine.analyses.regression.sections.choices import choice_methods, search_methods
+from engine.analyses.regression.sections.examination import can_be_checked
 from engine.analyses.regression.sections.time_terms import time_methods
 from engine.families.registry import FAMILIES
 from engine.families.terms import COUNT

@@ -94,11 +94,8 @@ def prediction_offers(result: RegressionResult, series: Series) -> Iterator[Offe
         yield Offer(f"Hold out the last {rows:,} rows{each}", replace(spec, holdout_last=rows), hint)
 
 
-def dependence_warning(result: RegressionResult) -> Iterator[Block]:
-    """For the summary, since autocorrelation undermines every standard error and test in it."""
-    series, fit = result.preparation.series, result.focus
-    if series and fit and not result.pending and (found := series.correlogram(fit)) and found.rejects:
-        yield from dependence_blocks(result, series, fit, found)
+def time_offer(result: RegressionResult) -> Iterator[Offer]:
+    series = result.preparation.series
     dates = [column.name for column in result.dataset.columns if column.kind is Kind.DATE]
     if not series and len(dates) == 1:
         hint = "If the rows are a series, this plots it and tests whether one count depends on the last."

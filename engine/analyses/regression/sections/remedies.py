@@ -1,62 +1,133 @@
 """What to try for each kind of misfit, given what the model already has."""
 
+from dataclasses import replace
+
+import numpy as np
+
+from engine.analyses.regression.sections.finding import Remedy
 from engine.data.dataset import Kind
 from engine.families.genpois import GeneralisedPoisson
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.formula.description import Factor
-from engine.structures.catalogue import ZERO, K
+from engine.formula.description import Factor, Side, Term
+from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR
+from engine.inference.diagnostics.frequencies import Frequencies
+from engine.structures.catalogue import (
+    HURDLE,
+    K_INFLATED,
+    MODELS,
+    ZERO,
+    ZERO_AND_K_INFLATED,
+    ZERO_INFLATED,
+    ZERO_TRUNCATED,
+    K,
+    Model,
+)
 from engine.wording import quoted
 
-OTHER_SHAPE = "Another family, or a hurdle, may suit their shape better."
+OTHER_SHAPE = Remedy("Another family, or a hurdle, may suit their shape better.")
 
 
-def more_spread(fit: Fit) -> str:
+def _in_family(fit: Fit, name: str) -> Model:
+    return replace(fit.limit, family=MODELS[name].family)
+
+
+def more_spread(fit: Fit) -> Remedy:
     if not fit.model.family.dispersion:
-        return "A negative binomial allows for that."
-    is_genpois = isinstance(fit.model.family, GeneralisedPoisson)
-    other = "NB2" if is_genpois else "the generalised Poisson, which has a longer tail"
-    return f"Look for a missing predictor, or try {other}."
+        return Remedy("A negative binomial allows for that.", _in_family(fit, "nb2"))
+    if isinstance(fit.model.family, GeneralisedPoisson):
+        return Remedy("Look for a missing predictor, or try NB2.", _in_family(fit, "nb2"))
+    text = "Look for a missing predictor, or try the generalised Poisson, which has a longer tail."
+    return Remedy(text, _in_family(fit, "genpois"))
 
 
-def less_spread(fit: Fit) -> str:
+def less_spread(fit: Fit) -> Remedy:
     if not fit.limit.family.dispersion:
-        return "The COM-Poisson allows for that."
+        return Remedy("The COM-Poisson allows for that.", _in_family(fit, "cmp"))
     if ZERO in fit.model.parts or fit.model.structure.truncated:
-        return "Another family may suit the counts better."
-    return "A zero-inflated or hurdle model, or another family, may suit the counts better."
+        return Remedy("Another family may suit the counts better.")
+    return Remedy("A zero-inflated or hurdle model, or another family, may suit the counts better.")
 
 
-def more_zeros(fit: Fit, spread_first: bool) -> str:
+def more_zeros(fit: Fit, spread_first: bool) -> Remedy:
     if ZERO in fit.model.parts:
-        return "A hurdle model matches the zeros exactly."
+        return Remedy("A hurdle model matches the zeros exactly.", replace(fit.model, structure=HURDLE))
     if spread_first:
-        return "Extra spread alone can give extra zeros; if they remain, try a zero-inflated or hurdle model."
-    return "A zero-inflated or hurdle model allows for that."
+        text = "Extra spread alone can give extra zeros; if they remain, try a zero-inflated or hurdle model."
+        return Remedy(text, _in_family(fit, "nb2"))
+    structure = ZERO_AND_K_INFLATED if K in fit.model.parts and fit.link == "logit" else ZERO_INFLATED
+    return Remedy("A zero-inflated or hurdle model allows for that.", replace(fit.model, structure=structure))
 
 
-def fewer_zeros(fit: Fit) -> str:
+def fewer_zeros(fit: Fit) -> Remedy:
     if fit.sample.tally.values[0] > 0:
-        return "If zeros could not be recorded, use a zero-truncated model."
-    return "A hurdle model allows for too few zeros."
+        text = "If zeros could not be recorded, use a zero-truncated model."
+        return Remedy(text, replace(fit.model, structure=ZERO_TRUNCATED))
+    return Remedy("A hurdle model allows for too few zeros.", replace(fit.model, structure=HURDLE))
 
 
-def spike(fit: Fit, count: float) -> str:
+def spike(fit: Fit, count: float) -> Remedy:
     if K in fit.model.parts:
-        return "A second spike may mean that the counts were rounded."
-    return f"A k-inflated model with k = {count:.0f} allows for such a spike."
+        return Remedy("A second spike may mean that the counts were rounded.")
+    structure = ZERO_AND_K_INFLATED if ZERO in fit.limit.parts and fit.link == "logit" else K_INFLATED
+    text = f"A k-inflated model with k = {count:.0f} allows for such a spike."
+    return Remedy(text, replace(fit.limit, structure=structure))
 
 
-def variance_form(fit: Fit, rises_faster: bool) -> str:
+def variance_form(fit: Fit, rises_faster: bool) -> Remedy:
     is_quadratic = fit.model.family.variance_power == 2
     if rises_faster and not is_quadratic:
-        return "NB2 allows for that."
+        return Remedy("NB2 allows for that.", _in_family(fit, "nb2"))
     if is_quadratic and not rises_faster:
-        return "NB1 allows for that."
-    return "Look for a missing predictor or interaction."
+        return Remedy("NB1 allows for that.", _in_family(fit, "nb1"))
+    return Remedy("Look for a missing predictor or interaction.")
 
 
-def reshape(fit: Fit, column: str | None, is_number: bool) -> str:
+def frequencies(fit: Fit, table: Frequencies) -> Remedy:
+    excess, clear = table.observed - table.expected, table.beyond_chance()
+    if clear[0] and not table.observed[0]:
+        return fewer_zeros(fit)
+    # Judged among the positive counts, so that extra zeros are not taken for extra spread.
+    observed, expected = (each[1:] / each[1:].sum() for each in (table.observed, table.expected))
+    places = np.arange(len(observed))
+    seen, implied = (each @ (places - each @ places) ** 2 for each in (observed, expected))
+    if not fit.limit.family.dispersion and seen > NOTABLE_FACTOR * implied:
+        return more_spread(fit)
+    if clear[0] and excess[0] > 0:
+        return more_zeros(fit, spread_first=False)
+    if seen < implied / NOTABLE_FACTOR:
+        return less_spread(fit)
+    return fewer_zeros(fit) if clear[0] else Remedy("Another family, or a missing predictor, may mend that.")
+
+
+def add_term(fit: Fit, term: Term) -> Remedy:
+    formula, name = fit.sample.formula, ":".join(map(str, term))
+    if len(term) > 1 or not term[0].forces_category:
+        count = replace(formula.count, terms=(*formula.count.terms, term))
+        return Remedy(
+            f"Add {name} to the formula.", formula=replace(formula, count=count), label=f"Add {name}"
+        )
+
+    def recoded(side: Side) -> Side:
+        terms = (
+            tuple(dict.fromkeys(term[0] if factor.column == term[0].column else factor for factor in own))
+            for own in side.terms
+        )
+        return replace(side, terms=tuple(dict.fromkeys(terms)))
+
+    return Remedy(
+        f"Write {name} in the formula, which gives each value a level of its own.",
+        formula=replace(formula, count=recoded(formula.count), zero=formula.zero and recoded(formula.zero)),
+        label=f"Use {name}",
+    )
+
+
+def reshape(fit: Fit, column: str | None, is_number: bool) -> Remedy:
+    """For a misfit along a column that no single term was found to mend."""
+    return Remedy(_reshaping(fit, column, is_number))
+
+
+def _reshaping(fit: Fit, column: str | None, is_number: bool) -> str:
     if column is None:
         return "Look for a missing curve or interaction among the predictors."
     if any(factor.column == column for factor in fit.sample.derived):

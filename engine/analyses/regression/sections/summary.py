@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from engine.analyses.describe.charts import outcome_histogram
 from engine.analyses.former_defaults import defaults_offer
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.over_time import dependence_warning
+from engine.analyses.regression.sections.over_time import time_offer
 from engine.analyses.regression.sections.verdict import verdict_blocks
 from engine.plots.chart import Chart
 from engine.progress import Progress
@@ -28,7 +28,7 @@ from engine.wording import joined
 def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if result.recommendation:
         yield from verdict_blocks(result, result.recommendation, progress)
-        yield from dependence_warning(result)
+        yield from time_offer(result)
     else:
         done = joined([fit.model.short_label for fit in result.fits], most=6)
         yield Notice(

@@ -1,16 +1,17 @@
 """Which model to use, whether it fits, and what comes close."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.checks import can_be_checked
+from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
 from engine.analyses.regression.sections.evidence import Evidence
-from engine.analyses.regression.sections.goodness import clearest_gap
+from engine.analyses.regression.sections.examination import Examination, can_be_checked, examine
+from engine.analyses.regression.sections.finding import Fault, Severity
+from engine.analyses.regression.sections.misfit import clearest_gap
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
-from engine.inference.diagnostics.adequacy import Adequacy, adequacy
-from engine.inference.diagnostics.frequencies import is_slight
+from engine.fitting.notes import notes_on
 from engine.inference.diagnostics.units import repeated_unit
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.selection import CLOSE, Recommendation, singles_out_rows
@@ -18,7 +19,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Notice, Offer, Paragraph
 from engine.report.formatting import format_p
 from engine.report.model_names import spelled_out
-from engine.report.wording import fixed, higher_or_lower, percent, sentences, times
+from engine.report.wording import fixed, higher_or_lower, sentences
 from engine.spec import ALL_MODELS
 from engine.structures.catalogue import ZERO, K
 from engine.wording import counted, joined, quoted
@@ -38,26 +39,55 @@ def verdict_blocks(
     result: RegressionResult, recommendation: Recommendation, progress: Progress
 ) -> Iterator[Block]:
     best = recommendation.fit
-    check = adequacy(best, progress)
-    yield _headline(result, best, check)
-    for note in best.notes:
-        if not _is_on_k(best, note):
-            yield Notice(note, "warning", f"{best.model.short_label}:")
-    yield from Evidence(result, best, progress).blocks()
-    yield Paragraph(_absolute_fit(best, check), "Fit.")
-    if check.is_poor and ALL_MODELS not in result.spec.models:
-        yield Offer("Fit all that apply", replace(result.spec, models=(ALL_MODELS,)))
+    listed = concerns(result, best, progress)
+    yield _headline(result, best, listed)
+    blocks = [block for concern in listed for block in concern.blocks()]
+    if _fits_poorly(listed) and not listed[0].offers and ALL_MODELS not in result.spec.models:
+        blocks.append(Offer("Fit all that apply", replace(result.spec, models=(ALL_MODELS,))))
+    blocks += [Notice(note, lead=f"{best.model.short_label}:") for note in _remarks(best)]
+    blocks += _without(_said_already(best, listed), Evidence(result, best, progress).blocks())
+    yield from {block.label if isinstance(block, Offer) else id(block): block for block in blocks}.values()
+    if not listed:
+        yield Paragraph(_absolute_fit(examine(result, best, progress)), "Fit.")
     if len(result.fits) > 1:
         yield Paragraph(_alternatives(result, recommendation), "Alternatives.")
     yield from _independence(result, best, progress)
 
 
-def _is_on_k(fit: Fit, note: str) -> bool:
-    """The paragraph on spikes says how k was chosen."""
-    return note.startswith(f"k = {fit.k} ")
+def _remarks(fit: Fit) -> list[str]:
+    """The notes that are no concern. The paragraph on spikes says how k was chosen."""
+    edges = notes_on(fit) if fit.notes else ()
+    return [note for note in fit.notes if note not in edges and not note.startswith(f"k = {fit.k} ")]
 
 
-def _headline(result: RegressionResult, best: Fit, check: Adequacy) -> Notice:
+def _said_already(fit: Fit, listed: Sequence[Concern]) -> set[str]:
+    """The paragraphs on a feature that the model lacks, where a concern has covered that lack."""
+    faults = {concern.finding.fault for concern in listed}
+    paragraphs = {
+        "Dispersion.": Fault.SPREAD in faults and not fit.limit.family.dispersion,
+        "Zeros.": Fault.ZEROS in faults and ZERO not in fit.limit.parts,
+        "Spikes.": Fault.SPIKE in faults and K not in fit.limit.parts,
+    }
+    return {lead for lead, is_covered in paragraphs.items() if is_covered}
+
+
+def _without(leads: Collection[str], blocks: Iterable[Block]) -> Iterator[Block]:
+    """Leaves out these paragraphs, and the offers that follow each."""
+    is_left_out = False
+    for block in blocks:
+        if not isinstance(block, Offer):
+            is_left_out = isinstance(block, Paragraph) and block.lead in leads
+        if not is_left_out:
+            yield block
+
+
+def _fits_poorly(listed: Sequence[Concern]) -> bool:
+    """Whether the worst concern is a serious one with the distribution, which another model might mend."""
+    faults = (Fault.SPIKE, Fault.SPREAD, Fault.ZEROS, Fault.VARIANCE, Fault.SHAPE)
+    return bool(listed) and listed[0].severity is Severity.SERIOUS and listed[0].finding.fault in faults
+
+
+def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) -> Notice:
     failed = [outcome.model.short_label for outcome in result.outcomes if isinstance(outcome, Failure)]
     caveats = sentences(
         f"{joined(failed, most=4)} could not be fitted." if failed else "",
@@ -66,19 +96,22 @@ def _headline(result: RegressionResult, best: Fit, check: Adequacy) -> Notice:
         if best.sample.n < _FEW_OBSERVATIONS_EACH * best.n_params
         else "",
     )
-    name, others = spelled_out(best.model), len(result.fits) - 1
-    if check.is_poor:
+    name, others, open_ = spelled_out(best.model), len(result.fits) - 1, unresolved(listed)
+    if not open_:
+        if not others:
+            text = sentences("No other was fitted to compare it with.", caveats)
+            return Notice(text, "verdict", f"Model: {name}.")
+        reason = f"Of the {others + 1} models fitted, it is the simplest that no other clearly improves on."
+        return Notice(sentences(_needs(best), reason, caveats), "verdict", f"Suggested model: {name}.")
+    subject = f"The best of the {others + 1} models is the {name}, but it" if others else f"The {name} model"
+    raised = f"{len(open_)} concerns, the worst first" if open_[1:] else "a concern"
+    if _fits_poorly(listed):
         lead = "No model here fits well." if others else "The model does not fit well."
-        text = f"The best of the {others + 1} is the {name}, but it" if others else f"The {name}"
-        return Notice(
-            sentences(f"{text} misses the data, so treat its results with care.", caveats), "warning", lead
-        )
-    if not others:
-        return Notice(
-            sentences("No other was fitted to compare it with.", caveats), "verdict", f"Model: {name}."
-        )
-    reason = f"Of the {others + 1} models fitted, it is the simplest that no other clearly improves on."
-    return Notice(sentences(_needs(best), reason, caveats), "verdict", f"Suggested model: {name}.")
+    elif open_[0].severity is Severity.SERIOUS:
+        lead = "Do not rely on these results yet."
+    else:
+        lead = "Read these results with care."
+    return Notice(sentences(f"{subject} raises {raised}.", caveats), "warning", lead)
 
 
 def _needs(fit: Fit) -> str:
@@ -94,35 +127,24 @@ def _needs(fit: Fit) -> str:
     return f"It allows for {joined(needs)}." if needs else ""
 
 
-def _absolute_fit(fit: Fit, check: Adequacy) -> str:
-    table, name, spread = check.frequencies, fit.model.short_label, check.spread
-    if not (can_be_checked(fit) or table.misfits):
+def _absolute_fit(examination: Examination) -> str:
+    """For a model that raises no concern."""
+    fit, table, spread = examination.fit, examination.table, examination.spread
+    name = fit.model.short_label
+    if not can_be_checked(fit):
         return f"Too few observations are left over to tell whether {name} fits."
-    share = (
-        f"{percent(table.misplaced)} of the observations would have to move for them to agree, against about "
-        f"{percent(table.misplaced_by_chance)} by chance."
-    )
-    if not table.misfits:
-        frequencies = f"The frequencies in the rootogram are within chance of those that {name} expects."
-    else:
-        slight = ", though not by much" if is_slight(table) else ""
-        frequencies = (
-            f"The frequencies differ from those that {name} expects{slight}: {share} {clearest_gap(table)}"
-        )
-    variance, among = "", " among the positive counts" if spread and spread.of_positives else ""
-    if spread and spread.is_off:
-        variance = (
-            f"The unexplained variance{among} is {times(spread.ratio)} what it allows ({format_p(spread.p)})."
-        )
-        if not fit.covariance.is_robust:
-            variance += " Its standard errors may mislead; robust ones do not rely on that variance."
-    elif spread and fit.limit.family.dispersion:  # a Poisson's is under Dispersion
+    frequencies = f"The frequencies in the rootogram are within chance of those that {name} expects."
+    if table.misfits:
+        gap = clearest_gap(table)
+        frequencies = f"The frequencies differ from those that {name} expects, though not by much. {gap}"
+    variance = ""
+    if spread and fit.limit.family.dispersion:  # a Poisson's is under Dispersion
+        among = " among the positive counts" if spread.of_positives else ""
         p = f"approximate {format_p(spread.p)}"
         variance = f"Its Pearson dispersion{among} is {fixed(spread.ratio)}, where 1 is ideal ({p})."
-    advice = "Checks looks further, at each predictor and at single rows."
-    if check.is_poor:
-        advice = "If no other model helps, look for wild values, a missing predictor or a curve."
-    return sentences(frequencies, variance, advice)
+    return sentences(
+        frequencies, variance, "The checks of each predictor and of single rows raise no concern."
+    )
 
 
 def _alternatives(result: RegressionResult, recommendation: Recommendation) -> str:

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from engine.analyses.regression.sections.concerns import concerns
 from engine.analyses.regression.sections.misfit import influential
 from engine.analyses.reports import build_document
-from engine.inference.diagnostics.adequacy import adequacy, pearson_spread
+from engine.inference.diagnostics.adequacy import has_poor_frequencies, pearson_spread
+from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.diagnostics.influence import influence
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import adjusted_means, contrasts
@@ -25,8 +27,8 @@ def text(result, *keys):
 def test_a_moderate_excess_of_spread_is_in_both_the_summary_and_the_checks(regress):
     y = np.random.default_rng(0).negative_binomial(10, 10 / 13, 3000)  # 1.3 times the Poisson's variance
     result = regress({"y": y}, "y ~ 1", models=("poisson",))
-    assert re.search(r"variance is 1\.[23]\d times what it allows", text(result, "summary"))
-    assert "more spread than it allows" in text(result, "checks")
+    assert re.search(r"vary 1\.[23]\d times as much as the model implies", text(result, "summary"))
+    assert "more spread than the model allows" in text(result, "checks")
 
 
 def test_a_misfit_that_the_zeros_hide_is_in_the_checks_too(regress):
@@ -42,9 +44,12 @@ def test_a_misfit_that_the_zeros_hide_is_in_the_checks_too(regress):
 def test_the_summary_grades_the_frequencies_as_the_rootogram_does(regress, study, outcome, model):
     result = regress(study, f"{outcome} ~ x + group", models=(model,))
     summary, fit = text(result, "summary"), text(result, "fit")
-    assert ("within chance of those" in summary) == ("as closely as chance allows" in fit)
-    assert ("not by much" in summary) == ("but by little" in fit)
-    assert not adequacy(result.focus, Progress()).has_poor_frequencies or "Clearly off" in fit
+    if not concerns(result, result.focus, Progress()):
+        assert ("within chance of those" in summary) == ("as closely as chance allows" in fit)
+        assert ("not by much" in summary) == ("but by little" in fit)
+    else:
+        assert "within chance of those" not in summary
+    assert not has_poor_frequencies(frequencies(result.focus, Progress())) or "Clearly off" in fit
 
 
 def test_autocorrelation_is_a_concern_of_the_checks_and_is_printed_once(regress):

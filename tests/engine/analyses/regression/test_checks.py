@@ -36,10 +36,10 @@ def test_every_model_is_checked(regress, study, name):
         ("poisson", "poisson", "no misfit"),
         ("nb2", "nb2", "no misfit"),
         ("zinb", "zi-nb2", "no misfit"),
-        ("nb2", "poisson", "to more spread than it allows. A negative binomial"),
-        ("under", "poisson", "to less spread than it implies. The COM-Poisson"),
+        ("nb2", "poisson", "to more spread than the model allows. A negative binomial"),
+        ("under", "poisson", "to less spread than the model implies. The COM-Poisson"),
         ("spiked", "nb2", "to a spike at 3. A k-inflated model with k = 3"),
-        ("curved", "poisson", "to a mean that is off along “x”. Try adding I(x**2)"),
+        ("curved", "poisson", "to a missing curve. Add I(x**2)"),
         ("inflated", "nb2", "to too many zeros. A zero-inflated or hurdle"),
         ("positive", "nb2", "zero-truncated"),
         ("slip", "poisson", "in row 9. Check"),
@@ -93,7 +93,7 @@ def test_plots_of_many_rows_are_small_and_their_points_know_their_rows(regress):
     against_x = figures[1].chart.panels[0].layers[0]
     assert (x[against_x.rows] == against_x.x).all()
     assert against_x.rows[against_x.y.argmax()] == 123
-    assert "random 25,000 of the 59,999" in figures[1].caption
+    assert "random 10,000 of the 59,999" in figures[1].caption
     assert "row 125 (45," in figures[0].reading
 
 

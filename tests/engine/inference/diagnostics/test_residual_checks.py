@@ -44,7 +44,7 @@ def test_the_envelope_holds_the_whole_curve_about_19_times_in_20(residuals):
 
 
 def test_a_wild_row_is_found_whether_or_not_it_is_in_the_subset(regress):
-    y = np.random.default_rng(2).poisson(3, 4 * MOST_OBSERVATIONS)
+    y = np.random.default_rng(2).poisson(3, 10 * MOST_OBSERVATIONS)
     y[[17, 40_000]] = 30, 40
     found = quantile_residuals(regress({"y": y}, "y ~ 1", models=("poisson",)).fits[0], 0, Progress())
     assert len(found.values) == MOST_OBSERVATIONS

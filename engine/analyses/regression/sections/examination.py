@@ -1,0 +1,117 @@
+"""Every check of one fit, each computed once and only if it is needed. No chart is built here."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+import numpy as np
+
+from engine.analyses.regression.preparation import Preparation
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections import misfit, wrong_mean
+from engine.analyses.regression.sections.finding import Fault, Finding
+from engine.fitting.fit import Fit
+from engine.inference.diagnostics.adequacy import Spread, pearson_spread
+from engine.inference.diagnostics.collinearity import variance_inflation
+from engine.inference.diagnostics.cumulative import cure_curves
+from engine.inference.diagnostics.dependence import Dependence, time_blocks, widened
+from engine.inference.diagnostics.frequencies import Frequencies, frequencies
+from engine.inference.diagnostics.influence import influence, suspects
+from engine.inference.diagnostics.observations import representative_size
+from engine.inference.diagnostics.omitted import likeliest_omission
+from engine.inference.diagnostics.residuals import normal_plot, quantile_residuals
+from engine.inference.diagnostics.simulation import Simulation, simulate
+from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
+from engine.progress import Progress
+
+MOST_PANELS = 6
+_FEWEST_SPARE = 5
+_BORDERLINE = 0.1
+
+
+def can_be_checked(fit: Fit) -> bool:
+    return representative_size(fit.sample) - fit.n_params >= _FEWEST_SPARE
+
+
+def examine(result: RegressionResult, fit: Fit, progress: Progress) -> "Examination":
+    known, key = result.preparation.examinations, (fit, result.spec.seed)
+    if key not in known:
+        known[key] = Examination(fit, result.spec.seed, dependence_of(result.preparation), progress)
+    return cast(Examination, known[key])
+
+
+def dependence_of(preparation: Preparation) -> Dependence:
+    groupings, sample = [], preparation.estimator.sample
+    if cluster := preparation.spec.cluster:
+        groupings.append(np.unique(sample.frame.columns[cluster], return_inverse=True)[1])
+    if preparation.series:
+        groupings.append(time_blocks(preparation.series.fitted_steps))
+    return Dependence(tuple(groupings))
+
+
+class Examination:
+    def __init__(self, fit: Fit, seed: int, dependence: Dependence, progress: Progress) -> None:
+        self.fit, self._seed = fit, seed
+        self.residuals = residuals = quantile_residuals(fit, seed, progress, dependence)
+        self.table = self.allowing(frequencies(fit, progress))
+        self._simulation: Simulation | None = None
+        self.findings: dict[str, Finding] = {"frequencies": misfit.rootogram(self.table, fit)}
+        self.spread = self._spread(progress)
+        if not can_be_checked(fit):
+            return
+        self.plot, self.along_mean = normal_plot(residuals), trend(residuals, None)
+        self.trends = self._trends(progress)
+        numbers = [each for each in self.trends if each.column not in fit.designs.levels and len(each.at) > 2]
+        columns = [None, *(each.column for each in worst_trends(numbers, MOST_PANELS - 1))]
+        self.curves = cure_curves(residuals.observations, columns, seed, progress)
+        self.influence = influence(fit, progress, suspects(residuals))
+        self.inflation = variance_inflation(fit, progress)
+        term = wrong_mean.omitted(likeliest_omission(residuals.observations, progress), fit)
+        cumulative = wrong_mean.cumulative(self.curves, len(numbers) + 1, fit)
+        if term.fault and cumulative.fault:  # the same misfit, seen less sharply
+            cumulative = replace(cumulative, fault=Fault.TREND)
+        self.findings |= {
+            "term": term,
+            "cumulative": cumulative,
+            "predictors": wrong_mean.drift(self.trends, fit),
+            "mean": wrong_mean.drift([self.along_mean] if len(self.along_mean.at) > 1 else [], fit),
+            "shape": misfit.shape(self.plot, fit),
+            "outlying": misfit.outlying_rows(residuals),
+            "tails": misfit.tails(residuals),
+            "spread": misfit.spread(self.spread, fit),
+            "variance": misfit.variance(fanning(residuals), self.spread, fit),
+            "zeros": misfit.zeros(self.table, self.spread, fit),
+            "influence": misfit.influential(self.influence, fit),
+            "overlap": misfit.collinear(self.inflation),
+        }
+
+    def allowing(self, table: Frequencies) -> Frequencies:
+        """Any model's frequencies, judged with the dependence that this one's residuals show."""
+        return replace(table, design_effect=self.residuals.design_effect)
+
+    def simulation(self, progress: Progress) -> Simulation:
+        if not self._simulation:
+            self._simulation = simulate(self.residuals.observations, self._seed, progress)
+        return self._simulation
+
+    def _trends(self, progress: Progress) -> list[Trend]:
+        trends = []
+        for column in predictor_columns(self.fit):
+            progress.check()
+            trends.append(trend(self.residuals, column))
+        return [each for each in trends if len(each.at) > 1]
+
+    def _spread(self, progress: Progress) -> Spread | None:
+        """Pearson's dispersion. Where its approximate p leaves doubt, or it has none, simulation decides."""
+        spread = pearson_spread(self.fit)
+        is_borderline = not spread or (spread.is_large and spread.p < _BORDERLINE and not spread.is_off)
+        if is_borderline and can_be_checked(self.fit) and not (spread and spread.of_positives):
+            simulated = self.simulation(progress).dispersion
+            if simulated.varies:
+                spread = Spread(spread.ratio if spread else simulated.ratio, simulated.p, False)
+        return spread and replace(spread, p=widened(spread.p, self.residuals.design_effect_of_spread))
+
+
+def worst_trends(trends: Sequence[Trend], count: int) -> list[Trend]:
+    """In the formula's order."""
+    return [trends[j] for j in np.sort(np.argsort([each.p for each in trends], kind="stable")[:count])]
