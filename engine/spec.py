@@ -147,6 +147,10 @@ class FitSpec(ModelSpec):
         "for autocorrelation, and need a column under Counts over time.",
         choices={"model": "From the model", "robust": "Robust", "newey-west": "Newey–West"},
     )
+    plain_slopes: bool = option(
+        False, Group.MODEL, "Plain slopes", TESTS,
+        "every number’s effect is its slope with all other columns held still, even for 0/1 or a square",
+    )
     forecast: int = option(
         0, Group.OUTPUT, "Forecast steps", TESTS, "steps ahead; needs --time",
         tip="How far past the last count to forecast.", needs="time",

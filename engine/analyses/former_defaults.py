@@ -10,6 +10,7 @@ FORMER_DEFAULTS: dict[str, Any] = {
     "se": "model",
     "inflation": "constant",
     "rivals": False,
+    "plain_slopes": True,
     "selection": "textbook",
 }
 """For each option, the value that gives the results of format 1. It applies to every spec that has it."""

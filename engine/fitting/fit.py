@@ -22,6 +22,7 @@ from engine.fitting.estimate import Estimate, State
 from engine.fitting.fixed_effects import FixedEffects
 from engine.formula.description import Factor
 from engine.formula.design import CONSTANT, Design, Designs
+from engine.formula.ready_made import ReadyMade
 from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 from engine.spec import LinkName
@@ -195,6 +196,10 @@ class Fit(ABC):
     def factors(self) -> list[Factor]:
         """Of every term in every part, in order."""
         return [f for part in self.model.parts for term in self.design(part).terms for f in term.factors]
+
+    @cached_property
+    def ready_made(self) -> ReadyMade:
+        return self.sample.ready_made.among({factor.column for factor in self.factors})
 
     @cached_property
     def spans(self) -> Mapping[str, slice]:

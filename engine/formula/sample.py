@@ -12,7 +12,8 @@ from engine.data.editing.expression import UNDEFINED
 from engine.data.tally import Tally
 from engine.errors import InputError
 from engine.formula.description import Factor, Formula
-from engine.spec import ModelSpec
+from engine.formula.ready_made import ReadyMade, find_ready_made
+from engine.spec import FitSpec, ModelSpec
 from engine.wording import counted
 
 LARGEST_COUNT = 1e15
@@ -54,6 +55,8 @@ class Sample:
     """Lags, trend and seasons, which join the formula's count terms."""
     paired: frozenset[str] = frozenset()
     """Derived columns that cannot change alone, such as a sine, and so have no effect or ratio."""
+    plain_slopes: bool = False
+    """As the option of that name."""
     has_sampling_weights: bool = False
     """Then a row is one observation, `weights` average 1, and a likelihood is only a pseudo-likelihood."""
 
@@ -99,6 +102,27 @@ class Sample:
         if self.weights is None:
             return Tally(y[firsts], np.diff(firsts, append=len(y)).astype(float))
         return Tally(y[firsts], np.add.reduceat(self.weights[self.by_outcome], firsts))
+
+    @cached_property
+    def ready_made(self) -> ReadyMade:
+        """The predictors that are squares, logarithms or products of others."""
+        numbers, two_levelled = {}, {}
+        as_category = {factor.column for factor in self.formula.factors if factor.forces_category}
+        for name in () if self.plain_slopes else self.formula.predictors:
+            column, values = self.dataset.column(name), self.frame.columns[name]
+            if column.is_numeric and name not in as_category:
+                numbers[name] = values
+            elif self.two_values(name) is not None:
+                two_levelled[name] = values
+        return find_ready_made(numbers, two_levelled)
+
+    def two_values(self, name: str) -> Floats | None:
+        """The lower and the higher, if the column has no others."""
+        values = self.frame.columns[name]
+        if len(np.unique(values[:100])) > 2:
+            return None
+        low, high = values.min(), values.max()
+        return np.array([low, high]) if low < high and ((values == low) | (values == high)).all() else None
 
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
@@ -150,6 +174,7 @@ def select_sample(dataset: Dataset, formula: Formula, spec: ModelSpec) -> Sample
     frame = whole if complete.all() else whole.take(positions)
     weights = frame.columns[spec.weights] if spec.weights else None
     sample = Sample(dataset, formula, positions, frame, frame.columns[formula.outcome], weights, n_dropped)
+    sample = replace(sample, plain_slopes=isinstance(spec, FitSpec) and spec.plain_slopes)
     _check_values(sample, spec)
     if spec.weight_kind == "sampling" and weights is not None:
         return replace(sample, weights=weights / weights.mean(), has_sampling_weights=True)

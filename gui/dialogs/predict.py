@@ -97,7 +97,8 @@ class PredictDialog(Dialog):
 
     def __init__(self, workspace: Workspace, fit: Fit, parent: QWidget) -> None:
         super().__init__(parent, f"Predict with the {fit.model.short_label} model")
-        self._workspace, self._fit, self._inputs = workspace, fit, model_inputs(fit)
+        self._workspace, self._fit = workspace, fit
+        self._inputs = [own for own in model_inputs(fit) if own.name not in fit.ready_made.recipes]
         self._cases = [self._still_used(typed) for typed in workspace.spec_as(RegressionSpec).at] or [{}]
         self.fields = {own.name: self._field(own) for own in self._inputs}
         self.tabs = described(QTabBar(expanding=False, usesScrollButtons=True), "Cases")

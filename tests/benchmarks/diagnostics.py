@@ -72,7 +72,12 @@ SCENARIOS = [
     Scenario("NB2, fitted as Poisson", lambda rng, d: nb2(rng, d.mean), "negative binomial", ("poisson",)),
     Scenario("NB2, fitted as NB1", lambda rng, d: nb2(rng, 3 * d.mean), "NB2", ("nb1",)),
     Scenario("NB1, fitted as NB2", lambda rng, d: rng.negative_binomial(d.mean, 0.25), "NB1", NB2),
-    Scenario("Binomial", lambda rng, d: rng.binomial(np.ceil(2 * d.mean).astype(int), 0.5), "COM-Poisson"),
+    Scenario(
+        "Binomial, fitted as Poisson",
+        lambda rng, d: rng.binomial(np.ceil(2 * d.mean).astype(int), 0.5),
+        "COM-Poisson",
+        ("poisson",),
+    ),
     Scenario(
         "30% extra zeros, fitted as NB2",
         lambda rng, d: replaced(rng, nb2(rng, 4 * d.mean, 0.2), 0, 0.3),

@@ -8,7 +8,8 @@ from scipy.sparse.csgraph import connected_components
 from engine.arrays import Floats, Mask
 from engine.fitting.added_terms import added_terms
 from engine.fitting.fit import Fit
-from engine.formula.design import INTERCEPT, CodedTerm
+from engine.formula.description import Term
+from engine.formula.design import INTERCEPT
 from engine.progress import Progress
 
 
@@ -62,7 +63,7 @@ def _part_inflation(fit: Fit, part: str, progress: Progress) -> list[VarianceInf
         progress.check()
         return float(np.exp(2 * (_log_volume(root[:, own]) + _log_volume(inverse[:, own])) / own.sum()))
 
-    kin = _kin(terms)
+    kin = _kin([fit.ready_made.written(term.factors) for term in terms])
     shared = {group: factor(kin[owners] == group) for group in set(kin[owners])}
     return [
         VarianceInflation(
@@ -76,9 +77,9 @@ def _log_volume(columns: Floats) -> float:
     return float(np.log(np.linalg.svd(columns, compute_uv=False)).sum())
 
 
-def _kin(terms: tuple[CodedTerm, ...]) -> np.ndarray:
+def _kin(terms: list[Term]) -> np.ndarray:
     """A number for each term, the same for terms that are linked by the data columns they use."""
-    used = [{factor.column for factor in term.factors} for term in terms]
+    used = [{factor.column for factor in term} for term in terms]
     names = set().union(*used)
     uses = np.array([[name in columns for name in names] for columns in used], float)
     return np.asarray(connected_components(uses @ uses.T)[1])

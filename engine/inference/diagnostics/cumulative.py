@@ -129,10 +129,8 @@ def _curve(
         float(expected[first:last].sum()),
     )
     # The curve is in effect the sum of the residuals inside its stretch against those outside.
-    inside = ((steps >= first) & (steps < last)).astype(np.intp)
-    residual = observations.y - observations.mean
-    left = residual - (np.bincount(inside, residual) / np.maximum(np.bincount(inside), 1))[inside]
-    effect = observations.dependence.design_effect((inside - inside.mean()) * left)
+    inside = (steps >= first) & (steps < last)
+    effect = observations.dependence.on_slopes(inside - inside.mean(), observations.y - observations.mean)
     return Cure(
         column, ordered[edges - 1], total, covariance * effect, stretch, _explained(observations, x), seed
     )

@@ -25,14 +25,40 @@ class Dependence:
 
     def design_effect(self, scores: Floats) -> float:
         """For sums of these values over the rows, one sum a line. It is that of the worst grouping."""
-        lines, effects = np.atleast_2d(scores), [1.0]
-        independent = max(float(np.sum(lines**2)), 1e-300)
-        for groups in self.groupings:
-            count = int(np.count_nonzero(np.bincount(groups)))
-            grouped = sum(float(np.sum(np.bincount(groups, line) ** 2)) for line in lines)
-            # The fit has used up about two of the groups' degrees of freedom: a level and a slope.
-            effects.append(grouped / independent * count / max(count - 2, 1))
-        return max(effects)
+        lines = np.atleast_2d(scores)
+        grouped = (_allowance(groups) * _grouped_squares(groups, lines) for groups in self.groupings)
+        return max(1.0, max(grouped, default=0.0) / max(float(np.sum(lines**2)), 1e-300))
+
+    def on_slopes(self, lines: Floats, residuals: Floats) -> float:
+        """For the regression of the residuals on these lines, which are orthogonal to one another."""
+        lines = np.atleast_2d(lines)
+        if not self.groupings or not (lengths := np.linalg.norm(lines, axis=1, keepdims=True)).all():
+            return 1.0
+        lines, residuals = lines / lengths, residuals - residuals.mean()
+        sandwich = self.design_effect(lines * (residuals - lines @ residuals @ lines))
+        # A curve can pass through the means of a few groups, and leave the sandwich nothing to see.
+        return max(sandwich, *(_moulton(groups, lines, residuals) for groups in self.groupings))
+
+
+def _moulton(groups: Indices, lines: Floats, residuals: Floats) -> float:
+    """The design effect if any two rows of a group are equally correlated (Moulton 1986)."""
+    sizes, total = np.bincount(groups), float(residuals @ residuals)
+    pairs = float(sizes @ (sizes - 1))
+    if not pairs or not total:
+        return 1.0
+    shared = _allowance(groups) * np.sum(np.bincount(groups, residuals) ** 2) - total
+    correlation = np.clip(shared / pairs / (total / len(groups)), 0, 1)
+    return float(1 + correlation * (_grouped_squares(groups, lines) / len(lines) - 1))
+
+
+def _grouped_squares(groups: Indices, lines: Floats) -> float:
+    return sum(float(np.sum(np.bincount(groups, line) ** 2)) for line in lines)
+
+
+def _allowance(groups: Indices) -> float:
+    """The fit has used up about two of the groups' degrees of freedom: a level and a slope."""
+    count = int(np.count_nonzero(np.bincount(groups)))
+    return count / max(count - 2, 1)
 
 
 INDEPENDENT = Dependence()

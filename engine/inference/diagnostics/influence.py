@@ -124,9 +124,11 @@ def _largest_shift(fit: Fit, step: Floats, flat: Floats) -> tuple[Estimate | Non
         changes = to_design @ step[span]
         changes[is_lost] = np.copysign(np.inf, changes[is_lost])
         estimates = (estimate for estimate in fit.estimates if estimate.part == part)
+        # A sandwich from few clusters can be small by chance, which would make every shift look large.
+        model_errors = np.linalg.norm(to_design @ fit.coordinates.root[span], axis=1)
         shifts += [
-            (estimate, float(change / estimate.se))
-            for estimate, change in zip(estimates, changes, strict=True)
+            (estimate, float(change / max(estimate.se, least)))
+            for estimate, change, least in zip(estimates, changes, model_errors, strict=True)
             if estimate.se and estimate.state == "regular"
         ]
     # An intercept describes a row of zeros, which may be far from any data.

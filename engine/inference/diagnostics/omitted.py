@@ -103,7 +103,7 @@ class _Auxiliary:
         noise = max(total - explained, 1e-12) / (self._spare - df)
         # The larger of the usual variance and the sandwich, so that a few wild rows cannot make a term.
         variance = max(noise, float(np.sum((basis * residuals) ** 2)) / df)
-        variance *= self._dependence.design_effect(basis * (residuals - scores @ basis))
+        variance *= self._dependence.on_slopes(basis, residuals)
         excess = max(explained - df * noise, 0)
         return OmittedTerm(
             term,
@@ -116,7 +116,8 @@ class _Auxiliary:
 
 def _candidates(rows: Observations) -> Iterator[tuple[Term, Floats]]:
     """Each term that the count part might lack, with its columns, one a line."""
-    fit, written = rows.fit, rows.fit.sample.formula.count.terms
+    fit = rows.fit
+    written = [fit.ready_made.written(term) for term in fit.sample.formula.count.terms]
     first_forms = {term[0].column: term[0] for term in reversed(written) if len(term) == 1}
     for offset in fit.designs.offsets:
         yield (offset,), offset.of(rows.along(offset.column))[None]
@@ -124,7 +125,7 @@ def _candidates(rows: Observations) -> Iterator[tuple[Term, Floats]]:
         if column not in fit.designs.levels:
             yield from _shapes(rows, column)
     crossed = {first_forms[name]: _columns(rows, first_forms[name]) for name in _strongest(fit, first_forms)}
-    for a, b in combinations([term[0] for term in written if len(term) == 1 and term[0] in crossed], 2):
+    for a, b in combinations(dict.fromkeys(term[0] for term in written if term[0] in crossed), 2):
         if 0 < len(crossed[a]) * len(crossed[b]) <= _WIDEST:
             yield (a, b), (crossed[a][:, None] * crossed[b]).reshape(-1, len(rows))
 
@@ -133,7 +134,7 @@ def _shapes(rows: Observations, column: str) -> Iterator[tuple[Term, Floats]]:
     values, fit = rows.along(column), rows.fit
     if fit.sample.dataset.column(column).kind is Kind.DATE:
         return
-    forms = {factor for factor in fit.factors if factor.column == column}
+    forms = {factor for factor in fit.ready_made.written(tuple(fit.factors)) if factor.column == column}
     is_whole = (values == np.round(values)).all()
     codes = np.unique(values) if is_whole else np.empty(0)
     if 2 < len(codes) <= _MOST_CODES:

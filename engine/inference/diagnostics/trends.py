@@ -42,8 +42,9 @@ class Trend:
 
 
 def predictor_columns(fit: Fit) -> list[str]:
-    """The data columns in any part of the model, with the exposure."""
-    return list(dict.fromkeys(factor.column for factor in (*fit.factors, *fit.designs.offsets)))
+    """The data columns in any part of the model, with the exposure; but none that is ready-made."""
+    factors = fit.ready_made.written((*fit.factors, *fit.designs.offsets))
+    return list(dict.fromkeys(factor.column for factor in factors))
 
 
 def trend(residuals: Residuals, column: str | None) -> Trend:
@@ -61,7 +62,7 @@ def trend(residuals: Residuals, column: str | None) -> Trend:
     # Never below the model's own 1, so that a small sample's luck cannot make a trend of nothing.
     noise = max(float(np.sum((z - fitted) ** 2)) / max(spare, 1), 1.0)
     shape = fitted - z.mean()
-    noise *= observations.dependence.design_effect(shape * (z - fitted))
+    noise *= observations.dependence.on_slopes(shape, z)
     explained = np.sum(shape**2) / noise
     p = float(fdtrc(df - 1, spare, explained / (df - 1))) if df > 1 and spare > 0 else 1.0
     return Trend(column, x, is_smooth, at, mean, np.sqrt(noise * leverage), p)
@@ -101,7 +102,6 @@ def fanning(residuals: Residuals) -> Fanning | None:
     low, high = (ratios / np.bincount(thirds))[[0, -1]]
     places = ranks(observations.mean) - 0.5
     correlation = np.corrcoef(places, squares)[0, 1]
-    left = squares - np.polyval(np.polyfit(places, squares, 1), places)
-    statistic = len(squares) * correlation**2 / observations.dependence.design_effect(places * left)
+    statistic = len(squares) * correlation**2 / observations.dependence.on_slopes(places, squares)
     agree = (correlation > 0) == (high > low)
     return Fanning(float(low), float(high), chi_squared_p(statistic, 1) if agree else 1.0)

@@ -6,7 +6,7 @@ come from one matrix product for each block of rows.
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -78,7 +78,7 @@ def stand_ins(fit: Fit, population: Population, column: str, values: Floats, cou
 
 @dataclass(frozen=True, eq=False)
 class _Holder:
-    """A term that holds a column."""
+    """A term that holds a column, or one that is made from it."""
 
     part: str
     term: CodedTerm
@@ -98,7 +98,7 @@ def _holders(fit: Fit) -> _Holders:
         every += [_Holder(part, term, coefficients[span], span) for term, span in fit.design(part).spans()]
     holders = defaultdict(list)
     for holder in every:
-        for column in {factor.column for factor in holder.term.factors}:
+        for column in {factor.column for factor in fit.ready_made.written(holder.term.factors)}:
             holders[column].append(holder)
     return dict(holders)
 
@@ -126,9 +126,12 @@ class _Block:
     def at(self, column: str, values: Floats) -> tuple[Predictive, _Entries, _Entries]:
         """The rows once for each value, with the entries of the column's terms before and after."""
         holders, frame, at = self._holders.get(column, []), self._frame, self._predictive.at
-        others = {factor.column for holder in holders for factor in holder.term.factors} - {column}
-        columns = {name: np.tile(frame.columns[name], len(values)) for name in others}
-        repeated = Frame(frame.n_rows * len(values), {**columns, column: np.repeat(values, frame.n_rows)})
+        ready_made = self._fit.ready_made
+        others = {factor.column for holder in holders for factor in holder.term.factors}
+        others.update(*(ready_made.recipes[name].parents for name in ready_made.followers(column)))
+        columns = {name: np.tile(frame.columns[name], len(values)) for name in others - {column}}
+        columns[column] = np.repeat(values, frame.n_rows)
+        repeated = Frame(frame.n_rows * len(values), ready_made.completed(columns, column))
         before = [(holder, holder.term.at(frame)) for holder in holders]
         after = [(holder, holder.term.at(repeated)) for holder in holders]
         parts = {
@@ -158,7 +161,12 @@ class _Block:
     def slope(self, column: str) -> list[_Piece]:
         fit, frame, mean = self._fit, self._frame, self._mean
         holders = self._holders.get(column, [])
-        entries = [(holder, one) for holder in holders for one in holder.term.derivatives(frame, column)]
+        entries = [
+            (holder, replace(one, value=one.value * rate))
+            for moved, rate in fit.ready_made.rates(frame.columns, column).items()
+            for holder in holders
+            for one in holder.term.derivatives(frame, moved)
+        ]
         rises = {part: _total(entries, part) for part in dict.fromkeys(entry[0].part for entry in entries)}
         by_row = {name: np.zeros((1, frame.n_rows)) for name in mean.first}
         for part, rise in rises.items():

@@ -10,7 +10,7 @@ from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.effects.averaging import Population, average_means, average_slopes, stand_ins
 from engine.inference.effects.delta import lowest_mean
-from engine.inference.effects.means import adjusted_means, model_columns
+from engine.inference.effects.means import adjusted_means, effect_levels, model_columns
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 
@@ -24,7 +24,7 @@ class Effect(Estimate):
 
     column: str
     level: int | None = None
-    """Its place among the category's levels."""
+    """Its place among the levels of a category, or of a number that has only two values."""
 
 
 @once_per_fit
@@ -43,7 +43,8 @@ def marginal_effects(fit: Fit, progress: Progress) -> tuple[Effect, ...]:
         others = np.delete(np.arange(len(levels.values)), levels.reference)
         changes, errors = categories[column].compare(others, np.full(len(others), levels.reference))
         for level, change, se, df in zip(others.tolist(), changes, *errors, strict=True):
-            effects.append(_effect(f"{name}[{levels.labels[level]}]", column, level, change, se, df))
+            term = f"{name}[{levels.labels[level]}]" if column in fit.designs.levels else column
+            effects.append(_effect(term, column, level, change, se, df))
     return tuple(effects)
 
 
@@ -75,8 +76,9 @@ def plotted_population(fit: Fit) -> Population:
     return everyone if n_rows <= MOST_ROWS else everyone.draw(MOST_ROWS, np.ones(n_rows), np.arange(n_rows))
 
 
-def within_level(population: Population, column: str, value: float) -> Population:
-    return replace(population, frame=population.frame.with_column(column, value))
+def within_level(fit: Fit, population: Population, column: str, value: float) -> Population:
+    frame = population.frame.with_column(column, value)
+    return replace(population, frame=replace(frame, columns=fit.ready_made.completed(frame.columns, column)))
 
 
 def mean_curve(fit: Fit, population: Population, column: str, values: Floats, progress: Progress) -> Curve:
@@ -90,7 +92,7 @@ def by_strength(fit: Fit) -> list[str]:
     strength = dict.fromkeys(model_columns(fit), 0.0)
     terms = [term for part in fit.model.parts for term in fit.design(part).terms for _ in range(term.width)]
     for term, estimate in zip(terms, fit.estimates, strict=True):
-        for factor in term.factors:
+        for factor in fit.ready_made.written(term.factors):
             if factor.column in strength:
                 strength[factor.column] = max(strength[factor.column], abs(estimate.z or 0))
     return sorted(strength, key=lambda column: -strength[column])
@@ -98,8 +100,10 @@ def by_strength(fit: Fit) -> list[str]:
 
 def moderator(fit: Fit, column: str, most_levels: int) -> str | None:
     """The first category with few levels that shares a term with the column."""
-    levels = fit.designs.levels
-    terms = (term.factors for part in fit.limit.parts for term in fit.design(part).terms)
+    levels = effect_levels(fit)
+    terms = (
+        fit.ready_made.written(term.factors) for part in fit.limit.parts for term in fit.design(part).terms
+    )
     partners = (f.column for term in terms if any(f.column == column for f in term) for f in term)
     few = (name for name in partners if name in levels and 1 < len(levels[name].values) <= most_levels)
     return next((name for name in few if name != column), None)

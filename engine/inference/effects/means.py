@@ -74,14 +74,25 @@ def model_columns(fit: Fit) -> list[str]:
     implied |= {(factor,) for factor in fit.sample.derived if factor.column in fit.sample.paired}
     terms = [term.factors for part in fit.model.parts for term in fit.design(part).terms]
     columns = dict.fromkeys(factor.column for term in terms if term not in implied for factor in term)
-    return [column for column in columns if column not in designs.fixed]  # a row cannot leave its own group
+    # A row cannot leave its own group, and a ready-made column cannot change alone.
+    return [name for name in columns if name not in designs.fixed and name not in fit.ready_made.recipes]
+
+
+@once_per_fit
+def effect_levels(fit: Fit) -> Mapping[str, Levels]:
+    """Of the predictors that change by steps: categories, and numbers that have only two values."""
+    sample, found = fit.sample, {}
+    for name in model_columns(fit):
+        if name in fit.designs.levels:
+            found[name] = fit.designs.levels[name]
+        elif not sample.plain_slopes and (values := sample.two_values(name)) is not None:
+            found[name] = Levels(sample.dataset.column(name), values)
+    return found
 
 
 @once_per_fit
 def adjusted_means(fit: Fit, progress: Progress) -> Mapping[str, AdjustedMeans]:
-    known, everyone = fit.designs.levels, Population.of(fit)
-    levels = {name: known[name] for name in model_columns(fit) if name in known}
-    found = {}
+    levels, everyone, found = effect_levels(fit), Population.of(fit), {}
     count = max(_FEWEST_ROWS, _MOST_CELLS // max(1, sum(len(own.values) for own in levels.values())))
     for name, own in levels.items():
         if len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS and everyone.frame.n_rows > count:

@@ -31,7 +31,9 @@ from engine.formula.description import Factor, quote
 from engine.formula.sample import LARGEST_VALUE, Frame, cell_error, refuse_text
 from engine.inference.memory import once_per_fit
 from engine.spec import TypedValues
-from engine.wording import quoted, quoted_list
+from engine.wording import joined, quoted, quoted_list
+
+_AS_TYPED = 0.005
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,8 @@ class Input:
     high: float
     factors: tuple[Factor, ...]
     extrapolates: bool
-    """False for an exposure or offset that has no coefficient, since it scales the count exactly."""
+    """False for an exposure or offset that has no coefficient, since it scales the count exactly; and
+    for a ready-made column, whose parents are judged instead."""
     is_group: bool = False
     """Whether it is in an `fe()` term."""
 
@@ -138,7 +141,7 @@ def model_inputs(fit: Fit) -> list[Input]:
             typical = np.quantile(values, 0.5, method="inverted_cdf", weights=sample.weights)
         labelled = dict(zip(levels.labels, levels.values.tolist(), strict=True)) if levels else {}
         spread = float(typical), float(values.min()), float(values.max())
-        extrapolates = any(factor in estimated for factor in own)
+        extrapolates = name not in fit.ready_made.recipes and any(factor in estimated for factor in own)
         column, is_group = sample.dataset.column(name), name in designs.fixed and name not in designs.levels
         inputs.append(Input(column, labelled, *spread, tuple(own), extrapolates, is_group))
     return inputs
@@ -160,12 +163,26 @@ def typed_cases(fit: Fit, at: Sequence[TypedValues]) -> tuple[list[Case], dict[i
     cases, refusals = [], {}
     for number, typed in enumerate(at, 1):
         try:
-            cases.append(
-                _in_its_groups(fit, _typed_case(number, model_inputs(fit), fit.sample.dataset, typed))
-            )
+            case = _typed_case(number, model_inputs(fit), fit.sample.dataset, typed)
+            cases.append(_worked_out(fit, _in_its_groups(fit, case)))
         except InputError as error:
             refusals[number] = str(error)
     return cases, refusals
+
+
+def _worked_out(fit: Fit, case: Case) -> Case:
+    """A ready-made column follows its parents, whatever was typed for it."""
+    columns = fit.ready_made.completed({name: np.array([value]) for name, value in case.values.items()})
+    values, warnings = dict(case.values), list(case.warnings)
+    for name, recipe in fit.ready_made.recipes.items():
+        relation = f"{quoted(name)} follows from {joined(list(map(quoted, recipe.parents)))}"
+        if not np.isfinite(value := float(columns[name][0])):
+            raise InputError(f"{relation}, and cannot be worked out for that value.")
+        if name in case.typed and not math.isclose(value, values[name], rel_tol=_AS_TYPED, abs_tol=_AS_TYPED):
+            warnings.append(f"{relation}, so it is taken to be {value:.7g}, not what was given.")
+        values[name] = value
+    typed = tuple(dict.fromkeys([*case.typed, *fit.ready_made.recipes]))
+    return replace(case, values=values, typed=typed, warnings=tuple(warnings))
 
 
 def _in_its_groups(fit: Fit, case: Case) -> Case:

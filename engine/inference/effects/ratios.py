@@ -99,10 +99,10 @@ def _contrasts(fit: Fit, part: str, comparisons: list[Comparison]) -> np.ndarray
         for values in product(*((change.before, change.after) for change in comparison.changes))
     ]
     columns = {}
-    for name in {factor.column for term in design.terms for factor in term.factors}:
+    for name in {factor.column for factor in fit.factors}:
         any_value = levels[name].values[0] if name in levels else 1.0
         columns[name] = np.array([corner.get(name, any_value) for corner in corners])
-    rows = design.matrix(Frame(len(corners), columns))
+    rows = design.matrix(Frame(len(corners), fit.ready_made.completed(columns)))
     contrasts = []
     for block in np.split(rows, np.cumsum([2 ** len(c.changes) for c in comparisons])[:-1]):
         while len(block) > 1:
@@ -111,12 +111,24 @@ def _contrasts(fit: Fit, part: str, comparisons: list[Comparison]) -> np.ndarray
     return np.array(contrasts)
 
 
+def _written(fit: Fit, term: CodedTerm) -> CodedTerm:
+    """The term in the columns that any ready-made one follows from."""
+    factors = fit.ready_made.written(term.factors)
+    categories = dict(term.categories)
+    for place, factor in enumerate(factors):
+        if factor not in term.factors and (levels := fit.designs.levels.get(factor.column)):
+            spelt = next(own for own in fit.factors if own.column == factor.column)
+            factors = (*factors[:place], spelt, *factors[place + 1 :])
+            categories[spelt] = levels, np.delete(np.arange(len(levels.values)), levels.reference)
+    return CodedTerm(factors, categories)
+
+
 class _Planner:
     """Decides what to compare for each coefficient of one part."""
 
     def __init__(self, fit: Fit, part: str) -> None:
         self._sample, self._levels = fit.sample, fit.designs.levels
-        self._terms = [term for term in fit.design(part).terms if term.factors]
+        self._terms = [_written(fit, term) for term in fit.design(part).terms if term.factors]
         self._spellings: dict[str, set[Factor]] = {}
         for factor in (factor for term in self._terms for factor in term.factors):
             self._spellings.setdefault(factor.column, set()).add(factor)
@@ -186,8 +198,8 @@ class _Planner:
         if factor.is_log:
             return Change(name, "doubling", 1.0, 2.0)
         values, kind = sample.frame.columns[name], sample.dataset.column(name).kind
-        if values.min() == 0 and values.max() == 1 and ((values == 0) | (values == 1)).all():
-            return Change(name, "between", 0.0, 1.0)
+        if (ends := sample.two_values(name)) is not None:
+            return Change(name, "between", *ends.tolist())
         spread = math.sqrt(sample.average((values - sample.average(values)) ** 2))
         step = 10.0 ** math.floor(math.log10(spread)) if spread else 1.0
         if _USUAL_SPREAD[0] <= spread <= _USUAL_SPREAD[1] or (kind is Kind.COUNT and step < 1):

@@ -8,7 +8,7 @@ import numpy as np
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.fitter import ErrorRule, fit_model
-from engine.formula.description import Formula, Side, Term, term_name
+from engine.formula.description import Factor, Formula, Side, Term, term_name
 from engine.formula.design import build_designs
 from engine.inference.hypotheses.result import Test, chi_squared_test, wald_test
 from engine.inference.hypotheses.terms import ratio_is_chi_squared, ratio_statistic
@@ -49,12 +49,14 @@ def sides(formula: Formula, model: Model) -> dict[str, Side]:
 
 def removable(fit: Fit, spec: FitSpec) -> list[Omission]:
     """Terms that can go while the rest keep their meaning: not x beside its square or its interactions."""
+    written = fit.ready_made.written
     return [
         (name, term_name(term))
         for name, side in sides(_formula_of(fit), fit.model).items()
         for term in side.terms
         if not any(
-            _builds_on(other, term) and (name, term_name(other)) not in spec.without for other in side.terms
+            _builds_on(written(other), written(term)) and (name, term_name(other)) not in spec.without
+            for other in side.terms
         )
     ]
 
@@ -62,7 +64,12 @@ def removable(fit: Fit, spec: FitSpec) -> list[Omission]:
 def _builds_on(other: Term, term: Term) -> bool:
     if len(term) == len(other) == 1:
         return other[0].builds_on(term[0])
-    return set(term) < set(other)
+    # A ready-made product has `a` where the formula may have C(a).
+    return {_uncoded(factor) for factor in term} < {_uncoded(factor) for factor in other}
+
+
+def _uncoded(factor: Factor) -> Factor:
+    return Factor(factor.column) if factor.forces_category else factor
 
 
 def reduce_model(fit: Fit, spec: FitSpec, errors: ErrorRule | None, progress: Progress) -> Reduction | None:

@@ -12,7 +12,7 @@ from engine.inference.diagnostics.observations import choose, every_row
 from engine.inference.effects.averaging import Population
 from engine.inference.effects.delta import lowest_mean
 from engine.inference.effects.marginal import Curve, by_strength, mean_curve, moderator, within_level
-from engine.inference.effects.means import adjusted_means, commonest_levels, model_columns
+from engine.inference.effects.means import adjusted_means, commonest_levels, effect_levels, model_columns
 from engine.inference.effects.ratios import Ratio
 from engine.plots.chart import (
     Axis,
@@ -82,11 +82,11 @@ def _effect_panels(
         return
     curves: dict[str, Curve] = {}
     if split := moderator(fit, column, _MOST_SPLIT_LEVELS):
-        levels, known = fit.designs.levels[split], model_columns(fit)
+        levels, known = effect_levels(fit)[split], model_columns(fit)
         # Two categories that interact are split once, in the panels of the later one.
         if sweep.levels is None or known.index(split) < known.index(column) or _is_split(fit, split, column):
             for label, value in zip(levels.labels, levels.values, strict=True):
-                rows = within_level(population, split, value)
+                rows = within_level(fit, population, split, value)
                 curves[f"{split} = {label}"] = mean_curve(fit, rows, column, sweep.values, progress)
     curves = curves or {"": _curve(fit, population, sweep, progress)}
     curves = {title: curve for title, curve in curves.items() if np.isfinite(curve.mean).sum() > 1}
@@ -138,7 +138,7 @@ def fitted_chart(
         return Panel(tuple(layers), sweep.axis, y_axis)
 
     panels: dict[str, Panel] = {}
-    sizes = {name: len(levels.values) for name, levels in focus.designs.levels.items()}
+    sizes = {name: len(levels.values) for name, levels in effect_levels(focus).items()}
     ranked = sorted(
         by_strength(focus), key=lambda name: (name in sizes, sizes.get(name, 0) > _MOST_NAMES_ACROSS)
     )
@@ -176,7 +176,7 @@ def _central(population: Population, column: str) -> Floats:
 
 
 def _sweep(fit: Fit, column: str, seen: Floats, most_levels: int) -> _Sweep | None:
-    if levels := fit.designs.levels.get(column):
+    if levels := effect_levels(fit).get(column):
         shown = commonest_levels(fit, levels, most_levels)
         label = column if len(shown) == len(levels.values) else f"{column} ({len(shown)} common levels)"
         axis = Axis(label, names=tuple(levels.labels[level] for level in shown))

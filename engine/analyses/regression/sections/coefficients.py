@@ -86,7 +86,8 @@ def _is_conditional(ratio: Ratio) -> bool:
 
 def _units(fit: Fit, ratio: Ratio) -> str:
     changes = ratio.comparison.changes
-    return " × ".join(unit(fit, change) or "1" for change in changes if change.kind != "between")
+    steps = [change for change in changes if change.kind != "between" or unit(fit, change)]
+    return " × ".join(unit(fit, change) or "1" for change in steps)
 
 
 def _references(fit: Fit) -> str:

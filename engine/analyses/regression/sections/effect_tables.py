@@ -17,6 +17,7 @@ from engine.inference.effects.means import (
     adjusted_means,
     commonest_levels,
     contrasts,
+    effect_levels,
 )
 from engine.progress import Progress
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
@@ -85,8 +86,10 @@ def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Tabl
     for effect in effects:
         change = "per day" if is_date(fit, effect) else "per unit"
         if effect.level is not None:
-            levels = fit.designs.levels[effect.column]
+            levels = effect_levels(fit)[effect.column]
             change = f"against {levels.labels[levels.reference]}"
+            if effect.column not in fit.designs.levels:
+                change = "from {} to {}".format(*levels.labels)
         interval = Interval(*effect.interval) if effect.interval else None
         cells = _cell(denoised(effect.estimate, effect.se)), effect.se, interval, effect.p
         rows.append(Row((effect.term, change, *((_UNCLEAR,) if is_unclear(fit, effect) else cells))))

@@ -18,11 +18,12 @@ from engine.analyses.regression.sections.effect_tables import (
     listed_effects,
     means_table,
 )
+from engine.analyses.regression.sections.interpretation import ready_made_note
 from engine.analyses.regression.sections.time_terms import effects_caveat
 from engine.fitting.fit import Fit
 from engine.inference.effects.averaging import Population
 from engine.inference.effects.marginal import MOST_ROWS, by_strength, is_unclear, plotted_population
-from engine.inference.effects.means import adjusted_means, model_columns
+from engine.inference.effects.means import adjusted_means, effect_levels, model_columns
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Paragraph, Subheading
 from engine.report.formatting import denoised
@@ -46,6 +47,8 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         return
     yield Subheading("Average marginal effects")
     yield Paragraph(_how_to_read(result, focus, progress))
+    if note := ready_made_note(focus):
+        yield Paragraph(note, "Ready-made columns.")
     yield effect_table(result, focus, progress)
     if len(fits) > 1:
         yield from effects_by_model(fits, progress)
@@ -109,7 +112,7 @@ def _effect_figure(
         reading = (
             f"Each panel sets one predictor to the values on its axis; the mean is {_averaging(result)}."
         )
-        if set(drawn.columns) - set(fit.designs.levels):
+        if set(drawn.columns) - set(effect_levels(fit)):
             reading += " Numbers run over the middle 98% of their values."
         if len(drawn.columns) < count:
             reading += f" Of the {count} predictors, these are the strongest whose effect the data determine."
@@ -122,6 +125,8 @@ def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
         f"An effect is the change in the expected count of {quoted(result.outcome.name)}, averaged over the "
         "rows: per unit of a number, or from a category’s reference level."
     )
+    if effect_levels(fit).keys() - fit.designs.levels.keys():
+        general += " For a number with only two values, it is the change from the lower to the higher."
     whole = (
         "It is on the overall mean, so it joins all parts of the model." if len(fit.model.parts) > 1 else ""
     )
@@ -135,7 +140,9 @@ def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
         unit = "day" if is_date(fit, effect) else "unit"
         example = f"the count is on average {change} per {unit} of {name}, for a small increase"
     else:
-        levels = fit.designs.levels[effect.column]
-        level, base = (quoted(levels.labels[place]) for place in (effect.level, levels.reference))
+        levels = effect_levels(fit)[effect.column]
+        level, base = (levels.labels[place] for place in (effect.level, levels.reference))
+        if effect.column in fit.designs.levels:
+            level, base = quoted(level), quoted(base)
         example = f"the count is on average {change} with {name} at {level} than at {base}"
     return sentences(general, whole, f"For example, {example}.")

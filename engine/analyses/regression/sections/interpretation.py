@@ -25,12 +25,33 @@ def ratio_name(part: str) -> str:
 
 def unit(fit: Fit, change: Change) -> str:
     """What a ratio is per: "10,000", "doubling", "year"; empty for one unit or a level."""
-    if change.kind != "step":
-        return "doubling" if change.kind == "doubling" else ""
+    if change.kind == "doubling":
+        return "doubling"
+    if change.kind == "between":
+        is_one_step = change.column in fit.designs.levels or change.after - change.before == 1
+        ends = (_value(fit, change.column, value) for value in (change.before, change.after))
+        return "" if is_one_step else " to ".join(ends)
     size = _plain_number(change.after)
     if fit.sample.dataset.column(change.column).kind is Kind.DATE:
         return "year" if change.after > 100 else "day" if change.after == 1 else f"{size} days"
     return "" if change.after == 1 else size
+
+
+def ready_made_note(fit: Fit) -> str:
+    if not (recipes := fit.ready_made.recipes):
+        return ""
+    relations = [
+        f"{quoted(name)} is {'' if own.is_plain else 'in effect '}{own.shape.words} of "
+        + joined(list(map(quoted, own.parents)))
+        for name, own in recipes.items()
+    ]
+    sources = sorted(set().union(*map(fit.ready_made.sources, recipes)))
+    subject = (
+        "They have no effects of their own, and move"
+        if relations[1:]
+        else "It has no effect of its own, and moves"
+    )
+    return f"{joined(relations, most=6)}. {subject} with {joined(list(map(quoted, sources)), most=6)}."
 
 
 def forest_figure(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterator[Figure]:
@@ -68,6 +89,7 @@ def readings(fit: Fit, part: str, ratios: Sequence[Ratio], outcome: str) -> Iter
     text = sentences(
         _population(fit) if part == COUNT else _event_meaning(fit, part, is_probit),
         "Each comparison holds the other predictors fixed." if not is_probit else "",
+        ready_made_note(fit) if part == COUNT else "",
         "Terms were left out as collinear, so a ratio also carries the effect of any that is tied to it."
         if "collinear" in states
         else "",

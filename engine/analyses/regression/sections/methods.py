@@ -11,7 +11,7 @@ from engine.families.registry import FAMILIES
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
 from engine.inference.diagnostics.simulation import REPLICATES
-from engine.inference.effects.means import model_columns
+from engine.inference.effects.means import effect_levels, model_columns
 from engine.inference.hypotheses.terms import term_tests
 from engine.inference.inflation import chosen_terms
 from engine.inference.selection import DISPERSION_LEVEL, STRUCTURE_LEVEL
@@ -176,13 +176,17 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
 def _effects(fit: Fit, cite: Citations) -> Iterator[str]:
     if not (columns := model_columns(fit)):
         return
-    levels = fit.designs.levels
+    levels = effect_levels(fit)
     sizes = [len(levels[name].values) for name in columns if name in levels]
     subject = "Marginal effects and adjusted means" if sizes else "Marginal effects"
     yield (
         f"{subject} are for the overall mean, averaged over the "
         "observations, with standard errors by the delta method."
     )
+    if levels.keys() - fit.designs.levels.keys():
+        yield "For a number with two values, the effect is the change from the lower to the higher."
+    if names := [quoted(name) for name in fit.ready_made.recipes]:
+        yield f"In effects and predictions, {joined(names)} followed from the other predictors."
     if max(sizes, default=0) > 2:
         yield f"Contrasts of levels were corrected for their number in each category{cite('Šidák 1967')}."
 
@@ -193,6 +197,7 @@ def _checks(fit: Fit, cite: Citations) -> Iterator[str]:
         methods += [
             f"randomised quantile residuals{cite('Dunn and Smyth 1996')}",
             *([f"cumulative residuals{cite('Lin et al. 2002')}"] if model_columns(fit) else []),
+            *(["score tests for omitted curves and interactions"] if model_columns(fit) else []),
             f"{REPLICATES} data sets simulated from the model",
             "Cook’s distance",
         ]

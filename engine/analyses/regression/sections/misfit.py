@@ -19,7 +19,7 @@ from engine.inference.diagnostics.frequencies import Frequencies, is_slight, spi
 from engine.inference.diagnostics.influence import Influence
 from engine.inference.diagnostics.residuals import NormalPlot, Residuals
 from engine.inference.diagnostics.trends import Fanning
-from engine.inference.hypotheses.result import MISFIT_LEVEL
+from engine.inference.hypotheses.result import LEVEL, MISFIT_LEVEL
 from engine.report.formatting import format_p
 from engine.report.wording import capitalised, frequency, percent, rounded, times
 from engine.wording import counted, joined, quoted
@@ -202,6 +202,8 @@ def influential(found: Influence, fit: Fit) -> Finding:
         return Finding("No single row moves any coefficient.")
     if size < _SHIFT:
         return Finding(f"None of the marked rows decides the result: at most, {move}.")
+    if math.isinf(size) and (top.estimate.p or 1) >= LEVEL:
+        return Finding(f"{capitalised(move)}. Its wide interval already shows how little it rests on.")
     # Even under the true model, the largest shift grows as the sample shrinks or is shared more widely.
     small = _SMALL_SAMPLE * max(1, fit.n_params / _USUAL_PARAMETERS)
     if size < (unusual := _SHIFT * max(1, math.sqrt(small / fit.sample.n))):

@@ -135,7 +135,10 @@ def _reshaping(fit: Fit, column: str | None, is_number: bool) -> str:
     designs = fit.designs
     has = {
         part: {
-            factor for term in fit.design(part).terms for factor in term.factors if factor.column == column
+            factor
+            for term in fit.design(part).terms
+            for factor in fit.ready_made.written(term.factors)
+            if factor.column == column
         }
         for part in fit.model.parts
     }
