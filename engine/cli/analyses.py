@@ -38,7 +38,7 @@ def _regression_spec(options: argparse.Namespace) -> RegressionSpec:
     from engine.formula.parser import parse_formula
 
     given = given_values(options, RegressionSpec)
-    spec = RegressionSpec(**given, rivals=given.get("models") != DEFAULT_MODELS)
+    spec = RegressionSpec(**given, rivals=not set(given.get("models", ())) >= set(DEFAULT_MODELS))
     for part, term in spec.without:
         formula = parse_formula(spec.formula)
         side = formula.zero if part == "zero" and formula.zero else formula.count

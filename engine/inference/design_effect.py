@@ -19,7 +19,7 @@ def design_effect(differences: Floats, sample: Sample, groupings: Sequence[Indic
         return 1.0
     weighted = sample.weighted(centred)
     variances: list[float] = [independent]
-    if getattr(sample, "has_sampling_weights", False):
+    if sample.has_sampling_weights:
         variances.append(float(weighted @ weighted))
     for codes in groupings:
         totals, count = np.bincount(codes, weighted), int(np.count_nonzero(np.bincount(codes)))

@@ -7,7 +7,7 @@ sampling weights, the winner's gain over each cheaper model is first divided by 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -56,21 +56,34 @@ def recommend(
     # Beside fixed effects a dispersion is biased, while the Poisson's slopes hold whatever the spread.
     if poisson := next((fit for fit in fits if fit.fixed and not fit.model.family.dispersion), None):
         return Recommendation(poisson, (), {}, allows_for_design=False)
-    prices = {fit: _price(fit, k_from_data, is_textbook) for fit in fits}
-    if not is_textbook:
-        prices |= _prices_through_constant(prices, k_from_data, progress)
+    has_design = not is_textbook and (bool(groupings) or fits[0].sample.has_sampling_weights)
+    price = cache(lambda fit: _price(fit, k_from_data, is_textbook))
 
-    def rank(fit: Fit) -> tuple[bool, float]:
+    def contest(entrants: Iterable[Fit]) -> tuple[list[Fit], dict[Fit, float]]:
         # Rounded, so that of two models that coincide the first asked for wins, whatever the rounding error.
-        return singles_out_rows(fit), round(prices[fit] - 2 * fit.loglik, 3)
+        ranked = sorted(
+            entrants, key=lambda fit: (singles_out_rows(fit), round(price(fit) - 2 * fit.loglik, 3))
+        )
+        discounted = _discounted(ranked, price, groupings, progress) if has_design else {}
+        return [fit for fit in ranked if fit not in discounted], discounted
 
-    ranked, discounted = sorted(fits, key=rank), dict[Fit, float]()
-    has_design = not is_textbook and (
-        bool(groupings) or getattr(fits[0].sample, "has_sampling_weights", False)
-    )
-    if has_design:
-        discounted = _discounted(ranked, prices, groupings, progress)
-    best, *others = (fit for fit in ranked if fit not in discounted)
+    (best, *others), discounted = contest(fits)
+    # Inflation that would pass as a constant must not be lost for the price of predictors that add little.
+    # So a model that might win in that form enters in both.
+    hopeful = [
+        fit
+        for fit in fits
+        if not is_textbook
+        and _has_slopes(fit)
+        and _price(fit, k_from_data, is_textbook, slopes=False) - 2 * fit.loglik
+        < price(best) - 2 * best.loglik
+    ]
+    if any(fit is not best for fit in hopeful):
+        forms = {form: fit for fit in hopeful if (form := _constant_form(fit, progress))}
+        ranked, discounted = contest([*fits, *forms])
+        best = forms.get(ranked[0], ranked[0])
+        others = [fit for fit in ranked if fit in fits and fit is not best]
+        discounted = {fit: effect for fit, effect in discounted.items() if fit in fits and fit is not best}
     models = {fit.model for fit in fits}
     close = [
         fit
@@ -90,16 +103,16 @@ def singles_out_rows(fit: Fit) -> bool:
 
 
 def _discounted(
-    ranked: Sequence[Fit], prices: Mapping[Fit, float], groupings: Sequence[Indices], progress: Progress
+    ranked: Sequence[Fit], price: Callable[[Fit], float], groupings: Sequence[Indices], progress: Progress
 ) -> dict[Fit, float]:
     """The leaders that fail to beat some cheaper model once their gain is divided by its design effect."""
     logliks = cache(lambda fit: fit.logliks(progress))
     discounted: dict[Fit, float] = {}
     for place, fit in enumerate(ranked):
         for simpler in ranked[place + 1 :]:
-            if (price := prices[fit] - prices[simpler]) > 0 and not singles_out_rows(simpler):
+            if (extra := price(fit) - price(simpler)) > 0 and not singles_out_rows(simpler):
                 effect = design_effect(logliks(fit) - logliks(simpler), fit.sample, groupings)
-                if 2 * (fit.loglik - simpler.loglik) < effect * price:
+                if 2 * (fit.loglik - simpler.loglik) < effect * extra:
                     discounted[fit] = effect
                     break
         else:
@@ -107,19 +120,17 @@ def _discounted(
     return discounted
 
 
-def _prices_through_constant(
-    prices: Mapping[Fit, float], k_from_data: bool, progress: Progress
-) -> dict[Fit, float]:
-    """Inflation that passes as a constant is not lost for the price of predictors that add little."""
-    lowest, found = min(price - 2 * fit.loglik for fit, price in prices.items()), {}
-    for fit, price in prices.items():
-        constant_price = _price(fit, k_from_data, is_textbook=False, slopes=False)
-        has_slopes = constant_price < price and fit.basis(fit.model.parts[1]).has_constant
-        # A leader needs no refit, and nor does a model that could not catch up.
-        if has_slopes and constant_price < lowest + 2 * fit.loglik < price - 1e-6:
-            constant = with_constant_inflation(fit.estimator).max_loglik(fit.model, fit.k, progress)
-            found[fit] = min(price, constant_price + 2 * max(fit.loglik - constant, 0))
-    return found
+def _has_slopes(fit: Fit) -> bool:
+    """Whether its inflation part has predictors beside a constant."""
+    if not fit.model.structure.inflated or singles_out_rows(fit):
+        return False
+    basis = fit.basis(fit.model.parts[1])
+    return basis.rank > 1 and basis.has_constant
+
+
+def _constant_form(fit: Fit, progress: Progress) -> Fit | None:
+    form = with_constant_inflation(fit.estimator).maximise(fit.model, fit.k, progress)
+    return form if isinstance(form, Fit) else None
 
 
 def _is_at_an_edge(fit: Fit, part: str) -> bool:

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.spec import RegressionSpec
+from engine.arrays import Indices
 from engine.data.dataset import Dataset, Kind
 from engine.errors import InputError
 from engine.families.poisson import POISSON
@@ -127,10 +129,14 @@ class Preparation:
         spike = None if spec.k else self.spike(progress)
         return spike.k if spike else spec.k
 
+    @cached_property
+    def groupings(self) -> list[Indices]:
+        """Each row's cluster, for each way in which the rows are clustered."""
+        columns, cluster = self.estimator.sample.frame.columns, self.spec.cluster
+        return [np.unique(columns[cluster], return_inverse=True)[1]] if cluster else []
+
     def recommend(self, fits: Sequence[Fit], spec: RegressionSpec, progress: Progress) -> Recommendation:
-        columns = self.estimator.sample.frame.columns
-        groupings = [np.unique(columns[spec.cluster], return_inverse=True)[1]] if spec.cluster else []
-        return recommend(fits, spec.k is None, progress, groupings, spec.selection == "textbook")
+        return recommend(fits, spec.k is None, progress, self.groupings, spec.selection == "textbook")
 
     def bootstrapped(
         self,

@@ -17,7 +17,7 @@ from engine.inference.inflation import candidate_terms
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
-from engine.structures.catalogue import HURDLE, MODELS, PLAIN, Model
+from engine.structures.catalogue import HURDLE, MODELS, PLAIN, ZERO_INFLATED, Model
 
 CLEARLY_BETTER = 6.0
 """In AIC. A rival that gains less is left out, so that the default models are not swapped by chance."""
@@ -29,7 +29,7 @@ _NB1, _CMP = MODELS["nb1"].family, MODELS["cmp"].family
 class Rival:
     fit: Fit
     beaten: Model
-    """The suggestion among the default models."""
+    """The suggestion among the models that were asked for."""
     gain: float
     """How much lower the rival's AIC is."""
     misses_means: bool
@@ -39,12 +39,15 @@ class Rival:
 def clear_rivals(
     best: Fit, preparation: Preparation, spec: RegressionSpec, progress: Progress
 ) -> list[Rival]:
-    """Those that fit clearly better than `best`, the suggestion among the default models."""
+    """Those that fit clearly better than `best`, the suggestion among the models asked for."""
     # Beside fixed effects, the Poisson is suggested whatever the others' likelihoods.
-    if best.fixed or not spec.rivals or set(spec.models) != set(DEFAULT_MODELS):
+    if best.fixed or not spec.rivals or not set(spec.models) >= set(DEFAULT_MODELS):
         return []
-    rivals = []
-    for model in _promising(best, progress):
+    rivals, listed = [], preparation.models(spec, progress)
+    for model in (model for model in _promising(best, progress) if model not in listed):
+        # Cluster effects alone leave fewer zeros than NB2 expects.
+        if model.structure is HURDLE and best.limit.family.dispersion and preparation.groupings:
+            continue
         progress.report(f"Trying {model.short_label}")
         fit = preparation.fit(model, spec, progress)
         if isinstance(fit, Fit) and fit.limit == model and (gain := best.aic - fit.aic) > CLEARLY_BETTER:
@@ -62,7 +65,7 @@ def _promising(best: Fit, progress: Progress) -> list[Model]:
     if not best.sample.y[picked].any():
         return []
     few = best.estimator.with_sample(best.sample.take(picked))
-    if not isinstance(own := few.maximise(best.limit, None, progress), Fit):
+    if not isinstance(own := few.maximise(best.limit, best.k, progress), Fit):
         return []
     return [
         model
@@ -73,6 +76,8 @@ def _promising(best: Fit, progress: Progress) -> list[Model]:
 
 def _doubts(best: Fit) -> Iterator[Model]:
     model, sample = best.limit, best.sample
+    if model.structure not in (PLAIN, ZERO_INFLATED):
+        return
     spread = None if model.family.dispersion else pearson_spread(best)
     if spread and spread.ratio < 1 and spread.p < LEVEL:
         yield replace(model, family=_CMP)

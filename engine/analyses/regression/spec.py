@@ -18,7 +18,7 @@ class RegressionSpec(FitSpec):
         "clearly better.",
         choices={True: "Add a clearly better one", False: "Only those ticked"},
     )
-    """It acts only on the default `models`. Naming the models on the command line turns it off."""
+    """It acts only while `models` holds the default four. Naming those on the command line turns it off."""
     selection: Literal["auto", "textbook"] = option(
         "auto", Group.OUTPUT, "Choice of model", TESTS,
         "how a model is suggested; textbook trusts χ² and takes the rows as independent",

@@ -17,7 +17,7 @@ _MOST_BIAS = 0.15  # in standard deviations of χ²
 def deviance_test(poisson: Fit) -> Test[Model] | None:
     """None where χ² would not hold."""
     rows, df = poisson.sample, poisson.sample.n - poisson.n_params
-    if df < 1 or rows.tally.mean < _SMALL:
+    if poisson.fixed or rows.has_sampling_weights or df < 1 or rows.tally.mean < _SMALL:
         return None
     mu = poisson.predictive().mean()
     if mu.min() < _LEAST or rows.average(mu < _SMALL) > _MOST_SMALL:

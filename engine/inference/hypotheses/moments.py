@@ -66,4 +66,5 @@ def moments(
     )
     variance = added - shared.T @ np.linalg.lstsq(own, shared)[0]
     scale = np.sqrt(np.maximum(np.diag(added), 1e-300))
-    return Moments(total[-1, size:] / scale, variance / np.outer(scale, scale))
+    sums = total[-1, size:] / np.sqrt(fit.sample.design_effect)
+    return Moments(sums / scale, variance / np.outer(scale, scale))
