@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.dependence import autocorrelation_findings
+from engine.analyses.regression.sections.evidence import deviance_findings
 from engine.analyses.regression.sections.examination import examine
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
@@ -69,6 +70,7 @@ def _edges(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[F
 _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], ...] = (
     _checks,
     _edges,
+    deviance_findings,
     lambda result, fit, progress: autocorrelation_findings(result, fit),
 )
 

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.choices import chosen_terms_blocks, rival_blocks
+from engine.analyses.regression.sections.examination import can_be_checked
+from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
 from engine.analyses.regression.sections.hypotheses import bootstrap_offer
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
@@ -267,6 +269,13 @@ def _deviance(test: Test[Model]) -> str:
         f"The Poisson’s deviance is {fixed(test.statistic or 0.0)} on {test.df:,} df ({format_p(test.p)}), "
         f"which is {finding if test.rejects else 'within chance'}."
     )
+
+
+def deviance_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
+    """For a table with too few rows for the other checks."""
+    if not can_be_checked(fit) and (test := result.test("deviance", fit.limit)) and test.rejects:
+        remedy = Remedy("In a table of rates, look for an interaction: an effect may differ between groups.")
+        yield Finding(_deviance(test), Fault.SPREAD, "a misfit in the table", remedy)
 
 
 def _ratio(test: Test[Model]) -> str:

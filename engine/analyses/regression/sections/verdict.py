@@ -47,7 +47,7 @@ def verdict_blocks(
     blocks += [Notice(note, lead=f"{best.model.short_label}:") for note in _remarks(best)]
     blocks += _without(_said_already(best, listed), Evidence(result, best, progress).blocks())
     yield from {block.label if isinstance(block, Offer) else id(block): block for block in blocks}.values()
-    if not listed:
+    if not listed and (can_be_checked(best) or not result.test("deviance", best.model)):
         yield Paragraph(_absolute_fit(examine(result, best, progress)), "Fit.")
     if len(result.fits) > 1:
         yield Paragraph(_alternatives(result, recommendation), "Alternatives.")

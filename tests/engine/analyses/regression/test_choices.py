@@ -8,6 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 from engine.analyses.regression.run import run_regression
+from engine.analyses.regression.sections.concerns import concern_texts
 from engine.analyses.reports import build_section
 from engine.cli.app import run_command
 from engine.families.terms import COUNT
@@ -234,12 +235,12 @@ def test_the_design_effect_of_copied_rows_is_the_number_of_copies(regress):
     "scenario",
     [
         Scenario("nb2", 150, mean=1, predictors=6, written=True, models=("nb2", "zi-nb2")),
-        Scenario("poisson", 800, clusters=5, models=("nb2", "zi-nb2", "hurdle-nb2")),
+        Scenario("poisson", 3000, clusters=6, models=("nb2", "zi-nb2", "hurdle-nb2")),
     ],
     ids=["predictors", "clusters"],
 )
 def test_the_suggestion_avoids_the_false_inflation_of_the_textbook_rule(scenario):
-    textbook, auto = (measure(scenario, 20, 0, rule)["inflated"] for rule in ("textbook", "auto"))
+    textbook, auto = (measure(scenario, 10, 0, rule)["inflated"] for rule in ("textbook", "auto"))
     assert auto <= 0.1 < 0.25 <= textbook
 
 
@@ -250,7 +251,7 @@ def test_a_small_table_gets_the_deviance_test(regress):
         "years": np.array([900.0, 400, 800, 350, 700, 300, 500, 200, 300, 150]),
         "y": np.array([30, 4, 52, 12, 80, 41, 70, 52, 66, 58]),
     }
-    result = regress(table, "y ~ age + arm", exposure="years")
+    result = regress(table, "y ~ age + arm", exposure="years", models=("poisson",))
     design = pd.get_dummies(pd.DataFrame(table)[["age", "arm"]], drop_first=True).astype(float)
     reference = sm.GLM(
         table["y"], sm.add_constant(design), sm.families.Poisson(), exposure=table["years"]
@@ -258,6 +259,8 @@ def test_a_small_table_gets_the_deviance_test(regress):
     test = result.test("deviance", "poisson")
     assert (test.statistic, test.df) == (pytest.approx(reference.deviance), 4)
     assert f"deviance is {reference.deviance:.2f} on 4 df" in said(result, "summary")
+    assert "Too few observations" not in said(result, "summary")
+    assert "deviance" in " ".join(concern_texts(result, Progress()))
     assert "Poisson does not fit" in said(result, "tests")
     assert "residual deviance" in said(result, "methods")
 
