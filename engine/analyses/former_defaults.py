@@ -12,6 +12,8 @@ FORMER_DEFAULTS: dict[str, Any] = {
     "rivals": False,
     "plain_slopes": True,
     "selection": "textbook",
+    "lags_of": "count",
+    "pool_times": True,
 }
 """For each option, the value that gives the results of format 1. It applies to every spec that has it."""
 
