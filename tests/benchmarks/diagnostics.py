@@ -112,7 +112,9 @@ def main():
         for scenario in (each for each in SCENARIOS if options.only in each.title):
             firsts = [found[0] for seed in range(options.trials) if (found := trial(scenario, n, seed))]
             wrong = [
-                each for each in firsts if not (scenario.cause and scenario.cause in each.title + each.text)
+                each
+                for each in firsts
+                if not (scenario.cause and scenario.cause.lower() in (each.title + each.text).lower())
             ]
             others = Counter(each.finding.fault.name.lower() for each in wrong)
             print(

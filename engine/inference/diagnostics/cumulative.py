@@ -132,15 +132,15 @@ def _curve(
     inside = (steps >= first) & (steps < last)
     effect = observations.dependence.on_slopes(inside - inside.mean(), observations.y - observations.mean)
     return Cure(
-        column, ordered[edges - 1], total, covariance * effect, stretch, _explained(observations, x), seed
+        column, ordered[edges - 1], total, covariance * effect, stretch, _explained(observations, steps), seed
     )
 
 
-def _explained(observations: Observations, x: Floats) -> float:
+def _explained(observations: Observations, steps: Indices) -> float:
     varies = observations.can_vary
     pearson = (
         (observations.y - observations.mean) * varies / np.sqrt(np.where(varies, observations.variance, 1))
     )
-    groups = equal_groups(x, _COARSE_STEPS)
+    groups = steps * min(_COARSE_STEPS, steps.max() + 1) // (steps.max() + 1)
     between = np.sum(np.bincount(groups, pearson) ** 2 / np.bincount(groups))
-    return float(between / max(float(pearson @ pearson), 1) - groups.max() / len(x))
+    return float(between / max(float(pearson @ pearson), 1) - groups.max() / len(steps))

@@ -17,6 +17,8 @@ from engine.progress import Progress
 LEADERS = 5
 
 _REFIT_SHIFT, _REFIT_DISTANCE = 0.4, 0.2
+# Far stricter than a test, since a refit on few rows is itself uncertain.
+_WILD_FACTOR, _WILD_CHANCE = 10, 1e-8
 _SLIGHT_LEVERAGE = 0.002
 # A row that alone decides a coefficient has leverage 1, where the step is 0/0.
 _MOST_LEVERAGE = 0.95
@@ -34,6 +36,9 @@ class Leader:
     shift: float
     """What leaving the row out would add to that coefficient, in its standard errors; infinite if the
     other rows give it no finite estimate."""
+    fitted_without: float | None = None
+    """What a refit without the row expects of it, if its count is then out of all reach. A wild count can
+    widen a small sample's dispersion enough to hide itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,11 +114,15 @@ def _leader(fit: Fit, row: int, step: Floats, distance: float, progress: Progres
     estimate, shift = _largest_shift(fit, step, fit.coordinates.flat)
     # One step is a poor guide just where it matters: it can be several times too long or too short.
     is_large = abs(shift) > _REFIT_SHIFT or distance > _REFIT_DISTANCE
+    sample, without = fit.sample, None
+    frame, y = sample.frame.take(slice(row, row + 1)), float(sample.y[row])
     if is_large and (refitted := fit.without(row, progress)):
         estimate, shift = _largest_shift(fit, refitted.theta - fit.coordinates.theta, refitted.flat)
-    sample = fit.sample
-    mean = float(fit.predictive(sample.frame.take(slice(row, row + 1))).mean()[0])
-    return Leader(int(sample.positions[row]), float(sample.y[row]), mean, distance, estimate, shift)
+        others = fit.predictive_at(frame, fit.coordinates.to_parameters @ refitted.theta)
+        is_wild = y > _WILD_FACTOR * max(others.mean()[0], 1) and others.survival(y - 1)[0] < _WILD_CHANCE
+        without = float(others.mean()[0]) if is_wild and np.isfinite(shift) else None
+    mean = float(fit.predictive(frame).mean()[0])
+    return Leader(int(sample.positions[row]), y, mean, distance, estimate, shift, without)
 
 
 def _largest_shift(fit: Fit, step: Floats, flat: Floats) -> tuple[Estimate | None, float]:

@@ -103,7 +103,9 @@ def _reading(findings: Sequence[Finding], listed: Sequence[Concern]) -> str:
     causes = {symptom: concern.finding.concern for concern in listed for symptom in concern.symptoms}
     findings = [each for each in findings if each.text]
     pieces = [sentences(each.text, advice.get(each, "")) for each in findings]
-    if symptoms := [place for place, each in enumerate(findings) if each in causes]:
+    if symptoms := [
+        place for place, each in enumerate(findings) if causes.get(each, each.concern) != each.concern
+    ]:
         pieces[symptoms[-1]] += f" That may follow from {causes[findings[symptoms[-1]]]}."
     return sentences(*pieces)
 
@@ -232,7 +234,12 @@ def _influence(examination: Examination) -> Iterator[Check]:
     caption += f", with the {len(found.leaders)} largest marked"
     if len(found.distances) > MOST_POINTS:
         caption += ". Of the less influential rows, a selection is drawn"
-    yield _figure(caption, [influence_panel(found, fit)], examination.findings["influence"])
+    yield _figure(
+        caption,
+        [influence_panel(found, fit)],
+        examination.findings["influence"],
+        examination.findings["hidden"],
+    )
     rows = []
     for leader in found.leaders:
         term = leader.estimate.term if leader.estimate else None

@@ -41,10 +41,13 @@ class Concern:
     @property
     def symptom_names(self) -> list[str]:
         """One for each kind of fault, since several checks see the same one."""
+        symptoms = self.symptoms
+        if self.finding.fault in (Fault.GROSS_MEAN, Fault.MEAN):  # a trend is that very fault
+            symptoms = tuple(each for each in symptoms if each.fault is not Fault.TREND)
         first = {each.fault: each.concern for each in reversed((self.finding, *self.symptoms))}
         return [
             name
-            for name in dict.fromkeys(first[each.fault] for each in self.symptoms)
+            for name in dict.fromkeys(first[each.fault] for each in symptoms)
             if name != self.finding.concern
         ]
 

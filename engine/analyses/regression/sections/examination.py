@@ -77,6 +77,7 @@ class Examination:
             "mean": wrong_mean.drift([self.along_mean] if len(self.along_mean.at) > 1 else [], fit),
             "shape": misfit.shape(self.plot, fit),
             "outlying": misfit.outlying_rows(residuals),
+            "hidden": misfit.hidden_outlier(self.influence, fit),
             "tails": misfit.tails(residuals),
             "spread": misfit.spread(self.spread, fit),
             "variance": misfit.variance(fanning(residuals), self.spread, fit),

@@ -32,6 +32,7 @@ _FAR_OUT, _OUTLIERS_OF_ALL = 0.005, 0.003
 _NO_SHIFT, _SHIFT, _DOMINANT_SHIFT = 0.005, 1.0, 3.0
 _SMALL_SAMPLE, _USUAL_PARAMETERS = 256, 7
 _NOTABLE_VIF, _HIGH_VIF = 5, 10
+_CHECK_THE_ROW = Remedy("Check for a recording error, and see whether the conclusions hold without it.")
 
 
 def shape(plot: NormalPlot, fit: Fit) -> Finding:
@@ -73,9 +74,7 @@ def outlying_rows(residuals: Residuals) -> Finding:
     if len(outliers) > 2:
         many = "dozens of rows or more" if residuals.has_more_outliers else counted(len(outliers), "row")
         named = f"{many}, above all {named}"
-    remedy = (
-        Remedy("Check for a recording error.") if len(outliers) <= 2 else remedies.more_spread(extremes.fit)
-    )
+    remedy = _CHECK_THE_ROW if len(outliers) <= 2 else remedies.more_spread(extremes.fit)
     concern = f"an outlier in row {numbers[outliers[0]]}" if len(outliers) == 1 else "outlying rows"
     finding = Finding(f"The model cannot account for {named}.", Fault.ROWS, concern, remedy)
     return _dominant(finding) if len(outliers) <= 2 and residuals.outliers_dominate else finding
@@ -183,6 +182,18 @@ def zeros(table: Frequencies, overall: Spread | None, fit: Fit) -> Finding:
         return Finding(f"{text}.", Fault.ZEROS, "too few zeros", remedies.fewer_zeros(fit))
     spread_first = bool(overall and overall.ratio > NOTABLE_FACTOR and not fit.model.family.dispersion)
     return Finding(f"{text}.", Fault.ZEROS, "too many zeros", remedies.more_zeros(fit, spread_first))
+
+
+def hidden_outlier(found: Influence, fit: Fit) -> Finding:
+    for leader in found.leaders:
+        if leader.fitted_without is not None:
+            row = fit.sample.dataset.row_numbers[leader.position]
+            text = (
+                f"Row {row} has {leader.observed:,.0f}, where the other rows lead the model to expect "
+                f"{rounded(leader.fitted_without, 2)}."
+            )
+            return _dominant(Finding(text, Fault.ROWS, f"an outlier in row {row}", _CHECK_THE_ROW))
+    return Finding("")
 
 
 def influential(found: Influence, fit: Fit) -> Finding:
