@@ -1,14 +1,16 @@
 """A design in whitened coordinates, where no result can depend on a predictor's units.
 
 The columns are orthogonal with mean square 1, so a step of length 1 moves the linear predictor by 1 in
-root mean square. Terms with many levels stay sparse, and are whitened through their coefficients.
+root mean square. Terms with many levels stay sparse, and are whitened through their coefficients. The
+widest category comes last and is only scaled, so that its block of any Hessian stays diagonal.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
 from scipy.linalg import solve_triangular
+from scipy.linalg.lapack import dpotrf
 
 from engine.arrays import Floats, Indices, Mask
 from engine.fitting.threads import blocks, map_blocks
@@ -18,6 +20,7 @@ from engine.formula.sample import Frame
 from engine.progress import Progress
 
 _SPARSE_FROM = 7
+_ELIMINATED_FROM = 80
 _QR_ROWS = 4_096
 # What earlier columns leave of a column, for it to count as their combination: relative to its spread
 # (loose enough for single-precision files), to its size, and in a Gram matrix, where errors are squared.
@@ -36,6 +39,8 @@ class Basis:
     """The design's columns that are not combinations of earlier ones."""
     order: Indices
     """The sample's rows as `columns` holds them. Values for rows are given and returned in this order."""
+    n_levels: int = 0
+    """How many of the last coordinates each move just one level of the last indicator."""
 
     @property
     def rank(self) -> int:
@@ -46,24 +51,52 @@ class Basis:
         return int(self.columns.dense.shape[1])
 
     def take(self, rows: Indices) -> "Basis":
-        return Basis(
-            self.design, self.columns.take(rows), self.mixing, self.to_design, self.kept, self.order[rows]
+        return replace(self, columns=self.columns.take(rows), order=self.order[rows])
+
+    @cached_property
+    def level_units(self) -> Floats:
+        """How far a step of 1 in each of those coordinates moves its level."""
+        return (
+            np.ones(0) if self.mixing is None else self.mixing.diagonal()[self.rank - self.n_levels :].copy()
         )
 
     def mix(self, theta: Floats) -> Floats:
-        return theta if self.mixing is None else self.mixing @ theta
+        """From coordinates, one set a column, to the coefficients of `columns`."""
+        if self.mixing is None:
+            return theta
+        first = self.rank - self.n_levels
+        mixed = self.mixing[:, :first] @ theta[:first]
+        if self.n_levels:
+            mixed[first:] += (theta[first:].T * self.level_units).T
+        return mixed
+
+    def unmix(self, sums: Floats) -> Floats:
+        """From sums over `columns`, one set a line, to sums over the whitened columns."""
+        if self.mixing is None:
+            return sums
+        if not self.n_levels:
+            return sums @ self.mixing
+        first = self.rank - self.n_levels
+        return np.concatenate([sums @ self.mixing[:, :first], sums[..., first:] * self.level_units], axis=-1)
 
     def times(self, theta: Floats) -> Floats:
         return self.columns.times(self.mix(theta))
 
     def weighted_sum(self, weights: Floats) -> Floats:
-        sums = self.columns.weighted_sum(weights)
-        return sums if self.mixing is None else sums @ self.mixing
+        return self.unmix(self.columns.weighted_sum(weights))
 
     def gram(self, weights: Floats, progress: Progress) -> Floats:
         """X' diag(weights) X"""
-        gram = _gram(self.columns, weights, progress)
-        return gram if self.mixing is None else self.mixing.T @ gram @ self.mixing
+        return self.unmix(self.unmix(_gram(self.columns, weights, progress)).T)
+
+    def solve(self, gram: Floats, sums: Floats) -> Floats:
+        """A solution of the normal equations, which may be singular, for a matrix that `gram` gave."""
+        first = self.rank - self.n_levels
+        border, diagonal = gram[first:, :first], gram.diagonal()[first:]
+        inverses = 1 / np.where(diagonal > 1e-14 * gram.diagonal().max(), diagonal, np.inf)
+        complement = gram[:first, :first] - border.T * inverses @ border
+        rest = np.linalg.lstsq(complement, sums[:first] - sums[first:] * inverses @ border, 1e-12)[0]
+        return np.concatenate([rest, (sums[first:] - border @ rest) * inverses])
 
     def project(self, values: Floats) -> Floats:
         """The least-squares coordinates of a linear predictor."""
@@ -105,34 +138,59 @@ def whiten(design: Design, frame: Frame, order: Indices, progress: Progress) -> 
         kept, to_design = dense.whiten(kept)
         return Basis(design, Columns(dense.values), None, to_design, kept, order)
 
+    widest = max(wide, key=lambda term: (_is_categorical(term), term.width))
+    wide = [*(term for term in wide if term is not widest), widest]
+
     def indicator(term: CodedTerm) -> Indicator:
         return term.at(frame).take(order)
 
     indicators = map_blocks(indicator, wide, len(order), progress)
-    spans = [span for term, span in design.spans() if term in wide]
+    spans = [dict(design.spans())[term] for term in wide]
+    in_indicators = np.concatenate([np.arange(span.start, span.stop) for span in spans])
     while True:
         kept[~is_sparse], dense_to_design = dense.whiten(kept[~is_sparse])
         restricted = [term.restricted(kept[span]) for term, span in zip(indicators, spans, strict=True)]
         columns = Columns(dense.values, tuple(term for term in restricted if term.width))
-        place = np.r_[np.flatnonzero(kept & ~is_sparse), np.flatnonzero(kept & is_sparse)]
+        place = np.r_[np.flatnonzero(kept & ~is_sparse), in_indicators[kept[in_indicators]]]
         as_written = np.argsort(place)
-        gram = _gram(columns, np.full(len(order), 1 / len(order)), progress)[np.ix_(as_written, as_written)]
-        independent, root = _ordered_cholesky(gram, progress)
+        gram = _gram(columns, np.full(len(order), 1 / len(order)), progress)
+        independent, root = _ordered_cholesky(gram[np.ix_(as_written, as_written)], progress)
         if independent.all():
             break
         kept[place[as_written[~independent]]] = False
         dense = _DenseColumns(dense_design, frame, order, progress)
-    mixing = solve_triangular(root, np.eye(len(root)))[np.argsort(as_written)]
+    n_levels = restricted[-1].width if _is_categorical(widest) else 0
+    if n_levels < _ELIMINATED_FROM or (mixing := _levels_apart(gram, n_levels)) is None:
+        n_levels, mixing = 0, solve_triangular(root, np.eye(len(root)))[np.argsort(as_written)]
     to_design = np.zeros((design.width, len(root)))
     to_design[~is_sparse] = dense_to_design @ mixing[: len(dense.values)]
-    to_design[kept & is_sparse] = mixing[len(dense.values) :]
-    return Basis(design, columns, mixing, to_design, kept, order)
+    to_design[place[len(dense.values) :]] = mixing[len(dense.values) :]
+    return Basis(design, columns, mixing, to_design, kept, order, n_levels)
+
+
+def _levels_apart(gram: Floats, n_levels: int) -> Floats | None:
+    """A mixing that scales the last columns, and takes each level's mean out of the others before it whitens
+    them. None if too little of those is left to do so safely."""
+    first = len(gram) - n_levels
+    sizes = gram.diagonal()[first:]
+    means = gram[first:, :first] / sizes[:, None]
+    root, failed = dpotrf(gram[:first, :first] - gram[:first, first:] @ means)
+    if failed or (root.diagonal() ** 2 <= _LEFT_IN_GRAM * gram.diagonal()[:first]).any():
+        return None
+    mixing = np.diag(np.r_[np.zeros(first), sizes**-0.5])
+    mixing[:, :first] = np.vstack([np.eye(first), -means]) @ solve_triangular(root, np.eye(first))
+    return mixing
+
+
+def _is_categorical(term: CodedTerm) -> bool:
+    return len(term.categories) == len(term.factors)
 
 
 def _stays_sparse(term: CodedTerm, n_rows: int) -> bool:
     """Slopes by level can be ill-conditioned, so they stay dense, which is more exact, for longer."""
-    only_categories = len(term.categories) == len(term.factors)
-    return term.width >= _SPARSE_FROM and term.width * n_rows > (20_000 if only_categories else 10_000_000)
+    return term.width >= _SPARSE_FROM and term.width * n_rows > (
+        20_000 if _is_categorical(term) else 10_000_000
+    )
 
 
 def _gram(columns: Columns, weights: Floats, progress: Progress) -> Floats:
@@ -207,6 +265,9 @@ def _triangle(matrix: Floats) -> Floats:
 
 def _ordered_cholesky(gram: Floats, progress: Progress) -> tuple[Mask, Floats]:
     """An upper factor that passes over each column that depends on earlier ones."""
+    root, failed = dpotrf(gram)
+    if not failed and (root.diagonal() ** 2 > _LEFT_IN_GRAM * gram.diagonal()).all():
+        return np.ones(len(gram), bool), root
     root, independent = np.zeros_like(gram), np.zeros(len(gram), bool)
     for j in range(len(gram)):
         progress.check()

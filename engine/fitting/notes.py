@@ -14,6 +14,7 @@ from engine.wording import counted, quoted_list
 
 PART_NAMES = {COUNT: "count part", ZERO: "zero part", K: "spike part"}
 _BEYOND_THE_DATA = 1_000
+_VANISHING = -7.0  # a log mean
 
 
 def notes_on(fit: Fit) -> tuple[str, ...]:
@@ -183,7 +184,10 @@ def _what(fit: Fit, part: str, rows: Mask) -> str:
         return f"The outcome is always {value}"
     if not (y == value).any():
         return f"The outcome is never {value}"
-    if fit.predictive().spike_shares()[part][rows].max() < 1e-3:
+    predictive = fit.predictive()
+    if not fit.model.structure.truncated:  # where the count part gives only zeros too, π is arbitrary
+        rows = rows & ((fit.sample.y > 0) | (predictive.at.eta > _VANISHING))
+    if predictive.spike_shares()[part][rows].max() < 1e-3:
         return f"There are no {_extra(fit, part)}"
     return f"The {'zeros' if fit.model.structure.truncated else _extra(fit, part)} are predicted perfectly"
 

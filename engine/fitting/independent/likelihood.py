@@ -16,6 +16,7 @@ from engine.fitting.coordinates import consecutive
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Outcome
 from engine.fitting.independent.rows import Rows
+from engine.fitting.independent.wide import WideCategory
 from engine.fitting.optimiser.objective import Point
 from engine.fitting.threads import map_blocks
 from engine.formula.columns import Columns
@@ -46,18 +47,23 @@ class Likelihood:
         self.spans: Mapping[str, slice] = consecutive({part: bases[part].rank for part in model.all_parts})
         self.size = sum(bases[part].rank for part in self.spans)
         self.n_rows, self.rounding = len(rows), rows.rounding
+        is_wide = any(bases[part].n_levels for part in self.spans)
+        self._wide = WideCategory(bases, self.spans) if is_wide else None
 
     def evaluate(self, theta: Floats, progress: Progress) -> Point:
         def work(block: RowDerivatives) -> tuple[float, Floats, Floats]:
             value = block.terms.value
             total = value.sum() if block.weights is None else block.weights @ value
-            return float(total), block.score(), block.hessian()
+            return float(total), block.score(), self._wide.hessian(block) if self._wide else block.hessian()
 
         values, scores, hessians = zip(*self.map_rows(theta, work, progress), strict=True)
         with np.errstate(all="ignore"):
             loglik, score, hessian = sum(values), reduce(np.add, scores), reduce(np.add, hessians)
             if not np.isfinite(loglik + score.sum() + hessian.sum()):
                 return Point(theta, -np.inf, score, hessian)
+        if self._wide:
+            score = np.concatenate([self.bases[part].unmix(score[span]) for part, span in self.spans.items()])
+            return Point(theta, loglik, score, *self._wide.whitened(hessian))
         if self.mixing is not None:
             score, hessian = score @ self.mixing, self.mixing.T @ hessian @ self.mixing
         return Point(theta, loglik, score, hessian)
@@ -98,6 +104,8 @@ class Likelihood:
         return Predictive(self.distribution, self._predictors(columns, rows, self._mixed(theta)))
 
     def _mixed(self, theta: Floats) -> Floats:
+        if self._wide:
+            return np.concatenate([self.bases[part].mix(theta[span]) for part, span in self.spans.items()])
         return theta if self.mixing is None else self.mixing @ theta
 
     def _predictors(self, columns: Mapping[str, Columns], rows: slice, coefficients: Floats) -> Predictors:
@@ -125,4 +133,6 @@ class Likelihood:
         bases = [self.bases[part] for part in self.spans]
         if all(basis.mixing is None for basis in bases):
             return None
-        return np.asarray(block_diag(*(basis.mix(np.eye(basis.rank)) for basis in bases)))
+        return np.asarray(
+            block_diag(*(np.eye(basis.rank) if basis.mixing is None else basis.mixing for basis in bases))
+        )

@@ -65,13 +65,12 @@ def without_spikes(likelihood: Likelihood, base: Parts, progress: Progress) -> S
     rows, count = likelihood.rows, likelihood.bases[COUNT]
     others = ~np.isin(rows.y, likelihood.distribution.spikes)
     shares = others / max(others.sum(), 1)
-    spreads, directions = np.linalg.eigh(count.gram(shares, progress))
-    if spreads[0] > _STEERED:
+    gram = count.gram(shares, progress)
+    if not count.n_levels and np.linalg.eigvalsh(gram)[0] > _STEERED:  # of many levels, some always steer
         return []
     offset = 0 if rows.offset is None else rows.offset
     residual = likelihood.model.family.link(rows.y + 0.5) - count.times(base[COUNT]) - offset
-    change = count.weighted_sum(shares * residual) @ directions / np.maximum(spreads, 1e-12)
-    return [{**base, COUNT: base[COUNT] + directions @ (change * (spreads > 1e-12))}]
+    return [{**base, COUNT: base[COUNT] + count.solve(gram, count.weighted_sum(shares * residual))}]
 
 
 def tilted(likelihood: Likelihood, link: Link, base: Parts) -> Sequence[Parts]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from engine.arrays import Floats
-from engine.fitting.optimiser.elimination import Elimination
+from engine.fitting.optimiser.elimination import Elimination, LevelBlocks, LevelPart
 from engine.fitting.optimiser.newton import curvature_noise
 from engine.fitting.optimiser.objective import Objective, Point
 
@@ -28,6 +28,8 @@ def examine(objective: Objective, point: Point) -> Curvature | None:
     """None unless the gradient vanishes and the surface curves down, or is flat, in every direction."""
     if point.loglik == -np.inf:
         return None
+    if point.levels:
+        return _examine_by_blocks(objective, point, point.levels)
     return _examine(-point.hessian, point.score, _floor(objective, point), _gain_allowed(objective))
 
 
@@ -42,6 +44,28 @@ def examine_rest(objective: Objective, point: Point) -> tuple[Elimination, Curva
     allowed = _gain_allowed(objective) - 2 * rest.gain
     curvature = _examine(rest.information, rest.score, _floor(objective, point)[levels.others], allowed)
     return (rest, curvature) if curvature else None
+
+
+def _examine_by_blocks(objective: Objective, point: Point, levels: LevelPart) -> Curvature | None:
+    assert isinstance(levels.information, LevelBlocks)  # crossed levels are never wanted in full
+    floor, score = _floor(objective, point), levels.effects_score(point.score)
+    own_floor = floor[levels.places] * levels.scales**2
+    if not (floored := levels.information.solver(own_floor)):
+        return None
+    solve, own_root, own_flat = levels.information.examined(own_floor)
+    rest = Elimination(levels, point.score, point.hessian, solve)
+    allowed = _gain_allowed(objective) - float(score @ floored(score))
+    if not (others := _examine(rest.information, rest.score, floor[levels.others], allowed)):
+        return None
+    root = np.zeros((objective.size,) * 2)
+    cells = own_root.tocoo()
+    root[levels.places[cells.row], levels.places[cells.col]] = cells.data * levels.scales[cells.row]
+    root[:, levels.others] = rest.whole_directions(others.root)
+    shared = np.linalg.qr(rest.whole_directions(others.flat))[0]
+    if shared.size:
+        root -= shared @ (shared.T @ root)
+    alone = levels.joined(own_flat.toarray(), np.zeros((len(levels.others), own_flat.shape[1])))
+    return Curvature(np.hstack([alone, shared]), root)
 
 
 def _floor(objective: Objective, point: Point) -> Floats:

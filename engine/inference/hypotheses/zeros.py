@@ -31,7 +31,7 @@ def score_zero(fit: Fit, progress: Progress) -> Test[Model]:
         row_information = np.nan_to_num(family.mean(at.eta) ** 2 / family.variance(at.eta, at.phi))
     information = basis.gram(rows.weighted(row_information)[basis.order], progress)
     shared = basis.weighted_sum(rows.weighted(zero.first[COUNT])[basis.order])
-    explained = shared @ np.linalg.lstsq(information, shared)[0]
+    explained = shared @ basis.solve(information, shared)
     if DISPERSION in zero.first:
         explained += rows.total(zero.first[DISPERSION]) ** 2 / rows.total(
             _phi_information(family, at.eta, at.phi)
