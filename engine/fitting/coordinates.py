@@ -6,9 +6,24 @@ from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import block_diag
 
 from engine.arrays import Floats
+
+_LARGE, _FEW_ENTRIES = 200, 0.05
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """left @ right, passing over the zeros that fill the gradients of a category with many levels."""
+    if (
+        left.ndim == 2
+        and min(*left.shape, right.shape[1]) > _LARGE
+        and (is_set := left != 0).mean() < _FEW_ENTRIES
+    ):
+        rows, columns = np.divmod(np.flatnonzero(is_set), left.shape[1])
+        return np.asarray(sparse.csr_array((left[rows, columns], (rows, columns)), left.shape) @ right)
+    return left @ right
 
 
 def consecutive(sizes: Mapping[str, int]) -> dict[str, slice]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
 
 from engine.arrays import Floats
+from engine.fitting.coordinates import product
 
 Z_95 = 1.959963984540054
 
@@ -69,7 +70,7 @@ class Covariance:
         return self.kind != "model"
 
     def errors(self, gradients: Floats) -> Errors:
-        se = np.asarray(np.linalg.norm(gradients @ self.root, axis=-1))
+        se = np.asarray(np.linalg.norm(product(gradients, self.root), axis=-1))
         return Errors(se, np.full(se.shape, self.df))
 
     def wald(self, gradients: Floats, values: Floats) -> Wald | None:

@@ -15,7 +15,7 @@ import numpy as np
 from engine.arrays import Floats, Indices, Mask
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.basis import Basis
-from engine.fitting.coordinates import Coordinates, consecutive
+from engine.fitting.coordinates import Coordinates, consecutive, product
 from engine.fitting.covariance import Covariance, Errors, Wald
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.estimate import Estimate, State
@@ -246,8 +246,8 @@ class Fit(ABC):
 
         A line is NaN if its quantity depends on a parameter that is at an edge.
         """
-        whitened = gradients @ self.coordinates.to_parameters
-        drift = np.linalg.norm(whitened @ self.coordinates.flat, axis=-1, keepdims=True)
+        whitened = product(gradients, self.coordinates.to_parameters)
+        drift = np.linalg.norm(product(whitened, self.coordinates.flat), axis=-1, keepdims=True)
         at_edge = drift > _DEPENDS_ON_EDGE * np.linalg.norm(whitened, axis=-1, keepdims=True)
         return np.where(at_edge, np.nan, whitened)
 
@@ -258,7 +258,9 @@ class Fit(ABC):
     def whitened_errors(self, whitened: Floats) -> Errors:
         se, df = self.covariance.errors(whitened)
         if self.covariance.is_robust:
-            se = np.where(se < _COLLAPSED * np.linalg.norm(whitened @ self.coordinates.root, axis=-1), 0, se)
+            se = np.where(
+                se < _COLLAPSED * np.linalg.norm(product(whitened, self.coordinates.root), axis=-1), 0, se
+            )
         return Errors(se, df)
 
     def wald(self, places: Indices) -> Wald | None:

@@ -65,7 +65,7 @@ class Multistart:
             self._maximise_from(starts.tilted(likelihood, link, base or rough))
             top = max(self._found, key=lambda optimum: (not optimum.spurious, optimum.loglik))
             # With two spikes, the nested models have searched each of them this widely already.
-            if has_one_spike and (top.loglik < without_inflation + _FAINT or top.at_edge):
+            if has_one_spike and (top.loglik < without_inflation + _FAINT or top.at_telling_edge):
                 self._maximise_from(starts.scattered(likelihood, link, starts.released(top, link)))
 
     def ranking(self) -> list[Optimum]:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.families.terms import COUNT
 from engine.fitting.coordinates import Coordinates
 from engine.fitting.fit import FEWEST_INFLATED_ROWS
 from engine.fitting.independent.likelihood import Likelihood
@@ -46,6 +47,16 @@ class Optimum:
     @property
     def at_edge(self) -> bool:
         return self.curvature is not None and self.curvature.flat.size > 0
+
+    @property
+    def at_telling_edge(self) -> bool:
+        """Among many levels some have only zeros as a matter of course, which hints at no other optimum."""
+        if not (self.curvature and self.at_edge):
+            return False
+        flat, count = self.curvature.flat, self.likelihood.spans[COUNT]
+        if not self.likelihood.bases[COUNT].n_levels:
+            return True
+        return bool(np.sum(flat[count] ** 2) < flat.shape[1] - 1e-6)
 
     @property
     def has_infinite_coefficient(self) -> bool:
