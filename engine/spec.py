@@ -68,6 +68,12 @@ class ModelSpec(Spec):
         "the data call for, or give every row the same chance of an extra zero.",
         choices={"auto": "Terms the data call for", "constant": "The same for every row"},
     )
+    integration: Literal["auto", "laplace"] = option(
+        "auto", Group.MODEL, "Integration", MODELS, "of random effects; laplace is what glmmTMB uses",
+        tip="Quadrature gives the true likelihood where there is one grouping column. Laplace’s "
+        "approximation matches glmmTMB, and is biased where groups have few events.",
+        choices={"auto": "Quadrature where possible", "laplace": "Laplace"},
+    )
     cluster: str | None = column_option(
         Group.ERRORS, "Cluster by", MODELS, "rows with the same value belong together",
         tip="Allow for rows that belong together, such as visits to the same site or person.",

@@ -5,7 +5,7 @@ from functools import partial
 
 from engine.data.dataset import Dataset
 from engine.data.reading.table import cell_text
-from engine.formula.description import Formula, Side
+from engine.formula.description import Formula, RandomTerm, Side, Term
 from engine.formula.parser import parse_formula
 from engine.options import Spec
 from engine.spec import ModelSpec
@@ -21,9 +21,17 @@ def name_in(dataset: Dataset, typed: str) -> str:
 def formula_for(dataset: Dataset, text: str) -> str:
     """The formula with its columns spelt as the data spell them."""
 
+    def factors(term: Term) -> Term:
+        return tuple(replace(factor, column=name_in(dataset, factor.column)) for factor in term)
+
+    def random(term: RandomTerm) -> RandomTerm:
+        return replace(
+            term, group=tuple(name_in(dataset, c) for c in term.group), slopes=factors(term.slopes)
+        )
+
     def respelt(side: Side) -> Side:
-        terms = (tuple(replace(f, column=name_in(dataset, f.column)) for f in term) for term in side.terms)
-        return replace(side, terms=tuple(terms), fixed=tuple(name_in(dataset, name) for name in side.fixed))
+        fixed = tuple(name_in(dataset, name) for name in side.fixed)
+        return Side(tuple(map(factors, side.terms)), side.intercept, fixed, tuple(map(random, side.random)))
 
     typed = parse_formula(text)
     known = Formula(name_in(dataset, typed.outcome), respelt(typed.count), typed.zero and respelt(typed.zero))

@@ -8,7 +8,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeVar
+from itertools import groupby
+from types import MappingProxyType
+from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -20,8 +22,10 @@ from engine.fitting.covariance import Covariance, Errors, Wald
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.estimate import Estimate, State
 from engine.fitting.fixed_effects import FixedEffects
+from engine.fitting.random import RandomEffect, VarianceComponent
 from engine.formula.description import Factor
 from engine.formula.design import CONSTANT, Design, Designs
+from engine.formula.groups import Grouping, outermost
 from engine.formula.ready_made import ReadyMade
 from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
@@ -38,6 +42,7 @@ _COLLAPSED = 1e-5
 _WEAK_FROM = 3.0
 
 Outcome = TypeVar("Outcome")
+Integration: TypeAlias = Literal["quadrature", "laplace"]
 
 
 @dataclass(frozen=True)
@@ -55,12 +60,38 @@ class Estimator(ABC):
     sample: Sample
     designs: Designs
     link: LinkName
+    groupings: Mapping[tuple[str, ...], Grouping] = MappingProxyType({})
+    """Of the random terms, by their columns."""
+
+    def random_effects(self, model: Model) -> tuple[RandomEffect, ...]:
+        return tuple(
+            RandomEffect(part, term, place)
+            for part in model.parts
+            for term in self.designs.random.get(design_role(model, part), ())
+            for place in range(term.design.width)
+        )
+
+    def random_effect(self, model: Model, name: str) -> RandomEffect | None:
+        effects = () if name in model.all_parts else self.random_effects(model)
+        return next((effect for effect in effects if effect.name == name), None)
+
+    def integration(self, model: Model) -> Integration | None:
+        return None
+
+    @cached_property
+    def units(self) -> Grouping | None:
+        """The groups that are independent of one another; None for independent rows and crossed groups."""
+        return outermost(self.groupings.values()) if self.groupings else None
 
     def design(self, model: Model, part: str) -> Design:
+        """Of a part, or of a random effect's loadings."""
+        if effect := self.random_effect(model, part):
+            return effect.term.design
         return CONSTANT if part == DISPERSION else getattr(self.designs, design_role(model, part))
 
     def n_params(self, model: Model, progress: Progress) -> int:
-        return sum(self.basis(model, part, progress).rank for part in model.all_parts)
+        names = (*model.all_parts, *(effect.name for effect in self.random_effects(model)))
+        return sum(self.basis(model, name, progress).rank for name in names)
 
     @abstractmethod
     def basis(self, model: Model, part: str, progress: Progress) -> Basis: ...
@@ -130,7 +161,7 @@ class Fit(ABC):
 
     @abstractmethod
     def logliks(self, progress: Progress) -> Floats:
-        """Of each independent row or unit, before any weight."""
+        """Of each row, before any weight. The rows of one of `estimator.units` share its own equally."""
 
     @abstractmethod
     def derivatives(self, rows: Indices) -> RowDerivatives:
@@ -172,7 +203,36 @@ class Fit(ABC):
 
     @property
     def status(self) -> Literal["ok", "boundary"]:
-        return "boundary" if self.limit != self.model or self.coordinates.flat.size else "ok"
+        is_singular = any(component.is_singular for component in self.random)
+        return "boundary" if self.limit != self.model or self.coordinates.flat.size or is_singular else "ok"
+
+    @property
+    def integration(self) -> Integration | None:
+        return self.estimator.integration(self.model)
+
+    @cached_property
+    def random_effects(self) -> tuple[RandomEffect, ...]:
+        return self.estimator.random_effects(self.limit)
+
+    @cached_property
+    def random(self) -> tuple[VarianceComponent, ...]:
+        """One for each random term of each part."""
+        components = []
+        for (part, term), effects in groupby(
+            self.estimator.random_effects(self.model), lambda e: (e.part, e.term)
+        ):
+            if names := [effect.name for effect in effects if effect.name in self.spans]:
+                pivots = self.coordinates.theta[[self.coordinates.spans[name].start for name in names]]
+                root = np.column_stack([self.coefficients(name) for name in names])
+                components.append(VarianceComponent(part, term, root, is_singular=not pivots.all()))
+            else:
+                components.append(VarianceComponent(part, term, None))
+        return tuple(components)
+
+    @property
+    def predictors(self) -> tuple[str, ...]:
+        """The blocks of parameters that give a value for each row: the parts, and the effects' loadings."""
+        return (*self.limit.parts, *(effect.name for effect in self.random_effects))
 
     @cached_property
     def n_params(self) -> int:
@@ -194,8 +254,9 @@ class Fit(ABC):
 
     @property
     def factors(self) -> list[Factor]:
-        """Of every term in every part, in order."""
-        return [f for part in self.model.parts for term in self.design(part).terms for f in term.factors]
+        """Of every term in every part, in order, and then of the random slopes."""
+        parts = dict.fromkeys([*self.model.parts, *self.predictors])
+        return [f for part in parts for term in self.design(part).terms for f in term.factors]
 
     @cached_property
     def ready_made(self) -> ReadyMade:
@@ -219,14 +280,20 @@ class Fit(ABC):
         """The working dispersion; 0 if there is none."""
         return float(self.coefficients(DISPERSION)[0]) if DISPERSION in self.spans else 0.0
 
+    def population(self, frame: Frame) -> Predictive:
+        """For new rows, averaged over any random effects, whatever groups the rows are in."""
+        return self.predictive(frame)
+
     def predictive_at(self, frame: Frame, parameters: Floats) -> Predictive:
         """For new rows, with these values in place of `parameters`."""
+        return Predictive(self.limit.distribution(self.k, self.link), self.predictors_at(frame, parameters))
+
+    def predictors_at(self, frame: Frame, parameters: Floats) -> Predictors:
         own = {part: parameters[span] for part, span in self.spans.items()}
-        parts = {part: self.design(part).times(frame, own[part]) for part in self.limit.parts}
+        parts = {part: self.design(part).times(frame, own[part]) for part in self.predictors}
         if (offset := self.designs.offset(frame)) is not None:
             parts[COUNT] += offset
-        at = Predictors(parts, own[DISPERSION][0] if DISPERSION in own else 0.0)
-        return Predictive(self.limit.distribution(self.k, self.link), at)
+        return Predictors(parts, own[DISPERSION][0] if DISPERSION in own else 0.0)
 
     def predictor_change(self, part: str, frame: Frame, change: Floats) -> Floats:
         """What this change of a part's coefficients does to its linear predictor. Fixed effects follow it."""

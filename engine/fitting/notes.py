@@ -19,7 +19,7 @@ _VANISHING = -7.0  # a log mean
 
 def notes_on(fit: Fit) -> tuple[str, ...]:
     notes = [*_lost_spikes(fit), *_dispersion_edge(fit), *_parts(fit), *_spurious(fit), *_runaway(fit)]
-    return tuple(dict.fromkeys([*notes, *_only_zeros(fit)]))
+    return tuple(dict.fromkeys([*notes, *_only_zeros(fit), *_singular(fit)]))
 
 
 def _only_zeros(fit: Fit) -> Iterator[str]:
@@ -42,6 +42,29 @@ def remarks_on(fit: Fit) -> Iterator[str]:
             yield (
                 f"In the {PART_NAMES[part]}, the fit is best with {quoted_list(names)} at a limit. "
                 "The other estimates stand."
+            )
+
+
+def _singular(fit: Fit) -> Iterator[str]:
+    for own in (component for component in fit.random if component.is_singular):
+        where = f" in the {PART_NAMES[own.part]}" if len(fit.model.parts) > 1 else ""
+        if own.has_vanished:
+            what = "" if own.names == ("Intercept",) else f" of {quoted_list(own.names)}"
+            yield (
+                f"The groups of “{own.group}” differ no more than chance would make them{where}: the fit is "
+                f"best with a standard deviation{what} of 0, where it equals the model without "
+                "that random term."
+            )
+        elif len(own.names) == 2 and (correlation := own.correlation(1)):
+            yield (
+                f"Across the groups of “{own.group}”, {quoted_list(own.names)} have a correlation of "
+                f"{'+1' if correlation > 0 else '−1'}{where}: the data show only one way in which the groups "
+                "differ. The other estimates stand. The model without the random slope may be enough."
+            )
+        else:
+            yield (
+                f"Across the groups of “{own.group}”, one of {quoted_list(own.names)} follows exactly from "
+                f"the others{where}. The other estimates stand. Fewer random slopes may be enough."
             )
 
 

@@ -1,7 +1,7 @@
 """A model as its formula describes it, before it meets any data."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -100,19 +100,48 @@ def term_name(term: Term) -> str:
 
 
 @dataclass(frozen=True)
+class RandomTerm:
+    """Correlated normal effects for each group: `(1 + x | site)`."""
+
+    group: tuple[str, ...]
+    """The columns whose values together mark out a group."""
+    slopes: tuple[Factor, ...] = ()
+    intercept: bool = True
+
+    @property
+    def group_name(self) -> str:
+        return ":".join(self.group)
+
+    @property
+    def effects(self) -> "Side":
+        return Side(tuple((slope,) for slope in self.slopes), self.intercept)
+
+    def __str__(self) -> str:
+        effects = " + ".join(["1" if self.intercept else "0", *map(str, self.slopes)])
+        return f"({effects} | {':'.join(map(quote, self.group))})"
+
+
+@dataclass(frozen=True)
 class Side:
     terms: tuple[Term, ...] = ()
     intercept: bool = True
     fixed: tuple[str, ...] = ()
     """The columns in `fe()`, which have a fixed effect for each value."""
+    random: tuple[RandomTerm, ...] = ()
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        """Of the terms, and then of the random slopes."""
+        terms = (*self.terms, *(term.slopes for term in self.random))
+        return tuple(dict.fromkeys(factor for term in terms for factor in term))
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(factor.column for term in self.terms for factor in term))
+        return tuple(dict.fromkeys(factor.column for factor in self.factors))
 
     def __str__(self) -> str:
         terms = [":".join(map(str, term)) for term in self.terms]
-        terms += [f"fe({quote(column)})" for column in self.fixed]
+        terms += [*(f"fe({quote(column)})" for column in self.fixed), *map(str, self.random)]
         return (" + ".join(terms) or "1") + ("" if self.intercept else " - 1")
 
 
@@ -130,12 +159,23 @@ class Formula:
     @property
     def groups(self) -> tuple[str, ...]:
         """The columns that put rows in groups."""
-        return self.count.fixed
+        return tuple(
+            dict.fromkeys([*self.count.fixed, *(name for term in self.random for name in term.group)])
+        )
 
     @property
     def factors(self) -> tuple[Factor, ...]:
-        terms = self.count.terms + (self.zero.terms if self.zero else ())
-        return tuple(dict.fromkeys(factor for term in terms for factor in term))
+        return tuple(dict.fromkeys(self.count.factors + (self.zero.factors if self.zero else ())))
+
+    @property
+    def hurdle(self) -> Side:
+        """A hurdle's zero part. Without a `|` it copies the count part, but for the random slopes."""
+        intercepts = tuple(RandomTerm(term.group) for term in self.count.random if term.intercept)
+        return self.zero or replace(self.count, random=intercepts)
+
+    @property
+    def random(self) -> tuple[RandomTerm, ...]:
+        return self.count.random + (self.zero.random if self.zero else ())
 
     def columns(self, spec: ModelSpec) -> tuple[str, ...]:
         """Every column that the analysis uses; a row with a gap in one of them is left out."""

@@ -12,7 +12,7 @@ from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
 from engine.errors import InputError
 from engine.formula.columns import Indicator
-from engine.formula.description import Factor, Formula, Side, Term, term_name
+from engine.formula.description import Factor, Formula, RandomTerm, Side, Term, term_name
 from engine.formula.sample import Frame, Sample
 from engine.spec import ModelSpec
 
@@ -136,6 +136,18 @@ CONSTANT = Design((INTERCEPT,))
 
 
 @dataclass(frozen=True, eq=False)
+class RandomDesign:
+    """The columns whose coefficients vary by group."""
+
+    group: tuple[str, ...]
+    design: Design
+
+    @property
+    def group_name(self) -> str:
+        return ":".join(self.group)
+
+
+@dataclass(frozen=True, eq=False)
 class Designs:
     """The designs that the models of one analysis choose from. Parts with the same terms share one."""
 
@@ -147,11 +159,21 @@ class Designs:
     """Of each column that is used as a category."""
     fixed: Mapping[str, Levels] = field(default_factory=dict)
     """Of each column in an `fe()` term. They absorb the intercept, so `count` then has none."""
+    random: Mapping[str, tuple[RandomDesign, ...]] = field(default_factory=dict)
+    """The random terms that go with `count`, `inflation` and `hurdle`."""
 
     @property
     def all_levels(self) -> Mapping[str, Levels]:
         """Of each column in which a new row must have a value that was fitted."""
         return {**self.fixed, **self.levels}
+
+    @property
+    def random_terms(self) -> list[RandomDesign]:
+        return list(dict.fromkeys(term for terms in self.random.values() for term in terms))
+
+    def without_random(self, group: tuple[str, ...]) -> "Designs":
+        kept = {role: tuple(t for t in terms if t.group != group) for role, terms in self.random.items()}
+        return replace(self, random=kept)
 
     def offset(self, frame: Frame) -> Floats | None:
         return sum(map(frame.evaluate, self.offsets), np.zeros(())) if self.offsets else None
@@ -177,20 +199,26 @@ def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
     terms = (*formula.count.terms, *((factor,) for factor in sample.derived))
     formula = replace(formula, count=replace(formula.count, terms=terms))
     offsets = offset_factors(spec)
-    inflation, hurdle = formula.zero or Side(), formula.zero or formula.count
+    inflation, hurdle = formula.zero or Side(), formula.hurdle
     # Longer exposure makes a zero rarer; without this term a hurdle would credit that to the predictors.
     varying = [(f,) for f in offsets if np.ptp(sample.frame.columns[f.column]) > 0]
     hurdle = replace(hurdle, terms=tuple(dict.fromkeys([*hurdle.terms, *varying])))
     sides = (formula.count, inflation, hurdle)
-    factors = {factor for side in sides for term in side.terms for factor in term}
+    factors = {factor for side in sides for factor in side.factors}
     categories = {factor.column for factor in factors if _is_category(sample, factor)}
     levels = {name: _levels(sample, name) for name in sorted(categories)}
     for name, label in spec.references:
         levels[name] = _with_reference(levels.get(name), sample.dataset.column(name), label)
-    designs = {side: side_design(sample, side, levels) for side in dict.fromkeys(sides)}
+    random = {
+        role: tuple(_random_design(sample, term, levels) for term in side.random)
+        for role, side in zip(("count", "inflation", "hurdle"), sides, strict=True)
+    }
+    ordinary = [replace(side, random=()) for side in sides]
+    designs = {side: side_design(sample, side, levels) for side in dict.fromkeys(ordinary)}
     if not all(side.terms or side.intercept for side in sides):
         raise InputError("Each side of the formula needs an intercept or a predictor.")
-    return Designs(designs[formula.count], designs[inflation], designs[hurdle], offsets, levels, fixed)
+    count, of_inflation, of_hurdle = (designs[side] for side in ordinary)
+    return Designs(count, of_inflation, of_hurdle, offsets, levels, fixed, random)
 
 
 def _fixed_levels(sample: Sample, column: str) -> Levels:
@@ -211,6 +239,18 @@ def offset_factors(spec: ModelSpec) -> tuple[Factor, ...]:
         *([Factor(spec.exposure, "log")] if spec.exposure else []),
         *([Factor(spec.offset)] if spec.offset else []),
     )
+
+
+def _random_design(sample: Sample, term: RandomTerm, levels: Mapping[str, Levels]) -> RandomDesign:
+    design = side_design(sample, term.effects, levels)
+    for slope in design.terms:
+        if slope.width > 1:
+            raise InputError(
+                f"{term} cannot be fitted. A random slope needs a number, or a category with two levels "
+                f"beside an intercept. For “{slope.name}”, use "
+                f"(1 | {term.group_name}/{slope.factors[0].column})."
+            )
+    return RandomDesign(term.group, design)
 
 
 def _is_category(sample: Sample, factor: Factor) -> bool:

@@ -4,15 +4,27 @@ import re
 import unicodedata
 
 from engine.errors import InputError
-from engine.formula.description import BARE_NAME, NUMBER, Factor, Formula, Side, Term, Transform, quote
+from engine.formula.description import (
+    BARE_NAME,
+    NUMBER,
+    Factor,
+    Formula,
+    RandomTerm,
+    Side,
+    Term,
+    Transform,
+    quote,
+)
 
 MAX_TERMS = 2_000
 MAX_NESTING = 20
+MAX_EFFECTS_IN_TERM = 5
 MAX_FIXED = 3
 
 _TOKEN = re.compile(rf"`(?:[^`]|``)*`|{BARE_NAME}|\*\*|\S")
 _FUNCTIONS = "log(x), sqrt(x), I(x**2), C(x) and fe(group)"
 _FIXED_ALONE = "A fixed effect is a term of its own, joined by +, as in y ~ x + fe(firm) + fe(year)."
+_RANDOM_FORMS = "Write (1 | site), (1 + x | site) or (1 | region/site)."
 
 
 def parse_formula(text: str) -> Formula:
@@ -32,6 +44,15 @@ def _interact(left: list[Term], right: list[Term]) -> list[Term]:
     return [tuple(dict.fromkeys(a + b)) for a in left for b in right]
 
 
+def _check_repeats(random: tuple[RandomTerm, ...]) -> None:
+    seen = set()
+    for term in random:
+        for effect in [*(["the intercept"] if term.intercept else []), *(f"“{f.name}”" for f in term.slopes)]:
+            if (key := (frozenset(term.group), effect)) in seen:
+                raise InputError(f"{term} lets {effect} vary by “{term.group_name}” a second time. Keep one.")
+            seen.add(key)
+
+
 class _Parser:
     """Recursive descent; `:` binds tighter than `*`, and `*` tighter than `+` and `-`."""
 
@@ -40,6 +61,7 @@ class _Parser:
         self._previous = ""
         self._depth = 0
         self._fixed: list[str] = []
+        self._random: list[RandomTerm] = []
 
     def formula(self) -> Formula:
         if "~" not in self._tokens or self._next == "~":
@@ -66,8 +88,15 @@ class _Parser:
                 f"A formula takes up to {MAX_FIXED} fe() terms, and fe({quote(fixed[MAX_FIXED])}) is one "
                 "more. Use the column with the fewest values as an ordinary category."
             )
+        random, self._random = tuple(dict.fromkeys(self._random)), []
+        _check_repeats(random)
+        if fixed and random:
+            raise InputError(
+                f"fe({quote(fixed[0])}) and {random[0]} cannot be in one model. Use “{fixed[0]}” as an "
+                "ordinary category, or give it a random intercept too."
+            )
         # Fixed effects hold the intercept, so “- 1” has nothing to take away.
-        return Side(tuple(sorted(filter(None, terms), key=len)), () in terms or bool(fixed), fixed)
+        return Side(tuple(sorted(filter(None, terms), key=len)), () in terms or bool(fixed), fixed, random)
 
     def _sum(self, terms: list[Term]) -> list[Term]:
         sign = self._accept("-") or "+"
@@ -76,6 +105,9 @@ class _Parser:
                 sign, operand = "-", list[Term]([()])
             elif sign == "+" and not self._depth and self._tokens[-2:] == ["(", "fe"]:
                 self._fixed.append(self._fixed_effect())
+                operand = []
+            elif sign == "+" and not self._depth and self._at_random_term():
+                self._random += self._random_terms()
                 operand = []
             else:
                 operand = self._product()
@@ -100,6 +132,52 @@ class _Parser:
             raise InputError(f"fe({quote(column)}) cannot be part of an interaction. {_FIXED_ALONE}")
         return column
 
+    def _at_random_term(self) -> bool:
+        """Whether a bracket opens here that holds a bar."""
+        depth = 0
+        for token in reversed(self._tokens):
+            depth += (token == "(") - (token == ")")
+            if depth < 1 or token == "|":
+                return depth == 1
+        return False
+
+    def _random_terms(self) -> list[RandomTerm]:
+        """More than one for nested groups: a/b stands for a and a:b."""
+        self._expect("(")
+        if self._next == "|":
+            raise InputError(f"A random term needs 1 or a slope before its bar. {_RANDOM_FORMS}")
+        self._depth += 1
+        effects = self._sum([()])
+        self._depth -= 1
+        self._expect("|")
+        groups: list[tuple[str, ...]] = [()]
+        while len(groups) == 1 or self._accept("/"):
+            groups.append(tuple(dict.fromkeys(groups[-1] + self._group())))
+        slopes = tuple(factor for effect in effects for factor in effect)
+        terms = [RandomTerm(group, slopes, () in effects) for group in groups[1:]]
+        subject = f"The random term for “{terms[-1].group_name}”"
+        if not self._accept(")"):
+            raise InputError(f"{subject} needs a closing bracket after that name. {_RANDOM_FORMS}")
+        if not effects or any(len(effect) > 1 for effect in effects):
+            raise InputError(
+                f"{subject} takes an intercept and slopes, without interactions. {_RANDOM_FORMS}"
+            )
+        if len(effects) > MAX_EFFECTS_IN_TERM:
+            raise InputError(f"{subject} has {len(effects)} effects, and the limit is {MAX_EFFECTS_IN_TERM}.")
+        return terms
+
+    def _group(self) -> tuple[str, ...]:
+        columns: list[str] = []
+        while not columns or self._accept(":"):
+            if self._next == "|":
+                raise InputError(
+                    "For a slope that is uncorrelated, write (1 | site) + (0 + x | site), not ||."
+                )
+            if self._next in ("", ")"):
+                raise InputError(f"A random term needs a grouping column after its bar. {_RANDOM_FORMS}")
+            columns.append(self._column())
+        return tuple(columns)
+
     def _product(self) -> list[Term]:
         terms = self._interaction()
         while self._accept("*"):
@@ -116,6 +194,8 @@ class _Parser:
     def _atom(self) -> list[Term]:
         if self._accept("1"):
             return [()]
+        if self._at_random_term():
+            raise InputError("A random term such as (1 | site) stands by itself, joined to the others by +.")
         if self._accept("("):
             self._depth += 1
             if self._depth > MAX_NESTING:

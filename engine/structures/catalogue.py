@@ -120,16 +120,20 @@ class Model:
         """With the dispersion, which is a part too."""
         return (*self.parts, DISPERSION) if self.family.dispersion else self.parts
 
+    @property
+    def process(self) -> CountDistribution:
+        """The distribution without its spikes."""
+        return Truncated(Plain(self.family)) if self.structure.truncated else Plain(self.family)
+
+    def spike_values(self, k: int | None) -> dict[str, int]:
+        return {part: 0 if part == ZERO else k or 0 for part in self.structure.spikes}
+
     def distribution(self, k: int | None = None, link: LinkName = "logit") -> CountDistribution:
-        distribution: CountDistribution = Plain(self.family)
-        if self.structure.truncated:
-            distribution = Truncated(distribution)
-        if self.structure.spikes:
-            values = {ZERO: 0, K: k or 0}
-            distribution = Inflated(
-                distribution, {part: values[part] for part in self.structure.spikes}, LINKS[link]
-            )
-        return distribution
+        return (
+            Inflated(self.process, self.spike_values(k), LINKS[link])
+            if self.structure.spikes
+            else self.process
+        )
 
     def nests(self, other: "Model") -> bool:
         """Whether `other` is this model with some of its parameters fixed."""

@@ -60,7 +60,7 @@ class Preparation:
         self.arranged = rows = arrange(dataset, spec, progress)
         self.series = Series(rows.timeline, rows.sample, spec) if rows.timeline else None
         self.holdout = Holdout(rows.held_out, rows.sample, rows.designs, spec) if rows.held_out else None
-        self.estimator = estimator_for(rows.sample, rows.designs, spec.link)
+        self.estimator = estimator_for(rows.sample, rows.designs, spec.link, spec.integration)
         if reason := too_many_parameters(self.estimator, Model(POISSON), progress):
             raise InputError(reason)
         for model in named_models(spec):

@@ -84,6 +84,18 @@ def _fit(fit: Fit, result: RegressionResult) -> Record:
         "notes": (*fit.notes, *remarks_on(fit)),
         "dispersion": dispersion and {"estimate": dispersion.estimate, "se": dispersion.se},
         "coefficients": [picked(one, "part", *_ESTIMATE_FIELDS, "state") for one in fit.estimates],
+        "integration": fit.integration,
+        "random": [
+            {
+                "part": own.part,
+                "group": own.group,
+                "term": name,
+                "sd": own.sd(j),
+                "correlation": own.correlation(j),
+            }
+            for own in fit.random
+            for j, name in enumerate(own.names)
+        ],
     }
 
 
@@ -91,11 +103,12 @@ def _failure(failure: Failure) -> Record:
     return {
         "name": failure.model.name,
         "status": "failed",
-        **dict.fromkeys(["loglik", "aic", "bic", "n_params", "pseudo_r2", "k", "dispersion"]),
+        **dict.fromkeys(["loglik", "aic", "bic", "n_params", "pseudo_r2", "k", "dispersion", "integration"]),
         "seconds": failure.seconds,
         "notes": [failure.reason],
         "chosen_terms": [],
         "coefficients": [],
+        "random": [],
     }
 
 

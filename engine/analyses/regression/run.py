@@ -21,6 +21,7 @@ from engine.inference.hypotheses.bootstrap import QUICK_REPLICATES, quick_tests
 from engine.inference.hypotheses.deviance import deviance_test
 from engine.inference.hypotheses.dispersion import cameron_trivedi, wald_dispersion
 from engine.inference.hypotheses.pairs import pair_tests
+from engine.inference.hypotheses.random import random_tests
 from engine.inference.hypotheses.reduction import Reduction, reduce_model
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.terms import against_null, null_fit
@@ -121,9 +122,10 @@ def run_regression(
     progress.report("Testing the models", len(models) / (len(models) + 1))
     nulls = {fit: null for fit in result.fits if (null := null_fit(fit, progress))}
     tests = [*_single_tests(result.fits, nulls, progress), *pair_tests(result.fits, progress)]
+    tests += random_tests(result.fits, progress)
     if preparation.series:
         tests += preparation.series.ljung_box(result.fits, progress)
-    else:  # the deviance is χ² only for independent rows
+    elif not result.sample.formula.random:  # the deviance is χ² only for independent rows
         tests += filter(None, (deviance_test(fit) for fit in result.fits if fit.model.name == POISSON.name))
     result = replace(
         result,
@@ -165,8 +167,8 @@ def _with_recommendation(result: RegressionResult, progress: Progress) -> Regres
 def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progress) -> Iterator[Test[Model]]:
     for fit in fits:
         progress.check()
-        # These tests take the means as known, and fixed effects draw each mean towards its own count.
-        if fit.model.structure is PLAIN and fit.n_params < fit.sample.n and not fit.fixed:
+        # These tests take the means as known, and group effects draw each mean towards its own count.
+        if fit.model.structure is PLAIN and fit.n_params < fit.sample.n and not (fit.fixed or fit.random):
             if fit.model.family is POISSON:
                 yield from cameron_trivedi(fit)
             if fit.model.family.zero_score_citation and not fit.sample.has_sampling_weights:

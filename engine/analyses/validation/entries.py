@@ -168,7 +168,10 @@ def cross_validate_models(
     refusals = inapplicable(models, plan)
     for fold in plan.folds() if models else ():
         fitter = FoldFitter(
-            estimator_for(fold.train, plan.designs, plan.spec.link), plan.spec, models, progress
+            estimator_for(fold.train, plan.designs, plan.spec.link, plan.spec.integration),
+            plan.spec,
+            models,
+            progress,
         )
         for model in models:
             announce(model, fold)
@@ -180,7 +183,7 @@ def cross_validate_models(
 
 def inapplicable(models: Sequence[Model], plan: Plan) -> dict[Model, str]:
     """The models that cannot describe the data as a whole, whatever k may be."""
-    estimator = estimator_for(plan.sample, plan.designs, plan.spec.link)
+    estimator = estimator_for(plan.sample, plan.designs, plan.spec.link, plan.spec.integration)
     return {model: reason for model in models if (reason := why_not(estimator, model, k=1))}
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Floats, Indices
+from engine.families.poisson import POISSON
 from engine.families.terms import DISPERSION, concatenated
 from engine.fitting.basis import Basis, whiten
 from engine.fitting.coordinates import Coordinates
@@ -16,7 +17,7 @@ from engine.fitting.fit import Estimator, Failure, Fit, Outcome
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.independent.optimum import Optimum
 from engine.fitting.independent.rows import Rows
-from engine.fitting.independent.search import Search
+from engine.fitting.independent.search import Likelihoods, Search
 from engine.fitting.optimiser.newton import maximise
 from engine.formula.design import CONSTANT, Design, Designs
 from engine.formula.sample import Frame, Sample
@@ -41,7 +42,7 @@ class IndependentRows(Estimator):
         unsorted = Rows(np.arange(len(sample.y)), sample.y, sample.weights, designs.offset(sample.frame))
         self._rows = unsorted.take(sample.by_outcome)
         self._bases: dict[Design, Basis] = {}
-        self._search = Search(self._rows, self.basis, link, thorough)
+        self._search = Search(self._rows, self.basis, link, thorough, Likelihoods())
 
     def basis(self, model: Model, part: str, progress: Progress) -> Basis:
         if (design := self.design(model, part)) is CONSTANT:
@@ -51,20 +52,20 @@ class IndependentRows(Estimator):
         return self._bases[design]
 
     def maximise(self, model: Model, k: int | None, progress: Progress) -> Fit | Failure:
-        optimum = self._search.ranking(model, k, progress)[0]
+        optimum = self._search_for(model).ranking(model, k, progress)[0]
         limit, theta = optimum.likelihood.model, optimum.point.theta
         phi = theta[optimum.likelihood.spans[DISPERSION].start] if limit.family.dispersion else 0.0
         if reason := limit.family.objection(lambda: optimum.predictive().at.eta, phi):
             return Failure(model, reason)
         if not (coordinates := optimum.coordinates):
             return Failure(model, _UNCHECKED)
-        return _IndependentFit(
+        return self._fit_type(optimum.likelihood)(
             model=model,
             limit=limit,
             k=k,
             estimator=self,
             loglik=float(optimum.loglik),
-            rounding=self._rows.rounding,
+            rounding=optimum.likelihood.rounding,
             coordinates=coordinates,
             covariance=Covariance(coordinates.root),
             is_spurious=optimum.spurious,
@@ -72,20 +73,31 @@ class IndependentRows(Estimator):
         )
 
     def max_loglik(self, model: Model, k: int | None, progress: Progress) -> float:
-        return self._search.ranking(model, k, progress)[0].loglik
+        return self._search_for(model).ranking(model, k, progress)[0].loglik
+
+    def _search_for(self, model: Model) -> Search:
+        return self._search
+
+    def _fit_type(self, likelihood: Likelihood) -> type["IndependentFit"]:
+        return IndependentFit
+
+    def _like(self, sample: Sample, designs: Designs, thorough: bool = True) -> "IndependentRows":
+        return IndependentRows(sample, designs, self.link, thorough)
 
     def with_designs(self, designs: Designs) -> Estimator:
-        other = IndependentRows(self.sample, designs, self.link, self._search.thorough)
+        other = self._like(self.sample, designs, self._search.thorough)
         other._bases = self._bases.copy()
-        if (designs.count, designs.offsets) == (self.designs.count, self.designs.offsets):
-            other._search.borrow_plain(self._search)
+        if all(
+            getattr(designs, name) == getattr(self.designs, name) for name in ("count", "offsets", "random")
+        ):
+            other._search_for(Model(POISSON)).borrow_plain(self._search_for(Model(POISSON)))
         return other
 
     def with_sample(self, sample: Sample) -> Estimator:
-        return IndependentRows(sample, self.designs, self.link)
+        return self._like(sample, self.designs)
 
     def with_outcome(self, y: Floats, thorough: bool) -> Estimator:
-        other = IndependentRows(replace(self.sample, y=y), self.designs, self.link, thorough)
+        other = self._like(replace(self.sample, y=y), self.designs, thorough)
         moved = np.argsort(self._rows.order)[other._rows.order]
         other._bases = {design: basis.take(moved) for design, basis in self._bases.items()}
         return other
@@ -104,7 +116,7 @@ class IndependentRows(Estimator):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class _IndependentFit(Fit):
+class IndependentFit(Fit):
     likelihood: Likelihood
 
     def predictive(self, frame: Frame | None = None) -> Predictive:

@@ -1,9 +1,10 @@
 """The one kernel: any distribution's row derivatives to the log-likelihood, score and Hessian."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from typing import Self
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -17,6 +18,7 @@ from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Outcome
 from engine.fitting.independent.rows import Rows
 from engine.fitting.independent.wide import WideCategory
+from engine.fitting.optimiser.newton import maximise
 from engine.fitting.optimiser.objective import Point
 from engine.fitting.threads import map_blocks
 from engine.formula.columns import Columns
@@ -44,11 +46,25 @@ class Likelihood:
         self, model: Model, distribution: CountDistribution, rows: Rows, bases: Mapping[str, Basis]
     ) -> None:
         self.model, self.distribution, self.rows, self.bases = model, distribution, rows, bases
-        self.spans: Mapping[str, slice] = consecutive({part: bases[part].rank for part in model.all_parts})
+        self.spans: Mapping[str, slice] = consecutive({part: basis.rank for part, basis in bases.items()})
         self.size = sum(bases[part].rank for part in self.spans)
         self.n_rows, self.rounding = len(rows), rows.rounding
         is_wide = any(bases[part].n_levels for part in self.spans)
         self._wide = WideCategory(bases, self.spans) if is_wide else None
+        self.usual_start: Mapping[str, Floats] = {}
+        """For the blocks of parameters that a start need not give."""
+
+    def with_bases(self, bases: Mapping[str, Basis]) -> Self:
+        return type(self)(self.model, self.distribution, self.rows, bases)
+
+    def maximise(
+        self,
+        start: Floats,
+        progress: Progress,
+        to_beat: float = -np.inf,
+        is_unwanted: Callable[[Point], bool] | None = None,
+    ) -> Point:
+        return maximise(self, start, progress, to_beat, is_unwanted)
 
     def evaluate(self, theta: Floats, progress: Progress) -> Point:
         def work(block: RowDerivatives) -> tuple[float, Floats, Floats]:
@@ -56,7 +72,10 @@ class Likelihood:
             total = value.sum() if block.weights is None else block.weights @ value
             return float(total), block.score(), self._wide.hessian(block) if self._wide else block.hessian()
 
-        values, scores, hessians = zip(*self.map_rows(theta, work, progress), strict=True)
+        return self._point(theta, self.map_rows(theta, work, progress))
+
+    def _point(self, theta: Floats, blocks: Sequence[tuple[float, Floats, Floats]]) -> Point:
+        values, scores, hessians = zip(*blocks, strict=True)
         with np.errstate(all="ignore"):
             loglik, score, hessian = sum(values), reduce(np.add, scores), reduce(np.add, hessians)
             if not np.isfinite(loglik + score.sum() + hessian.sum()):

@@ -8,7 +8,6 @@ from engine.fitting.independent import starts
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.independent.optimum import Optimum
 from engine.fitting.independent.starts import Parts
-from engine.fitting.optimiser.newton import maximise
 from engine.fitting.optimiser.objective import Point
 from engine.progress import Progress
 from engine.structures.catalogue import Model
@@ -37,7 +36,7 @@ class Multistart:
         for parts in beginnings:
             to_beat = max((p.loglik for p in self._edges + self._found if not p.spurious), default=-np.inf)
             start = starts.assemble(self._likelihood, parts)
-            point = maximise(self._likelihood, start, self._progress, to_beat, self._is_spurious)
+            point = self._likelihood.maximise(start, self._progress, to_beat, self._is_spurious)
             self._found.append(Optimum(self._likelihood, point))
 
     def continue_from(self, optima: Iterable[Optimum]) -> None:
@@ -84,7 +83,7 @@ class Multistart:
             for place, optimum in enumerate(found):
                 if optimum.spurious:
                     found[place] = Optimum(
-                        likelihood, maximise(likelihood, optimum.point.theta, self._progress)
+                        likelihood, likelihood.maximise(optimum.point.theta, self._progress)
                     )
             best = self._best()
         elif best.has_infinite_coefficient and best.likelihood is likelihood:
@@ -100,7 +99,7 @@ class Multistart:
 
     def _best(self) -> Optimum:
         """The highest that is not spurious. A tie goes to a converged run, and then to a nested model."""
-        tie = _TIE + self._likelihood.rows.rounding
+        tie = _TIE + self._likelihood.rounding
         eligible = [optimum for optimum in self._edges + self._found if optimum.loglik >= self._floor - tie]
         eligible = [optimum for optimum in eligible if not optimum.spurious] or eligible or self._found
         top = max(optimum.loglik for optimum in eligible)
@@ -112,6 +111,6 @@ class Multistart:
         own = self._likelihood
         added = set(self._model.parts) - set(edge.likelihood.model.parts)
         bases = {**own.bases, **dict.fromkeys(added, own.rows.constant)}
-        constant = Likelihood(self._model, own.distribution, own.rows, bases)
+        constant = own.with_bases(bases)
         start = starts.assemble(constant, starts.beside(constant, self._link, edge))
-        return maximise(constant, start, self._progress, edge.loglik).loglik
+        return constant.maximise(start, self._progress, edge.loglik).loglik

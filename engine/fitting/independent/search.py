@@ -1,8 +1,9 @@
 """Finds and remembers the optima of models that share rows and bases, each after those nested in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 
+from engine.arrays import Indices
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
 from engine.fitting.independent.likelihood import Likelihood
@@ -12,6 +13,7 @@ from engine.fitting.independent.rows import Rows
 from engine.progress import Progress
 from engine.spec import LinkName
 from engine.structures.catalogue import K, Model
+from engine.structures.distribution import CountDistribution
 from engine.structures.links import LINKS
 
 _SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT = 12_000, 30
@@ -20,8 +22,27 @@ _RIVAL_GAP, _MOST_RIVALS = 6.0, 3
 BasisFor = Callable[[Model, str, Progress], Basis]
 
 
+class Likelihoods:
+    """How a search makes each model's likelihood, and its subsample."""
+
+    def names(self, model: Model) -> tuple[str, ...]:
+        """Of its blocks of parameters."""
+        return model.all_parts
+
+    def build(
+        self, model: Model, distribution: CountDistribution, rows: Rows, bases: Mapping[str, Basis]
+    ) -> Likelihood:
+        return Likelihood(model, distribution, rows, bases)
+
+    def thinned(self, rows: Rows, size: int) -> tuple[Indices, Rows]:
+        return rows.thinned(size)
+
+
 class Search:
-    def __init__(self, rows: Rows, basis_for: BasisFor, link: LinkName, thorough: bool = True) -> None:
+    def __init__(
+        self, rows: Rows, basis_for: BasisFor, link: LinkName, thorough: bool, likelihoods: Likelihoods
+    ) -> None:
+        self._likelihoods = likelihoods
         self._rows, self._basis_for, self._link, self.thorough = rows, basis_for, link, thorough
         self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
         self._subsample: Search | None = None
@@ -38,16 +59,14 @@ class Search:
         self._rankings |= {key: found for key, found in other._rankings.items() if len(key[0].parts) == 1}
 
     def _multistart(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
-        bases = {part: self._basis_for(model, part, progress) for part in model.all_parts}
+        bases = {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
         nested = {
             simpler: self.ranking(simpler, k, progress)[0]
             for simpler in model.simpler()
             if all(bases[part].has_constant for part in set(model.parts) - set(simpler.parts))
         }
-        link = LINKS[self._link]
-        multistart = Multistart(
-            Likelihood(model, model.distribution(k, self._link), self._rows, bases), link, nested, progress
-        )
+        likelihood = self._likelihoods.build(model, model.distribution(k, self._link), self._rows, bases)
+        multistart = Multistart(likelihood, LINKS[self._link], nested, progress)
         size = max(_SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT * bases[COUNT].rank)
         if len(self._rows) > 3 * size:  # search a few rows, and take only their best optima on to all
             rivals = _rivals(self._on_subsample(size).ranking(model, k, progress))
@@ -58,9 +77,11 @@ class Search:
 
     def _on_subsample(self, size: int) -> "Search":
         if self._subsample is None:
-            picked, rows = self._rows.thinned(size)
+            picked, rows = self._likelihoods.thinned(self._rows, size)
             basis_for, thinned = self._basis_for, cache(lambda basis: basis.take(picked))
-            self._subsample = Search(rows, lambda *key: thinned(basis_for(*key)), self._link, self.thorough)
+            self._subsample = Search(
+                rows, lambda *key: thinned(basis_for(*key)), self._link, self.thorough, self._likelihoods
+            )
         return self._subsample
 
 

@@ -22,6 +22,7 @@ _STEERED = 0.4  # the mean square, of 1, that the other rows keep in some direct
 
 
 def assemble(likelihood: Likelihood, parts: Parts) -> Floats:
+    parts = {**likelihood.usual_start, **parts}
     return np.concatenate([parts[name] for name in likelihood.spans])
 
 
@@ -103,7 +104,7 @@ def scattered(likelihood: Likelihood, link: Link, best: Parts) -> Sequence[Parts
 
 def beside(likelihood: Likelihood, link: Link, nested: Optimum) -> Parts:
     """The start closest to a nested model's optimum: on it, or just off it if it is an edge."""
-    parts = {part: link.predictor(1e-3) * basis.constant for part, basis in likelihood.bases.items()}
+    parts = {part: link.predictor(1e-3) * likelihood.bases[part].constant for part in likelihood.model.parts}
     if dispersion := likelihood.model.family.dispersion:
         mean = likelihood.rows.total(likelihood.rows.y) / likelihood.rows.n
         parts[DISPERSION] = np.array([0 if dispersion.poisson_inside else dispersion.from_ratio(1.002, mean)])

@@ -93,7 +93,7 @@ _Entries = list[tuple[_Holder, Indicator]]
 
 def _holders(fit: Fit) -> _Holders:
     every = [_Holder(COUNT, CodedTerm((f,), {}), np.ones(1), None) for f in fit.designs.offsets]
-    for part in fit.limit.parts:
+    for part in fit.predictors:
         coefficients = fit.coefficients(part)
         every += [_Holder(part, term, coefficients[span], span) for term, span in fit.design(part).spans()]
     holders = defaultdict(list)
@@ -121,7 +121,7 @@ class _Block:
     def __init__(self, fit: Fit, holders: _Holders, population: Population) -> None:
         self._fit, self._holders = fit, holders
         self._frame, self._shares = population.frame, population.shares
-        self._predictive = fit.predictive(self._frame)
+        self._predictive = fit.population(self._frame)
 
     def at(self, column: str, values: Floats) -> tuple[Predictive, _Entries, _Entries]:
         """The rows once for each value, with the entries of the column's terms before and after."""

@@ -72,7 +72,7 @@ def model_columns(fit: Fit) -> list[str]:
     written = {term.factors for term in (*designs.count.terms, *designs.inflation.terms)}
     implied = {(factor,) for factor in designs.offsets} - written
     implied |= {(factor,) for factor in fit.sample.derived if factor.column in fit.sample.paired}
-    terms = [term.factors for part in fit.model.parts for term in fit.design(part).terms]
+    terms = [term.factors for part in (*fit.model.parts, *fit.predictors) for term in fit.design(part).terms]
     columns = dict.fromkeys(factor.column for term in terms if term not in implied for factor in term)
     # A row cannot leave its own group, and a ready-made column cannot change alone.
     return [name for name in columns if name not in designs.fixed and name not in fit.ready_made.recipes]

@@ -80,7 +80,7 @@ def _effect_errors(fit: Fit, frame: Frame) -> Floats:
 def _predict(fit: Fit, frame: Frame, estimable: Mask, effect_errors: Floats) -> Floats:
     predictive = fit.predictive(frame)
     estimable = estimable & (predictive.mean() <= _LARGEST_MEAN)
-    matrices = {part: fit.design(part).matrix(frame) for part in fit.limit.all_parts}
+    matrices = {part: fit.design(part).matrix(frame) for part in fit.spans}
 
     def with_gradients(function: Callable[[Predictive], Floats]) -> tuple[Floats, Floats, Mask, Floats]:
         terms = differentiate(fit, function, predictive)

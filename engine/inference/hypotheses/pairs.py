@@ -30,9 +30,13 @@ def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test[Model]]
         same_family = first.model.family is second.model.family
         if nested and (same_family or first.model.structure is second.model.structure):
             yield likelihood_ratio(restricted, full)
-        if same_family or not nested:
+        units = first.estimator.units
+        if (same_family or not nested) and (units or not first.estimator.groupings):
             weights, extra = first.sample.weights, first.n_params - second.n_params
             differences = row_logliks(first) - row_logliks(second)
+            if units:  # Vuong's test needs independent pieces, which crossed groups do not have
+                differences = np.asarray(np.bincount(units.codes, first.sample.weighted(differences)), float)
+                weights = None
             yield from vuong_tests((first.model, second.model), differences, weights, extra, first.rounding)
 
 

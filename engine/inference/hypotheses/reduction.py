@@ -43,7 +43,7 @@ def _formula_of(fit: Fit) -> Formula:
 
 def sides(formula: Formula, model: Model) -> dict[str, Side]:
     """The terms that this model takes from the formula."""
-    zero = formula.zero or (formula.count if model.structure is HURDLE else Side())
+    zero = formula.hurdle if model.structure is HURDLE else formula.zero or Side()
     return {COUNT: formula.count} | ({ZERO: zero} if model.structure.spikes else {})
 
 

@@ -91,7 +91,7 @@ class SideRole(Role):
         side = with_terms(self._side(formula), terms)
         if self.side == "count":
             return _with_formula(spec, replace(formula, count=side))
-        return _with_formula(spec, replace(formula, zero=side if terms else None))
+        return _with_formula(spec, replace(formula, zero=side if terms or side.random else None))
 
     def choices(self, spec: Spec, dataset: Dataset, selected: Sequence[Term]) -> Choices:
         if len(selected) > 1:
@@ -144,9 +144,7 @@ def with_formula_text(spec: Spec, text: str) -> Spec:
 
 
 def _factors(formula: Formula) -> set[Factor]:
-    return {
-        factor for side in (formula.count, formula.zero or Side()) for term in side.terms for factor in term
-    }
+    return set(formula.factors)
 
 
 OUTCOME = OutcomeRole("Outcome", "A column of counts", "The counts to explain, such as visits or crashes.")

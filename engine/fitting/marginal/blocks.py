@@ -1,0 +1,110 @@
+"""The rows cut into blocks of whole independent units, each of which is integrated by itself."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from engine.arrays import Floats, Indices
+from engine.errors import InputError
+from engine.families.terms import RowTerms
+from engine.fitting.basis import Basis
+from engine.fitting.independent.rows import Rows
+from engine.formula.columns import Columns
+from engine.formula.groups import Grouping, outermost
+from engine.structures.distribution import CountDistribution, Predictors
+
+MOST_DENSE_GROUPS = 3_000
+_BLOCK_ROWS = 12_000
+_ROWS_PER_DENSE_GROUP = 50  # keeps a block's dense matrix small where groups are nested
+
+
+def _renumbered(codes: Indices) -> tuple[Indices, Indices]:
+    """As `np.unique` with its inverse, but without sorting."""
+    present = np.flatnonzero(np.bincount(codes))
+    places = np.empty(present[-1] + 1, np.intp)
+    places[present] = np.arange(len(present))
+    return present, places[codes]
+
+
+class Block:
+    """Its rows are in ascending order of the outcome. Models with the same groupings share it."""
+
+    def __init__(self, whole: Rows, places: Indices, groupings: Sequence[Grouping], units: Indices) -> None:
+        self.places, self.rows = places, whole.take(places)
+        self.units, self.unit_of_row = _renumbered(units[places])
+        self.levels: dict[tuple[str, ...], Indices] = {}
+        """For each grouping, the largest first, its groups that are here."""
+        self.codes: dict[tuple[str, ...], Indices] = {}
+        """Each row's place among those."""
+        for grouping in groupings:
+            key = grouping.columns
+            self.levels[key], self.codes[key] = _renumbered(grouping.codes[self.rows.order])
+        self._columns: dict[Basis, Columns] = {}
+        self._summing: dict[tuple[Basis, tuple[str, ...]], sparse.csc_array] = {}
+
+    def columns(self, basis: Basis) -> Columns:
+        if basis not in self._columns:
+            self._columns[basis] = basis.columns.take(self.places)
+        return self._columns[basis]
+
+    def by_group(self, basis: Basis, grouping: tuple[str, ...], values: Floats) -> Floats:
+        """Columns × groups: the weighted sums of each column times `values`, which may have a second axis."""
+        columns, n_groups, n_rows = self.columns(basis), len(self.levels[grouping]), len(self.rows)
+        if (key := (basis, grouping)) not in self._summing:
+            entries = self.weighted(np.vstack([columns.dense, *(term.value for term in columns.indicators)]))
+            dense = np.arange(len(columns.dense))[:, None].repeat(n_rows, axis=1)
+            cells = np.vstack([dense, *(span.start + term.cell for term, span in columns.placed())])
+            lines = (cells * n_groups + self.codes[grouping]).T.ravel().astype(np.int32)
+            starts = np.arange(n_rows + 1, dtype=np.int32) * len(entries)
+            shape = (columns.width * n_groups, n_rows)
+            self._summing[key] = sparse.csc_array((entries.T.ravel(), lines, starts), shape)
+        return np.asarray(self._summing[key] @ values).reshape(-1, n_groups, *values.shape[1:])
+
+    def weighted(self, values: Floats) -> Floats:
+        return values if self.rows.weights is None else values * self.rows.weights
+
+    def by_unit(self, values: Floats) -> Floats:
+        return np.asarray(np.bincount(self.unit_of_row, self.weighted(values)), float)
+
+    def terms(self, distribution: CountDistribution, at: Predictors, derivatives: bool = True) -> RowTerms:
+        """The rows are on the last axis of each predictor."""
+        shape = np.broadcast_shapes(*(values.shape for values in at.parts.values()))
+        whole = RowTerms(np.empty(shape))
+
+        def place(into: dict, own: Mapping, rows: slice) -> None:  # type: ignore[type-arg]
+            for key, values in own.items():
+                if key not in into:
+                    into[key] = np.zeros(shape)
+                into[key][..., rows] = values
+
+        for rows, counts in self.rows.groups(distribution.spikes):
+            parts = {part: values[..., rows] for part, values in at.parts.items()}
+            terms = distribution.terms(counts, Predictors(parts, at.phi), derivatives)
+            whole.value[..., rows] = terms.value
+            place(whole.first, terms.first, rows)
+            place(whole.second, terms.second, rows)
+        return whole
+
+
+def cut(rows: Rows, groupings: Sequence[Grouping]) -> list[Block]:
+    """Crossed groups are all one unit. Units with few events go together, as they need the finest rule."""
+    groupings = sorted(groupings, key=lambda grouping: -grouping.count)
+    outer = outermost(groupings)
+    units = outer.codes[rows.order] if outer else np.zeros(len(rows), np.intp)
+    sizes, dense = np.bincount(units), np.zeros(units.max() + 1, np.intp)
+    for grouping in groupings[1:]:
+        dense += np.bincount(units[np.unique(grouping.codes[rows.order], return_index=True)[1]])
+    if dense.max() > MOST_DENSE_GROUPS:
+        names = " and ".join(f"“{grouping.name}”" for grouping in groupings[1:])
+        raise InputError(
+            f"Beside “{groupings[0].name}”, {dense.max():,} groups of {names} must be fitted together, and "
+            f"the limit is {MOST_DENSE_GROUPS:,}. Use fewer random terms."
+        )
+    order = np.argsort(np.bincount(units, rows.y * rows.frequencies), kind="stable")
+    costs = (sizes + _ROWS_PER_DENSE_GROUP * dense)[order]
+    block_of_unit = np.empty(len(order), np.intp)
+    block_of_unit[order] = (np.cumsum(costs) - costs) * -(-costs.sum() // _BLOCK_ROWS) // costs.sum()
+    block_of_row = block_of_unit[units].astype(np.min_scalar_type(block_of_unit.max()))
+    places = np.split(np.argsort(block_of_row, kind="stable"), np.cumsum(np.bincount(block_of_row)))
+    return [Block(rows, own, groupings, units) for own in places if own.size]

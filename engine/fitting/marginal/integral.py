@@ -1,0 +1,53 @@
+"""What the two ways of integrating a block have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Floats, Indices
+from engine.fitting.derivatives import RowDerivatives
+from engine.fitting.marginal.joint import Expansion, Joint
+from engine.progress import Progress
+
+EXACT_MODE = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Integrated:
+    logliks: Floats
+    """Of each unit."""
+    rows: RowDerivatives
+    """Their scores add up to each unit's."""
+    missing: tuple[Floats, Floats]
+    """Two matrices whose product, A'B, is the information that is lost by not knowing the effects."""
+    unit_of_line: Indices
+    """The unit that each of their lines belongs to."""
+
+    def hessian(self) -> Floats:
+        return np.asarray(self.rows.hessian() + self.missing[0].T @ self.missing[1])
+
+
+class Integral(ABC):
+    """One block under one model. It remembers the last mode, as a start for the next."""
+
+    error = 0.0
+    """How far the log-likelihood may be from the one that the method stands for."""
+
+    def __init__(self, joint: Joint) -> None:
+        self.block, self._joint, self._modes = joint.block, joint, np.zeros(joint.layout.size)
+
+    def joint(self, coefficients: Floats) -> Joint:
+        return replace(self._joint, coefficients=coefficients)
+
+    def mode(self, coefficients: Floats, progress: Progress, tolerance: float = EXACT_MODE) -> Expansion:
+        mode = self.joint(coefficients).mode(self._modes, tolerance, progress)
+        self._modes = mode.u + mode.step
+        return mode
+
+    def logliks(self, coefficients: Floats, progress: Progress) -> Floats:
+        """Of each unit."""
+        return self.integrate(coefficients, progress).logliks
+
+    @abstractmethod
+    def integrate(self, coefficients: Floats, progress: Progress) -> Integrated: ...

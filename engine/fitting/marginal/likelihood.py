@@ -1,0 +1,197 @@
+"""The marginal likelihood: the blocks' integrals, as an objective for Newton's method."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+from typing import Self
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.fitting.basis import Basis
+from engine.fitting.derivatives import RowDerivatives
+from engine.fitting.fit import Outcome
+from engine.fitting.independent.likelihood import Likelihood
+from engine.fitting.independent.rows import Rows
+from engine.fitting.marginal.blocks import Block
+from engine.fitting.marginal.integral import Integral
+from engine.fitting.marginal.joint import Joint, NotFinite
+from engine.fitting.marginal.laplace import Laplace
+from engine.fitting.marginal.precision import Layout
+from engine.fitting.marginal.quadrature import Accuracy, Quadrature
+from engine.fitting.optimiser.objective import Point
+from engine.fitting.random import RandomEffect
+from engine.fitting.threads import map_blocks
+from engine.progress import Progress
+from engine.structures.catalogue import Model
+from engine.structures.distribution import CountDistribution, Predictors
+from engine.structures.predictive import Predictive
+
+_FIRST_SD = 0.5
+_NO_VARIANCE = 1e-5  # the square of a parameter of L over its standard error
+_LEAST_ERROR, _ERROR_PER_GROUP, _MOST_ERROR = 1e-4, 2e-6, 0.005
+_WITHIN_REACH = 0.05
+
+
+class Marginal(Likelihood, ABC):
+    """Its parameters are each part's whitened coefficients, and then the columns of each L."""
+
+    def __init__(
+        self,
+        model: Model,
+        distribution: CountDistribution,
+        rows: Rows,
+        bases: Mapping[str, Basis],
+        effects: Sequence[RandomEffect],
+        blocks: Sequence[Block],
+    ) -> None:
+        super().__init__(model, distribution, rows, bases)
+        self.effects, self.blocks = effects, blocks
+        self._wide = None  # random effects link the levels of a category, so its Hessian is not diagonal
+        self.usual_start = {effect.name: _FIRST_SD * np.eye(bases[effect.name].rank)[0] for effect in effects}
+        self.rounding += self._noise()
+
+    def with_bases(self, bases: Mapping[str, Basis]) -> Self:
+        return type(self)(self.model, self.distribution, self.rows, bases, self.effects, self.blocks)
+
+    @cached_property
+    def integrals(self) -> list[Integral]:
+        shared = (self.distribution, self.model.parts, self.bases, self.spans, np.zeros(self.size))
+        return [self._integral(Joint(block, Layout(block, self.effects), *shared)) for block in self.blocks]
+
+    @abstractmethod
+    def _integral(self, joint: Joint) -> Integral: ...
+
+    def _noise(self) -> float:
+        """How much the log-likelihood can jump as the modes and the rule change."""
+        return 1e-8
+
+    def map_integrals(
+        self, theta: Floats, work: Callable[[Integral, Floats], Outcome], progress: Progress
+    ) -> list[Outcome]:
+        """`work` gets the coefficients of the columns too."""
+        coefficients = self._mixed(theta)
+        return map_blocks(
+            lambda integral: work(integral, coefficients), self.integrals, self.n_rows, progress
+        )
+
+    def evaluate(self, theta: Floats, progress: Progress) -> Point:
+        def work(integral: Integral, coefficients: Floats) -> tuple[float, Floats, Floats]:
+            found = integral.integrate(coefficients, progress)
+            return float(found.logliks.sum()), found.rows.score(), found.hessian()
+
+        try:
+            return self._point(theta, self.map_integrals(theta, work, progress))
+        except (NotFinite, np.linalg.LinAlgError):
+            return Point(theta, -np.inf, np.zeros(self.size), -np.eye(self.size))
+
+    def maximise(
+        self,
+        start: Floats,
+        progress: Progress,
+        to_beat: float = -np.inf,
+        is_unwanted: Callable[[Point], bool] | None = None,
+    ) -> Point:
+        """The sign of a column of L means nothing, and one that has all but vanished is made to."""
+        point = super().maximise(start, progress, to_beat, is_unwanted)
+        if point.loglik > to_beat - _WITHIN_REACH:
+            point = self._polished(point, progress)
+        signs, kept = np.ones(self.size), np.ones(self.size)
+        for effect in self.effects:
+            span = self.spans[effect.name]
+            signs[span] = np.copysign(1, point.theta[span.start])
+            tiny = point.theta[span] ** 2 * np.maximum(-point.hessian.diagonal()[span], 1) < _NO_VARIANCE
+            kept[span] = ~(tiny & tiny[0])
+        theta, hessian = point.theta * signs * kept, point.hessian * np.outer(signs, signs)
+        return Point(theta, point.loglik, point.score * signs * kept, hessian)
+
+    def _polished(self, point: Point, progress: Progress) -> Point:
+        """With an exact Hessian."""
+        return point
+
+    def map_rows(
+        self,
+        theta: Floats,
+        work: Callable[[RowDerivatives], Outcome],
+        progress: Progress,
+        derivatives: bool = True,
+    ) -> list[Outcome]:
+        return self.map_integrals(theta, lambda own, at: work(own.integrate(at, progress).rows), progress)
+
+    def predictive(self, theta: Floats, rows: slice = slice(None)) -> Predictive:
+        """Given each group's mode."""
+        found = self.map_integrals(theta, lambda own, at: own.mode(at, Progress()).at, Progress())
+        parts = {part: np.empty(self.n_rows) for part in self.model.parts}
+        for block, at in zip(self.blocks, found, strict=True):
+            for part, values in parts.items():
+                values[block.places] = at.parts[part]
+        return Predictive(self.distribution, Predictors(parts, found[0].phi)).take(rows)
+
+
+class ByQuadrature(Marginal):
+    @cached_property
+    def _tolerance(self) -> float:
+        return max(_LEAST_ERROR, _ERROR_PER_GROUP * sum(len(block.units) for block in self.blocks))
+
+    def _noise(self) -> float:
+        return min(2 * self._tolerance, _MOST_ERROR)
+
+    def _integral(self, joint: Joint) -> Integral:
+        share, tolerance = 1 / len(self.blocks), self._tolerance
+        # Two rules differ by about the error of the coarser, and the finer is several times closer.
+        accuracy = Accuracy(tolerance * share, 4 * _MOST_ERROR * share, min(0.2, 2e-3 / tolerance))
+        return Quadrature(joint, self.model.process if self.model.structure.inflated else None, accuracy)
+
+
+class ByLaplace(Marginal):
+    """On the way up, the determinant's curvature is learnt from the scores by symmetric rank-one updates."""
+
+    _last: Point | None = None
+    _is_exact = False
+
+    def _integral(self, joint: Joint) -> Integral:
+        return Laplace(joint)
+
+    def maximise(
+        self,
+        start: Floats,
+        progress: Progress,
+        to_beat: float = -np.inf,
+        is_unwanted: Callable[[Point], bool] | None = None,
+    ) -> Point:
+        self._last, self._learnt = None, np.zeros((self.size, self.size))
+        return super().maximise(start, progress, to_beat, is_unwanted)
+
+    def evaluate(self, theta: Floats, progress: Progress) -> Point:
+        point = super().evaluate(theta, progress)
+        if point.loglik == -np.inf:
+            return point
+        if self._is_exact:
+            self._learnt = self._determinant_hessian(theta, progress)
+        elif last := self._last:
+            step = theta - last.theta
+            missed = point.score - last.score - ((point.hessian + last.hessian) / 2 + self._learnt) @ step
+            if step @ step < 0.25 and abs(missed @ step) > 0.05 * np.linalg.norm(missed) * np.linalg.norm(
+                step
+            ):
+                self._learnt = self._learnt + np.outer(missed, missed) / (missed @ step)
+        self._last = point
+        return replace(point, hessian=point.hessian + self._learnt)
+
+    def _polished(self, point: Point, progress: Progress) -> Point:
+        self._is_exact = True
+        try:
+            return Likelihood.maximise(self, point.theta, progress)
+        finally:
+            self._is_exact = False
+
+    def _determinant_hessian(self, theta: Floats, progress: Progress) -> Floats:
+        directions = np.eye(self.size) if self.mixing is None else self.mixing.T
+
+        def work(integral: Integral, coefficients: Floats) -> Floats:
+            assert isinstance(integral, Laplace)
+            return integral.determinant_hessian(coefficients, directions, progress)
+
+        hessian = reduce(np.add, self.map_integrals(theta, work, progress)) @ directions.T
+        return np.asarray(hessian + hessian.T) / 2
