@@ -8,7 +8,18 @@ import pytest
 
 from engine.cli.app import run_command
 
-SUITES = ["core", "catalogue", "hard", "refusals", "files", "effects", "series", "distributions", "panels"]
+SUITES = [
+    "mixed",
+    "core",
+    "catalogue",
+    "hard",
+    "refusals",
+    "files",
+    "effects",
+    "series",
+    "distributions",
+    "panels",
+]
 
 
 @pytest.mark.parametrize("suite", SUITES)

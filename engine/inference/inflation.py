@@ -34,7 +34,9 @@ class InflationSearch:
 
     def __init__(self, estimator: Estimator, is_auto: bool) -> None:
         self._estimator = estimator
-        self.is_active = is_auto and estimator.sample.formula.zero is None and not estimator.designs.fixed
+        formula = estimator.sample.formula
+        # The score tests assume independent rows, which groups rule out.
+        self.is_active = is_auto and formula.zero is None and not formula.groups
         self._chosen: dict[tuple[Model, int | None], Estimator] = {}
 
     def guide(self, model: Model, listed: Sequence[Model]) -> Model | None:

@@ -142,7 +142,8 @@ def _step(
         if not np.isfinite(total).all():
             raise InputError("A predictor or the exposure has a value there that the model cannot use.")
         parts[part] = np.broadcast_to(total, 2 * PATHS)
-    return Predictive(at.distribution, Predictors(parts, at.at.phi))
+    loadings = {effect.name: at.at.parts[effect.name].repeat(2 * PATHS) for effect in fit.random_effects}
+    return Predictive(at.distribution, Predictors(parts | loadings, at.at.phi))
 
 
 def _future(

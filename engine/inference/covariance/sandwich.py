@@ -7,6 +7,7 @@ from engine.errors import InputError
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
+from engine.formula.groups import Grouping
 from engine.formula.sample import Sample
 from engine.inference.covariance.scores import group_scores, sandwich_root, score_products
 from engine.progress import Progress
@@ -20,6 +21,9 @@ def robust(sample: Sample) -> ErrorRule:
         raise InputError("Robust standard errors need at least two observations.")
 
     def rule(fit: Fit, progress: Progress) -> Covariance:
+        if fit.estimator.groupings:  # the independent pieces are groups, not rows
+            units = _whole_units(fit, None)
+            return _clustered(fit, units.codes, units.name, progress)
         meat = score_products(fit, progress) * n / (n - 1)
         return Covariance(sandwich_root(fit, meat), "robust", "robust (sandwich)", n)
 
@@ -33,11 +37,32 @@ def clustered(sample: Sample, column: str) -> ErrorRule:
         raise InputError(f"“{column}” has one value in the rows used; clustering needs at least two.", column)
 
     def rule(fit: Fit, progress: Progress) -> Covariance:
-        scores = group_scores(fit, groups, progress)
-        root = sandwich_root(fit, scores.T @ scores * count / (count - 1))
-        return Covariance(root, "cluster", f"clustered by {column} ({count:,} clusters)", count)
+        return _clustered(fit, groups, column, progress)
 
     return rule
+
+
+def _clustered(fit: Fit, groups: Indices, name: str, progress: Progress) -> Covariance:
+    if fit.estimator.groupings:
+        _whole_units(fit, groups)
+    scores = group_scores(fit, groups, progress)
+    count = len(scores)
+    root = sandwich_root(fit, scores.T @ scores * count / (count - 1))
+    return Covariance(root, "cluster", f"clustered by {name} ({count:,} clusters)", count)
+
+
+def _whole_units(fit: Fit, pieces: Indices | None) -> Grouping:
+    """A mixed model has a score for each of its independent groups, and for nothing smaller."""
+    if not (units := fit.estimator.units):
+        raise InputError(
+            "Crossed random effects leave no independent groups, so the errors must be the model’s."
+        )
+    if pieces is not None and not units.fixes(pieces):
+        raise InputError(
+            f"With random effects for “{units.name}”, errors can be clustered only by a column that holds "
+            "each of those groups whole."
+        )
+    return units
 
 
 def newey_west(steps: Indices, bandwidth: int | None) -> ErrorRule:
@@ -51,6 +76,8 @@ def newey_west(steps: Indices, bandwidth: int | None) -> ErrorRule:
     def rule(fit: Fit, progress: Progress) -> Covariance:
         from statsmodels.stats.sandwich_covariance import S_hac_simple
 
+        if fit.estimator.groupings:
+            _whole_units(fit, groups)
         scores = group_scores(fit, groups, progress)
         meat = np.zeros((scores.shape[1],) * 2)
         # In blocks, for the cache and for Cancel. Pairs within an overlap belong to the next block.

@@ -51,6 +51,8 @@ def _seconds(test: Test[Model], full: Fit) -> float:
     """About what one replicate takes on one core; fitted to timings from 300 to 10,000 rows."""
     slopes, size = (test.df or 1) - 1, full.n_params
     seconds = (0.002 + 8e-8 * full.sample.n * size * (1 + size / 100)) * (1 + slopes / 3)
+    if full.random:
+        seconds *= 10 * len(full.random_effects) ** 2
     if full.model.family.dispersion or chosen_terms(full):
         seconds *= 2.5
     if full.model.family.dispersion and not full.model.family.is_usual:

@@ -43,6 +43,7 @@ def _regression(workspace: Workspace) -> Sequence[Part]:
         RIVALS,
         SPIKE,
         LINK,
+        Control("integration"),
         BOOTSTRAP,
         SEED,
     )

@@ -19,6 +19,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
 from engine.analyses.regression.sections.examination import (
     MOST_PANELS,
+    NOT_CHECKED_IN_GROUPS,
     Examination,
     can_be_checked,
     examine,
@@ -52,6 +53,9 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
     listed = concerns(result, fit, progress)
     if listed:
         yield from _overview(fit, listed)
+    if fit.random:
+        yield Notice(NOT_CHECKED_IN_GROUPS)
+        return
     if not can_be_checked(fit):
         sizes = f"{counted(fit.sample.n, 'observation')} for {counted(fit.n_params, 'parameter')}"
         if fit.sample.has_sampling_weights:

@@ -27,10 +27,14 @@ from engine.progress import Progress
 MOST_PANELS = 6
 _FEWEST_SPARE = 5
 _BORDERLINE = 0.1
+NOT_CHECKED_IN_GROUPS = (
+    "The checks of residuals are left out: they take each row’s mean as known, and a group’s random effect "
+    "draws its means towards its own counts."
+)
 
 
 def can_be_checked(fit: Fit) -> bool:
-    return representative_size(fit.sample) - fit.n_params >= _FEWEST_SPARE
+    return not fit.random and representative_size(fit.sample) - fit.n_params >= _FEWEST_SPARE
 
 
 def examine(result: RegressionResult, fit: Fit, progress: Progress) -> "Examination":
@@ -55,7 +59,9 @@ class Examination:
         self.residuals = residuals = quantile_residuals(fit, seed, progress, dependence)
         self.table = self.allowing(frequencies(fit, progress))
         self._simulation: Simulation | None = None
-        self.findings: dict[str, Finding] = {"frequencies": misfit.rootogram(self.table, fit)}
+        self.findings: dict[str, Finding] = (
+            {} if fit.random else {"frequencies": misfit.rootogram(self.table, fit)}
+        )
         self.spread = self._spread(progress)
         if not can_be_checked(fit):
             return

@@ -10,14 +10,14 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, wrong_mean
 from engine.analyses.regression.sections.concerns import applied
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
-from engine.analyses.regression.sections.examination import dependence_of, examine
+from engine.analyses.regression.sections.examination import NOT_CHECKED_IN_GROUPS, dependence_of, examine
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight
 from engine.inference.diagnostics.residuals import LARGEST_RESIDUAL, Residuals, quantile_residuals
 from engine.inference.diagnostics.trends import Trend, trend
 from engine.plots.chart import Chart
 from engine.progress import Progress
-from engine.report.document import Block, Figure, Format, Heading, Row, Table
+from engine.report.document import Block, Figure, Format, Heading, Notice, Row, Table
 from engine.report.wording import percent, sentences
 from engine.wording import joined, plural
 
@@ -29,6 +29,9 @@ _WIDE_RESIDUALS = 1.15
 
 def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if not (focus := result.focus):
+        return
+    if focus.random:
+        yield Notice(NOT_CHECKED_IN_GROUPS)
         return
     fits = distinct_fits(result)
     examination = examine(result, focus, progress)

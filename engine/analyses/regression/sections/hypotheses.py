@@ -60,6 +60,15 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
             "p-values are too small if rows in a cluster are alike.",
             "warning",
         )
+    if result.sample.formula.random:
+        yield Notice(
+            "The deviance, Cameron–Trivedi and score tests assume independent rows, so they are left out. "
+            + (
+                f"Vuong’s test is over the groups of “{units.name}”."
+                if (units := result.preparation.estimator.units)
+                else "So is Vuong’s test, since crossed groups leave no independent pieces to compare."
+            )
+        )
     yield from _deviance(result)
     yield from _dispersion(result)
     yield from _zeros(result, progress)

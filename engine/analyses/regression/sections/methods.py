@@ -6,6 +6,7 @@ import engine
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.choices import choice_methods, search_methods
 from engine.analyses.regression.sections.examination import can_be_checked
+from engine.analyses.regression.sections.random import random_methods
 from engine.analyses.regression.sections.time_terms import time_methods
 from engine.families.registry import FAMILIES
 from engine.families.terms import COUNT
@@ -69,6 +70,7 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     offset = f", with {offsets} as an offset" if offsets else ""
     subject = "count part" if has_parts else "mean"
     yield f"The {subject} had a log link and {_predictors(fits[0], COUNT)}{offset}."
+    yield from random_methods(result)
     inflated = {chosen_terms(fit): fit for fit in fits if fit.model.structure.inflated}
     for terms, fit in inflated.items():
         alike = [

@@ -11,6 +11,9 @@ from engine.report.document import Block, Code, Notice, Paragraph
 
 
 def script_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    if result.sample.formula.random:
+        yield Notice("There are no scripts for models with random effects.")
+        return
     yield Paragraph(
         f"Save the data as {DATA_FILE} with File ▸ Export data (or --export), and run a script in the same "
         "folder. That file holds your edits and your filter, so the scripts use the same rows and values as "

@@ -6,7 +6,12 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
 from engine.analyses.regression.sections.evidence import Evidence
-from engine.analyses.regression.sections.examination import Examination, can_be_checked, examine
+from engine.analyses.regression.sections.examination import (
+    NOT_CHECKED_IN_GROUPS,
+    Examination,
+    can_be_checked,
+    examine,
+)
 from engine.analyses.regression.sections.finding import Fault, Severity
 from engine.analyses.regression.sections.misfit import clearest_gap
 from engine.families.terms import COUNT
@@ -131,6 +136,8 @@ def _absolute_fit(examination: Examination) -> str:
     """For a model that raises no concern."""
     fit, table, spread = examination.fit, examination.table, examination.spread
     name = fit.model.short_label
+    if fit.random:
+        return NOT_CHECKED_IN_GROUPS
     if not can_be_checked(fit):
         return f"Too few observations are left over to tell whether {name} fits."
     frequencies = f"The frequencies in the rootogram are within chance of those that {name} expects."
