@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Indices
+from engine.arrays import Floats, Indices
 from engine.formula.sample import Frame, Sample
 
 
@@ -14,7 +14,7 @@ class Grouping:
         self.columns, self.name, self._sample = columns, ":".join(columns), sample
         self.codes: Indices = np.zeros(len(sample.y), np.intp)
         """Each fitted row's group."""
-        self._steps = []
+        self._steps: list[tuple[str, Floats, Indices]] = []
         for column in columns:
             values, own = np.unique(sample.frame.columns[column], return_inverse=True)
             cells, self.codes = (

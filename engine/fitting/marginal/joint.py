@@ -149,7 +149,7 @@ class Joint:
         longest = np.full(len(self.block.units), _LONGEST_STEP)
         for shift in self.shifts(self.layout.at_rows(step)).values():
             np.maximum.at(longest, self.block.unit_of_row, np.abs(shift))
-        return step * (_LONGEST_STEP / longest)[self.layout.unit_of_effect]
+        return np.asarray(step * (_LONGEST_STEP / longest)[self.layout.unit_of_effect])
 
     @cached_property
     def _largest_loading(self) -> float:

@@ -70,7 +70,7 @@ def _sums(codes: Indices, values: Floats, size: int = 0) -> Floats:
 def _cholesky(matrices: Floats) -> Floats:
     """Away from a mode an inflated model's density can curve upwards. There this still points uphill."""
     try:
-        return np.linalg.cholesky(matrices)
+        return np.asarray(np.linalg.cholesky(matrices))
     except np.linalg.LinAlgError:
         values, vectors = np.linalg.eigh(matrices)
         values = np.where(values > 1e-6, values, np.maximum(-values, 0.5))
@@ -85,7 +85,7 @@ class Precision:
         for s, t in combinations_with_replacement(range(depth), 2):
             own[:, s, t] = own[:, t, s] = _sums(layout.codes[0], weights(s, t)) + (s == t)
         root = _cholesky(own)
-        self.own_root: Floats = 1 / root if depth == 1 else np.linalg.inv(root).swapaxes(1, 2)
+        self.own_root: Floats = 1 / root if depth == 1 else np.asarray(np.linalg.inv(root)).swapaxes(1, 2)
         """For each group of the largest grouping, a square root of the inverse of its matrix."""
         self._own_inverse = np.einsum("gik,gjk->gij", self.own_root, self.own_root)
         self._pivots = root.diagonal(axis1=1, axis2=2).T.ravel()

@@ -60,7 +60,9 @@ class Quadrature(Integral):
             np.full(len(joint.coefficients), np.inf),
             np.zeros(()),
         )
-        all_at_spikes = joint.block.by_unit(1.0 - np.isin(rows.y, joint.distribution.spikes)) == 0
+        all_at_spikes = (
+            joint.block.by_unit(np.where(np.isin(rows.y, joint.distribution.spikes), 0.0, 1.0)) == 0
+        )
         self._uninflated = uninflated if all_at_spikes.any() else None
 
     def mode(self, coefficients: Floats, progress: Progress, tolerance: float = EXACT_MODE) -> Expansion:

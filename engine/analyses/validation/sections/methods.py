@@ -99,7 +99,8 @@ def _count_models(result: ValidationResult, cite: Citations) -> Iterator[str]:
     )
     if any(model.structure.inflated for model in models):
         terms = _terms(designs.inflation)
-        if spec.inflation == "auto" and result.plan.sample.formula.zero is None and designs.count.terms[1:]:
+        formula = result.plan.sample.formula
+        if spec.inflation == "auto" and not (formula.zero or formula.groups) and designs.count.terms[1:]:
             terms = "those of the count terms that score tests called for in each training set"
         yield f"The probability of inflation had a {spec.link} link and {terms}."
     if any(model.structure.truncated and model.structure.spikes for model in models):
