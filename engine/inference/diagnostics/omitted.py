@@ -28,6 +28,7 @@ _MOST_PARAMETERS = 600
 _MOST_CODES, _FEW_CODES = 12, 6
 _MOST_CROSSED, _WIDEST = 6, 12
 _FEWEST_SPARE = 5
+_MOST_LEVERAGE = 0.95
 # In deviance, so that of two terms that explain the same, the narrower is named.
 _PRICE_OF_A_COEFFICIENT = 4
 
@@ -101,8 +102,10 @@ class _Auxiliary:
         scores = basis @ residuals
         explained = float(scores @ scores)
         noise = max(total - explained, 1e-12) / (self._spare - df)
-        # The larger of the usual variance and the sandwich, so that a few wild rows cannot make a term.
-        variance = max(noise, float(np.sum((basis * residuals) ** 2)) / df)
+        # The larger of the usual variance and a jackknife's, so that a few wild rows cannot make a term.
+        leverage = np.minimum(np.sum(basis**2, axis=0), _MOST_LEVERAGE)
+        deleted = (residuals - scores @ basis) / (1 - leverage)
+        variance = max(noise, float(np.sum((basis * deleted) ** 2)) / df)
         variance *= self._dependence.on_slopes(basis, residuals)
         excess = max(explained - df * noise, 0)
         return OmittedTerm(
