@@ -90,3 +90,14 @@ def test_a_bad_file_or_its_own_name_is_refused(ready, settle, answer, tmp_path, 
     settle(ready)
     assert cause in refusal.args[0]
     assert source.read_text() == "age,sex,years\n" + rows
+
+
+def test_a_ready_made_column_has_no_field(window, tmp_path, respec, settle):
+    path = tmp_path / "ages.csv"
+    path.write_text("trips,age,age_sq\n" + "".join(f"{a * 7 % 5},{a},{a**2}\n" for a in range(20, 60)))
+    window.commands.open(path)
+    settle(window)
+    respec(window, formula="trips ~ age + age_sq", models=("poisson",))
+    settle(window)
+    dialog = PredictDialog(window.workspace, window.workspace.runner.run.result.focus, window)
+    assert list(dialog.fields) == ["age"]

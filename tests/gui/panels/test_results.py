@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QTextDocumentFragment
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from engine.data.editing.edits import SetCell
 from engine.plots.chart import Axis, Chart, Panel, Points
@@ -200,3 +200,23 @@ def test_tab_scroll_and_fits_survive_a_change_of_focus(fitted, settle, qtbot):
     assert runner.run.result.focus.name == "poisson"
     assert runner.run.result.fits == fits
     assert (results.key, bar.value(), results.page.views[0]) == ("compare", 60, first_view)
+
+
+def test_a_concern_s_button_applies_its_remedy(window, tmp_path, respec, settle, qtbot):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, 300)
+    lines = (f"{y},{value:.3f}\n" for y, value in zip(rng.poisson(np.exp(2 - 0.4 * x**2)), x, strict=True))
+    (path := tmp_path / "curve.csv").write_text("y,x\n" + "".join(lines))
+    window.commands.open(path)
+    settle(window)
+    respec(window, formula="y ~ x")
+    settle(window)
+    page = window.bench.results.page
+    assert [block.lead for block in page.contents[:2]] == [
+        "Do not rely on these results yet.",
+        "A missing curve.",
+    ]
+    next(own for own in page.findChildren(QPushButton) if own.text() == "Add I(x**2)").click()
+    settle(window)
+    assert window.workspace.spec.formula == "y ~ x + I(x**2)"
+    assert page.contents[0].level == "verdict"

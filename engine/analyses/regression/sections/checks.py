@@ -236,7 +236,11 @@ def _influence(examination: Examination) -> Iterator[Check]:
     each = "each row" if fit.sample.repeats is None else "one observation of each row"
     caption = f"Influence of {each} on the estimates (one-step Cook’s distance)"
     caption += f", with the {len(found.leaders)} largest marked"
-    if len(found.distances) > MOST_POINTS:
+    if len(found.distances) < len(fit.sample.y):
+        caption += (
+            f". It was worked out for {len(found.distances):,} rows: a random subset and the most unusual"
+        )
+    elif len(found.distances) > MOST_POINTS:
         caption += ". Of the less influential rows, a selection is drawn"
     yield _figure(
         caption,
