@@ -13,8 +13,8 @@ DEFAULT_WITH_FIXED_EFFECTS = ("poisson", "nb2")
 ALL_MODELS = "all"
 
 LinkName: TypeAlias = Literal["logit", "probit"]
-ErrorKind: TypeAlias = Literal["model", "robust", "newey-west"]
 WeightKind: TypeAlias = Literal["frequency", "sampling"]
+ErrorKind: TypeAlias = Literal["auto", "model", "robust", "newey-west"]
 TypedValues: TypeAlias = tuple[tuple[str, str], ...]
 """Pairs of a column and a value as the user typed it."""
 
@@ -148,10 +148,13 @@ class FitSpec(ModelSpec):
     """Adds what the shared packages compute from a fit: its errors, a forecast and a reduced model."""
 
     se: ErrorKind = option(
-        "model", Group.ERRORS, "Standard errors", TESTS, "standard errors",
-        tip="Robust errors stay valid when the model has the variance wrong. Newey–West errors also allow "
-        "for autocorrelation, and need a column under Counts over time.",
-        choices={"model": "From the model", "robust": "Robust", "newey-west": "Newey–West"},
+        "auto", Group.ERRORS, "Standard errors", TESTS,
+        "auto, the default, follows the study's design; the others are the textbook ones",
+        tip="Automatic errors allow for repeated units, autocorrelation, a wrong variance and few rows. "
+        "The others are the textbook ones. Newey–West errors need a column under Counts over time.",
+        choices={
+            "auto": "Automatic", "model": "From the model", "robust": "Robust", "newey-west": "Newey–West"
+        },
     )
     plain_slopes: bool = option(
         False, Group.MODEL, "Plain slopes", TESTS,

@@ -69,6 +69,11 @@ class Covariance:
         """Whether it does not trust the model, as likelihood ratios do."""
         return self.kind != "model"
 
+    @property
+    def sampling_root(self) -> Floats:
+        """For drawing the parameters from their sampling distribution."""
+        return self.root
+
     def errors(self, gradients: Floats) -> Errors:
         se = np.asarray(np.linalg.norm(product(gradients, self.root), axis=-1))
         return Errors(se, np.full(se.shape, self.df))

@@ -22,6 +22,14 @@ class RowDerivatives:
     weights: Floats | None
     spans: Mapping[str, slice]
 
+    def take(self, places: Indices) -> "RowDerivatives":
+        """Without the derivatives."""
+        columns = {part: own.take(places) for part, own in self.columns.items()}
+        weights = None if self.weights is None else self.weights[places]
+        return RowDerivatives(
+            self.rows[places], RowTerms(self.terms.value[places]), columns, weights, self.spans
+        )
+
     def score(self) -> Floats:
         score = np.zeros(self._size)
         for part, slope in self.terms.first.items():
@@ -42,10 +50,10 @@ class RowDerivatives:
             total[spans[a], spans[b]] = product
         return total
 
-    def group_scores(self, groups: Indices) -> Floats:
-        """Groups × parameters, given each of these rows' group."""
+    def group_sums(self, groups: Indices, slopes: Mapping[str, Floats]) -> Floats:
+        """Groups × parameters, given each row's group and its derivatives in the linear predictors."""
         sums = np.zeros((groups.max() + 1, self._size))
-        for part, slope in self.terms.first.items():
+        for part, slope in slopes.items():
             membership = sparse.csr_array((self.weighted(slope), (groups, np.arange(len(groups)))))
             sums[:, self.spans[part]] = self.columns[part].grouped(membership)
         return sums

@@ -94,7 +94,7 @@ class Columns:
     def cross(self, weights: Floats, other: "Columns") -> Floats:
         """X' diag(weights) Z"""
         if not (self.indicators or other.indicators):
-            if other is self and len(self.dense) >= _SYMMETRIC_PRODUCT_FROM and weights.max() <= 0:
+            if other is self and len(self.dense) >= _SYMMETRIC_PRODUCT_FROM and weights.max(initial=0) <= 0:
                 rooted = self.dense * np.sqrt(-weights)
                 return -(rooted @ rooted.T)  # BLAS computes only half of this
             return self.dense @ (other.dense * weights).T

@@ -12,6 +12,8 @@ def picked(source: object, *names: str) -> Record:
 
 
 def record_of_test(test: Test[Any]) -> Record:
-    record = {"name": test.name, "models": [str(model) for model in test.models]}
+    record: Record = {"name": test.name, "models": [str(model) for model in test.models]}
     record |= picked(test, "statistic", "df", "p", "null")
+    if test.null == "f":
+        record["residual_df"] = test.residual_df
     return record | (picked(test, "part", "term") if test.term else {})

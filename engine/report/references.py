@@ -8,6 +8,8 @@ from engine.report.document import Block, Bullets, Subheading
 _WORKS = {
     "Akaike 1974": "Akaike, H. (1974). A new look at the statistical model identification. IEEE Transactions "
     "on Automatic Control, 19(6), 716–723.",
+    "Bell and McCaffrey 2002": "Bell, R. M., & McCaffrey, D. F. (2002). Bias reduction in standard errors "
+    "for linear regression with multi-stage samples. Survey Methodology, 28(2), 169–181.",
     "Breiman 2001": "Breiman, L. (2001). Random forests. Machine Learning, 45(1), 5–32.",
     "Breiman et al. 1984": "Breiman, L., Friedman, J. H., Olshen, R. A., & Stone, C. J. (1984). "
     "Classification and regression trees. Wadsworth.",
@@ -58,6 +60,11 @@ _WORKS = {
     "heteroskedasticity and autocorrelation consistent covariance matrix. Econometrica, 55(3), 703–708.",
     "Pedregosa et al. 2011": "Pedregosa, F., et al. (2011). Scikit-learn: Machine learning in Python. "
     "Journal of Machine Learning Research, 12, 2825–2830.",
+    "Rao and Scott 1984": "Rao, J. N. K., & Scott, A. J. (1984). On chi-squared tests for multiway "
+    "contingency tables with cell proportions estimated from survey data. The Annals of Statistics, 12(1), "
+    "46–60.",
+    "Satterthwaite 1946": "Satterthwaite, F. E. (1946). An approximate distribution of estimates of variance "
+    "components. Biometrics Bulletin, 2(6), 110–114.",
     "Schwarz 1978": "Schwarz, G. (1978). Estimating the dimension of a model. The Annals of Statistics, "
     "6(2), 461–464.",
     "Self and Liang 1987": "Self, S. G., & Liang, K.-Y. (1987). Asymptotic properties of maximum likelihood "

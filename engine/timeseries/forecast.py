@@ -115,7 +115,7 @@ def _coefficients(fit: Fit, rng: np.random.Generator) -> dict[str, Floats]:
     """
     parts = {part: fit.coefficients(part)[None, :] for part in fit.limit.parts}
     is_regular = [estimate.state == "regular" for estimate in fit.estimates if estimate.part == COUNT]
-    root = fit.whitened(np.eye(len(fit.parameters))[fit.spans[COUNT]]) @ fit.covariance.root
+    root = fit.whitened(np.eye(len(fit.parameters))[fit.spans[COUNT]]) @ fit.covariance.sampling_root
     root = np.where(np.array(is_regular)[:, None], np.nan_to_num(root), 0.0)
     parts[COUNT] = parts[COUNT].repeat(2 * PATHS, axis=0)
     parts[COUNT][PATHS:] += rng.standard_normal((PATHS, root.shape[1])) @ root.T

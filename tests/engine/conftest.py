@@ -17,12 +17,15 @@ def _column(name, values):
 
 @pytest.fixture(scope="session")
 def regress():
-    """Runs a regression on a dict of arrays: of text, whole numbers or other numbers."""
+    """Runs a regression on a dict of arrays: of text, whole numbers or other numbers.
+
+    Errors are the model's unless a test says otherwise, since those are what other programs give.
+    """
 
     def run(data, formula, on_partial=None, **options):
         columns = tuple(_column(name, values) for name, values in data.items())
         dataset = Dataset("study.csv", columns, np.arange(len(columns[0].values)) + 2)
-        spec = RegressionSpec(formula=formula, **options)
+        spec = RegressionSpec(formula=formula, **{"se": "model"} | options)
         return run_regression(dataset, spec, Progress(), on_partial=on_partial)
 
     return run

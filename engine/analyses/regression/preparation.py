@@ -15,10 +15,13 @@ from engine.errors import InputError
 from engine.families.poisson import POISSON
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Failure, Fit
-from engine.fitting.fitter import fit_model, too_many_parameters, why_not
+from engine.fitting.fitter import ErrorRule, fit_model, too_many_parameters, why_not
 from engine.formula.description import chosen_models
 from engine.formula.parser import parse_formula
 from engine.inference.covariance import sandwich
+from engine.inference.covariance.automatic import automatic
+from engine.inference.covariance.autoregressive import Timing
+from engine.inference.covariance.study import Study, find_study
 from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.zeros import Spike, find_spike
@@ -30,7 +33,6 @@ from engine.spec import ALL_MODELS, ModelSpec
 from engine.structures.catalogue import MODELS, ZERO, K, Model, model_named
 from engine.timeseries.timeline import arrange
 
-FEW_CLUSTERS = 30
 _SHARED = Group.ROWS | Group.MODEL | Group.ERRORS
 """A change to any of these options makes every fit stale."""
 
@@ -65,12 +67,9 @@ class Preparation:
             raise InputError(reason)
         for model in named_models(spec):
             self.estimator.n_params(model, progress)  # builds the bases, which are part of the set-up
-        is_robust = spec.se == "robust" or rows.sample.has_sampling_weights
-        self.errors = sandwich.robust(rows.sample) if is_robust else None
-        if spec.cluster:
-            self.errors = sandwich.clustered(rows.sample, spec.cluster)
-        if self.series and spec.se == "newey-west":
-            self.errors = sandwich.newey_west(self.series.fitted_steps, spec.bandwidth)
+        self.study = Study()
+        """Empty unless the errors are automatic."""
+        self.errors = self._error_rule(progress)
         self.seconds = time.perf_counter() - began
         self._inflation = InflationSearch(self.estimator, spec.inflation == "auto")
         self._fits: dict[tuple[Model, int | None, Model | None], Fit | Failure] = {}
@@ -78,6 +77,24 @@ class Preparation:
         self.examinations: dict[tuple[Fit, int], object] = {}
         """The checks of each fit, by seed, which the Summary, Checks and the JSON share."""
         self._spikes: list[Spike | None] = []
+
+    def _error_rule(self, progress: Progress) -> ErrorRule | None:
+        spec, sample, series = self.spec, self.arranged.sample, self.series
+        if spec.se == "auto":
+            timing = None
+            if series and spec.time:
+                timing = Timing(spec.time, series.fitted_steps.astype(float), series.fitted_series)
+            self.study = find_study(lambda: self._reference(progress), sample, spec.cluster, timing, progress)
+            return automatic(self.study)
+        if spec.cluster:
+            return sandwich.clustered(sample, spec.cluster)
+        if series and spec.se == "newey-west":
+            return sandwich.newey_west(series.fitted_steps, spec.bandwidth)
+        return sandwich.robust(sample) if spec.se == "robust" or sample.has_sampling_weights else None
+
+    def _reference(self, progress: Progress) -> Fit | Failure:
+        nb2 = fit_model(self.estimator, MODELS["nb2"], progress)
+        return nb2 if isinstance(nb2, Fit) else fit_model(self.estimator, Model(POISSON), progress)
 
     def models(self, spec: RegressionSpec, progress: Progress) -> list[Model]:
         """Those asked for by name, and for `all` those that apply to the data."""
@@ -170,13 +187,11 @@ class Preparation:
             yield "In hurdle models an exposure that varies is also an estimated term of the zero part."
         if sample.has_sampling_weights:
             yield "With sampling weights, standard errors are always a sandwich and tests are Wald tests."
-        elif fits and (covariance := fits[0].covariance).is_robust:
+        elif fits and (covariance := fits[0].covariance).is_robust and covariance.kind != "auto":
             yield (
                 f"Standard errors are {covariance.label}. Likelihood-ratio tests, Vuong’s test, "
                 "AIC and BIC still assume independent rows."
             )
-            if self.spec.cluster and covariance.units < FEW_CLUSTERS:
-                yield f"With fewer than {FEW_CLUSTERS} clusters, clustered errors tend to be too small."
 
 
 def named_models(spec: ModelSpec) -> list[Model]:

@@ -21,7 +21,7 @@ from engine.progress import Progress
 from engine.report.fields import Record, picked, record_of_test
 
 _MOST_RANGES = 200
-_ESTIMATE_FIELDS = ("term", "estimate", "se", "p", "interval")
+_ESTIMATE_FIELDS = ("term", "estimate", "se", "p", "interval", "df")
 _QUANTILE_NAMES = ("low_95", "low_80", "median", "high_80", "high_95")
 
 
@@ -43,6 +43,7 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         ],
         "concerns": concern_texts(result, progress),
         "notes": result.notes,
+        "errors": _errors(result),
         "setup_seconds": result.preparation.seconds,
         "models": [
             (_fit(o, result) if isinstance(o, Fit) else _failure(o))
@@ -54,6 +55,12 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         "predictions": _prediction_records(result, progress),
         "tests": [record_of_test(test) for test in (*result.tests, *of_terms)],
     } | ({"reduced": _reduction(result.reduction, result)} if result.reduction else {})
+
+
+def _errors(result: RegressionResult) -> Record:
+    study, covariance = result.preparation.study, result.fits[0].covariance
+    units = [{"column": one.column, "within": one.within or None, "count": one.count} for one in study.units]
+    return {"kind": covariance.kind, "label": covariance.label, "units": units, "time": study.time}
 
 
 def _reduction(reduction: Reduction, result: RegressionResult) -> Record:

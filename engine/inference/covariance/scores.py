@@ -1,5 +1,6 @@
 """The variance of a fit's score, estimated from its rows. All is in whitened coordinates."""
 
+from collections.abc import Callable, Mapping
 from functools import reduce
 
 import numpy as np
@@ -11,14 +12,15 @@ from engine.fitting.fit import Fit
 from engine.progress import Progress
 
 
-def score_products(fit: Fit, progress: Progress) -> Floats:
-    """The sum over observations of each one's score times its transpose."""
+def score_products(fit: Fit, progress: Progress, factors: Floats | None = None) -> Floats:
+    """The sum over observations of each one's score times its transpose, and perhaps its row's factor."""
+    if (weights := fit.sample.sampling_weights) is not None:  # each scales one score, so it enters twice
+        factors = weights if factors is None else factors * weights
 
     def work(block: RowDerivatives) -> Floats:
-        scores = block.terms.first
-        if fit.sample.has_sampling_weights:  # the weight scales one observation's score, so it enters twice
-            return block.products(outer(scores, {part: block.weighted(s) for part, s in scores.items()}))
-        return block.products(outer(scores, scores))
+        first = block.terms.first
+        scaled = first if factors is None else {part: s * factors[block.rows] for part, s in first.items()}
+        return block.products(outer(scaled, first))
 
     blocks = fit.map_rows(work, progress)
     return fit.coordinates.from_columns(fit.coordinates.from_columns(reduce(np.add, blocks)).T)
@@ -26,10 +28,17 @@ def score_products(fit: Fit, progress: Progress) -> Floats:
 
 def group_scores(fit: Fit, groups: Indices, progress: Progress) -> Floats:
     """The score summed within each group of the sample's rows: groups × parameters."""
+    return group_sums(fit, groups, lambda block: block.terms.first, progress)
+
+
+def group_sums(
+    fit: Fit, groups: Indices, slopes: Callable[[RowDerivatives], Mapping[str, Floats]], progress: Progress
+) -> Floats:
+    """The same for the gradient of anything else, given its derivatives in the linear predictors."""
 
     def work(block: RowDerivatives) -> tuple[Indices, Floats]:
         present, local = np.unique(groups[block.rows], return_inverse=True)
-        return present, block.group_scores(local)
+        return present, block.group_sums(local, slopes(block))
 
     total = np.zeros((groups.max() + 1, len(fit.coordinates.theta)))
     for present, sums in fit.map_rows(work, progress):

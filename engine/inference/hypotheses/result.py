@@ -15,8 +15,9 @@ LEVEL = 0.05
 MISFIT_LEVEL = 0.01
 """A check of fit speaks up below this p. There are many checks, so 5% would raise false alarms."""
 
-Null: TypeAlias = Literal["normal", "chi-squared", "mixture", "bootstrap", "none"]
-"""Where p comes from. `mixture` is ½χ²₀ + ½χ²₁; `none` means that only a bootstrap could give one."""
+Null: TypeAlias = Literal["normal", "chi-squared", "f", "mixture", "bootstrap", "none"]
+"""Where p comes from. `mixture` is ½χ²₀ + ½χ²₁; `f` is after a correction for the study's design; `none`
+means that only a bootstrap could give one."""
 
 
 Tested = TypeVar("Tested")
@@ -39,6 +40,7 @@ class Test(Generic[Tested]):
     """The size of what was tested, where there is one."""
     replicates: int = 0
     """Of the bootstrap that gave p."""
+    residual_df: float | None = None
 
     @property
     def rejects(self) -> bool:
@@ -50,7 +52,7 @@ class Test(Generic[Tested]):
         return self.models[self.statistic < 0] if self.statistic and abs(self.statistic) > Z_95 else None
 
 
-def chi_squared_p(statistic: float, df: int) -> float:
+def chi_squared_p(statistic: float, df: float) -> float:
     return float(chdtrc(df, statistic))
 
 
@@ -70,9 +72,12 @@ def wald_test(
     name: str, fit: Fit, places: Indices, df: int, part: str | None = None, term: str | None = None
 ) -> Test[Model]:
     """That these `df` parameters are all zero."""
-    wald = fit.wald(places) if len(places) == df else None
-    statistic, p = (wald.statistic, wald.p) if wald else (None, None)
-    return Test(name, (fit.model,), statistic, p, "chi-squared", df, part, term)
+    if not (wald := fit.wald(places) if len(places) == df else None):
+        return Test(name, (fit.model,), None, None, "chi-squared", df, part, term)
+    statistic = wald.statistic * df / wald.df
+    if fit.covariance.kind != "auto":
+        return Test(name, (fit.model,), statistic, wald.p, "chi-squared", df, part, term)
+    return Test(name, (fit.model,), statistic, wald.p, "f", df, part, term, residual_df=wald.residual_df)
 
 
 def simulated_p(is_as_extreme: Mask) -> float:

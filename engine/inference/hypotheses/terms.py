@@ -11,6 +11,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit, design_role
 from engine.fitting.fitter import fit_model
 from engine.formula.design import CodedTerm
+from engine.inference.covariance.automatic import Automatic
 from engine.inference.hypotheses.result import Test, chi_squared_test, wald_test
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
@@ -31,10 +32,27 @@ def against_null(fit: Fit, null: Fit) -> Test[Model] | None:
     df = fit.n_params - null.n_params
     if df < 1 or not (fit.fixed or all(fit.basis(part).has_constant for part in fit.model.parts)):
         return None
+    slopes = np.concatenate([np.empty(0, np.intp), *(_places(fit, p, span) for p, _, span in _terms(fit))])
     if fit.sample.has_sampling_weights:
-        slopes = [_places(fit, part, span) for part, _, span in _terms(fit)]
-        return wald_test("wald-null", fit, np.concatenate([np.empty(0, np.intp), *slopes]), df)
-    return chi_squared_test("lrt-null", fit.model, ratio_statistic(fit, null), df)
+        return wald_test("wald-null", fit, slopes, df)
+    return _for_design(chi_squared_test("lrt-null", fit.model, ratio_statistic(fit, null), df), fit, slopes)
+
+
+def _for_design(test: Test[Model], fit: Fit, places: Indices) -> Test[Model]:
+    """Under automatic errors, a likelihood ratio's p allows for the design effect on those parameters.
+
+    One that is infinite has no design effect, so the others speak for it; failing those, the whole model.
+    """
+    if not isinstance(fit.covariance, Automatic) or test.statistic is None or not test.df:
+        return test
+    gradients = fit.whitened(np.eye(len(fit.parameters)))
+    is_finite = np.linalg.norm(gradients, axis=1) > 0
+    chosen = places[is_finite[places]] if is_finite[places].any() else np.flatnonzero(is_finite)
+    if not chosen.size:
+        return test
+    found = fit.covariance.corrected(test.statistic, gradients[chosen])
+    found = found._replace(df=found.df * test.df / len(chosen))
+    return replace(test, p=found.p, null="f", residual_df=found.residual_df)
 
 
 def wald_term_tests(fit: Fit) -> list[Test[Model]]:
@@ -43,13 +61,21 @@ def wald_term_tests(fit: Fit) -> list[Test[Model]]:
 
 @once_per_fit
 def term_tests(fit: Fit, progress: Progress) -> list[Test[Model]]:
-    """Likelihood ratios; but Wald tests under robust errors, since those ratios trust the model."""
+    """Likelihood ratios; but Wald tests under robust errors, since those ratios trust the model.
+
+    Under automatic errors, a corrected ratio tests a term that has an infinite coefficient.
+    """
     terms = list(_testable(fit))
-    if fit.covariance.is_robust or len(fit.sample.y) * fit.n_params * len(terms) > _MOST_WORK_FOR_REFITS:
-        return wald_term_tests(fit)
-    return [
-        _refitted(fit, part, term, progress) or _wald(fit, part, term, span) for part, term, span in terms
-    ]
+    can_refit = len(fit.sample.y) * fit.n_params * len(terms) <= _MOST_WORK_FOR_REFITS
+    tests = []
+    for part, term, span in terms:
+        wald = _wald(fit, part, term, span)
+        needs_ratio = (
+            wald.p is None if isinstance(fit.covariance, Automatic) else not fit.covariance.is_robust
+        )
+        ratio = _refitted(fit, part, term, progress) if can_refit and needs_ratio else None
+        tests.append(_for_design(ratio, fit, _places(fit, part, span)) if ratio else wald)
+    return tests
 
 
 def ratio_statistic(full: Fit, restricted: Fit) -> float:
@@ -91,7 +117,7 @@ def _refitted(fit: Fit, part: str, term: CodedTerm, progress: Progress) -> Test[
     restricted = fit_model(
         fit.estimator.with_designs(replace(fit.designs, **changed)), fit.model, progress, fit.k
     )
-    if not isinstance(restricted, Fit) or not ratio_is_chi_squared(fit, restricted):
+    if not isinstance(restricted, Fit) or restricted.limit.parts != fit.limit.parts:
         return None
     if (df := fit.n_params - restricted.n_params) < 1:
         return None

@@ -71,7 +71,7 @@ def _dataset(rng):
         "gain": (Kind.NUMBER, rng.poisson(2, n) - rng.poisson(1, n)),
         "flag": (Kind.COUNT, rng.random(n) < 0.3),
         "times": (Kind.COUNT, rng.poisson(2, n)),
-        "site": (Kind.COUNT, rng.integers(rng.choice([2, 6, 40]), size=n)),
+        "site": (Kind.COUNT, rng.integers(rng.choice([3, 6, 40]), size=n)),
         "day": (Kind.DATE, 19_000 + np.cumsum(1 + (rng.random(n) < rng.choice([0, 0.1])))),
     }
     made = [Column(name, kind, values.astype(float)) for name, (kind, values) in columns.items()]

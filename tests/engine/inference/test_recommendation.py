@@ -3,7 +3,6 @@ import pytest
 
 from engine.inference.diagnostics.adequacy import has_poor_frequencies, pearson_spread
 from engine.inference.diagnostics.frequencies import frequencies
-from engine.inference.diagnostics.units import repeated_unit
 from engine.progress import Progress
 
 MODELS = ("poisson", "nb2", "cmp", "zi-poisson", "zi-nb2", "ki-nb2")
@@ -50,14 +49,3 @@ def test_one_wild_count_does_not_hide_itself(regress, study):
     y = study["poisson"].copy()
     y[0] = 400
     assert pearson_spread(regress({"y": y}, "y ~ 1", models=("poisson",)).fits[0]).is_poor
-
-
-def test_a_repeated_unit_is_told_from_labels_and_measurements(regress):
-    rng = np.random.default_rng(5)
-    unit, age = np.arange(600) // 6, rng.integers(20, 60, 600)
-    y = rng.poisson(np.exp(1 + 0.5 * rng.normal(size=100)[unit] + age / 40))
-    data = {"y": y, "age": age, "colour": rng.integers(15, size=600).astype(str), "row_id": np.arange(600)}
-    assert repeated_unit(regress(data, "y ~ 1", models=("nb2",)).fits[0], ["y"], Progress()) is None
-    fit = regress(data | {"litter": unit}, "y ~ 1", models=("nb2",)).fits[0]
-    found = repeated_unit(fit, ["y"], Progress())
-    assert (found.column, found.units, found.rows_each, found.rows_are_alike) == ("litter", 100, 6, True)

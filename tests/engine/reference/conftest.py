@@ -57,7 +57,7 @@ def countwise(tmp_path_factory):
 
     @cache
     def run(command, *arguments):
-        if command == "fit" and not {"--se", "--cluster"} & set(arguments):
+        if command == "fit" and "--se" not in arguments:
             arguments += ("--se", "model")
         with patch.object(commands, "render_text", return_value="") as render:
             assert run_command([command, str(HERE / "study.csv"), *arguments, "--json", str(path)]) == 0

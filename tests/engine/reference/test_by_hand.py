@@ -38,14 +38,6 @@ def test_the_p_of_the_pearson_dispersion(countwise, glm):
     assert f"{ratio:.2f} times as much as Poisson allows (p = {p:.3f})" in countwise(*POISSON).prose
 
 
-def test_the_correlation_within_a_repeated_unit(countwise, glm, rows):
-    sites = [own for _, own in glm.resid_pearson.clip(-3, 3).groupby(rows.site)]
-    f, p = stats.f_oneway(*sites)
-    size = (240 - sum(len(own) ** 2 for own in sites) / 240) / (len(sites) - 1)
-    said = f"correlation of residuals {(f - 1) / (f - 1 + size):.2f}, p = {p:.3f}"
-    assert said.replace("-", "−") in countwise(*POISSON).prose
-
-
 def test_the_rootogram_and_the_share_misplaced_by_chance(countwise, glm, rows):
     found = countwise(*POISSON)
     (panel,) = found.panels("Hanging rootogram")

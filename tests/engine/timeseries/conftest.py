@@ -44,7 +44,9 @@ def counts():
 @pytest.fixture
 def run():
     def go(dataset, formula="y ~ x", **options):
-        spec = RegressionSpec(formula=formula, **{"models": ("poisson",), "time": "t"} | options)
+        spec = RegressionSpec(
+            formula=formula, **{"models": ("poisson",), "time": "t", "se": "model"} | options
+        )
         return run_regression(dataset, spec, Progress())
 
     return go

@@ -41,14 +41,15 @@ class RScript(Script):
 
     def __init__(self, result: RegressionResult) -> None:
         super().__init__(result)
-        self._is_robust = result.fits[0].covariance.kind in ("robust", "cluster")
+        is_sandwich = result.fits[0].covariance.kind == "robust" or result.sample.has_sampling_weights
+        self._is_robust = bool(self._cluster) or (is_sandwich and result.spec.se != "newey-west")
         # The sandwich package reads weights as sampling weights, so frequencies become rows.
-        self._repeats_rows = result.sample.repeats is not None and self._is_robust and not self._spec.cluster
+        self._repeats_rows = result.sample.repeats is not None and self._is_robust and not self._cluster
         self._packages = {"sandwich"} if self._is_robust else set()
 
     def _preamble(self) -> Iterator[str]:
         variables, sample = self._variables, self._result.sample
-        cluster = self._spec.cluster and variables.name(self._spec.cluster)
+        cluster = self._cluster and variables.name(self._cluster)
         yield from (f"library({package})" for package in sorted(self._packages))
         yield ""
         yield f'raw <- read.csv("{DATA_FILE}", colClasses = "character", na.strings = "",'

@@ -2,7 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from typing import ClassVar
+
+import numpy as np
 
 from engine.analyses.regression.code.variables import Variables
 from engine.analyses.regression.run import RegressionResult
@@ -23,10 +26,28 @@ class Script(ABC):
         self._outcome = self._variables.name(result.outcome.name)
         self._weights = self._spec.weights and self._variables.name(self._spec.weights)
 
+    @cached_property
+    def _cluster(self) -> str | None:
+        """The column that the script clusters by. It cannot do so where some rows name no unit."""
+        sample, units = self._result.sample, self._result.preparation.study.units
+        plain = (unit.column for unit in units if not unit.within)
+        whole = (
+            name for name in plain if not np.isnan(sample.dataset.column(name).values[sample.positions]).any()
+        )
+        return self._spec.cluster or next(whole, None)
+
+    def _on_errors(self) -> Iterator[str]:
+        if self._spec.se == "auto":
+            is_sandwich = self._cluster or self._result.sample.has_sampling_weights
+            own = "the textbook sandwich" if is_sandwich else "model-based"
+            yield f"{self.comment} The errors here are {own}, with normal p-values."
+            yield f"{self.comment} Countwise's automatic errors can be larger, and use t: they also allow for"
+            yield f"{self.comment} few rows or units, a wrong variance and autocorrelation."
+
     def text(self) -> str:
         # The models come first, since they decide which variables and packages the preamble needs.
         models = [line for outcome in self._result.outcomes for line in ("", *self._model(outcome))]
-        return "\n".join([*self._preamble(), *models]) + "\n"
+        return "\n".join([*self._on_errors(), *self._preamble(), *models]) + "\n"
 
     def _model(self, outcome: Fit | Failure) -> Iterator[str]:
         opening = f"{self.comment} {outcome.model.short_label}"

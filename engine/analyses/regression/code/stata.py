@@ -84,8 +84,8 @@ class StataScript(Script):
 
     def _command(self, command: str, outcome: str, fit: Fit, part: str, rows: str, options: list[str]) -> str:
         options = options + ([] if _has_intercept(fit, part) else ["noconstant"])
-        if self._spec.cluster:
-            options.append(f"vce(cluster {self._variables.name(self._spec.cluster)})")
+        if self._cluster:
+            options.append(f"vce(cluster {self._variables.name(self._cluster)})")
         elif self._spec.se == "robust":
             options.append("vce(robust)")
         kind = "pweight" if fit.sample.has_sampling_weights else "fweight"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.distinct import distinct_fits, repeats_note
+from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.spec import RegressionSpec
 from engine.families.poisson import POISSON
 from engine.inference.diagnostics.frequencies import frequencies
@@ -54,10 +55,10 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         )
     elif not result.tests:
         yield Notice("No test applies to these models. Fit another model to compare, or add a predictor.")
-    elif result.spec.cluster:
+    elif result.spec.cluster or result.preparation.study.units:
         yield Notice(
-            "Only the Wald tests allow for the clusters. The others assume independent rows, so their "
-            "p-values are too small if rows in a cluster are alike.",
+            "The textbook tests of dispersion, of zeros and between models assume independent rows, so their "
+            "p-values are too small if rows in a cluster are alike. The estimates’ errors do not.",
             "warning",
         )
     if result.sample.formula.random:
@@ -284,6 +285,8 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
         rows.append(Row(cells, "strong" if is_focus else "plain"))
     caution = "p is from χ². A model that allows too little spread overstates the ratio."
     method, statistic = ("Wald", "χ²") if is_wald else ("Likelihood-ratio", "LR")
+    if tests[0].null == "f":
+        caution = joint_test_note(result.fit(tests[0].models[0]))
     yield Table(
         f"{method} tests against the same model with intercepts only",
         (Heading("Model"), Heading(statistic, Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),

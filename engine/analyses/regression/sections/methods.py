@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import engine
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.choices import choice_methods, search_methods
+from engine.analyses.regression.sections.errors import error_methods
 from engine.analyses.regression.sections.examination import can_be_checked
 from engine.analyses.regression.sections.random import random_methods
 from engine.analyses.regression.sections.time_terms import time_methods
@@ -24,7 +25,7 @@ from engine.report.reproducibility import reproducibility_blocks
 from engine.report.rows_used import rows_for_methods
 from engine.report.wording import sentences
 from engine.structures.catalogue import HURDLE, K, Model
-from engine.wording import counted, joined, plural, quoted
+from engine.wording import joined, plural, quoted
 
 _MOST_NAMED = 5
 
@@ -32,7 +33,7 @@ _MOST_NAMED = 5
 def methods_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     cite, spec, sample = Citations(), result.spec, result.sample
     rows = rows_for_methods(result.dataset, sample, sample.n, spec.weights)
-    yield Paragraph(sentences(_models(result, cite), *_parts(result), rows, _errors(result, cite)))
+    yield Paragraph(sentences(_models(result, cite), *_parts(result), rows, error_methods(result, cite)))
     if over_time := sentences(*time_methods(result, cite)):
         yield Paragraph(over_time)
     if comparison := sentences(*_tests(result, cite), *_choice(result, cite), *_terms(result, progress)):
@@ -98,20 +99,6 @@ def _predictors(fit: Fit, part: str) -> str:
     return f"the {plural('term', len(names))} {joined(names, most=30)}" + (
         ", without an intercept" if len(names) == len(terms) else ""
     )
-
-
-def _errors(result: RegressionResult, cite: Citations) -> str:
-    covariance, cluster = result.fits[0].covariance, result.spec.cluster
-    kind = "came from the observed information of all parameters"
-    if covariance.kind == "cluster" and cluster:
-        source = cite("Liang and Zeger 1986")
-        kind = f"were clustered by {quoted(cluster)}, with {covariance.units:,} clusters{source}"
-    elif covariance.kind == "newey-west":
-        reach = counted(covariance.bandwidth, "lag")
-        kind = f"allowed for autocorrelation, with Bartlett weights over {reach}{cite('Newey and West 1987')}"
-    elif covariance.is_robust:
-        kind = f"were robust sandwich estimates{cite('White 1982')}"
-    return f"Standard errors {kind}, and intervals are 95% Wald intervals."
 
 
 def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:

@@ -27,6 +27,11 @@ def script_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         if result.spec.se == "newey-west":
             text += " They print model-based standard errors, not Newey–West ones."
         yield Notice(text)
+    if result.spec.se == "auto":
+        yield Notice(
+            "The scripts give the same estimates, with textbook standard errors, since R and Stata lack the "
+            "automatic ones. Under Standard errors, choose another kind to see matching numbers here."
+        )
     yield Code("R", RScript(result).text())
     yield Code(
         "Stata (not tested in Stata: check the log-likelihoods in its comments)", StataScript(result).text()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import side_by_side
+from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.naming import part_name
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.added_terms import added_terms
@@ -79,9 +80,7 @@ def _term_table(
             "Each tests all of a term’s coefficients at once, given the other terms.",
             "The inflation part’s terms were chosen from the data." if chosen_terms(fit) else "",
             "A term within an interaction is not tested alone." if has_interactions else "",
-            "Wald tests use the robust covariance, which likelihood ratios would ignore."
-            if fit.covariance.is_robust
-            else "",
+            joint_test_note(fit),
         ),
     )
 

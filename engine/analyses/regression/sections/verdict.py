@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
+from engine.analyses.regression.sections.errors import error_blocks
 from engine.analyses.regression.sections.evidence import Evidence
 from engine.analyses.regression.sections.examination import (
     NOT_CHECKED_IN_GROUPS,
@@ -17,7 +18,6 @@ from engine.analyses.regression.sections.misfit import clearest_gap
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import notes_on
-from engine.inference.diagnostics.units import repeated_unit
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.selection import CLOSE, Recommendation, singles_out_rows
 from engine.progress import Progress
@@ -56,7 +56,7 @@ def verdict_blocks(
         yield Paragraph(_absolute_fit(examine(result, best, progress)), "Fit.")
     if len(result.fits) > 1:
         yield Paragraph(_alternatives(result, recommendation), "Alternatives.")
-    yield from _independence(result, best, progress)
+    yield from error_blocks(result, best, progress)
 
 
 def _remarks(fit: Fit) -> list[str]:
@@ -232,26 +232,3 @@ def _conclusions(fit: Fit) -> dict[str, int]:
         for e in fit.estimates
         if e.part == COUNT and e.term != "Intercept" and e.estimate is not None and e.p is not None
     }
-
-
-def _independence(result: RegressionResult, best: Fit, progress: Progress) -> Iterator[Block]:
-    spec = result.spec
-    if spec.cluster:
-        yield Notice(
-            f"The standard errors allow for clusters of {quoted(spec.cluster)}, but the likelihood evidence "
-            "above assumes independent rows. It may overstate the case for a larger model, and any misfit."
-        )
-    elif unit := repeated_unit(best, best.sample.frame.columns, progress):
-        finding = (
-            "Rows that share one are alike ({}), so unclustered standard errors are probably too small."
-            if unit.rows_are_alike
-            else "The models assume independent rows; the residuals show little against that ({})."
-        ).format(f"correlation of residuals {fixed(unit.correlation)}, {format_p(unit.p)}")
-        yield Notice(
-            f"It has {unit.units:,} values, with about {unit.rows_each:,.0f} rows each. {finding}",
-            "warning" if unit.rows_are_alike else "info",
-            f"{quoted(unit.column)} looks like a repeated unit.",
-        )
-        hint = "Lets the standard errors allow for rows of one unit being alike."
-        se = "model" if spec.se == "newey-west" else spec.se
-        yield Offer(f"Cluster by {unit.column}", replace(spec, cluster=unit.column, se=se), hint)

@@ -20,7 +20,9 @@ from engine.progress import Progress
 
 LEVELS = ('=1+1"); quit(status = 9) #', "$HOME `x' \\", "NA", "Zürich 北 🙂")
 FORMULA = "`no. of visits` ~ `if` * größe + log(dose) + seen + C(ward) | `if`"
-AWKWARD = RegressionSpec(formula=FORMULA, exposure="v1", references=(("if", LEVELS[0]), ("ward", "10")))
+AWKWARD = RegressionSpec(
+    formula=FORMULA, se="model", exposure="v1", references=(("if", LEVELS[0]), ("ward", "10"))
+)
 # .ci/install-packages installs R, so on Linux a run with CI=true fails without it.
 _R_IS_REQUIRED = os.environ.get("CI") == "true" and sys.platform == "linux"
 needs_r = pytest.mark.skipif(not (_R_IS_REQUIRED or shutil.which("Rscript")), reason="R is not on the path")

@@ -94,10 +94,13 @@ def test_the_verdict_admits_a_test_that_it_overrules(regress):
     assert "passes a 5% test, but not the stricter bar" in text(result, "summary")
 
 
-def test_a_repeated_unit_can_be_clustered_on(regress, study):
+def test_a_repeated_unit_is_clustered_on_and_one_click_changes_that(regress, study):
     data = study | {"patient_id": np.arange(600) // 3}
-    spec = offers(regress(data, "nb2 ~ x", models=("nb2",)), "summary")["Cluster by patient_id"]
-    assert "assumes independent rows" in text(regress(data, **vars(spec)), "summary")
+    chosen = regress(data, "nb2 ~ x", models=("nb2",), se="model")
+    automatic = regress(data, **vars(offers(chosen, "summary")["Use automatic errors"]))
+    assert "clustered by “patient_id”" in text(automatic, "summary")
+    assert "over the 200 values of “patient_id”" in text(automatic, "methods")
+    assert offers(automatic, "summary")["Treat rows as independent"].se == "robust"
 
 
 def test_rows_left_out_are_traced_to_their_columns(regress, study):

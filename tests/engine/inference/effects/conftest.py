@@ -30,7 +30,7 @@ def table():
 @pytest.fixture(scope="session")
 def regress(table):
     def run(data, formula, *models, **options):
-        spec = RegressionSpec(formula=formula, models=models or ("poisson",), **options)
+        spec = RegressionSpec(formula=formula, models=models or ("poisson",), **{"se": "model"} | options)
         return run_regression(table(data), spec, Progress())
 
     return run

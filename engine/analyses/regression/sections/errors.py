@@ -1,0 +1,140 @@
+"""Which standard errors were used, and why."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from engine.analyses.regression.run import RegressionResult
+from engine.families.terms import COUNT
+from engine.fitting.covariance import Covariance
+from engine.fitting.fit import Fit
+from engine.inference.covariance.candidates import Unit
+from engine.inference.covariance.study import Study, find_units
+from engine.progress import Progress
+from engine.report.document import Block, Notice, Offer, Paragraph
+from engine.report.references import Citations
+from engine.report.wording import rounded, sentences
+from engine.wording import counted, joined, quoted, quoted_list
+
+_NOTABLE = 1.1
+_FEW_DF = 30
+
+
+def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
+    spec, study = result.spec, result.preparation.study
+    if spec.se != "auto":
+        yield from _overlooked(result, fit, progress)
+        return
+    reasons = [_on_unit(unit, fit) for unit in study.units]
+    if study.time:
+        reasons.append(f"They allow for autocorrelation over {quoted(study.time)}.")
+    if not reasons:
+        reasons = ["No column marks repeated units or a series, so the rows are taken to be independent."]
+    yield Paragraph(sentences(*reasons, _size(fit)), "Standard errors.")
+    if study.units or study.time:
+        hint = "Robust errors that allow for no unit and no autocorrelation."
+        yield Offer("Treat rows as independent", replace(spec, se="robust", cluster=None), hint)
+    elif not fit.sample.has_sampling_weights:
+        yield Offer(
+            "Use the model’s errors", replace(spec, se="model"), "The textbook ones, as in R and Stata."
+        )
+
+
+def _on_unit(unit: Unit, fit: Fit) -> str:
+    rows = f"{unit.count:,} values, with about {rounded(fit.sample.n / unit.count, 2)} rows each"
+    if unit.is_declared:
+        return f"They are clustered by {_name(unit)}, which has {rows}."
+    if unit.constant:
+        never = "never changes" if len(unit.constant) == 1 else "never change"
+        sign = f"{quoted_list(unit.constant)} {never} within one"
+    elif unit.index:
+        sign = f"each is followed over {quoted(unit.index)}"
+    else:
+        sign = (
+            "its name is that of a unit" if unit.is_named and unit.is_many else "the rows of each are alike"
+        )
+    return (
+        f"They are clustered by {_name(unit)}, which looks like a repeated unit: it has {rows}, and {sign}."
+    )
+
+
+def _name(unit: Unit) -> str:
+    return f"{quoted(unit.column)} within {quoted(unit.within)}" if unit.within else quoted(unit.column)
+
+
+def _size(fit: Fit) -> str:
+    """Against the model's own errors, for the slopes; or for the intercept, if there is none."""
+    own = replace(fit, covariance=Covariance(fit.coordinates.root)).estimates
+    pairs = [(e, e.se / model.se) for e, model in zip(fit.estimates, own, strict=True) if e.se and model.se]
+    pairs = [(e, ratio) for e, ratio in pairs if e.part == COUNT and e.term != "Intercept"] or pairs
+    if not pairs:
+        return ""
+    estimate, ratio = max(pairs, key=lambda pair: pair[1])
+    size = "They are close to the model’s own."
+    if ratio >= _NOTABLE:
+        size = f"They are up to {rounded(ratio, 2)} times the model’s own, for {quoted(estimate.term)}."
+    if (fewest := min(e.df for e, _ in pairs)) < _FEW_DF:
+        size += f" Intervals and p-values use t, with as few as {counted(fewest, 'degree')} of freedom."
+    return size
+
+
+def _overlooked(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
+    """The user chose the errors, and they ignore a unit or rest on too few of them."""
+    spec = result.spec
+    if spec.cluster and (count := fit.covariance.units) < _FEW_DF:
+        yield Notice(
+            f"With only {count} clusters, the textbook clustered errors are too small.",
+            "warning",
+            "Standard errors.",
+        )
+    elif not spec.cluster and (units := find_units(fit, progress)):
+        yield Notice(
+            f"It has {units[0].count:,} values. The chosen errors take its rows to be independent, so "
+            "they may be too small.",
+            "warning",
+            f"{_name(units[0])} looks like a repeated unit.",
+        )
+    else:
+        return
+    yield Offer("Use automatic errors", replace(spec, se="auto"), "They follow the study’s design.")
+
+
+def joint_test_note(fit: Fit) -> str:
+    if fit.covariance.kind == "auto":
+        return "p allows for the study’s design as the standard errors do, by Rao and Scott’s F."
+    if fit.covariance.is_robust:
+        return "Wald tests use the robust covariance, which likelihood ratios would ignore."
+    return ""
+
+
+def error_methods(result: RegressionResult, cite: Citations) -> str:
+    covariance, cluster = result.fits[0].covariance, result.spec.cluster
+    if covariance.kind == "auto":
+        return _automatic_methods(result.preparation.study, not result.sample.has_sampling_weights, cite)
+    kind = "came from the observed information of all parameters"
+    if covariance.kind == "cluster" and cluster:
+        source = cite("Liang and Zeger 1986")
+        kind = f"were clustered by {quoted(cluster)}, with {covariance.units:,} clusters{source}"
+    elif covariance.kind == "newey-west":
+        reach = counted(covariance.bandwidth, "lag")
+        kind = f"allowed for autocorrelation, with Bartlett weights over {reach}{cite('Newey and West 1987')}"
+    elif covariance.is_robust:
+        kind = f"were robust sandwich estimates{cite('White 1982')}"
+    return f"Standard errors {kind}, and intervals are 95% Wald intervals."
+
+
+def _automatic_methods(study: Study, trusts_model: bool, cite: Citations) -> str:
+    estimates = ["the model-based one"] if trusts_model else []
+    estimates.append(f"a bias-reduced sandwich estimate{cite('Bell and McCaffrey 2002')} over the rows")
+    estimates += [f"one over the {unit.count:,} values of {_name(unit)}" for unit in study.units]
+    if study.time:
+        estimates.append(
+            f"one for residuals with a first-order autoregressive part over {quoted(study.time)}"
+        )
+    found = [_name(unit) for unit in study.units if not unit.is_declared]
+    largest = {1: "", 2: "the larger of "}.get(len(estimates), "the largest of ")
+    return sentences(
+        f"Each standard error was {largest}{joined(estimates)}.",
+        f"We treated {joined(found)} as marking repeated units." if found else "",
+        f"The 95% intervals and p-values use t with approximate degrees of freedom"
+        f"{cite('Satterthwaite 1946')}, and joint tests a corrected F{cite('Rao and Scott 1984')}.",
+    )

@@ -1,0 +1,101 @@
+"""Errors that follow the study's design.
+
+The model's own variance is the starting point. Each further estimate assumes less: of the variance of a
+row, then of the independence of rows. A quantity takes the largest, with t on that estimate's degrees of
+freedom. So it keeps the model's power where the data bear the model out, and it always has an error, even
+where it rests on one row or one unit.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.fitting.covariance import Covariance, Errors, Wald
+from engine.fitting.fit import Fit
+from engine.fitting.fitter import ErrorRule
+from engine.inference.covariance.autoregressive import autoregressive
+from engine.inference.covariance.bias_reduced import Sandwiches
+from engine.inference.covariance.source import Source, residual_df
+from engine.inference.covariance.study import Study
+from engine.progress import Progress
+
+# An estimate this many times the last has its own degrees of freedom in full. Below that they are blended, or
+# a trivial excess would make an interval jump.
+_DECISIVE = 1.5
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Automatic(Covariance):
+    """`root` and `df` are the model's."""
+
+    sources: tuple[Source, ...]
+    trusts_model: bool = True
+    """False for a pseudo-likelihood, whose information is no variance."""
+
+    def errors(self, gradients: Floats) -> Errors:
+        directions, shape = np.atleast_2d(gradients) @ self.root, gradients.shape[:-1]
+        variance = np.sum(directions**2, axis=1) * self.trusts_model
+        df = np.full(len(variance), self.df, float)
+        for source in self.sources:
+            variance, df = _larger(variance, df, *source.estimate(directions))
+        return Errors(np.sqrt(variance).reshape(shape), df.reshape(shape))
+
+    def wald(self, gradients: Floats, values: Floats) -> Wald | None:
+        plain = super().wald(gradients, values)
+        return self.corrected(plain.statistic, gradients) if plain else None
+
+    def corrected(self, statistic: float, gradients: Floats) -> Wald:
+        """Rao and Scott's (1984) F. Unlike Wald's test, it needs no more units than coefficients."""
+        # These combinations of the quantities are uncorrelated under the model, with variance 1.
+        directions = np.linalg.qr((gradients @ self.root).T)[0].T
+        count = len(directions)
+        effect, df, unevenness = np.array(float(self.trusts_model)), np.array(self.df, float), 1.0
+        for source in self.sources:
+            effects, axes = np.linalg.eigh(directions @ source.meat @ directions.T)
+            own, dfs = source.estimate(axes.T @ directions)
+            if own.mean() > effect:  # the spread of the design effects, less what sampling error adds to it
+                spread = np.mean(effects**2) / max(effects.mean() ** 2, 1e-300)
+                unevenness = max(float(spread - (count + 1) / dfs.mean()), 1.0)
+            pooled_df = np.minimum(count**2 / np.sum(1 / dfs), source.most_df)
+            effect, df = _larger(effect, df, own.mean(), pooled_df)
+        return Wald(statistic / float(effect) / unevenness, count / unevenness, float(df))
+
+    @property
+    def sampling_root(self) -> Floats:
+        largest = np.eye(len(self.root)) * self.trusts_model
+        for source in self.sources:
+            excess, directions = np.linalg.eigh(source.meat - largest)
+            largest = largest + directions * excess.clip(0) @ directions.T
+        variances, directions = np.linalg.eigh(largest)
+        return np.asarray(self.root @ directions * np.sqrt(variances.clip(0)))
+
+
+@np.errstate(all="ignore")
+def _larger(variance: Floats, df: Floats, other: Floats, other_df: Floats) -> tuple[Floats, Floats]:
+    share = np.nan_to_num((other / variance - 1) / (_DECISIVE - 1)).clip(0, 1)
+    return np.maximum(variance, other), 1 / (share / other_df + (1 - share) / df)
+
+
+def automatic(study: Study) -> ErrorRule:
+    def rule(fit: Fit, progress: Progress) -> Covariance:
+        sandwiches = Sandwiches(fit, progress)
+        sources: list[Source] = [sandwiches.by_rows()]
+        trusts_model = not fit.sample.has_sampling_weights
+        independent = np.eye(len(sources[0].meat)) if trusts_model else sources[0].meat
+        if study.timing and (serial := autoregressive(fit, study.timing, independent, progress)):
+            sources.append(serial)
+        sources += [sandwiches.by_units(unit.codes) for unit in study.units]
+        # A dispersion is estimated from what the means leave over, as the variance of a normal model is.
+        df = max(residual_df(fit), 1) if fit.limit.family.dispersion else math.inf
+        return Automatic(
+            fit.coordinates.root,
+            "auto",
+            study.label,
+            df=df,
+            sources=tuple(sources),
+            trusts_model=trusts_model,
+        )
+
+    return rule

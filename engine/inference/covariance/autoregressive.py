@@ -1,0 +1,142 @@
+"""The variance of the score where residuals near in time are alike.
+
+A series is one unit, so no sandwich can measure its variance well: Newey–West errors find false effects in a
+quarter of short autocorrelated series. Here the standardised residuals are white noise plus an AR(1) process.
+Its share and its correlation are uncertain, so the variance is averaged over a grid of them, weighted by
+the restricted likelihood; the spread over that grid gives the degrees of freedom.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+from scipy.linalg.lapack import dpttrf, dpttrs
+
+from engine.arrays import Floats, Indices
+from engine.fitting.fit import Fit
+from engine.inference.covariance.scores import group_sums
+from engine.inference.covariance.source import Source, variances
+from engine.inference.diagnostics.adequacy import LEAST_VARIANCE
+from engine.inference.effects.delta import differentiate
+from engine.progress import Progress
+from engine.structures.predictive import Predictive
+
+_CORRELATIONS = (0.15, 0.3, 0.45, 0.55, 0.65, 0.73, 0.8, 0.86, 0.91, 0.95, 0.98)
+_SHARES = (0.15, 0.4, 0.7, 1.0)
+_GRID = ((0.0, 0.0), *product(_CORRELATIONS, _SHARES))
+# Chosen by simulation: a flat prior gives 2% false alarms at the 5% level, and loses a third of the power.
+_PRIOR = np.array([3, *((1 - correlation) ** 1.5 for correlation, _ in _GRID[1:])])
+_NEGLIGIBLE = 1e-3
+_FEWEST_SPARE = 5
+# In times × parameters². The grid is weighted on the first part of a longer series.
+_MOST_WORK_TO_WEIGH, _MOST_WORK = 2e7, 4e9
+_MOST_TIMES_TO_WEIGH = 5_000
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """When each of the sample's rows was observed, and in which series."""
+
+    column: str
+    times: Floats
+    series: Indices | None = None
+
+    @cached_property
+    def cells(self) -> tuple[Indices, Floats]:
+        """Each row's place among the times of all series, and the steps from each time to the next."""
+        distinct, places = np.unique(self.times, return_inverse=True)
+        keys = places if self.series is None else self.series * len(distinct) + places
+        keys, cells = np.unique(keys, return_inverse=True)
+        series, places = np.divmod(keys, len(distinct))
+        gaps = np.where(np.diff(series) == 0, np.diff(distinct[places]), np.inf)
+        return cells, gaps / np.median(gaps[gaps < np.inf]) if (gaps < np.inf).any() else gaps
+
+
+@dataclass(frozen=True, eq=False)
+class Autoregressive(Source):
+    meats: Floats
+    """At each point of the grid that has weight."""
+    weights: Floats
+    correlation: float
+    """Of two residuals one step apart."""
+
+    @np.errstate(all="ignore")
+    def estimate(self, directions: Floats) -> tuple[Floats, Floats]:
+        logs = np.log([variances(directions, meat) for meat in self.meats])
+        spread = np.nan_to_num(self.weights @ (logs - self.weights @ logs) ** 2)
+        return variances(directions, self.meat), (1 / (spread / 2 + 1 / self.most_df)).clip(1)
+
+
+def autoregressive(
+    fit: Fit, timing: Timing, independent: Floats, progress: Progress
+) -> Autoregressive | None:
+    """`independent` is the variance without autocorrelation. None for too short a series."""
+    cells, gaps = timing.cells
+    size = len(fit.coordinates.theta)
+    if len(gaps) * size**2 > _MOST_WORK or size**3 > _MOST_WORK_TO_WEIGH or not (gaps < np.inf).any():
+        return None
+    residuals, slopes = _pooled(fit, cells, progress)
+    first = min(_MOST_TIMES_TO_WEIGH, int(_MOST_WORK_TO_WEIGH / size**2))
+    axes, lengths, _ = np.linalg.svd(slopes[:first], full_matrices=False)
+    both = np.column_stack([axes[:, lengths > 1e-6 * lengths[0]], residuals[:first]])
+    df = len(both) - both.shape[1] + 1
+    if df < _FEWEST_SPARE or not residuals[:first].any():
+        return None
+    try:
+        logliks, scales = np.transpose([_restricted(both, gaps[: first - 1], df, *point) for point in _GRID])
+    except np.linalg.LinAlgError:  # the model leaves nothing of the series
+        return None
+    weights = _PRIOR * np.exp(logliks - logliks.max())
+    kept = np.flatnonzero(weights > _NEGLIGIBLE * weights.sum())
+    weights = weights[kept] / weights[kept].sum()
+    # Only the part of the score that moves with the residuals changes; the rest keeps its variance.
+    own, meats = slopes.T @ slopes, []
+    for j in kept:
+        progress.check()
+        correlation, share = _GRID[j]
+        related = slopes.T @ _solve(*_precision(gaps, correlation), slopes)[0]
+        meats.append(independent - own + scales[j] * ((1 - share) * own + share * related))
+    at_one_step = float(weights @ np.prod(_GRID, axis=1)[kept])
+    return Autoregressive(np.tensordot(weights, meats, 1), df, np.array(meats), weights, at_one_step)
+
+
+def _pooled(fit: Fit, cells: Indices, progress: Progress) -> tuple[Floats, Floats]:
+    """The Pearson residual of each time's total, and its covariance with the score."""
+    sample, predictive = fit.sample, fit.predictive()
+    mean = differentiate(fit, Predictive.mean, predictive)
+    sd = np.sqrt(np.bincount(cells, sample.variance_weights * predictive.variance()).clip(LEAST_VARIANCE))
+    residuals = np.bincount(cells, sample.weighted(sample.y - mean.value)) / sd
+    scale = sample.variance_weights / sample.frequencies
+    first = {part: slope * scale for part, slope in mean.first.items()}
+    slopes = group_sums(
+        fit, cells, lambda block: {part: s[block.rows] for part, s in first.items()}, progress
+    )
+    return residuals, slopes @ fit.coordinates.root / sd[:, None]
+
+
+def _precision(gaps: Floats, correlation: float) -> tuple[Floats, Floats]:
+    """The two diagonals of the inverse of an AR(1) correlation matrix, for any spacing."""
+    links = np.minimum(correlation**gaps, 1 - 1e-6)
+    gains = links**2 / (1 - links**2)
+    return 1 + np.r_[0, gains] + np.r_[gains, 0], -links / (1 - links**2)
+
+
+def _solve(diagonal: Floats, beside: Floats, right: Floats) -> tuple[Floats, float]:
+    """With the log of the tridiagonal matrix's determinant."""
+    pivots, multipliers, _ = dpttrf(diagonal, beside)
+    return dpttrs(pivots, multipliers, right)[0], float(np.log(pivots).sum())
+
+
+def _restricted(both: Floats, gaps: Floats, df: int, correlation: float, share: float) -> tuple[float, float]:
+    """The restricted log-likelihood of the last column given the others, and its variance."""
+    diagonal, beside = _precision(gaps, correlation)
+    # With Q the precision, the inverse of (1 − share) I + share Q⁻¹ is ((1 − share) Q + share I)⁻¹ Q.
+    scaled = diagonal[:, None] * both
+    scaled[1:] += beside[:, None] * both[:-1]
+    scaled[:-1] += beside[:, None] * both[1:]
+    solved, log_determinant = _solve((1 - share) * diagonal + share, (1 - share) * beside, scaled)
+    log_determinant -= float(np.log(dpttrf(diagonal, beside)[0]).sum())
+    logs = 2 * np.log(np.linalg.cholesky(both.T @ solved).diagonal())
+    return -(log_determinant + logs[:-1].sum() + df * logs[-1]) / 2, math.exp(logs[-1]) / df

@@ -1,0 +1,32 @@
+"""One estimate of the variance of the score.
+
+Here and in its subclasses, a quantity's gradient is multiplied by the root of the inverse information. In
+these `directions`, one a line, the model's covariance is the identity.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.families.terms import DISPERSION
+from engine.fitting.fit import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Source(ABC):
+    meat: Floats
+    most_df: float
+
+    @abstractmethod
+    def estimate(self, directions: Floats) -> tuple[Floats, Floats]:
+        """The variances, and Satterthwaite's degrees of freedom for each."""
+
+
+def variances(directions: Floats, covariance: Floats) -> Floats:
+    return np.asarray(np.sum(directions @ covariance * directions, axis=1).clip(0))
+
+
+def residual_df(fit: Fit) -> int:
+    return fit.sample.n - fit.coordinates.n_free + (DISPERSION in fit.spans)

@@ -1,0 +1,140 @@
+"""What the errors must allow for in this study: its repeated units, and its order in time."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.errors import InputError
+from engine.families.terms import COUNT
+from engine.fitting.fit import Failure, Fit
+from engine.formula.sample import Sample
+from engine.inference.covariance.autoregressive import Timing
+from engine.inference.covariance.bias_reduced import Sandwiches
+from engine.inference.covariance.candidates import (
+    Unit,
+    candidate_units,
+    declared_unit,
+    obvious_time,
+    series_of,
+)
+from engine.inference.covariance.source import Source
+from engine.inference.hypotheses.result import chi_squared_p
+from engine.progress import Progress
+from engine.wording import counted, joined
+
+_MOST_TRIED, _MOST_KEPT = 8, 2
+_FEWEST_CLUSTERS = 3
+_FEWEST_DF = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    units: tuple[Unit, ...] = ()
+    timing: Timing | None = None
+
+    @property
+    def time(self) -> str | None:
+        return self.timing.column if self.timing else None
+
+    @property
+    def label(self) -> str:
+        """Completes “standard errors are …”."""
+        allowed = [f"clusters of {unit.column} ({unit.count:,})" for unit in self.units]
+        allowed += ["autocorrelation"] if self.timing else []
+        return f"robust to {joined(allowed)}" if allowed else "robust to a wrong variance"
+
+
+def find_study(
+    reference: Callable[[], Fit | Failure],
+    sample: Sample,
+    cluster: str | None,
+    timing: Timing | None,
+    progress: Progress,
+) -> Study:
+    """All the models share it. `reference` gives the fit that judges the units, if there are any."""
+    if cluster:
+        _check_clusters(sample, cluster)
+    candidates = list(candidate_units(sample, progress))
+    units = [declared_unit(sample, cluster)] if cluster else []
+    if candidates and not cluster and isinstance(fit := reference(), Fit):
+        units = _confirmed(fit, candidates, progress)
+    stacks = [unit.codes for unit in (*units, *candidates)]
+    if not timing and (column := obvious_time(sample, stacks)):
+        times = sample.dataset.column(column).values[sample.positions]
+        timing = Timing(column, times, series_of(times, stacks))
+    return Study(tuple(units), timing)
+
+
+def _check_clusters(sample: Sample, column: str) -> None:
+    if (count := declared_unit(sample, column).count) < _FEWEST_CLUSTERS:
+        raise InputError(
+            f"“{column}” has only {counted(count, 'value')} in the rows used, and clustered errors need at "
+            f"least {_FEWEST_CLUSTERS} clusters. Cluster by a column with more values, or use this one as a "
+            "predictor.",
+            column,
+        )
+
+
+def find_units(fit: Fit, progress: Progress) -> list[Unit]:
+    """The columns whose rows are not independent, starting with the one that matters most."""
+    return _confirmed(fit, list(candidate_units(fit.sample, progress)), progress)
+
+
+def _confirmed(fit: Fit, candidates: Sequence[Unit], progress: Progress) -> list[Unit]:
+    if not candidates:
+        return []
+    sandwiches = Sandwiches(fit, progress)
+    rows, terms = sandwiches.by_rows(), _term_directions(fit)
+    found: list[tuple[float, Unit]] = []
+    for unit in sorted(candidates, key=lambda unit: -_level(unit))[:_MOST_TRIED]:
+        source = sandwiches.by_units(unit.codes)
+        # Its own coefficients say nothing of it. If it holds some predictors constant, those are at risk.
+        others = {columns: own for columns, own in terms.items() if unit.column not in columns}
+        tested = [own for columns, own in others.items() if columns & set(unit.constant)] or others.values()
+        effects = [effect for own in tested if (effect := _design_effect(source, rows, own))]
+        if effects and min(min(p for _, p in effects) * len(effects), 1) <= _level(unit):
+            # Rounded, so that of two columns that name the same units, the first always wins.
+            found.append((round(max(size for size, _ in effects), 6), unit))
+    kept: list[Unit] = []
+    for _, unit in sorted(found, key=lambda pair: -pair[0]):
+        if not any(_lies_within(unit, other) for other in kept):
+            kept.append(unit)
+    return kept[:_MOST_KEPT]
+
+
+def _level(unit: Unit) -> float:
+    """The p below which it counts. The likelier a unit it is, the less evidence it needs."""
+    if unit.is_named:
+        return 1.0 if unit.constant or unit.is_many else 0.3 if unit.index else 0.03
+    return 0.2 if unit.constant or (unit.index and unit.is_many) else 0.05 if unit.index else 0.01
+
+
+def _term_directions(fit: Fit) -> dict[frozenset[str], Floats]:
+    """For the columns of each term, its coefficients as directions; the intercept, if there is no other."""
+    directions = fit.whitened(np.eye(len(fit.parameters))[fit.spans[COUNT]]) @ fit.coordinates.root
+    terms = {}
+    for term, span in fit.design(COUNT).spans():
+        lengths = np.linalg.norm(directions[span], axis=1)
+        if (term.factors or len(fit.design(COUNT).terms) == 1) and (usable := lengths > 0).any():
+            columns = frozenset(factor.column for factor in term.factors)
+            terms[columns] = directions[span][usable] / lengths[usable, None]
+    return terms
+
+
+def _design_effect(units: Source, rows: Source, directions: Floats) -> tuple[float, float] | None:
+    """The variance over units divided by that over rows, and its p; None if too few units inform it."""
+    variance, df = (float(each.mean()) for each in units.estimate(directions))
+    if df < _FEWEST_DF or variance < 1e-6:
+        return None
+    ratio = variance / max(float(rows.estimate(directions)[0].mean()), 1e-6)
+    df *= math.sqrt(len(directions))  # a term's coefficients are correlated, so they count for less
+    return ratio, chi_squared_p(ratio * df, df)
+
+
+def _lies_within(unit: Unit, larger: Unit) -> bool:
+    owner = np.empty(unit.count, np.intp)
+    owner[unit.codes] = larger.codes
+    return np.array_equal(owner[unit.codes], larger.codes)
