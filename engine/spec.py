@@ -20,6 +20,7 @@ TypedValues: TypeAlias = tuple[tuple[str, str], ...]
 
 # Headings in `--help`.
 MODELS, OVER_TIME, TESTS = "models", "counts over time", "errors, tests and forecasts"
+QUESTIONS = "answers to questions about the columns"
 
 
 # fmt: off
@@ -82,6 +83,13 @@ class ModelSpec(Spec):
         (), Group.MODEL, "Reference levels", MODELS, "may be repeated",
         flags=("--reference",), metavar="COL=LEVEL", column=True,
     )
+    as_given: bool = option(
+        False, Group.OUTPUT, "Doubtful columns", QUESTIONS, "take the columns as they stand, and ask nothing",
+        tip="Whether to ask about a value such as −99, a numbered category and the like.",
+        choices={False: "Ask about them", True: "Take them as given"},
+    )
+    settled: tuple[tuple[str, str], ...] = option((), Group.OUTPUT, "Answers", column=True)
+    """Each column that the user has said is right as it stands, and what the question was about."""
     seed: int = option(
         0, Group.OUTPUT, "Seed", tip="The same seed gives the same simulations and randomised residuals."
     )

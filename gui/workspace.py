@@ -132,6 +132,13 @@ class Workspace(QObject):
     def set_options(self, description: str, /, **options: object) -> None:
         self.set_spec(self.spec.changed(**options), description)
 
+    def take(self, change: Spec | tuple[Edit, ...], description: str = "Answer the question") -> None:
+        """Make the change that an answer stands for, as one step."""
+        if isinstance(change, Spec):
+            self.set_spec(change, description)
+        else:
+            self.apply_edit(*change)
+
     def apply_edit(self, *edits: Edit) -> None:
         """Apply edits as one step, in the background, after those still under way. A refusal is reported."""
         if self.study:
@@ -212,7 +219,7 @@ class Workspace(QObject):
         return next(study for study in self.state.studies if study.key == key)
 
     def _apply_next_edit(self) -> None:
-        from engine.data.editing.edits import apply_edits
+        from engine.data.editing.edits import SetCell, apply_edits
 
         if not self._waiting_edits:
             while self._waiting_acts and not self.jobs.running(EDIT_JOB):
@@ -220,7 +227,11 @@ class Workspace(QObject):
             return
         key, edits = self._waiting_edits.popleft()
         before = self._find(key).dataset
-        description = edits[0].description if len(edits) == 1 else f"Change {len(edits):,} cells"
+        description = edits[0].description
+        if len(edits) > 1:
+            description = (
+                f"Change {len(edits):,} cells" if isinstance(edits[0], SetCell) else f"{description}, …"
+            )
 
         def finish(dataset: Dataset) -> None:
             assert self.state

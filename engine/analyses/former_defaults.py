@@ -14,6 +14,7 @@ FORMER_DEFAULTS: dict[str, Any] = {
     "selection": "textbook",
     "lags_of": "count",
     "pool_times": True,
+    "as_given": True,
 }
 """For each option, the value that gives the results of format 1. It applies to every spec that has it."""
 

@@ -8,11 +8,13 @@ from engine.analyses.regression.spec import PREDICTIONS, RegressionSpec
 from engine.analyses.validation.spec import ALL_LEARNERS, ValidationSpec
 from engine.cli.flags import add_flags, given_values
 from engine.errors import InputError
-from engine.spec import ALL_MODELS, DEFAULT_MODELS
+from engine.spec import ALL_MODELS, DEFAULT_MODELS, QUESTIONS
 
 
 def add_fit_options(parser: argparse.ArgumentParser) -> None:
-    group = add_flags(parser, RegressionSpec)[PREDICTIONS]
+    groups = add_flags(parser, RegressionSpec)
+    _add_edits(groups[QUESTIONS])
+    group = groups[PREDICTIONS]
     group.add_argument("--predict", type=Path, metavar="FILE", help="predict for every row of this file")
     group.add_argument("--predict-sheet", metavar="NAME", help="the sheet of that file")
     group.add_argument("--predictions", type=Path, metavar="PATH", help="where those go, as .xlsx or .csv")
@@ -20,7 +22,7 @@ def add_fit_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_validation_options(parser: argparse.ArgumentParser) -> None:
-    add_flags(parser, ValidationSpec, omit=["bandwidth"])
+    _add_edits(add_flags(parser, ValidationSpec, omit=["bandwidth"])[QUESTIONS])
     group = parser.add_argument_group("options of fit that change no prediction")
     group.add_argument("--se", choices=tuple(RegressionSpec.options()["se"].choices))
     group.add_argument("--bootstrap", type=int, metavar="N")
@@ -29,8 +31,29 @@ def add_validation_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_distribution_options(parser: argparse.ArgumentParser) -> None:
-    add_flags(parser, DistributionSpec)
+    _add_edits(add_flags(parser, DistributionSpec)[QUESTIONS], over_time=False)
     parser.set_defaults(spec=lambda options: DistributionSpec(**given_values(options, DistributionSpec)))
+
+
+def _add_edits(group: argparse._ArgumentGroup, over_time: bool = True) -> None:
+    """The answers that change the data, and not the spec."""
+    group.add_argument(
+        "--missing",
+        type=_codes,
+        action="extend",
+        default=[],
+        metavar="COL=-99,999",
+        help="these values of the column mean “missing”; may be repeated",
+    )
+    if over_time:
+        group.add_argument("--fill-zeros", action="store_true", help="a time with no row has a count of zero")
+
+
+def _codes(text: str) -> list[tuple[str, str]]:
+    column, _, codes = text.rpartition("=")
+    if not column.strip() or not all(map(str.strip, codes.split(","))):
+        raise argparse.ArgumentTypeError(f"“{text}” is not of the form COL=VALUE,VALUE")
+    return [(column.strip(), code.strip()) for code in codes.split(",")]
 
 
 def _regression_spec(options: argparse.Namespace) -> RegressionSpec:

@@ -8,25 +8,29 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.analyses.describe.inspection import inspection_document, inspection_record
+from engine.analyses.questions.asking import ask
+from engine.analyses.questions.zero_times import zero_rows
 from engine.analyses.records import result_record
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.run import Result, result_columns, run_analysis
-from engine.analyses.spelling import agreeing_on_names
+from engine.analyses.spelling import agreeing_on_names, name_in
 from engine.atomic import replacing
 from engine.cli.flags import names
 from engine.cli.reading import reading_options
 from engine.data.dataset import Column, Dataset
-from engine.data.editing.edits import apply_edits
+from engine.data.editing.edits import DeclareMissing, Edit, apply_edits
 from engine.data.export import check_export_name, export_data
 from engine.data.reading.load import read_file
 from engine.errors import InputError
+from engine.options import Spec
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.report.document import Document
 from engine.report.fields import Record
 from engine.report.render.export import Kind, export_document
 from engine.report.render.text import render_text
+from engine.spec import ModelSpec
 from engine.structures.catalogue import model_named
 
 STANDARD_OUTPUT = "-"
@@ -50,7 +54,17 @@ def execute(options: argparse.Namespace) -> str:
         project = Project(reading.dataset, (Analysis(_FIRST_NAME, (), RegressionSpec()),))
         return _inspect(project, reading.summary, options, progress)
     dataset, spec = agreeing_on_names(reading.dataset, options.spec(options))
-    return _analyse(Project(dataset, (Analysis(_FIRST_NAME, (), spec),)), options, progress)
+    analysis = Analysis(_FIRST_NAME, _edits(dataset, spec, options, progress), spec)
+    return _analyse(Project(dataset, (analysis,)), options, progress)
+
+
+def _edits(dataset: Dataset, spec: Spec, options: argparse.Namespace, progress: Progress) -> tuple[Edit, ...]:
+    edits = tuple(
+        dict.fromkeys(DeclareMissing(name_in(dataset, name), code) for name, code in options.missing)
+    )
+    if isinstance(spec, ModelSpec) and options.fill_zeros:
+        return (*edits, *zero_rows(apply_edits(dataset, edits), spec, progress))
+    return edits
 
 
 def _inspect(project: Project, read_as: str, options: argparse.Namespace, progress: Progress) -> str:
@@ -79,6 +93,7 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
     for analysis in project.analyses:
         try:
             dataset = apply_edits(project.source, analysis.edits)
+            ask(dataset, analysis.spec, progress)
             results.append(
                 (analysis.name, run_analysis(dataset, analysis.spec, progress, quick_bootstrap=quick))
             )

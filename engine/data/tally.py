@@ -61,6 +61,10 @@ class Tally:
         return self.zeros / self.n if self.n else np.nan
 
     @property
+    def positive(self) -> "Tally":
+        return Tally(self.values[self.values > 0], self.frequencies[self.values > 0])
+
+    @property
     def is_counts(self) -> bool:
         return bool(self.n and self.values[0] >= 0 and (self.values == np.floor(self.values)).all())
 

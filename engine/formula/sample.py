@@ -18,7 +18,9 @@ from engine.wording import counted
 
 LARGEST_COUNT = 1e15
 LARGEST_VALUE = 1e100
+LARGEST_OFFSET = 250
 NOT_A_FREQUENCY = "A frequency weight is how often the row occurs: a whole number, 0 or more."
+_OR_SAMPLING = "For a survey’s weights, choose sampling weights (--sampling-weights)."
 
 
 @dataclass(frozen=True, eq=False)
@@ -256,11 +258,13 @@ def _check_values(sample: Sample, spec: ModelSpec) -> None:
         sample.refuse(spec.exposure, values[spec.exposure] <= 0, "An exposure must be above zero.")
     if spec.offset:
         reason = "An offset is on the log scale, where this is out of range. Use the column as the exposure."
-        sample.refuse(spec.offset, np.abs(values[spec.offset]) > 250, reason)
+        sample.refuse(spec.offset, np.abs(values[spec.offset]) > LARGEST_OFFSET, reason)
     if spec.weights and spec.weight_kind == "sampling":
         sample.refuse(spec.weights, values[spec.weights] < 0, "A sampling weight cannot be negative.")
     elif spec.weights:
-        sample.refuse(spec.weights, not_frequencies(values[spec.weights]), NOT_A_FREQUENCY)
+        sample.refuse(
+            spec.weights, not_frequencies(values[spec.weights]), f"{NOT_A_FREQUENCY} {_OR_SAMPLING}"
+        )
     for factor in (factor for factor in formula.factors if factor.is_computed):
         undefined = ~(np.abs(sample.frame.evaluate(factor)) <= LARGEST_VALUE)
         sample.refuse(factor.column, undefined, f"{factor.name} does not exist for that value.")

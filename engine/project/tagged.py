@@ -27,6 +27,7 @@ EDITS = {
     "compute-column": edits.ComputeColumn,
     "remove-computed": edits.RemoveComputed,
     "filter-rows": edits.FilterRows,
+    "add-zero-rows": edits.AddZeroRows,
 }
 _TAGS: dict[object, str] = {cls: tag for tag, cls in (*SPECS.items(), *EDITS.items())}
 

@@ -191,8 +191,8 @@ class ImportOptionsDialog(QDialog):
 
     def _show_error(self, error: InputError) -> None:
         if isinstance(error, Ambiguous):
-            answers = {title: partial(self._choose, options) for title, options in error.choices}
-            self.banner.say(error.question, "warning", answers)
+            answers = {answer.label: partial(self._choose, answer.change) for answer in error.answers}
+            self.banner.say(error.text, "warning", answers)
         else:
             self.banner.say(str(error))
         self.summary.setText("The first rows will show here once the file can be read.")

@@ -51,6 +51,7 @@ def same_question(one: Study, other: Study) -> bool:
 
 def analyse(study: Study, previous: Run | None, task: Task) -> Run:
     """Bring an analysis up to date, reusing what it can. For a job's thread."""
+    from engine.analyses.questions.asking import ask
     from engine.analyses.reports import chosen_sections, outline
     from engine.analyses.run import run_analysis
 
@@ -60,6 +61,7 @@ def analyse(study: Study, previous: Run | None, task: Task) -> Run:
 
     if previous and previous.complete and previous.answers(study):
         return previous
+    ask(study.dataset, study.spec, task)
     result = run_analysis(
         study.dataset,
         study.spec,

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QSettings, QStandardPaths, Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
-from engine.data.reading.options import Ambiguous, ReadOptions
+from engine.question import Change, Question
 from gui.widgets.basics import literal
 
 Button = QMessageBox.StandardButton
@@ -44,10 +44,10 @@ def choose(parent: QWidget, question: str, answers: Sequence[str]) -> int | None
     return next((position for position, one in enumerate(buttons) if one is box.clickedButton()), None)
 
 
-def settle(parent: QWidget, doubt: Ambiguous, again: Callable[[ReadOptions], object]) -> None:
-    """Ask how a file is to be read, and try `again` that way."""
-    if (answer := choose(parent, doubt.question, [title for title, _ in doubt.choices])) is not None:
-        again(doubt.choices[answer][1])
+def settle(parent: QWidget, question: Question[Change], act: Callable[[Change], object]) -> None:
+    """Put a question, and `act` on the change that the chosen answer stands for."""
+    if (chosen := choose(parent, question.text, [answer.label for answer in question.answers])) is not None:
+        act(question.answers[chosen].change)
 
 
 def save_first(parent: QWidget, name: str) -> bool | None:

@@ -59,9 +59,10 @@ def describe_section(
     predictors: Sequence[str],
     progress: Progress,
     weights: str | None = None,
+    is_survey: bool = False,
 ) -> Section:
-    """`weights` names a column of frequencies: each row then counts that many times."""
-    sample = _sample(dataset, weights)
+    """Each row counts as often as the column `weights` says, unless those are a survey's weights."""
+    sample = _sample(dataset, None if is_survey else weights)
     chosen = [dataset.column(name) for name in dict.fromkeys(predictors) if name != outcome]
     blocks: list[Block] = [*_opening(dataset, sample, weights), *_summaries(dataset, sample, progress)]
     if outcome is None:
@@ -90,7 +91,9 @@ def _opening(dataset: Dataset, sample: _Sample, weights: str | None) -> Iterator
     text = f"The data have {counted(dataset.n_rows, 'row')} and {counted(len(dataset.columns), 'column')}."
     if sample.kept is not None:
         text += f" Only the {sample.kept.sum():,} rows that pass the filter are described."
-    if weights:
+    if weights and sample.weights is None:
+        text += f" The rows are described as sampled, without the weights in “{weights}”."
+    elif weights:
         text += f" Each row counts as often as “{weights}” says, making {sample.n:,.0f} observations."
     if len(dataset.columns) > _MOST_COLUMNS:
         text += f" The first {_MOST_COLUMNS} columns are summarised."

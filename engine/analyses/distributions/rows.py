@@ -16,16 +16,20 @@ from engine.analyses.distributions.fitting.catalogue import (
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset, Kind
+from engine.data.tally import Tally
 from engine.errors import InputError
 from engine.formula.description import Formula
 from engine.formula.sample import (
     LARGEST_COUNT,
     LARGEST_VALUE,
+    NOT_A_FREQUENCY,
     Frame,
     Sample,
+    not_frequencies,
     refuse_text,
     require_numbers,
 )
+from engine.inference.hypotheses.bootstrap import MAX_OBSERVATIONS
 from engine.spec import ALL_MODELS, DEFAULT_MODELS
 from engine.structures.catalogue import MODELS, ZERO, ZERO_TRUNCATED, K
 
@@ -52,14 +56,22 @@ class Selection:
         values = self.by.values[self.sample.dataset.passing]
         return np.unique(values[~np.isnan(values)])
 
-    def groups(self) -> Iterator[tuple[str | None, Floats]]:
+    @cached_property
+    def tally(self) -> Tally:
+        """Of all the groups together."""
+        return Tally.of(self.sample.y, self.sample.weights)
+
+    def groups(self) -> Iterator[tuple[str | None, Tally]]:
+        y, weights = self.sample.y, self.sample.weights
         if not self.by:
-            yield None, self.sample.y
+            yield None, self.tally
             return
         codes = self.levels.searchsorted(self.by.values[self.sample.positions]).astype(np.uint16)
         ends = np.cumsum(np.bincount(codes, minlength=len(self.levels)))
-        pieces = np.split(self.sample.y[np.argsort(codes, kind="stable")], ends[:-1])
-        yield from zip(map(self.by.format, self.levels), pieces, strict=True)
+        for level, rows in zip(
+            self.levels, np.split(np.argsort(codes, kind="stable"), ends[:-1]), strict=True
+        ):
+            yield self.by.format(level), Tally.of(y[rows], None if weights is None else weights[rows])
 
 
 def select(dataset: Dataset, spec: DistributionSpec) -> Selection:
@@ -68,18 +80,27 @@ def select(dataset: Dataset, spec: DistributionSpec) -> Selection:
     if spec.column == spec.by:
         raise InputError(f"“{spec.column}” is the column to fit, so it cannot also form the groups.")
     column, by = dataset.column(spec.column), dataset.column(spec.by) if spec.by else None
-    included = dataset.passing
+    counted_by, included = _frequency_column(dataset, spec), dataset.passing
     complete = included.copy()
-    for used in filter(None, (column, by)):
+    for used in filter(None, (column, by, counted_by)):
         refuse_text(dataset, used, included)
         complete &= ~np.isnan(used.values)
-    positions = np.flatnonzero(complete)
+    positions = np.flatnonzero(complete & (counted_by.values != 0) if counted_by else complete)
     if not len(positions):
         wanted = f"both “{column.name}” and “{by.name}”" if by else f"“{column.name}”"
+        wanted += f" and a frequency above zero in “{counted_by.name}”" if counted_by else ""
         raise InputError(f"There are no rows to analyse: none has a value in {wanted}.", column.name)
     require_numbers(dataset, column, "A distribution")
-    y, n_dropped = column.values[positions], int(included.sum()) - len(positions)
-    sample = Sample(dataset, Formula(column.name), positions, Frame(len(y), {}), y, None, n_dropped)
+    y, n_dropped = column.values[positions], int(included.sum() - complete.sum())
+    weights = counted_by.values[positions] if counted_by else None
+    sample = Sample(dataset, Formula(column.name), positions, Frame(len(y), {}), y, weights, n_dropped)
+    if counted_by:
+        sample.refuse(counted_by.name, not_frequencies(sample.frequencies), NOT_A_FREQUENCY)
+        if (spec.holdout or spec.bootstrap) and sample.n > MAX_OBSERVATIONS:
+            raise InputError(
+                f"The frequencies sum to {sample.n:,}; "
+                f"a bootstrap or a hold-out takes up to {MAX_OBSERVATIONS:,}."
+            )
     sample.refuse(column.name, np.abs(y) > LARGEST_VALUE, "A value this large cannot be analysed.")
     sample.refuse(column.name, (y > 0) & (y < 1 / LARGEST_VALUE), "A value this small cannot be analysed.")
     selection = Selection(sample, _distributions(spec, column, y), by)
@@ -91,6 +112,20 @@ def select(dataset: Dataset, spec: DistributionSpec) -> Selection:
             spec.by,
         )
     return selection
+
+
+def _frequency_column(dataset: Dataset, spec: DistributionSpec) -> Column | None:
+    if not spec.weights:
+        return None
+    if spec.weight_kind == "sampling":
+        raise InputError(
+            f"“{spec.weights}” holds sampling weights, and distributions take only frequencies. "
+            "Remove the weights, or compare count models with no predictors."
+        )
+    if spec.weights == spec.column:
+        raise InputError(f"“{spec.column}” is the column to fit, so it cannot also hold the frequencies.")
+    require_numbers(dataset, dataset.column(spec.weights), "A weight")
+    return dataset.column(spec.weights)
 
 
 def _distributions(spec: DistributionSpec, column: Column, y: Floats) -> tuple[Distribution, ...]:
@@ -128,11 +163,11 @@ def _check_whole(sample: Sample, name: str) -> None:
 
 def _check_positive(sample: Sample, name: str) -> None:
     negative = sample.y < 0
-    if negative.mean() > _MOST_NEGATIVE:
+    if sample.average(negative) > _MOST_NEGATIVE:
         reason = (
-            f"These distributions are for positive measurements, and {negative.sum():,} of the {sample.n:,} "
-            "values are negative. If that is a code for “missing”, declare it as one; to fit only the "
-            "positive values, filter the rows."
+            f"These distributions are for positive measurements, and {sample.total(negative):,.0f} of the "
+            f"{sample.n:,} values are negative. If that is a code for “missing”, declare it as one; to "
+            "fit only the positive values, filter the rows."
         )
         sample.refuse(name, negative, reason)
     if sample.y.max() <= 0:

@@ -27,7 +27,6 @@ from engine.analyses.distributions.fitting.goodness import (
 from engine.analyses.distributions.fitting.values import at_values, hold_out, rounding_step
 from engine.analyses.distributions.rows import Selection, select
 from engine.analyses.distributions.spec import DistributionSpec
-from engine.arrays import Floats
 from engine.data.dataset import Dataset
 from engine.data.tally import Tally
 from engine.errors import InputError
@@ -82,8 +81,12 @@ class DistributionResult:
         return self.sample.dataset
 
     @property
-    def rows_used(self) -> int:
+    def n_used(self) -> int:
         return sum(group.tally.n + group.n_held_out for group in self.groups)
+
+    @property
+    def rows_used(self) -> int:
+        return len(self.sample.y) if self.selection.discrete else int(np.sum(self.sample.y > 0))
 
     @cached_property
     def ranked(self) -> tuple[Group, ...]:
@@ -121,7 +124,7 @@ class DistributionResult:
             return self.detailed
         if not self._pooled:
             whole = replace(self.spec, holdout=0.0)
-            self._pooled.append(_fit_group(None, self.sample.y, self.selection, whole, progress))
+            self._pooled.append(_fit_group(None, self.selection.tally, self.selection, whole, progress))
         return self._pooled[0]
 
 
@@ -145,8 +148,7 @@ def run_distributions(
         raise InputError(
             f"No distribution could be fitted to “{spec.column}”. " + " ".join(list(reasons)[:3])
         )
-    y = selection.sample.y
-    grid = None if selection.discrete else rounding_step(Tally.of(y[y > 0]))
+    grid = None if selection.discrete else rounding_step(selection.tally.positive)
     if spec.bootstrap:
         groups = list(_bootstrapped(groups, spec, grid, progress))
     return DistributionResult(spec, selection, tuple(groups), grid)
@@ -166,10 +168,11 @@ def _stream(seed: int, *names: str | None) -> np.random.Generator:
 
 
 def _fit_group(
-    name: str | None, values: Floats, selection: Selection, spec: DistributionSpec, progress: Progress
+    name: str | None, values: Tally, selection: Selection, spec: DistributionSpec, progress: Progress
 ) -> Group:
-    zeros, negatives = (0, 0) if selection.discrete else (int(np.sum(values == 0)), int(np.sum(values < 0)))
-    fitted = tested = Tally.of(values[values > 0] if zeros or negatives else values)
+    fitted = tested = values if selection.discrete else values.positive
+    zeros = values.zeros - fitted.zeros
+    negatives = values.n - fitted.n - zeros
     if spec.holdout:
         fitted, tested = hold_out(fitted, spec.holdout, _stream(spec.seed, name))
     outcomes: list[Fitted | Unfitted] = []

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from engine.options import Group, Spec, column_option, option, option_like
-from engine.spec import ModelSpec
+from engine.spec import ModelSpec, WeightKind
 
 _HEADING = "distributions"
 
@@ -23,6 +23,13 @@ class DistributionSpec(Spec):
     by: str | None = column_option(
         Group.ROWS, "Groups", _HEADING, "fit each group of this column, and rank over the groups"
     )
+    weights: str | None = option_like(
+        ModelSpec, "weights", group=Group.ROWS, label="Frequencies", heading=_HEADING,
+        tip="How often each row’s value occurs, where the data are a frequency table.",
+    )
+    weight_kind: WeightKind | None = option_like(
+        ModelSpec, "weight_kind", group=Group.ROWS, heading=_HEADING, choices={"frequency": "Frequencies"}
+    )
     group: str | None = option(
         None, Group.OUTPUT, "Group", _HEADING, "the group to plot and show in detail", metavar="NAME"
     )
@@ -40,3 +47,5 @@ class DistributionSpec(Spec):
     seed: int = option_like(
         ModelSpec, "seed", group=Group.ROWS, tip="The same seed gives the same simulations and held-out rows."
     )
+    as_given: bool = option_like(ModelSpec, "as_given")
+    settled: tuple[tuple[str, str], ...] = option_like(ModelSpec, "settled")

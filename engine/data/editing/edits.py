@@ -12,6 +12,8 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
 from typing import TypeAlias
 
+import numpy as np
+
 from engine.arrays import Mask
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import recode
@@ -19,7 +21,7 @@ from engine.data.editing.expression import computed_column, matching_rows
 from engine.data.editing.expression_syntax import columns_in
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
-from engine.wording import joined
+from engine.wording import counted, joined
 
 _LISTED = 8
 """How many cells or levels a note names before it only counts them."""
@@ -125,8 +127,24 @@ class FilterRows:
         return f"Keep the rows where {self.condition}" if self.condition else "Remove the filter"
 
 
+@dataclass(frozen=True)
+class AddZeroRows:
+    """Adds rows at the end, for the times at which the count in `column` was zero."""
+
+    column: str
+    time: str
+    names: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    """The cells of the columns in `names`, as typed. Other columns are missing there."""
+
+    @property
+    def description(self) -> str:
+        times = counted(len(self.rows), "time")
+        return f"Add a row with a “{self.column}” of 0 for {times} that “{self.time}” skips"
+
+
 ColumnEdit: TypeAlias = SetCell | MarkBadMissing | DeclareMissing | ChangeKind | MergeLevels | SetReference
-Edit: TypeAlias = ColumnEdit | ComputeColumn | RemoveComputed | FilterRows
+Edit: TypeAlias = ColumnEdit | ComputeColumn | RemoveComputed | FilterRows | AddZeroRows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -144,10 +162,13 @@ class Recipe:
         self.condition = ""
         self.expressions: dict[str, str] = {}
         self.steps: dict[str, list[ColumnEdit]] = defaultdict(list)
+        self.additions: list[AddZeroRows] = []
         for edit in edits:
             match edit:
                 case FilterRows():
                     self.condition = edit.condition
+                case AddZeroRows():
+                    self.additions.append(edit)
                 case ComputeColumn():
                     self.expressions[edit.column] = edit.expression
                     self.steps.pop(edit.column, None)
@@ -167,6 +188,9 @@ def apply_edits(dataset: Dataset, edits: Sequence[Edit]) -> Dataset:
     _check_targets(source, history)
     recipe = Recipe(history)
     changed = {edit.column for edit in edits if not isinstance(edit, FilterRows)}
+    for addition in (edit for edit in edits if isinstance(edit, AddZeroRows)):
+        source = _lengthened(source, addition)
+        changed |= {*source.names, *recipe.expressions}
     current = {column.name: column for column in dataset.columns}
     columns = {
         column.name: _follow(column, recipe, source) if column.name in changed else current[column.name]
@@ -180,13 +204,32 @@ def apply_edits(dataset: Dataset, edits: Sequence[Edit]) -> Dataset:
         else:
             columns[name] = current[name]
     table = replace(source, columns=tuple(columns[name] for name in (*source.names, *recipe.expressions)))
-    is_new = any(isinstance(edit, FilterRows) for edit in edits)
+    is_new = any(isinstance(edit, FilterRows | AddZeroRows) for edit in edits)
     stale = is_new or (recipe.condition and columns_in(recipe.condition) & changed)
     included = _filter(recipe.condition, table, is_new) if stale else dataset.included
     notes = (*source.notes, *_notes(recipe, included))
     return _Edited(
         source.name, table.columns, source.row_numbers, included, notes, source=source, edits=history
     )
+
+
+def before_recoding(dataset: Dataset) -> Dataset:
+    """The same rows, with the columns as they were read."""
+    return dataset.source if isinstance(dataset, _Edited) else dataset
+
+
+def _lengthened(source: Dataset, addition: AddZeroRows) -> Dataset:
+    count, typed = (
+        len(addition.rows),
+        dict(zip(addition.names, zip(*addition.rows, strict=False), strict=False)),
+    )
+    columns = []
+    for column in source.columns:
+        longer = replace(column, values=np.append(column.values, np.full(count, np.nan)))
+        cells = dict(enumerate(typed.get(column.name, ()), source.n_rows))
+        columns.append(recode.set_cells(longer, cells) if cells else longer)
+    numbers = np.append(source.row_numbers, source.row_numbers[-1] + 1 + np.arange(count))
+    return replace(source, columns=tuple(columns), row_numbers=numbers)
 
 
 def _check_targets(source: Dataset, edits: Sequence[Edit]) -> None:
@@ -283,6 +326,7 @@ def _position(source: Dataset, row: int) -> int:
 def _notes(recipe: Recipe, included: Mask | None) -> Iterator[str]:
     for name, expression in recipe.expressions.items():
         yield f"“{name}” was computed as {expression}."
+    yield from (f"Data edit: {edit.description}." for edit in recipe.additions)
     for name, steps in recipe.steps.items():
         rows = sorted({edit.row for edit in steps if isinstance(edit, SetCell)})
         if many := len(rows) > _LISTED:

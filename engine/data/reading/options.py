@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from engine.errors import InputError
+from engine.question import Answer, Question
 
 DecimalMark: TypeAlias = Literal[".", ","]
 DateOrder: TypeAlias = Literal["dmy", "mdy"]
@@ -42,15 +42,16 @@ class ReadOptions:
     """Keep apart levels that differ only in letter case, such as the genotypes Aa and aa."""
 
 
-class Ambiguous(InputError):
+class Ambiguous(Question[ReadOptions]):
     """The file can be read in more than one way, and the results would differ."""
 
-    def __init__(self, question: str, choices: Sequence[tuple[str, ReadOptions]], flags: str) -> None:
-        super().__init__(f"{question} Say which with {flags}.")
-        self.question = question
-        self.choices = tuple(choices)
-        self._flags = flags
+    def __init__(self, text: str, choices: Sequence[tuple[str, ReadOptions]], flags: str) -> None:
+        super().__init__(text, [Answer(label, options) for label, options in choices])
+        self._choices, self._flags = choices, flags
+
+    def __str__(self) -> str:
+        return f"{self.text} Say which with {self._flags}."
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         # Large workbooks are read in a child process, from which the question comes back pickled.
-        return type(self), (self.question, self.choices, self._flags)
+        return type(self), (self.text, self._choices, self._flags)

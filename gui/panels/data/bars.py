@@ -1,11 +1,11 @@
-"""The bars above the table: Find, and the notices that lead to cells that need correcting, or may."""
+"""The bars above the table: Find, and the notice that leads to cells that need correcting."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
 from engine.data.dataset import Column
-from engine.data.editing.edits import DeclareMissing, MarkBadMissing
+from engine.data.editing.edits import MarkBadMissing
 from engine.wording import quoted
 from gui.jobs import Jobs, delayed
 from gui.panels.data.lookups import Match, find
@@ -85,14 +85,7 @@ class FindBar(QWidget):
         self.tally.setText("Column" if named else "Not found")
 
 
-class _Query(QFrame):
-    def arrange(self, *answers: QWidget) -> None:
-        self.message = label(wrap=True)
-        styled(self, "warning").setLayout(column(self.message, row(*answers, None), margins=(12, 7, 8, 7)))
-        self.hide()
-
-
-class FlaggedCells(_Query):
+class FlaggedCells(QFrame):
     """Speaks of one column at a time: the first flawed one that the analysis uses, or else the first."""
 
     def __init__(self, workspace: Workspace, model: DataModel, table: DataTable) -> None:
@@ -102,7 +95,10 @@ class FlaggedCells(_Query):
         self._position = 0
         self.correct = button("Correct it", self._correct, help="Go to the cell")
         self.mark = button("Mark missing", self._mark, help="Treat this column’s flagged cells as missing")
-        self.arrange(self.correct, self.mark)
+        self.message = label(wrap=True)
+        answers = row(self.correct, self.mark, None)
+        styled(self, "warning").setLayout(column(self.message, answers, margins=(12, 7, 8, 7)))
+        self.hide()
         model.repainted.connect(self._refresh)
 
     def _refresh(self) -> None:
@@ -131,42 +127,3 @@ class FlaggedCells(_Query):
     def _mark(self) -> None:
         if self._column:
             self._workspace.apply_edit(MarkBadMissing(self._column.name))
-
-
-class SuspectCode(_Query):
-    """Asks about a value such as −99 in a column that the analysis uses. Only the user can know."""
-
-    def __init__(self, workspace: Workspace, model: DataModel) -> None:
-        super().__init__()
-        self._workspace, self._data = workspace, model
-        self._doubts: list[DeclareMissing] = []
-        self._real: set[DeclareMissing] = set()
-        self.declare = button("Yes, it is missing", self._declare, help="Leave such rows out of the analysis")
-        self.keep = button("No", self._keep, help="It is a real value")
-        self.arrange(self.declare, self.keep)
-        model.repainted.connect(self._refresh)
-        model.headerDataChanged.connect(self._refresh)
-        workspace.began.connect(self._begin)
-
-    def _refresh(self) -> None:
-        doubts = (
-            DeclareMissing(one.name, one.format(known.suspect))
-            for one in self._data.used
-            if (known := self._data.profiles.get(one)) and known.suspect is not None
-        )
-        self._doubts = [doubt for doubt in doubts if doubt not in self._real]
-        self.setVisible(bool(self._doubts))
-        for doubt in self._doubts[:1]:
-            name, code = quoted(doubt.column[:40]), doubt.code.replace("-", "−")
-            self.message.setText(f"{name} has {code}, unlike its other values. Is that a code for missing?")
-
-    def _declare(self) -> None:
-        self._workspace.apply_edit(self._doubts[0])
-
-    def _keep(self) -> None:
-        self._real.add(self._doubts[0])
-        self._refresh()
-
-    def _begin(self) -> None:
-        self._real.clear()
-        self._refresh()

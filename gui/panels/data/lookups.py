@@ -19,7 +19,6 @@ from engine.wording import counted, quoted
 
 _MOST_BARS = 24
 _SAMPLE = 100_000
-_USUAL_CODES = frozenset({-9.0, *(sign * (10.0**digits - 1) for digits in range(2, 7) for sign in (-1, 1))})
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +29,6 @@ class Profile:
     bars: Floats
     """Heights from 0 to 1."""
     extent: str
-    suspect: float | None = None
-    """A value that looks like a code for missing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +57,7 @@ def profile(column: Column) -> Profile:
         return Profile(missing, np.zeros(0), "")
     if len(values) > _SAMPLE:  # A sample draws the same few dozen pixels.
         values = values[np.random.default_rng(0).integers(len(values), size=_SAMPLE)]
-    tally, suspect = Tally.of(values), None
+    tally = Tally.of(values)
     if column.kind is Kind.CATEGORY:
         many = len(tally.values) > _MOST_BARS
         bars = np.sort(tally.frequencies)[::-1][:_MOST_BARS] if many else tally.frequencies
@@ -69,17 +66,7 @@ def profile(column: Column) -> Profile:
         bars = bins(tally, may_widen=False).frequencies  # Without an axis, unequal bins would mislead.
         low, high = np.fmin.reduce(column.values), np.fmax.reduce(column.values)
         extent = f"From {column.format(low)} to {column.format(high)}"
-        suspect = next((float(end) for end in (low, high) if _is_like_a_code(column, end)), None)
-    return Profile(missing, bars / bars.max(initial=1), extent, suspect)
-
-
-def _is_like_a_code(column: Column, extreme: float) -> bool:
-    """All nines, and either the only negative value or further from the rest than they spread."""
-    if not column.is_numeric or extreme not in _USUAL_CODES:
-        return False
-    others = column.values[column.values != extreme]
-    low, high = np.fmin.reduce(others, initial=np.inf), np.fmax.reduce(others, initial=-np.inf)
-    return bool(low < high and (extreme < 0 <= low or max(low - extreme, extreme - high) > high - low))
+    return Profile(missing, bars / bars.max(initial=1), extent)
 
 
 def sort_order(column: Column, descending: bool, progress: Progress) -> Order:

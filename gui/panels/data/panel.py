@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
 from engine.data.editing.edits import FilterRows
 from engine.wording import counted
-from gui.panels.data.bars import FindBar, FlaggedCells, SuspectCode
+from gui.panels.data.bars import FindBar, FlaggedCells
 from gui.panels.data.commands import Commands
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
@@ -44,7 +44,6 @@ class DataPanel(QFrame):
         self.commands = Commands(workspace, self.model, self.table)
         self.find_bar = FindBar(self.model, self.table, workspace.jobs)
         self.flagged = FlaggedCells(workspace, self.model, self.table)
-        self.suspect = SuspectCode(workspace, self.model)
         self.column_menu, self.cell_menu = QMenu(self), QMenu(self)
         self._name, self._size = _Line("strong"), described(label(look="note"), "Size", "Rows × columns")
         self.reading, self.filter_line = _Line("note"), _Line("")
@@ -82,7 +81,7 @@ class DataPanel(QFrame):
             "close", "Remove the filter", partial(self._workspace.apply_edit, FilterRows(""))
         )
         self._filter_bar = frame(row(self.filter_line, remove, margins=(12, 2, 4, 2)), "hint")
-        notices = (self._filter_bar, self.flagged, self.suspect)
+        notices = (self._filter_bar, self.flagged)
         top = column(title, tools, self.find_bar, *notices, spacing=3, margins=(6, 6, 6, 6))
         foot = row(self.reading, self.change_reading, margins=(12, 2, 6, 2), grow=[0])
         self.setLayout(column(frame(top, "bar"), self.table, foot, spacing=0))

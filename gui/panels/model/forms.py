@@ -27,6 +27,7 @@ class Form:
 
 OFFSET = Control("offset", suits=lambda column: column.is_numeric)
 WEIGHTS = Control("weights", suits=lambda column: column.is_numeric)
+WEIGHT_KIND, AS_GIVEN = Control("weight_kind"), Control("as_given")
 SPIKE = Control("k", at_zero="Find it from the data")
 BOOTSTRAP = Control("bootstrap", at_zero="None", step=199, most=MAX_REPLICATES)
 INFLATION, RIVALS = Control("inflation"), Control("rivals")
@@ -37,6 +38,7 @@ def _regression(workspace: Workspace) -> Sequence[Part]:
     more = (
         OFFSET,
         WEIGHTS,
+        WEIGHT_KIND,
         Control("se"),
         Control("cluster"),
         INFLATION,
@@ -45,6 +47,7 @@ def _regression(workspace: Workspace) -> Sequence[Part]:
         LINK,
         Control("integration"),
         BOOTSTRAP,
+        AS_GIVEN,
         SEED,
     )
     return (
@@ -61,6 +64,7 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
     together = Control(
         "cluster", "Keep together", "Rows of the same site or person go all to training or all to testing."
     )
+    more = (together, OFFSET, WEIGHTS, WEIGHT_KIND, INFLATION, SPIKE, LINK, AS_GIVEN, SEED)
     return (
         RoleBoard(workspace, (OUTCOME, PREDICTORS, ZERO_PART, EXPOSURE)),
         FormulaBox(workspace),
@@ -68,7 +72,7 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
         LearnerPicker(workspace),
         ModelPicker(workspace),
         OverTime(workspace, last=()),
-        OptionGroup(workspace, "More options", (together, OFFSET, WEIGHTS, INFLATION, SPIKE, LINK, SEED)),
+        OptionGroup(workspace, "More options", more),
     )
 
 
@@ -78,6 +82,7 @@ def _distribution(workspace: Workspace) -> Sequence[Part]:
         GroupChoice(workspace),
         DistributionPicker(workspace),
         OptionGroup(workspace, "Test the fit", (BOOTSTRAP, Control("holdout", "Hold out"), SEED)),
+        OptionGroup(workspace, "More options", (WEIGHTS, AS_GIVEN)),
     )
 
 

@@ -7,10 +7,12 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QWidget
 
+from engine.analyses.questions.weights import kind_of_weight
 from engine.data.dataset import Column, Dataset, Kind
 from engine.options import Spec
 from engine.spec import ModelSpec
 from gui.panels.model.roles import PREDICTORS, ZERO_PART, formula_spec
+from gui.widgets import prompts
 from gui.widgets.basics import column, described, label, shortened
 from gui.widgets.fold import Fold
 from gui.widgets.inputs import ComboBox, SpinBox
@@ -97,8 +99,11 @@ class OptionGroup(Part):
         spec, dataset, altered = self._workspace.spec, self._workspace.dataset, []
         for control in self._controls:
             widget, option = self.inputs[control.field], self._options[control.field]
-            if (value := getattr(spec, control.field)) != option.default:
+            if (value := getattr(spec, control.field)) != option.default and not option.qualifies:
                 altered.append(control.title)
+            if option.qualifies:
+                self.form.setRowVisible(widget, bool(getattr(spec, option.qualifies)))
+                value = value or next(iter(option.choices))
             if isinstance(widget, SpinBox):
                 widget.show_value(min(value or 0, LARGEST_NUMBER))
             elif not option.column:
@@ -124,7 +129,22 @@ class OptionGroup(Part):
     def _set(self, control: Control, value: object) -> None:
         if value == 0 and self._options[control.field].default is None:
             value = None
-        self._workspace.set_options(f"Change {control.title}", **{control.field: value})
+        if control.field == "weights":
+            self._set_weights(value)
+        else:
+            self._workspace.set_options(f"Change {control.title}", **{control.field: value})
+
+    def _set_weights(self, name: object) -> None:
+        """The kind changes every error, and the numbers cannot prove it, so the window always asks."""
+        spec, take = self._workspace.spec, partial(self._workspace.take, description="Change Weights")
+        if spec.changed(weights=name) == spec:
+            return
+        spec = spec.changed(weights=name, weight_kind=None)
+        if name and isinstance(spec, ModelSpec):
+            prompts.settle(self, kind_of_weight(spec), take)
+            self.refresh()  # which puts the list back after Cancel
+        else:
+            take(spec)
 
 
 def _levels(spec: ModelSpec, dataset: Dataset) -> dict[str, Sequence[str]]:

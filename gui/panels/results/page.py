@@ -4,6 +4,7 @@ import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from weakref import WeakKeyDictionary
 
 from PySide6.QtCore import QObject, Qt, Signal
@@ -161,8 +162,9 @@ def result_request(run: Run, key: str) -> Request:
 def describe_request(study: Study) -> Request:
     """The description of the data, which needs no fit and follows the roles as they are filled."""
     data, (outcome, predictors, weights) = study.dataset, described_roles(study)
-    key = (DESCRIBE, outcome, predictors, weights)
-    return Request(data, key, lambda progress: describe_section(data, outcome, predictors, progress, weights))
+    is_survey = getattr(study.spec, "weight_kind", None) == "sampling"
+    describe = partial(describe_section, data, outcome, predictors, weights=weights, is_survey=is_survey)
+    return Request(data, (DESCRIBE, outcome, predictors, weights, is_survey), describe)
 
 
 class Loader(QObject):

@@ -10,9 +10,11 @@ from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
 from engine.options import Spec
+from engine.question import Question
 from engine.report.document import Offer
 from engine.structures.catalogue import MODELS
 from gui.jobs import delayed
+from gui.panels.results.asker import Asker
 from gui.panels.results.page import DESCRIBE, MARGIN, Loader, Page, describe_request, result_request
 from gui.panels.results.tabs import SectionTabs
 from gui.session.runner import Run
@@ -76,6 +78,7 @@ class ResultsPanel(QFrame):
         self.tabs = SectionTabs()
         self._focus_row = frame(row(label("Model shown in detail", "muted"), self.focus))
         self.banner = Banner()
+        self._asker = Asker(workspace, self)
         self._stack = QStackedWidget()
         self.veil = Veil(self._stack)
         heading = frame(row(label("RESULTS", "eyebrow"), None, self._focus_row, margins=(MARGIN, 6, 12, 0)))
@@ -201,6 +204,8 @@ class ResultsPanel(QFrame):
         undo: Answers = {"Undo": self._workspace.undo} if self._workspace.history.done else {}
         if runner.error:
             earlier = " The results below are from before this change." if self._run else ""
+            if isinstance(runner.error, Question):
+                return f"{runner.error.text}{earlier}", "warning", {"Answer…": self._asker.ask} | undo
             return f"{runner.error}{earlier}", "error", self._leaving_out(runner.error.rows) | undo
         if not runner.ready and isinstance(self._workspace.spec, DistributionSpec):
             return "Double-click the column to fit, then any column that forms groups.", "hint", {}

@@ -41,7 +41,9 @@ def _distributions(result: DistributionResult, cite: Citations) -> str:
 
 
 def _rows(result: DistributionResult) -> Iterator[str]:
-    yield rows_for_methods(result.dataset, result.sample, result.rows_used, set_aside=set_aside(result))
+    yield rows_for_methods(
+        result.dataset, result.sample, result.n_used, result.spec.weights, set_aside(result)
+    )
     if result.spec.holdout:
         yield (
             f"A random {percent(result.spec.holdout)} of {'each group' if result.spec.by else 'them'} "

@@ -96,8 +96,8 @@ def _verdict_over_groups(result: DistributionResult) -> Notice:
 def _cautions(result: DistributionResult) -> Iterator[Block]:
     if kinds := set_aside(result):
         yield Notice(
-            f"That is {percent(float(np.mean(result.sample.y <= 0)))} of the column. These distributions "
-            "take only values above zero, so every result describes the positive values alone.",
+            f"That is {percent(result.sample.average(result.sample.y <= 0))} of the column. These "
+            "distributions take only values above zero, so every result describes the positive values alone.",
             "warning",
             f"{joined(kinds)} set aside.",
         )
@@ -125,9 +125,12 @@ def _rows(result: DistributionResult) -> Paragraph:
         sentences(
             f"{quoted(spec.column)} has {counted(sample.n, 'value')}, from "
             f"{_value(sample.y.min(), result)} to "
-            f"{_value(sample.y.max(), result)}, with a mean of {rounded(float(sample.y.mean()))}.",
+            f"{_value(sample.y.max(), result)}, with a mean of {rounded(sample.average(sample.y))}.",
+            f"Each row counts as often as {quoted(spec.weights)} says." if spec.weights else "",
             f"Left out for a missing value: {counted(sample.n_dropped, 'row')}." if sample.n_dropped else "",
-            f"Held out from the fit, to test it: {counted(held, 'row')}." if held else "",
+            f"Held out from the fit, to test it: {counted(held, 'value' if spec.weights else 'row')}."
+            if held
+            else "",
             f"The fits use {spread} in each group of {quoted(spec.by)}." if spec.by else "",
             f"Too small or too uniform to be ranked: {joined(unranked, most=5)}." if unranked else "",
             "So few values say little about the shape of a distribution."
@@ -196,7 +199,7 @@ def _many_fits(result: DistributionResult) -> Iterator[Block]:
 def _as_measurements(result: DistributionResult) -> Iterator[Block]:
     spec = result.spec
     if result.selection.discrete and not spec.models and result.sample.y.min() >= 0:
-        if np.median(result.sample.y) < 10:
+        if result.selection.tally.quantiles(0.5)[0] < 10:
             return
         yield Paragraph(
             "The values are whole numbers, so they were taken for counts. If they are rounded measurements, "

@@ -10,6 +10,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.dependence import autocorrelation_findings
 from engine.analyses.regression.sections.evidence import deviance_findings
 from engine.analyses.regression.sections.examination import examine
+from engine.analyses.regression.sections.exposure import exposure_findings
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
 from engine.fitting.notes import notes_on
@@ -74,6 +75,7 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     _checks,
     _edges,
     deviance_findings,
+    exposure_findings,
     lambda result, fit, progress: autocorrelation_findings(result, fit),
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from engine.analyses.describe.charts import outcome_histogram
 from engine.analyses.former_defaults import defaults_offer
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.exposure import exposure_offer
 from engine.analyses.regression.sections.over_time import time_offer
 from engine.analyses.regression.sections.verdict import verdict_blocks
 from engine.plots.chart import Chart
@@ -28,6 +29,7 @@ from engine.wording import joined
 def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if result.recommendation:
         yield from verdict_blocks(result, result.recommendation, progress)
+        yield from exposure_offer(result, result.recommendation.fit, progress)
         yield from time_offer(result)
     else:
         done = joined([fit.model.short_label for fit in result.fits], most=6)

@@ -68,8 +68,9 @@ def test_what_stays_ambiguous_is_asked(text, option, answers):
     with pytest.raises(Ambiguous, match=option) as raised:
         column(text)
     question = pickle.loads(pickle.dumps(raised.value))
-    assert text in question.question
-    choices = [{"decimal": given.decimal, "date_order": given.date_order} for _, given in question.choices]
+    assert text in question.text
+    options = [answer.change for answer in question.answers]
+    choices = [{"decimal": given.decimal, "date_order": given.date_order} for given in options]
     assert [column(text, **choice).text(0) for choice in choices] == answers
 
 

@@ -99,35 +99,6 @@ def test_headers_tell_kind_range_and_missing(user):
     assert about == "visits (count)\nVisits in a year\nFrom 0 to 12\n1 missing"
 
 
-def test_a_likely_missing_code_is_asked_about_once_its_column_is_used(user):
-    notice = user.panel.suspect
-    assert notice.isHidden()
-    user.workspace.set_spec(RegressionSpec(formula="visits ~ age"))
-    assert "“age” has −99" in notice.message.text()
-    notice.declare.click()
-    user.wait()
-    assert (user.shown(1), notice.isHidden()) == ("34|51||28|62", True)
-    user.workspace.undo()
-    assert notice.isVisible()
-    notice.keep.click()
-    assert notice.isHidden()
-
-
-@pytest.mark.parametrize(
-    ("values", "code"),
-    [
-        ([18, 60, 999], 999),
-        ([0, 1, 99], 99),
-        ([-9, 0, 500], -9),
-        ([18, 97, 99], None),
-        ([-99, -60, 80], None),
-        ([99, 99, np.nan], None),
-    ],
-)
-def test_only_nines_that_stand_apart_look_like_a_code(values, code):
-    assert profile(Column("x", Kind.NUMBER, np.array(values, float))).suspect == code
-
-
 @pytest.mark.parametrize(("levels", "words"), [(("a",), "1 level"), (("a", "b"), "2 levels")])
 def test_a_header_counts_the_levels(levels, words):
     column = Column("x", Kind.CATEGORY, np.arange(len(levels), dtype=float), levels)

@@ -1,0 +1,52 @@
+"""A column that the analysis does not use, but that looks like its exposure."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
+from engine.fitting.fit import Fit
+from engine.inference.diagnostics.exposure import UnusedExposure, unused_exposure
+from engine.progress import Progress
+from engine.report.document import Block, Notice, Offer
+from engine.report.wording import fixed, sentences
+from engine.wording import quoted
+
+_ADVICE = "If it is the time, area or population in which the counts arose, use it as the exposure."
+
+
+def exposure_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
+    """A concern, where leaving the exposure out changes a coefficient."""
+    if (found := unused_exposure(fit, result.spec, progress)) and found.matters:
+        yield Finding(
+            f"{_evidence(found)} Allowing for it moves the coefficient of {quoted(found.moved or '')} by "
+            "more than its standard error.",
+            Fault.EXPOSURE,
+            f"an unused exposure, {quoted(found.column)}",
+            Remedy(_ADVICE, offers=(_offer(result, found),)),
+            Severity.SERIOUS,
+            _title(found),
+        )
+
+
+def exposure_offer(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
+    """Where it is no concern, the results would still be rates, and more precise."""
+    if (found := unused_exposure(fit, result.spec, progress)) and not found.matters:
+        yield Notice(sentences(_evidence(found) if found.is_clear else "", _ADVICE), "info", _title(found))
+        yield _offer(result, found)
+
+
+def _title(found: UnusedExposure) -> str:
+    return f"{quoted(found.column)} looks like an exposure."
+
+
+def _evidence(found: UnusedExposure) -> str:
+    return (
+        f"The counts rise about in proportion to it (as its power {fixed(found.slope.estimate)}), and the "
+        "model does not use it."
+    )
+
+
+def _offer(result: RegressionResult, found: UnusedExposure) -> Offer:
+    hint = "Models the counts as rates for each unit of this column."
+    return Offer(f"Use {found.column} as the exposure", replace(result.spec, exposure=found.column), hint)
