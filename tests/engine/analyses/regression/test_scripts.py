@@ -83,6 +83,7 @@ for (name in ls(pattern = "^fit_")) {
         {"models": ("poisson", "nb2", "nb1", "genpois", "zi-poisson", "zi-nb2", "hurdle-nb2", "hurdle-nb1")},
         {"models": ("poisson", "zi-nb2"), "weights": "times", "se": "robust"},
         {"models": ("poisson", "hurdle-nb2"), "weights": "times", "cluster": "home\nquit()"},
+        {"models": ("poisson", "zi-nb2"), "weights": "times", "weight_kind": "sampling", "se": "robust"},
         {"models": ("zi-nb2", "hurdle-poisson"), "link": "probit"},
         {"models": ("zi-poisson", "hurdle-poisson"), "link": "probit", "cluster": "home\nquit()"},
     ],
