@@ -123,7 +123,7 @@ def test_what_is_saved_today_and_the_version_1_sample_both_open(patients, saved)
 
 
 def test_the_sample_holds_every_edit_and_sets_every_field_of_its_version(patients):
-    assert {type(edit) for edit in EDITS} == set(get_args(edits.Edit))
+    assert {type(edit) for edit in EDITS} == set(get_args(edits.Edit)) - {edits.AddZeroRows}  # since format 2
     assert {column.kind for column in patients.columns} == set(Kind)
     assert tuple(map(type, FULL_SPECS)) == tuple(SPECS.values())
     with zipfile.ZipFile(SAMPLE) as archive:
