@@ -13,16 +13,16 @@ from engine.fitting.fit import Estimator, Fit
 from engine.fitting.fitter import too_many_parameters, why_not
 from engine.formula.description import Side, Term
 from engine.formula.design import CONSTANT, Design, side_design
-from engine.formula.sample import Sample
 from engine.inference.hypotheses.moments import moments
 from engine.inference.hypotheses.result import chi_squared_p
 from engine.progress import Progress
 from engine.structures.catalogue import PLAIN, Model
 
-TERM_LEVEL = 0.25
-"""Lenient, because a needless term costs a little precision, and a missing one biases every mean."""
+# For one candidate, two, and more. They are lenient, because a needless term costs a little precision, and a
+# missing one biases every mean.
+_TERM_LEVELS = (0.5, 0.4, 0.25)
 # With so many rows a borderline term moves no mean visibly, and is not worth fitting the model again.
-MANY_ROWS, TERM_LEVEL_FOR_MANY = 100_000, 0.01
+_MANY_ROWS, _LEVEL_FOR_MANY_ROWS = 100_000, 0.01
 # A likelihood ratio. Below it the model is nearly the plain one, and terms could only chase a few zeros.
 _FAINT = 2.0
 _ROWS_PER_COEFFICIENT = 5
@@ -54,8 +54,11 @@ class InflationSearch:
         return self._chosen[guide, k]
 
 
-def term_level(sample: Sample) -> float:
-    return TERM_LEVEL if sample.n < MANY_ROWS else TERM_LEVEL_FOR_MANY
+def term_level(estimator: Estimator) -> float:
+    """The p below which a term joins."""
+    if estimator.sample.n >= _MANY_ROWS:
+        return _LEVEL_FOR_MANY_ROWS
+    return _TERM_LEVELS[min(len(candidate_terms(estimator)), len(_TERM_LEVELS)) - 1]
 
 
 def chosen_terms(fit: Fit) -> tuple[Term, ...]:
@@ -134,6 +137,6 @@ def _called_for(constant: Fit, candidates: tuple[Term, ...], progress: Progress)
             if df < new_df <= most:
                 # Of the p that underflow to 0, the largest statistic goes first.
                 steps.append((chi_squared_p(max(new - statistic, 0), new_df - df), -new, new_df, larger))
-        if not steps or (best := min(steps, key=lambda step: step[:2]))[0] >= term_level(sample):
+        if not steps or (best := min(steps, key=lambda step: step[:2]))[0] >= term_level(constant.estimator):
             return chosen
         statistic, df, chosen = -best[1], best[2], best[3]

@@ -69,7 +69,7 @@ def search_methods(result: RegressionResult, fit: Fit) -> str:
     """How the terms of this inflated model were found, if the formula left that open."""
     if not (result.preparation.guide(fit.model, result.spec) and candidate_terms(fit.estimator)):
         return ""
-    how = f"by forward score tests at the {term_level(fit.sample):.0%} level"
+    how = f"by forward score tests at the {term_level(fit.estimator):.0%} level"
     if chosen_terms(fit):
         return f"That part’s terms were chosen from those of the count part, {how}."
     return f"Terms of the count part would have joined it, {how}, had the data called for them."

@@ -101,7 +101,7 @@ def test_a_spike_takes_terms_too(regress, trial, model):
 def test_the_words_and_the_code_say_what_was_chosen(regress, trial):
     result = regress(trial, "y ~ arm")
     assert "may vary with “arm”. That term was chosen from the data" in said(result, "summary")
-    assert "forward score tests at the 25% level" in said(result, "methods")
+    assert "forward score tests at the 50% level" in said(result, "methods")
     code = said(result, "code")
     assert "ziformula = ~ arm" in code
     assert "inflate(i.arm)" in code
