@@ -40,6 +40,7 @@ def choose(parent: QWidget, question: str, answers: Sequence[str]) -> int | None
     """The position of the answer that was clicked; None for Cancel."""
     box = _box(parent, question, Button.Cancel)
     buttons = [box.addButton(literal(answer), QMessageBox.ButtonRole.ActionRole) for answer in answers]
+    box.setDefaultButton(Button.Cancel)  # A question can open during typing, and Enter must not answer it.
     box.exec()
     return next((position for position, one in enumerate(buttons) if one is box.clickedButton()), None)
 

@@ -42,7 +42,7 @@ def about_zero_times(
     y = dataset.column(formula.outcome).values[dataset.passing]
     # Chao's (1987) lower bound on the zeros that go with so many ones and twos.
     ones, twos = np.count_nonzero(y == 1), np.count_nonzero(y == 2)
-    if (y == 0).any() or (expected := ones * (ones - 1) / (2 * (twos + 1))) < _FEWEST_EXPECTED:
+    if (y == 0).any() or ones * (ones - 1) / (2 * (twos + 1)) < _FEWEST_EXPECTED:
         return
     absent = _absent(dataset, spec, progress)
     if len(absent.steps) < _FEWEST_ABSENT:
@@ -51,7 +51,7 @@ def about_zero_times(
     text = (
         f"{quoted(spec.time)} has no row for {clock.count(len(absent.steps))}, the first being "
         f"{clock.label(int(absent.steps.min()))}. {quoted(formula.outcome)} is never zero, though it is 1 in "
-        f"{ones:,} rows, which suggests {expected:,.0f} zeros or more. Was the count zero at those times?"
+        f"{ones:,} rows. Was the count zero at those times?"
     )
     answers: list[Answer[Change]] = []
     try:

@@ -87,7 +87,7 @@ for (name in ls(pattern = "^fit_")) {
         {"models": ("zi-nb2", "hurdle-poisson"), "link": "probit"},
         {"models": ("zi-poisson", "hurdle-poisson"), "link": "probit", "cluster": "home\nquit()"},
     ],
-    ids=["families", "robust", "clustered", "probit", "probit-clustered"],
+    ids=["families", "robust", "clustered", "sampling", "probit", "probit-clustered"],
 )
 def test_r_gives_our_numbers(dataset, changes, tmp_path):
     result = run_regression(dataset, replace(AWKWARD, **changes), Progress())
