@@ -15,6 +15,8 @@ FORMER_DEFAULTS: dict[str, Any] = {
     "lags_of": "count",
     "pool_times": True,
     "as_given": True,
+    "split": "given",
+    "plain_scores": True,
 }
 """For each option, the value that gives the results of format 1. It applies to every spec that has it."""
 

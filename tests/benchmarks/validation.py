@@ -1,6 +1,7 @@
 """Validation: how often its paired test errs, and its speed beside plain library calls.
 
 python tasks.py bench validation errors [REPLICATES]
+python tasks.py bench validation designs [REPLICATES]
 python tasks.py bench validation speed [ROWS]
 """
 
@@ -15,6 +16,7 @@ from scipy.signal import lfilter
 from engine.analyses.validation.gains import compare
 from engine.analyses.validation.run import run_validation
 from engine.analyses.validation.spec import ValidationSpec
+from engine.data.dataset import Column, Kind
 from engine.inference.hypotheses.result import LEVEL
 from engine.progress import Progress
 from tests.benchmarks.shared import dataset_of, nb2, timed
@@ -41,7 +43,9 @@ def simulate(rng, slope=0.3, alpha=0.0, **options):
     mean = np.exp(1 + slope * (noise[0] + noise[1]) + 0.4 * is_dependent * noise[2])
     y = nb2(rng, mean, alpha) if alpha else rng.poisson(mean)
     dataset = dataset_of(y=y, a=noise[0], b=noise[1], site=site, t=np.arange(ROWS))
-    return dataset, ValidationSpec(models=("poisson",), learners=("tree", "xgboost"), **options)
+    return dataset, ValidationSpec(
+        models=("poisson",), learners=("tree", "xgboost"), split="given", **options
+    )
 
 
 def errors(replicates):
@@ -57,6 +61,51 @@ def errors(replicates):
             differ = [(compare(*pair).p or 1) < LEVEL for pair in zip(a.entries, b.entries, strict=True)]
             found.append([*differ, any(gain.finding == "better" for gain in both.gains)])
         print(name, *(f"{share:.1%}" for share in np.mean(found, axis=0)), flush=True)
+
+
+def study(rng, units, each, between=0.6, curve=0.0, drift=0.0):
+    """Predictors that are noise, unless there is a curve. No option names the sites or the time."""
+    site, n = np.arange(units * each) // each, units * each
+    a, b = rng.normal(size=(2, units))[:, site] if between else rng.normal(size=(2, n))
+    x, extra = rng.normal(size=n), {"site": site}
+    log_mean = 2 + between * rng.normal(size=units)[site] - curve * x**2
+    if drift:
+        a, b, wander = lfilter([0.2], [1, -0.98], rng.normal(size=(3, n)))
+        log_mean, extra = log_mean + drift * wander, {"week": np.arange(n)}
+    kinds = {name: Column(name, Kind.COUNT, values.astype(float)) for name, values in extra.items()}
+    dataset = dataset_of(y=rng.poisson(np.exp(log_mean)), a=a, b=b, x=x)
+    return replace(dataset, columns=(*dataset.columns, *kinds.values()))
+
+
+STUDIES = {
+    "Noise, 40 sites of 12 rows": {"units": 40, "each": 12},
+    "Noise, 10 sites of 30 rows": {"units": 10, "each": 30},
+    "Noise that drifts over 300 weeks": {"units": 1, "each": 300, "between": 0, "drift": 0.6},
+    "A true curve, 40 sites": {"units": 40, "each": 12, "between": 0.2, "curve": 0.5},
+    "A true curve, independent rows with an idle site column": {
+        "units": 40,
+        "each": 12,
+        "between": 0,
+        "curve": 0.5,
+    },
+}
+
+
+def designs(replicates):
+    print("Study: XGBoost said to predict better, with --split given and by default; folds changed")
+    spec = ValidationSpec(formula="y ~ a + b + x", models=("nb2",), learners=("xgboost",))
+    for name, settings in STUDIES.items():
+        rng, found = np.random.default_rng(1), []
+        for _ in range(replicates):
+            dataset = study(rng, **settings)
+            runs = [
+                run_validation(dataset, replace(spec, split=way), Progress()) for way in ("given", "auto")
+            ]
+            grouping = runs[1].plan.grouping
+            found.append(
+                [*(run.gains[0].finding == "better" for run in runs), bool(grouping.cluster or grouping.time)]
+            )
+        print(name, *(f"{share:.0%}" for share in np.mean(found, axis=0)), flush=True)
 
 
 class Watch(Progress):
@@ -100,11 +149,13 @@ def speed(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", nargs="?", choices=("errors", "speed"), default="speed")
+    parser.add_argument("part", nargs="?", choices=("errors", "designs", "speed"), default="speed")
     parser.add_argument("size", nargs="?", type=int, help="the replicates or the rows")
     options = parser.parse_args()
     if options.part == "errors":
         errors(options.size or 300)
+    elif options.part == "designs":
+        designs(options.size or 100)
     else:
         speed(options.size or 10_000)
 

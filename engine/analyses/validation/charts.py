@@ -60,11 +60,14 @@ def score_chart(entries: Sequence[Entry]) -> Chart:
 def gain_chart(gains: Sequence[Gain]) -> Chart:
     """Of gains that have an interval."""
     layers: list[Layer] = [Rule(0, vertical=True)]
+    marks = np.array([[0, gain.share, *(gain.interval or ())] for gain in gains], float)
+    finite = marks[np.isfinite(marks)]
+    edge = finite.min() - np.ptp(finite) / 2  # for an interval without a lower end
     for place, gain in enumerate(gains):
         assert gain.share is not None
         assert gain.interval
         low, high = gain.interval
-        layers.append(_interval(place, 100 * gain.share, 100 * low, 100 * high, gain.learner.name))
+        layers.append(_interval(place, 100 * gain.share, 100 * max(low, edge), 100 * high, gain.learner.name))
     x = Axis(f"Fall in mean squared error from {gains[0].model.method.short_label} (%)")
     return Chart((Panel(tuple(layers), x, Axis(names=tuple(g.learner.method.short_label for g in gains))),))
 

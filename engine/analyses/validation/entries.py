@@ -74,6 +74,17 @@ class Entry:
         return len(self.successes) < len(self.attempts)
 
     @property
+    def capped_at(self) -> int | None:
+        """The observations that it was trained on, if that is fewer than a training set had."""
+        pairs = zip(self.attempts, self.plan.tested, strict=True)
+        sizes = [
+            own.trained_on
+            for own, fold in pairs
+            if isinstance(own, Attempt) and own.trained_on < fold.n_train
+        ]
+        return max(sizes, default=None)
+
+    @property
     def status(self) -> str:
         return "failed" if self.failed else "boundary" if any(a.at_boundary for a in self.successes) else "ok"
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,8 +11,8 @@ import numpy as np
 from engine.analyses.validation.entries import Entry
 from engine.analyses.validation.plan import Plan
 from engine.analyses.validation.splits import numbered
-from engine.arrays import Indices
-from engine.inference.hypotheses.paired import Difference, holm, paired_difference
+from engine.arrays import Floats, Indices
+from engine.inference.hypotheses.paired import Difference, holm, paired_difference, ratio_interval
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.scores import misses
 
@@ -30,11 +31,14 @@ class Gain:
         """The fall in mean squared error, as a share of the model's."""
         return self.difference.mean / self.model.test.rmse**2 if self.model.test.rmse else None
 
-    @property
+    @cached_property
     def interval(self) -> tuple[float, float] | None:
-        """The 95% confidence interval of `share`."""
-        ends, rmse = self.difference.interval, self.model.test.rmse
-        return (ends[0] / rmse**2, ends[1] / rmse**2) if ends and rmse else None
+        """The 95% confidence interval of `share`. It cannot pass 100%, and may have no lower end."""
+        if self.model.plan.spec.plain_scores:
+            ends, rmse = self.difference.interval, self.model.test.rmse
+            return (ends[0] / rmse**2, min(ends[1] / rmse**2, 1.0)) if ends and rmse else None
+        ends = ratio_interval(_losses(self.learner), _losses(self.model), *_pairing(self.model.plan))
+        return (1 - ends[1], 1 - ends[0]) if ends else None
 
     @property
     def finding(self) -> Literal["better", "worse", "within noise", "cannot tell"]:
@@ -50,9 +54,15 @@ def ranked(entries: Sequence[Entry]) -> list[Entry]:
 
 def compare(first: Entry, second: Entry) -> Difference:
     """The first's mean squared error minus the second's, on the folds that they share."""
-    plan = first.plan
-    differences = misses(plan.y, first.mean) ** 2 - misses(plan.y, second.mean) ** 2
-    return paired_difference(differences, plan.weights, _groups(plan), plan.weights.sum() / plan.n_train)
+    return paired_difference(_losses(first) - _losses(second), *_pairing(first.plan))
+
+
+def _losses(entry: Entry) -> Floats:
+    return misses(entry.plan.y, entry.mean) ** 2
+
+
+def _pairing(plan: Plan) -> tuple[Floats, Indices | None, float]:
+    return plan.weights, _groups(plan), plan.weights.sum() / plan.n_train
 
 
 def learner_gains(entries: Sequence[Entry]) -> tuple[Gain, ...]:

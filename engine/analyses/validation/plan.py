@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.analyses.validation.features import Inputs
+from engine.analyses.validation.grouping import find_grouping
 from engine.analyses.validation.spec import ValidationSpec
 from engine.analyses.validation.splits import (
     LastRows,
@@ -15,7 +16,6 @@ from engine.analyses.validation.splits import (
     Units,
     fewest_units,
     make_splitter,
-    numbered,
     subsample,
 )
 from engine.arrays import Floats, Indices, Mask
@@ -24,7 +24,7 @@ from engine.errors import InputError
 from engine.formula.design import Designs, Levels
 from engine.formula.sample import Sample
 from engine.progress import Progress
-from engine.timeseries.timeline import Timeline, arrange
+from engine.timeseries.timeline import arrange
 
 MAX_FOLDS = 100
 
@@ -62,10 +62,13 @@ class Plan:
         self.arranged = arranged = arrange(dataset, replace(regression, holdout_last=0))
         self.sample, self.designs, self.timeline = arranged.sample, arranged.designs, arranged.timeline
         progress.check()
-        self.units = _units(self.sample, spec, self.timeline)
-        count = 1 if spec.holdout or spec.holdout_last else spec.folds
+        self.grouping = find_grouping(arranged, spec, progress)
+        self.units = self.grouping.units
+        self.n_folds = count = self._n_folds()
         if spec.holdout_last and (last := arrange(dataset, regression).held_out):
-            self._splitter: Splitter = LastRows(self.units.frequencies, len(last.y))
+            self._splitter: Splitter = LastRows(
+                self.units.frequencies, np.isin(self.sample.positions, last.positions)
+            )
         else:
             _check_enough(self.units, count, spec)
             self._splitter = make_splitter(self.units, count, spec.holdout, spec.seed)
@@ -130,6 +133,16 @@ class Plan:
             groups.setdefault(origins.get(name, name), []).append(name)
         return groups
 
+    def _n_folds(self) -> int:
+        """Fewer than were asked for, if units or times that the user did not name are too few."""
+        spec = self.spec
+        if spec.holdout or spec.holdout_last:
+            return 1
+        is_named = spec.time if self.grouping.time else spec.cluster or not self.grouping.cluster
+        return (
+            spec.folds if is_named else min(spec.folds, self.units.count // (2 if self.grouping.time else 1))
+        )
+
     def _add_fold(self, number: int) -> None:
         train, test = self._splitter.split(number - 1)
         if not (train.any() and test.any()):
@@ -138,14 +151,21 @@ class Plan:
         if not train @ self.sample.y:
             self.skipped[number] = "every count in the training rows is zero"
             return
-        rows, stand_ins = np.flatnonzero(test), {}
+        frame, stand_ins = self.sample.frame, {}
         for name, levels in self.designs.all_levels.items():
             codes = levels.codes(self.sample.frame)
             if (unseen := self._count_unseen(name, codes, train, test)).any():
                 typical = _typical_level(levels, self.sample, self.designs, train)
-                stand_ins[name] = np.where(unseen, typical, self.sample.frame.columns[name])[rows]
-        for name, cells in self._interactions.items():
-            self._count_unseen(name, cells, train, test)
+                stand_ins[name] = np.where(unseen, typical, frame.columns[name])
+                frame = frame.with_column(name, stand_ins[name])
+        for name, cells in self.designs.cells(frame).items():
+            unseen = self._count_unseen(name, cells, train, test)
+            if not self.spec.plain_scores:  # a count model's prediction there is arbitrary
+                test = test * ~unseen
+        if not len(rows := np.flatnonzero(test)):
+            self.skipped[number] = "every test row has a combination of levels that the training rows lack"
+            return
+        stand_ins = {name: values[rows] for name, values in stand_ins.items()}
         if (clusters := self.units.clusters) is not None and self.spec.holdout_last:
             self.straddling = len(np.intersect1d(clusters[train > 0], clusters[rows]))
         weights = self.sample.take(rows).frequencies if self.sample.has_sampling_weights else test[rows]
@@ -155,18 +175,6 @@ class Plan:
         unseen = (np.bincount(codes, train) == 0)[codes] & (test > 0)
         self.unseen += Counter({name: int(test[unseen].sum())})
         return np.asarray(unseen)
-
-    @cached_property
-    def _interactions(self) -> Mapping[str, Indices]:
-        return self.designs.cells(self.sample.frame)
-
-
-def _units(sample: Sample, spec: ValidationSpec, timeline: Timeline | None) -> Units:
-    return Units(
-        np.ones(len(sample.y)) if sample.repeats is None else sample.repeats,
-        numbered(sample.frame.columns[spec.cluster]) if spec.cluster else None,
-        numbered(timeline.steps_of(sample)) if timeline else None,
-    )
 
 
 def _typical_level(levels: Levels, sample: Sample, designs: Designs, train: Floats) -> float:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from engine.analyses.validation.entries import Attempt, Entry
 from engine.analyses.validation.gains import Gain
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import all_notes, entry_notes
+from engine.analyses.validation.sections.notes import all_notes, design_notes, entry_notes
 from engine.inference.scores import Scores
 from engine.report.fields import Record
 
@@ -16,7 +16,9 @@ def validation_record(result: ValidationResult) -> Record:
         "n": result.sample.n,
         "n_dropped": result.sample.n_dropped,
         "best": result.ranking[0].name,
-        "notes": all_notes(result),
+        "notes": (*design_notes(plan), *all_notes(result)),
+        "kept_together": plan.grouping.cluster,
+        "ordered_by": plan.grouping.time,
         "folds": [
             {"fold": tested.number, "n_train": tested.n_train, "n_test": round(tested.weights.sum())}
             for tested in plan.tested
@@ -44,6 +46,7 @@ def _entry(entry: Entry) -> Record:
             else asdict(Scores()) | {"k": None}
             for attempt in entry.attempts
         ],
+        "capped_at": entry.capped_at,
         "seconds": entry.seconds,
         "notes": [f"{entry.method.short_label} {note}" for note in entry_notes(entry)],
     }

@@ -1,6 +1,7 @@
 """The options for comparing how well count models and tree learners predict unseen rows."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from engine.analyses.regression.spec import RegressionSpec
 from engine.options import Group, option, option_like
@@ -27,6 +28,18 @@ class ValidationSpec(ModelSpec):
         metavar="SHARE", carried=False,
     )
     """It replaces `folds`, and `holdout_last` replaces both."""
+    split: Literal["auto", "given"] = option(
+        "auto", Group.ROWS, "Units and time", _SPLIT,
+        "auto (the default) finds repeated units and a time column; given uses only --cluster and --time",
+        tip="Whether to look for sites or people with several rows, and for a time column, when dividing "
+        "the rows.",
+        choices={"auto": "Find them", "given": "Only those set here"},
+    )
+    plain_scores: bool = option(
+        False, Group.ROWS, "Plain scores", _SPLIT,
+        "also score test rows in a cell of an interaction that the training rows lack, and take the "
+        "count model’s error as exact in a gain’s interval",
+    )
 
     @property
     def regression(self) -> RegressionSpec:

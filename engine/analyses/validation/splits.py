@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from engine.arrays import Floats, Indices
+from engine.arrays import Floats, Indices, Mask
 from engine.formula.sample import Sample
 
 _MOST_SHUFFLED = 5_000_000
@@ -128,11 +128,10 @@ class _ExpandingWindow:
 @dataclass(frozen=True, eq=False)
 class LastRows:
     frequencies: Floats
-    count: int
+    tested: Mask
 
     def split(self, fold: int) -> Split:
-        tested = np.arange(len(self.frequencies)) >= len(self.frequencies) - self.count
-        return Split(self.frequencies * ~tested, self.frequencies * tested)
+        return Split(self.frequencies * ~self.tested, self.frequencies * self.tested)
 
 
 def subsample(sample: Sample, frequencies: Floats) -> Sample:

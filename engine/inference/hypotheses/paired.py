@@ -58,6 +58,31 @@ def paired_difference(
     return Difference(mean, math.sqrt(variance) / n, units - 1)
 
 
+def ratio_interval(
+    losses: Floats, base: Floats, weights: Floats, groups: Indices | None, tested_per_trained: float
+) -> tuple[float, float] | None:
+    """Fieller's 95% interval for the ratio of two mean losses: every ratio that the paired test accepts.
+
+    It allows for the noise in `base`, and has no upper end where that mean is itself within noise of zero.
+    """
+    own, other, apart = (
+        paired_difference(values, weights, groups, tested_per_trained)
+        for values in (losses, base, losses - base)
+    )
+    if own.se is None or other.se is None or apart.se is None or not other.mean:
+        return None
+    t_squared = float(stdtrit(own.df, 0.975)) ** 2
+    # The accepted ratios r are those with a r² − 2 b r + c ≤ 0.
+    a, c = (
+        (one.mean / other.mean) ** 2 - t_squared * (se / other.mean) ** 2
+        for one, se in ((other, other.se), (own, own.se))
+    )
+    covariance = (own.se**2 + other.se**2 - apart.se**2) / 2
+    b = (own.mean * other.mean - t_squared * covariance) / other.mean**2
+    far = b + math.sqrt(max(b * b - a * c, 0))
+    return c / far if c > 0 else 0.0, far / a if a > 0 else math.inf
+
+
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """Each p, adjusted for multiple testing (Holm 1979)."""
     # statsmodels' multipletests forces a garbage collection, which would stall the window for 70 ms or more.

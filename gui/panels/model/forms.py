@@ -64,7 +64,7 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
     together = Control(
         "cluster", "Keep together", "Rows of the same site or person go all to training or all to testing."
     )
-    more = (together, OFFSET, WEIGHTS, WEIGHT_KIND, INFLATION, SPIKE, LINK, AS_GIVEN, SEED)
+    more = (together, Control("split"), OFFSET, WEIGHTS, WEIGHT_KIND, INFLATION, SPIKE, LINK, AS_GIVEN, SEED)
     return (
         RoleBoard(workspace, (OUTCOME, PREDICTORS, ZERO_PART, EXPOSURE)),
         FormulaBox(workspace),

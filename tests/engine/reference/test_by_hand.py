@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
+from scipy.optimize import brentq
 from statsmodels.genmod.families import Poisson
 from statsmodels.stats.multitest import multipletests
 
@@ -78,7 +79,13 @@ def test_the_learners_gains_and_the_folds(countwise, rows, tmp_path):
     # Nadeau and Bengio's factor, for 240 rows tested and 192 in each training set.
     mean, se = gains.mean(axis=1), stats.sem(gains, axis=1) * (1 + 240 / 192) ** 0.5
     p = multipletests(2 * stats.t.sf(np.abs(mean) / se, 239), method="holm")[1]
-    expected = np.column_stack([mean, *stats.t.interval(0.95, 239, mean, se), p])
+
+    def excess(gain, losses, sign):  # Fieller's ends are the gains that the same test only just accepts
+        apart = (1 - gain) * model - losses
+        return apart.mean() / stats.sem(apart) / (1 + 240 / 192) ** 0.5 - sign * stats.t.ppf(0.975, 239)
+
+    ends = [[brentq(excess, -2, 1, (losses, sign)) for sign in (1, -1)] for losses in learners]
+    expected = np.column_stack([mean, ends, p])
     assert np.array([row[1:5] for row in found.table("Each learner against")]) == pytest.approx(expected)
     errors = np.array([row[2] for row in found.table("Test RMSE in each fold")])
     assert np.mean(errors**2) == pytest.approx(model.mean())

@@ -75,6 +75,8 @@ def _irregularities(result: ValidationResult) -> Iterator[str]:
         yield f"{counted(len(plan.skipped), 'fold')} could not be used."
     if unseen := [quoted(name) for name in plan.unseen if name in plan.designs.levels]:
         yield f"A level of {joined(unseen, 'or')} that training lacked was replaced by a typical one."
+    if not plan.spec.plain_scores and set(plan.unseen) - set(plan.designs.levels):
+        yield "Test rows in a cell of an interaction that training lacked were not scored."
     if failed := [named(entry) for entry in result.entries if entry.failed]:
         yield f"{joined(failed)} could not be fitted to every training set, and so went unscored."
 
@@ -121,9 +123,8 @@ def _learners(result: ValidationResult, cite: Citations) -> Iterator[str]:
         yield "The levels of a category were ordered by their mean in training."
     for entry in entries:
         source, settings = _SETTINGS[entry.name]
-        size = max(attempt.trained_on for attempt in entry.successes)
-        is_capped = size < max(tested.n_train for tested in plan.tested)
-        capped = f"; it was trained on a random {counted(size, noun(plan))}" if is_capped else ""
+        size = entry.capped_at
+        capped = f"; it was trained on a random {counted(size, noun(plan))}" if size else ""
         yield f"{capitalised(named(entry))}{cite(source)} {settings}{capped}."
     if others := [named(entry) for entry in entries if entry.name != "xgboost"]:
         yield (
@@ -133,14 +134,14 @@ def _learners(result: ValidationResult, cite: Citations) -> Iterator[str]:
 
 
 def _scores(result: ValidationResult, cite: Citations) -> Iterator[str]:
-    spec, has_models = result.spec, bool(result.fits)
+    found, has_models = result.plan.grouping, bool(result.fits)
     log_score = ", and the count models' probabilities by the log score" if has_models else ""
     yield (
         "Predicted means were scored by RMSE, R² and MASE (the mean absolute error over the mean absolute "
         f"deviation of the scored counts){log_score}."
     )
     if result.gains:
-        totals = "clusters" if spec.cluster else "runs of neighbouring times" if spec.time else ""
+        totals = "clusters" if found.cluster else "runs of neighbouring times" if found.time else ""
         yield (
             "Each learner was compared with the count model of lowest test RMSE, "
             f"{named(result.gains[0].model)}, by a two-sided paired t test of squared errors"

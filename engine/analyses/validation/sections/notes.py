@@ -26,28 +26,50 @@ def noun(plan: Plan) -> str:
 
 def division(plan: Plan) -> str:
     spec, tested = plan.spec, counted(plan.weights.sum(), noun(plan))
-    order = f"in order of {quoted(spec.time)}" if spec.time else "in the file’s order"
-    if spec.holdout_last or (spec.holdout and spec.time):
-        how = f"The last {tested}, {order}, were held out for testing, with {plan.n_train:,.0f} for training."
+    cluster, time = plan.grouping.cluster, plan.grouping.time
+    order = f"in order of {quoted(time)}" if time else "in the file’s order"
+    if spec.holdout_last or (spec.holdout and time):
+        ends = " from the end of each series" if spec.series and spec.holdout_last else ""
+        how = (
+            f"The last {tested}, {order}, were held out{ends} for testing, with {plan.n_train:,.0f} for "
+            "training."
+        )
     elif spec.holdout:
         how = f"A random {tested} were held out for testing, with {plan.n_train:,.0f} for training."
-    elif spec.time:
+    elif time:
         how = (
-            f"The later half of the series, {order}, was cut into {spec.folds} folds, which hold {tested}. "
+            f"The later half of the series, {order}, was cut into {plan.n_folds} folds, which hold {tested}. "
             "Each fold was predicted by models trained only on earlier times."
         )
     else:
+        dealt = f"values of {quoted(cluster)}" if cluster else f"{noun(plan)}s"
         how = (
-            f"The {noun(plan)}s were dealt at random into {spec.folds} folds, and each fold was predicted by "
+            f"The {dealt} were dealt at random into {plan.n_folds} folds, and each fold was predicted by "
             "models trained on the others."
         )
     clusters = ""
-    if spec.cluster and not plan.straddling:
-        clusters = f"No value of {quoted(spec.cluster)} was in both a training set and its test set."
-        if spec.time and not spec.holdout_last:
+    if cluster and not plan.straddling:
+        clusters = f"No value of {quoted(cluster)} was in both a training set and its test set."
+        if time and not spec.holdout_last:
             clusters += " Where one ran across the cut in time, its rows on one side were set aside."
     lags = "Lags use the observed past, so predictions are one step ahead." if spec.lags else ""
     return sentences(how, clusters, lags)
+
+
+def design_notes(plan: Plan) -> Iterator[str]:
+    """What was found in the data and allowed for without being asked, and why."""
+    grouping = plan.grouping
+    if grouping.cluster and grouping.reason:
+        done = "are judged together" if plan.spec.holdout_last else "were kept together"
+        yield (
+            f"Rows with the same {quoted(grouping.cluster)} {done}, because {grouping.reason}. "
+            "Otherwise a learner could win just by recognising them."
+        )
+    if grouping.time and not plan.spec.time:
+        yield (
+            f"{quoted(grouping.time)} puts the rows in order of time, so each was predicted from earlier "
+            "ones. Otherwise a learner could win just by copying its neighbours in time."
+        )
 
 
 def plan_notes(plan: Plan) -> Iterator[str]:
@@ -61,11 +83,12 @@ def plan_notes(plan: Plan) -> Iterator[str]:
                 "for a typical level instead, one whose rate in training was near the overall rate."
             )
         else:
+            left = "" if plan.spec.plain_scores else " No method is scored on such rows."
             yield (
                 f"{rows} had a combination of {quoted(name)} that the training rows lacked, so the count "
-                "models had no estimate of its interaction."
+                f"models had no estimate of its interaction.{left}"
             )
-    if plan.straddling and (cluster := plan.spec.cluster):
+    if plan.straddling and (cluster := plan.grouping.cluster):
         yield (
             f"{counted(plan.straddling, 'value')} of {quoted(cluster)} had rows in both training and test, "
             "so the scores are not those for new clusters. Cross-validation keeps clusters together."
@@ -95,8 +118,7 @@ def entry_notes(entry: Entry) -> Iterator[str]:
     if plan.spec.k is None and (found := [str(a.k) for a in entry.successes if a.k]):
         values = found[0] if len(set(found)) == 1 else f"{joined(found, most=10)}, fold by fold"
         yield f"took k from the training rows alone: k = {values}."
-    if any(a.trained_on < tested.n_train for a, tested in zip(entry.successes, plan.tested, strict=True)):
-        size = max(attempt.trained_on for attempt in entry.successes)
+    if size := entry.capped_at:
         yield f"was trained on a random {size:,} of the training {noun(plan)}s, to save time."
 
 

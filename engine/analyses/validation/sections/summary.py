@@ -1,12 +1,13 @@
 """The verdict on which method predicts best, the scores that it rests on, and how the rows were divided."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from engine.analyses.validation.charts import gain_chart
 from engine.analyses.validation.gains import Gain
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import all_notes, division, named
+from engine.analyses.validation.sections.notes import all_notes, design_notes, division, named, noun
 from engine.analyses.validation.sections.scores import ranking_table
 from engine.analyses.validation.spec import ALL_LEARNERS
 from engine.progress import Progress
@@ -40,6 +41,8 @@ def summary_blocks(result: ValidationResult, progress: Progress) -> Iterator[Blo
         yield _gain_table(result)
     if drawn := [gain for gain in result.gains if gain.interval]:
         reading = "To the right of zero, the learner has the smaller error."
+        if any(gain.interval and math.isinf(gain.interval[0]) for gain in drawn):
+            reading += " An interval that has no lower end is cut short."
         yield Figure("The learners’ gains, with 95% intervals", gain_chart(drawn), reading)
     yield Subheading("Training and test rows")
     yield Paragraph(rows_used(result.plan.arranged, result.spec))
@@ -73,17 +76,52 @@ def verdict_blocks(result: ValidationResult) -> Iterator[Block]:
         yield Notice(f"Tested so far: {done}. The verdict follows when all are done.", lead="Still working.")
         return
     lead, text = _against_learners(result) if result.gains else _without_rivals(result)
-    yield Notice(text, "verdict", lead)
+    yield Notice(sentences(text, _unequal_training(result)), "verdict", lead)
     yield Paragraph(sentences(_accuracy(result), _probabilities(result)))
-    if any(gain.finding == "better" for gain in result.gains) and not (
-        result.spec.cluster or result.spec.time
-    ):
+    yield from _design(result)
+    if not result.spec.learners:
+        yield Offer("Add the tree learners", replace(result.spec, learners=ALL_LEARNERS))
+
+
+def _unequal_training(result: ValidationResult) -> str:
+    capped = [f"{named(entry)} on {entry.capped_at:,}" for entry in result.ranking if entry.capped_at]
+    if not (capped and result.fits):
+        return ""
+    most = max(tested.n_train for tested in result.plan.tested)
+    return (
+        f"The comparison favours the count models: they were trained on up to {most:,} {noun(result.plan)}s, "
+        f"but to save time {joined(capped)}. A learner might do better on them all."
+    )
+
+
+def _design(result: ValidationResult) -> Iterator[Block]:
+    spec, plan = result.spec, result.plan
+    cluster, time = plan.grouping.cluster, plan.grouping.time
+    if found := sentences(*design_notes(plan)):
+        yield Notice(found)
+        if cluster and time and not spec.holdout_last:
+            hint = "Tests on later times, but lets training see the earlier rows of the same units."
+            yield Offer(
+                f"Predict the future of each {cluster}", replace(spec, time=time, split="given"), hint
+            )
+        hint = "Keeps rows together or in order only where you name the column."
+        yield Offer("Treat the rows as independent", replace(spec, split="given"), hint)
+    if not any(gain.finding == "better" for gain in result.gains):
+        return
+    if cluster and plan.straddling:
+        yield Notice(
+            f"The test rows share values of {quoted(cluster)} with the training rows, so the gain may come "
+            "just from recognising them.",
+            "warning",
+        )
+        yield Offer("Cross-validate instead", replace(spec, holdout_last=0))
+    elif not (cluster or time):
         yield Paragraph(
             "This assumes that the rows are independent. If a person or site has several, a learner can gain "
             "just by recognising them; keep such rows together in the folds."
         )
-    if not result.spec.learners:
-        yield Offer("Add the tree learners", replace(result.spec, learners=ALL_LEARNERS))
+    if spec.split == "given":
+        yield Offer("Look for repeated units and a time column", replace(spec, split="auto"))
 
 
 def _against_learners(result: ValidationResult) -> tuple[str, str]:
