@@ -1,5 +1,6 @@
 """Files that hold several series, such as one for each town."""
 
+import shlex
 from collections.abc import Collection
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from engine.arrays import Indices
 from engine.data.dataset import Dataset, Kind
 from engine.progress import Progress
+from engine.question import Answer, Question
+from engine.spec import ModelSpec
 
 _SHORTEST = 3  # times in an average series; any column with mostly different values would pass for fewer
 
@@ -32,6 +35,18 @@ def evident_series(
     rank, name, codes = min(found, key=lambda one: one[0])
     is_alone = all(_n_pairs(codes, other) == rank[1] for own, _, other in found if own == rank)
     return name if is_alone else None
+
+
+def series_question(spec: ModelSpec, column: str, needing: str) -> Question[ModelSpec]:
+    """Lags and forecasts change the model or its output, so for them the column has to be confirmed."""
+    text = (
+        f"The times in “{spec.time}” are repeated, and {needing} need one row for each time. Does the file "
+        f"hold a series for each value of “{column}”?"
+    )
+    answer = Answer(
+        f"A series for each “{column}”", spec.changed(series=column), f"--series {shlex.quote(column)}"
+    )
+    return Question(text, [answer], column)
 
 
 def _n_pairs(first: Indices, second: Indices) -> int:

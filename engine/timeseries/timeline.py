@@ -1,6 +1,5 @@
 """From a dataset and a spec to the rows that are fitted: in time order, with lags, trend and seasons."""
 
-import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -13,10 +12,10 @@ from engine.formula.design import Designs, build_designs
 from engine.formula.parser import parse_formula
 from engine.formula.sample import LARGEST_COUNT, LARGEST_VALUE, Frame, Sample, cell_error, select_sample
 from engine.progress import Progress
-from engine.spec import FitSpec
+from engine.spec import FitSpec, ModelSpec
 from engine.timeseries.clock import Clock, read_clock, sortable_times
 from engine.timeseries.lag_list import MAX_LAGS
-from engine.timeseries.stacked import evident_series
+from engine.timeseries.stacked import evident_series, series_question
 from engine.timeseries.terms import TimeTerm, time_terms
 
 MAX_WAVES = 50
@@ -98,15 +97,20 @@ class Arranged:
     timeline: Timeline | None
 
 
-def arrange(dataset: Dataset, spec: FitSpec, progress: Progress | None = None) -> Arranged:
-    """Levels and designs are learned from the rows to fit alone."""
+def arrange(
+    dataset: Dataset, spec: FitSpec, progress: Progress | None = None, own: ModelSpec | None = None
+) -> Arranged:
+    """Levels and designs are learned from the rows to fit alone.
+
+    `own` is the analysis's spec, if `spec` was only made from it. The answer to a question changes that one.
+    """
     formula = parse_formula(spec.formula)
     _check_options(spec, formula.outcome)
     sample, held_out, timeline = select_sample(dataset, formula, spec), None, None
     if spec.time:
         progress = progress or Progress()
         progress.check()
-        timeline = _timeline(dataset, spec, spec.time, formula.outcome, progress)
+        timeline = _timeline(dataset, spec, own or spec, spec.time, formula.outcome, progress)
         sample, timeline = _with_terms(sample, timeline, spec, progress)
     if spec.holdout_last:
         sample, held_out = _split(sample, spec, timeline)
@@ -155,7 +159,9 @@ def _check_options(spec: FitSpec, outcome: str) -> None:
         raise InputError(f"The number of rows to hold out must be 0 or more, not {spec.holdout_last:,}.")
 
 
-def _timeline(dataset: Dataset, spec: FitSpec, time: str, outcome: str, progress: Progress) -> Timeline:
+def _timeline(
+    dataset: Dataset, spec: FitSpec, own: ModelSpec, time: str, outcome: str, progress: Progress
+) -> Timeline:
     column = dataset.column(time)
     times = sortable_times(column)
     present = ~np.isnan(times) & dataset.passing
@@ -186,12 +192,7 @@ def _timeline(dataset: Dataset, spec: FitSpec, time: str, outcome: str, progress
     asked = [name.lower() for name, is_on in _asked(spec).items() if is_on]
     if asked[:1] in (["lags"], ["forecasts"]):
         if marker and not spec.series:
-            raise InputError(
-                f"The times in “{time}” are repeated, and {asked[0]} need one row for each time. The file "
-                f"seems to hold a series for each value of “{marker}”; if so, say that with "
-                f"--series {shlex.quote(marker)}.",
-                marker,
-            )
+            raise series_question(own, marker, asked[0])
         if len(repeated):
             where = f" and the same “{marker}”" if marker else ""
             several = "If the file holds several series, name the column that marks them with --series. "

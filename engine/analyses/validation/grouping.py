@@ -11,10 +11,10 @@ from scipy.special import fdtrc
 from engine.analyses.validation.spec import ValidationSpec
 from engine.analyses.validation.splits import Units, numbered
 from engine.arrays import Floats
-from engine.formula.sample import Sample
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.fitter import fit_model
+from engine.formula.sample import Sample
 from engine.inference.covariance.candidates import Unit, candidate_units
 from engine.inference.covariance.study import find_study
 from engine.inference.diagnostics.adequacy import LEAST_VARIANCE
@@ -45,7 +45,7 @@ def find_grouping(arranged: Arranged, spec: ValidationSpec, progress: Progress) 
         return fit_model(estimator_for(sample, arranged.designs, spec.link), MODELS["nb2"], progress)
 
     if spec.split == "auto":
-        study = find_study(reference, sample, cluster, None, progress)
+        study = find_study(reference, sample, None, None, progress)
         # A category in the formula is known to every method, and none could predict for a new level of it.
         known = (*arranged.designs.levels, *arranged.designs.fixed, spec.series)
         if study.timing and not (time or spec.holdout_last) and study.time not in known:

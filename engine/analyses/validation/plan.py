@@ -59,7 +59,7 @@ class Plan:
         _check(spec)
         # Predictions do not depend on reference levels.
         self.source, self.spec, regression = dataset, spec, replace(spec.regression, references=())
-        self.arranged = arranged = arrange(dataset, replace(regression, holdout_last=0))
+        self.arranged = arranged = arrange(dataset, replace(regression, holdout_last=0), own=spec)
         self.sample, self.designs, self.timeline = arranged.sample, arranged.designs, arranged.timeline
         progress.check()
         self.grouping = find_grouping(arranged, spec, progress)

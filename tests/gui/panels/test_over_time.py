@@ -1,6 +1,9 @@
+import pytest
 from PySide6.QtCore import Qt
 
 from engine.analyses.examples import EXAMPLES
+from engine.analyses.regression.spec import RegressionSpec
+from engine.analyses.validation.spec import ValidationSpec
 from gui.panels.model.over_time import OverTime
 
 EXAMPLE = next(example for example in EXAMPLES if getattr(example.spec, "time", None))
@@ -41,3 +44,21 @@ def test_the_example_forecasts_and_its_options_can_be_changed_and_undone(window,
     workspace.undo()
     assert workspace.spec == before
     assert form.lags.isVisible()
+
+
+@pytest.mark.parametrize("kind", [RegressionSpec, ValidationSpec])
+def test_lags_of_stacked_series_ask_for_the_column(window, settle, answer, qtbot, tmp_path, kind):
+    rows = (f"{town},{t},{(t * t + len(town)) % 7}" for town in ("Ely", "Bath") for t in range(30))
+    (path := tmp_path / "towns.csv").write_text("\n".join(["town,t,y", *rows]))
+    window.commands.open(path)
+    settle(window)
+    asked = answer("choose", 0)
+    spec = kind(formula="y ~ 1", models=("poisson",), time="t", lags=(1,))
+    spec = spec.changed(learners=()) if kind is ValidationSpec else spec
+    window.workspace.set_spec(spec, "Add lags")
+    qtbot.waitUntil(lambda: bool(asked))
+    settle(window)
+    assert window.workspace.spec == spec.changed(series="town")
+    assert window.workspace.runner.run.result.sample.n == 58
+    form = next(part for part in window.bench.model.parts if isinstance(part, OverTime))
+    assert form.inputs["series"].value == "town"

@@ -46,7 +46,7 @@ def test_idle_columns_and_categories_of_the_formula_leave_the_folds_alone(valida
 
 
 def test_four_units_make_four_folds(validate):
-    assert [len(fold.rows) for fold in validate(sites(4, 20), "y ~ height").plan.tested] == [20] * 4
+    assert [len(fold.rows) for fold in validate(sites(4, 20, seed=1), "y ~ height").plan.tested] == [20] * 4
 
 
 def test_an_obvious_time_is_only_predicted_forwards(columns, table, validate):
