@@ -48,6 +48,13 @@ def in_series(rng, d):
     return nb2(rng, mean * np.exp(0.15 * w + 0.4 * level), 0.3)
 
 
+def in_panel(rng, d):
+    """The mean, with a level of its own for every five rows."""
+    d.firm = d.t // 5
+    return 2 * d.mean * rng.gamma(5, 1 / 5, d.firm[-1] + 1)[d.firm]
+
+
+PANEL = "y ~ x + w + C(g) + fe(firm)"
 NB2 = ("nb2",)
 SCENARIOS = [
     Scenario("Poisson", lambda rng, d: rng.poisson(d.mean)),
@@ -59,6 +66,10 @@ SCENARIOS = [
     Scenario("NB2 in 8 sites", lambda rng, d: in_sites(rng, d, 8), cluster="site"),
     Scenario("NB2 in 25 sites", lambda rng, d: in_sites(rng, d, 25), cluster="site"),
     Scenario("NB2, autocorrelated", in_series, time="t"),
+    Scenario(
+        "Poisson, fe() of 5 rows", lambda rng, d: rng.poisson(in_panel(rng, d)), "", ("poisson",), PANEL
+    ),
+    Scenario("NB2, fe() of 5 rows", lambda rng, d: nb2(rng, in_panel(rng, d), 0.3), "", NB2, PANEL),
     Scenario("A curve in x", lambda rng, d: nb2(rng, d.mean * np.exp(-0.25 * d.x**2)), "I(x**2)"),
     Scenario("An interaction", lambda rng, d: nb2(rng, d.mean * np.exp(-0.8 * d.x * (d.g == 1))), "x:C(g)"),
     Scenario(
@@ -94,7 +105,9 @@ def trial(scenario, n, seed):
     d.mean = np.exp(0.6 + 0.5 * d.x + 0.5 * d.w + 0.2 * d.g)
     y = scenario.counts(rng, d)
     roles = {role: name for role in ("cluster", "time") if (name := getattr(scenario, role))}
-    columns = {name: getattr(d, name) for name in ("x", "w", "g", *roles.values())}
+    columns = {
+        name: values for name, values in vars(d).items() if name not in ("mean", "t") or name == scenario.time
+    }
     spec = RegressionSpec(formula=scenario.formula, models=scenario.models, seed=seed, **roles)
     result = run_regression(dataset_of(y=y, **columns), spec, progress)
     listed = concerns(result, result.recommendation.fit, progress)

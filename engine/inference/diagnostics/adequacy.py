@@ -33,6 +33,9 @@ class Spread:
     ratio: float
     p: float
     of_positives: bool
+    excused: float = 1.0
+    """The ratio that a true model gives. A dispersion fitted by maximum likelihood makes χ² about n, which
+    is more than its degrees of freedom."""
 
     @property
     def is_large(self) -> bool:
@@ -47,7 +50,7 @@ class Spread:
         return self.p < MISFIT_LEVEL and self._is_beyond(_LARGE_FACTOR)
 
     def _is_beyond(self, factor: float) -> bool:
-        return not 1 / factor <= self.ratio <= factor
+        return not 1 / factor <= self.ratio <= factor * self.excused
 
 
 def has_poor_frequencies(table: Frequencies) -> bool:
@@ -88,4 +91,5 @@ def pearson_spread(fit: Fit) -> Spread | None:
         noise = max(
             noise, float(sample.variance_weights @ (squares / sample.average(squares) - 1) ** 2) / sample.n
         )
-    return Spread(ratio, two_sided_p(math.log(ratio) / math.sqrt(noise / df)), of_positives)
+    excused = sample.n / df if fit.limit.family.dispersion else 1.0
+    return Spread(ratio, two_sided_p(math.log(ratio) / math.sqrt(noise / df)), of_positives, excused)

@@ -10,6 +10,7 @@ from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, wrong_mean
 from engine.analyses.regression.sections.finding import Fault, Finding
+from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
 from engine.inference.diagnostics.collinearity import variance_inflation
@@ -23,10 +24,13 @@ from engine.inference.diagnostics.residuals import normal_plot, quantile_residua
 from engine.inference.diagnostics.simulation import Simulation, simulate
 from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
 from engine.progress import Progress
+from engine.structures.catalogue import Model
 
 MOST_PANELS = 6
 _FEWEST_SPARE = 5
 _BORDERLINE = 0.1
+_CROWDED = 0.08
+_OVERFITTED = "With so many parameters for its rows, a true model can give that too."
 NOT_CHECKED_IN_GROUPS = (
     "The checks of residuals are left out: they take each row’s mean as known, and a group’s random effect "
     "draws its means towards its own counts."
@@ -92,6 +96,18 @@ class Examination:
             "overlap": misfit.collinear(self.inflation),
         }
 
+        if fit.n_params > _CROWDED * fit.sample.n and not (self.spread and self.spread.is_off):
+            self._excuse_overfitting()
+
+    def _excuse_overfitting(self) -> None:
+        """With a parameter for every few rows, the fit leans towards each count, so residuals are too tame."""
+        names = ["shape", "variance"]
+        names += [] if self.findings["frequencies"].fault is Fault.SPIKE else ["frequencies"]
+        names += ["zeros"] if 0 < self.table.observed[0] < self.table.expected[0] else []
+        for name in names:
+            if (finding := self.findings[name]).fault:
+                self.findings[name] = Finding(f"{finding.text} {_OVERFITTED}")
+
     def allowing(self, table: Frequencies) -> Frequencies:
         """Any model's frequencies, judged with the dependence that this one's residuals show."""
         return replace(table, design_effect=self.residuals.design_effect)
@@ -109,10 +125,10 @@ class Examination:
         return [each for each in trends if len(each.at) > 1]
 
     def _spread(self, progress: Progress) -> Spread | None:
-        """Pearson's dispersion. Where its approximate p leaves doubt, or it has none, simulation decides."""
+        """Pearson's dispersion. Where a Poisson's approximate p leaves doubt, simulation decides."""
         spread = pearson_spread(self.fit)
         is_borderline = not spread or (spread.is_large and spread.p < _BORDERLINE and not spread.is_off)
-        if is_borderline and can_be_checked(self.fit) and not (spread and spread.of_positives):
+        if is_borderline and can_be_checked(self.fit) and self.fit.limit == Model(POISSON):
             simulated = self.simulation(progress).dispersion
             if simulated.varies:
                 spread = Spread(spread.ratio if spread else simulated.ratio, simulated.p, False)
