@@ -26,7 +26,6 @@ class Scenario:
     """Words that the first concern must have; none for a true model."""
     models: tuple = DEFAULT_MODELS
     formula: str = "y ~ x + w + C(g)"
-    cluster: str | None = None
     time: str | None = None
 
 
@@ -63,8 +62,8 @@ SCENARIOS = [
     Scenario("NB2, α = 3", lambda rng, d: nb2(rng, 3 * d.mean, 3)),
     Scenario("NB2, in the thousands", lambda rng, d: nb2(rng, 2_000 * d.mean)),
     Scenario("ZINB", lambda rng, d: replaced(rng, nb2(rng, 2 * d.mean), 0, 0.3)),
-    Scenario("NB2 in 8 sites", lambda rng, d: in_sites(rng, d, 8), cluster="site"),
-    Scenario("NB2 in 25 sites", lambda rng, d: in_sites(rng, d, 25), cluster="site"),
+    Scenario("NB2 in 8 sites", lambda rng, d: in_sites(rng, d, 8)),
+    Scenario("NB2 in 25 sites", lambda rng, d: in_sites(rng, d, 25)),
     Scenario("NB2, autocorrelated", in_series, time="t"),
     Scenario(
         "Poisson, fe() of 5 rows", lambda rng, d: rng.poisson(in_panel(rng, d)), "", ("poisson",), PANEL
@@ -104,11 +103,10 @@ def trial(scenario, n, seed):
     d = SimpleNamespace(x=rng.normal(size=n), w=rng.random(n), g=rng.integers(3, size=n), t=np.arange(n))
     d.mean = np.exp(0.6 + 0.5 * d.x + 0.5 * d.w + 0.2 * d.g)
     y = scenario.counts(rng, d)
-    roles = {role: name for role in ("cluster", "time") if (name := getattr(scenario, role))}
     columns = {
         name: values for name, values in vars(d).items() if name not in ("mean", "t") or name == scenario.time
     }
-    spec = RegressionSpec(formula=scenario.formula, models=scenario.models, seed=seed, **roles)
+    spec = RegressionSpec(formula=scenario.formula, models=scenario.models, seed=seed, time=scenario.time)
     result = run_regression(dataset_of(y=y, **columns), spec, progress)
     listed = concerns(result, result.recommendation.fit, progress)
     return [concern for concern in listed if concern.finding.fault is not Fault.DEPENDENCE]

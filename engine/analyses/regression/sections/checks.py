@@ -226,7 +226,7 @@ def _resemblance(named: Mapping[str, Statistic], examination: Examination) -> Fi
     if not (unusual := [name.lower() for name, each in named.items() if each.p < MISFIT_LEVEL]):
         return Finding(f"In {joined(list(named)).lower()}, the data resemble the simulated ones.")
     reason = "too little to raise a concern"
-    if examination.residuals.observations.dependence.groupings:
+    if examination.dependence.groupings:
         reason = "no more than rows can that are not independent, as the simulated ones are"
     return Finding(f"In {joined(unusual)} the data stand apart from the simulated ones, but {reason}.")
 

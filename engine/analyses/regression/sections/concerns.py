@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.dependence import autocorrelation_findings
+from engine.analyses.regression.sections.errors import overlooked_findings
 from engine.analyses.regression.sections.evidence import deviance_findings
 from engine.analyses.regression.sections.examination import examine
 from engine.analyses.regression.sections.exposure import exposure_findings
@@ -22,7 +23,7 @@ from engine.wording import joined
 # These can spoil every other check of the fit.
 _PERVASIVE = (Fault.DOMINANT_ROW, Fault.EXPOSURE, Fault.GROSS_MEAN)
 # These are no misfit of the rows' distribution, so they neither cause nor follow from one.
-_APART = (Fault.EDGE, Fault.OVERLAP, Fault.DEPENDENCE, Fault.RIVAL)
+_APART = (Fault.EDGE, Fault.OVERLAP, Fault.ERRORS, Fault.DEPENDENCE, Fault.RIVAL)
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     _edges,
     deviance_findings,
     exposure_findings,
+    overlooked_findings,
     lambda result, fit, progress: autocorrelation_findings(result, fit),
 )
 

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.examination import overlooked_units
+from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.families.terms import COUNT
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
 from engine.inference.covariance.candidates import Unit
-from engine.inference.covariance.study import Study, find_units
+from engine.inference.covariance.study import Study
 from engine.progress import Progress
-from engine.report.document import Block, Notice, Offer, Paragraph
+from engine.report.document import Block, Offer, Paragraph
 from engine.report.references import Citations
 from engine.report.wording import rounded, sentences
 from engine.wording import counted, joined, quoted, quoted_list
@@ -22,7 +24,6 @@ _FEW_DF = 30
 def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
     spec, study = result.spec, result.preparation.study
     if spec.se != "auto":
-        yield from _overlooked(result, fit, progress)
         return
     reasons = [_on_unit(unit, fit) for unit in study.units]
     if study.time:
@@ -77,25 +78,26 @@ def _size(fit: Fit) -> str:
     return size
 
 
-def _overlooked(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
+def overlooked_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
     """The user chose the errors, and they ignore a unit or rest on too few of them."""
     spec = result.spec
+    if spec.se == "auto":
+        return
+    offer = Offer("Use automatic errors", replace(spec, se="auto"), "They follow the study’s design.")
+    remedy = Remedy("Automatic errors allow for that.", offers=(offer,))
     if spec.cluster and (count := fit.covariance.units) < _FEW_DF:
-        yield Notice(
-            f"With only {count} clusters, the textbook clustered errors are too small.",
-            "warning",
-            "Standard errors.",
-        )
-    elif not spec.cluster and (units := find_units(fit, progress)):
-        yield Notice(
+        text = f"With only {count} clusters, the textbook clustered errors are too small."
+        yield Finding(text, Fault.ERRORS, "too few clusters", remedy)
+    elif not spec.cluster and (units := overlooked_units(fit, progress)):
+        yield Finding(
             f"It has {units[0].count:,} values. The chosen errors take its rows to be independent, so "
             "they may be too small.",
-            "warning",
+            Fault.ERRORS,
+            f"a repeated unit, {_name(units[0])}",
+            remedy,
+            Severity.SERIOUS,
             f"{_name(units[0])} looks like a repeated unit.",
         )
-    else:
-        return
-    yield Offer("Use automatic errors", replace(spec, se="auto"), "They follow the study’s design.")
 
 
 def joint_test_note(fit: Fit) -> str:

@@ -6,12 +6,12 @@ from typing import cast
 
 import numpy as np
 
-from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, wrong_mean
 from engine.analyses.regression.sections.finding import Fault, Finding
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
+from engine.inference.covariance.study import find_units
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
 from engine.inference.diagnostics.collinearity import variance_inflation
 from engine.inference.diagnostics.cumulative import cure_curves
@@ -23,6 +23,7 @@ from engine.inference.diagnostics.omitted import likeliest_omission
 from engine.inference.diagnostics.residuals import normal_plot, quantile_residuals
 from engine.inference.diagnostics.simulation import Simulation, simulate
 from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
+from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 
@@ -44,22 +45,31 @@ def can_be_checked(fit: Fit) -> bool:
 def examine(result: RegressionResult, fit: Fit, progress: Progress) -> "Examination":
     known, key = result.preparation.examinations, (fit, result.spec.seed)
     if key not in known:
-        known[key] = Examination(fit, result.spec.seed, dependence_of(result.preparation), progress)
+        known[key] = Examination(fit, result.spec.seed, _dependence(result, fit, progress), progress)
     return cast(Examination, known[key])
 
 
-def dependence_of(preparation: Preparation) -> Dependence:
-    groupings, sample = [], preparation.estimator.sample
-    if cluster := preparation.spec.cluster:
-        groupings.append(np.unique(sample.frame.columns[cluster], return_inverse=True)[1])
-    if preparation.series:
-        groupings.append(time_blocks(preparation.series.fitted_steps))
+overlooked_units = once_per_fit(find_units)
+"""For errors that the user chose. Automatic ones have found theirs already."""
+
+
+def _dependence(result: RegressionResult, fit: Fit, progress: Progress) -> Dependence:
+    spec, study, series = result.spec, result.preparation.study, result.preparation.series
+    if spec.cluster:
+        groupings = [np.unique(fit.sample.frame.columns[spec.cluster], return_inverse=True)[1]]
+    else:
+        units = study.units if spec.se == "auto" else overlooked_units(fit, progress)
+        groupings = [unit.codes for unit in units]
+    if series:
+        groupings.append(time_blocks(series.fitted_steps))
+    elif study.timing:
+        groupings.append(time_blocks(study.timing.times))
     return Dependence(tuple(groupings))
 
 
 class Examination:
     def __init__(self, fit: Fit, seed: int, dependence: Dependence, progress: Progress) -> None:
-        self.fit, self._seed = fit, seed
+        self.fit, self.dependence, self._seed = fit, dependence, seed
         self.residuals = residuals = quantile_residuals(fit, seed, progress, dependence)
         self.table = self.allowing(frequencies(fit, progress))
         self._simulation: Simulation | None = None
@@ -100,7 +110,7 @@ class Examination:
             self._excuse_overfitting()
 
     def _excuse_overfitting(self) -> None:
-        """With a parameter for every few rows, the fit leans towards each count, so residuals are too tame."""
+        """With a parameter for every few rows, the fit leans towards each count and tames residuals."""
         names = ["shape", "variance"]
         names += [] if self.findings["frequencies"].fault is Fault.SPIKE else ["frequencies"]
         names += ["zeros"] if 0 < self.table.observed[0] < self.table.expected[0] else []

@@ -20,6 +20,7 @@ class Fault(IntEnum):
     MEAN = auto()
     RIVAL = auto()
     VARIANCE = auto()
+    ERRORS = auto()
     DEPENDENCE = auto()
     EDGE = auto()
     TREND = auto()

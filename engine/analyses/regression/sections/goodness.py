@@ -10,8 +10,9 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, wrong_mean
 from engine.analyses.regression.sections.concerns import applied
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
-from engine.analyses.regression.sections.examination import NOT_CHECKED_IN_GROUPS, dependence_of, examine
+from engine.analyses.regression.sections.examination import NOT_CHECKED_IN_GROUPS, examine
 from engine.fitting.fit import Fit
+from engine.inference.diagnostics.dependence import Dependence
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight
 from engine.inference.diagnostics.residuals import LARGEST_RESIDUAL, Residuals, quantile_residuals
 from engine.inference.diagnostics.trends import Trend, trend
@@ -54,12 +55,13 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     for places in np.array_split(np.arange(len(counted)), tables):
         yield _table({fits[j]: counted[fits[j]] for j in places}, outcome)
     if len(plotted) > 1:  # Checks has this plot for the model in focus
-        yield _residuals_figure(result, plotted, progress)
+        yield _residuals_figure(plotted, examination.dependence, result.spec.seed, progress)
 
 
-def _residuals_figure(result: RegressionResult, plotted: Sequence[Fit], progress: Progress) -> Figure:
-    dependence = dependence_of(result.preparation)
-    residuals = {fit: quantile_residuals(fit, result.spec.seed, progress, dependence) for fit in plotted}
+def _residuals_figure(
+    plotted: Sequence[Fit], dependence: Dependence, seed: int, progress: Progress
+) -> Figure:
+    residuals = {fit: quantile_residuals(fit, seed, progress, dependence) for fit in plotted}
     trends = {fit: trend(each, None) for fit, each in residuals.items()}
     panels = tuple(trend_panel(residuals[fit], trends[fit], fit.model.short_label) for fit in plotted)
     return Figure(

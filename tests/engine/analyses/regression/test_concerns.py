@@ -98,9 +98,7 @@ def test_a_wild_count_cannot_hide_in_a_small_sample(regress):
     assert (first.title, first.severity) == ("An outlier in row 26.", Severity.SERIOUS)
 
 
-@pytest.mark.parametrize(
-    ("se", "severity"), [("model", Severity.SERIOUS), ("newey-west", Severity.ALLOWED_FOR)]
-)
+@pytest.mark.parametrize(("se", "severity"), [("model", Severity.SERIOUS), ("auto", Severity.ALLOWED_FOR)])
 def test_errors_that_allow_for_a_concern_are_not_called_wrong(regress, se, severity):
     data = {"y": np.random.default_rng(0).poisson(5, 150).repeat(2), "t": np.arange(300)}
     result = regress(data, "y ~ 1", models=("poisson",), time="t", se=se)
@@ -126,6 +124,17 @@ def test_a_few_clusters_raise_few_alarms_but_hide_no_curve_within_them(regress):
         alarms += bool(listed(regress(data, "y ~ x + w", models=("nb2",), cluster="site")))
     assert alarms <= 1
     assert "I(x**2)" in listed(regress(data, "bent ~ x + w", models=("nb2",), cluster="site"))[0].advice
+
+
+def test_errors_that_overlook_a_unit_are_a_concern(regress):
+    rng, tank = np.random.default_rng(0), np.arange(240) // 30
+    data = {"y": rng.poisson(6 * rng.gamma(5, 0.2, 8)[tank]), "feed": tank % 2, "tank": tank}
+    said = {
+        se: result_record(regress(data, "y ~ feed", se=se), Progress())["concerns"]
+        for se in ("model", "auto")
+    }
+    assert said["model"][0].startswith("“tank” looks like a repeated unit.")
+    assert not said["auto"]
 
 
 def test_the_design_effect_is_kish_s():
