@@ -114,6 +114,8 @@ def series_of(times: Floats, series: Sequence[Indices]) -> Indices | None:
 def _free_columns(sample: Sample) -> Iterator[Column]:
     """The predictors, the time, and the columns without a role."""
     derived = {factor.column for factor in sample.derived}
+    if (repeats := sample.repeats) is not None:
+        derived |= {name for name, values in sample.frame.columns.items() if np.array_equal(values, repeats)}
     for column in sample.dataset.columns:
         if not column.bad_cells and column.name not in (sample.formula.outcome, *derived):
             yield column
