@@ -47,12 +47,13 @@ class BiasReduced(Source):
     light: Floats
     """The information of all the other units together."""
     n_light: float
+    are_rows: bool = True
     pooled: float | None = None
     """Pearson's dispersion, on which a variance leans if few rows inform it."""
 
     @np.errstate(all="ignore")
     def estimate(self, directions: Floats) -> tuple[Floats, Floats]:
-        step = max(_MOST_CELLS // max(self.leverages.size, 1), 1)
+        step = max(_MOST_CELLS // max(self.leverages.size, _MOST_HEAVY_UNITS**2), 1)
         pieces = np.split(directions, range(step, len(directions), step))
         df = np.nan_to_num(np.concatenate([self._df(piece) for piece in pieces])).clip(1, self.most_df)
         own = variances(directions, self.meat)
@@ -64,12 +65,19 @@ class BiasReduced(Source):
 
     def _df(self, directions: Floats) -> Floats:
         units, factors, size = self.loadings.shape
-        squares = (directions @ self.loadings.reshape(-1, size).T).reshape(
-            len(directions), units, factors
-        ) ** 2
-        shares = squares.sum(axis=2)
-        free = np.einsum("quf,uf->qu", squares, 1 - self.leverages)
-        noise = np.where(free > 0, shares**3 / free, 0) @ self.repeats
+        along = (directions @ self.loadings.reshape(-1, size).T).reshape(len(directions), units, factors)
+        shares = np.sum(along**2, axis=2)
+        if self.are_rows:  # too many to pair off; this is exact for like rows, and otherwise errs low
+            free = np.einsum("quf,uf->qu", along**2, 1 - self.leverages)
+            noise = np.where(free > 0, shares**3 / free, 0) @ self.repeats
+        else:  # the units' residuals are correlated, since they share the estimates
+            pulls = np.einsum(
+                "quf,ufp->qup", along / np.sqrt(1 - self.leverages), self.loadings, optimize=True
+            )
+            shared = np.sum((pulls @ pulls.mT) ** 2, axis=(1, 2)) - np.sum(
+                np.sum(pulls**2, axis=2) ** 2, axis=1
+            )
+            noise = np.sum(shares**2, axis=1) + shared
         rest = variances(directions, self.light) if self.n_light else 0
         return np.asarray((shares @ self.repeats + rest) ** 2 / (noise + rest**2 / max(self.n_light, 1)))
 
@@ -110,7 +118,7 @@ class Sandwiches:
         light = self._total * sample.design_effect - stacked.T @ stacked
         pooled = None if sample.has_sampling_weights else sample.total(pearson_residuals(fit) ** 2) / most_df
         n_light = sample.n - repeats.sum()
-        return BiasReduced(meat, most_df, loadings, by_factor, repeats, light, n_light, pooled)
+        return BiasReduced(meat, most_df, loadings, by_factor, repeats, light, n_light, pooled=pooled)
 
     def by_units(self, codes: Indices) -> BiasReduced:
         scores = group_scores(self._fit, codes, self._progress) @ self._root
@@ -132,7 +140,14 @@ class Sandwiches:
         loadings = (axes * np.sqrt(leverage)[:, None, :]).transpose(0, 2, 1).copy()
         light, n_light = self._total - information.sum(axis=0), n_units - len(heavy)
         return BiasReduced(
-            scores.T @ scores, n_units - 1, loadings, leverage, np.ones(len(heavy)), light, n_light
+            scores.T @ scores,
+            n_units - 1,
+            loadings,
+            leverage,
+            np.ones(len(heavy)),
+            light,
+            n_light,
+            are_rows=False,
         )
 
     @cached_property

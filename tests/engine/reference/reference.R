@@ -229,6 +229,9 @@ sandwiched("Newey-West", c("--se", "newey-west", "--time", "step"),
            function(scores) t(scores) %*% bartlett %*% scores * n / (n - 1),
            function(g) NeweyWest(g, lag = 4, prewhite = FALSE) * n / (n - 1))
 
+by_site <- clubSandwich::coef_test(glm(y ~ x + z, poisson, d, epsilon = 1e-12), "CR2", cluster = d$site)
+out$bias_reduced <- list(se = by_site$SE, df = by_site$df_Satt)
+
 scores <- function(y, mean, p) {
   list(rmse = sqrt(mean((y - mean)^2)), mase = mean(abs(y - mean)) / mean(abs(y - mean(y))),
        r2 = 1 - sum((y - mean)^2) / sum((y - mean(y))^2), log_score = -mean(log(p)))
@@ -338,6 +341,6 @@ out$distributions <- list(
 
 # Nine digits, and a line for each model or test ------------------------------------------------------
 
-versions <- sapply(c("base", "glmmTMB", "pscl", "sandwich"), function(p) format(packageVersion(p)))
+versions <- sapply(c("base", "glmmTMB", "pscl", "sandwich", "clubSandwich"), function(p) format(packageVersion(p)))
 text <- jsonlite::toJSON(c(list(versions = as.list(versions)), out), auto_unbox = TRUE, digits = I(9))
 writeLines(gsub('(\\{"(name|arguments|column)")', "\n\\1", text), "reference.json")
