@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import linalg
 import numpy as np
 import pandas as pd
 import pytest
