@@ -127,6 +127,8 @@ def applied(remedy: Remedy, result: RegressionResult, fit: Fit) -> tuple[str, tu
         return remedy.text, (Offer(remedy.label, replace(spec, formula=str(remedy.formula))),)
     if not model or model == fit.model:
         return remedy.text, remedy.offers
+    if any(rival.fit.model == model and rival.fit not in result.fits for rival in result.rivals):
+        return f"{model.short_label} suits that better, but has drawbacks of its own.", ()
     if all(outcome.model != model for outcome in result.outcomes):
         return remedy.text, (
             Offer(f"Add {model.short_label}", replace(spec, models=(*spec.models, model.name))),

@@ -166,7 +166,7 @@ def spread(found: Spread | None, fit: Fit) -> Finding:
 def _wrong_variance(finding: Finding, fit: Fit) -> Finding:
     if not fit.covariance.is_robust:
         return replace(finding, text=f"{finding.text} The standard errors rely on the model’s variance.")
-    text = f"{finding.text} The standard errors allow for that, but the chances of single counts do not."
+    text = f"{finding.text} The standard errors hold all the same, but the chance of each count is off."
     return replace(finding, text=text, severity=Severity.ALLOWED_FOR)
 
 

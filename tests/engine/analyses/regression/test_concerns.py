@@ -121,9 +121,12 @@ def test_a_few_clusters_raise_few_alarms_but_hide_no_curve_within_them(regress):
             "w": w,
             "site": site,
         }
-        alarms += bool(listed(regress(data, "y ~ x + w", models=("nb2",), se="auto")))
+        alarms += bool(listed(regress(data, "y ~ x + w", models=("nb2",), cluster="site", se="auto")))
     assert alarms <= 1
-    assert "I(x**2)" in listed(regress(data, "bent ~ x + w", models=("nb2",), se="auto"))[0].advice
+    assert (
+        "I(x**2)"
+        in listed(regress(data, "bent ~ x + w", models=("nb2",), cluster="site", se="auto"))[0].advice
+    )
 
 
 def test_errors_that_overlook_a_unit_are_a_concern(regress):
