@@ -182,7 +182,7 @@ class _AbsorbedFit(Fit):
 
     def without(self, row: int, progress: Progress) -> Coordinates | None:
         weights = self.sample.frequencies.copy()
-        weights[row] -= 1
+        weights[row] -= weights[row] if self.sample.repeats is None else 1
         rest = replace(self.sample, weights=weights).take(np.flatnonzero(weights))
         other = (
             self.estimator.with_sample(rest).maximise(self.limit, None, progress) if rest.y.any() else None

@@ -204,6 +204,8 @@ def _standing(fit: Fit, best: Fit, subject: str) -> str:
     evidence = next(word for limit, word in _BIC_EVIDENCE if abs(bic) <= limit)
     if max(abs(aic), abs(bic)) < 0.05:
         return f"{subject} fits just as well"
+    if fit.sample.has_sampling_weights:  # the grades are for true likelihoods
+        return f"{subject} has an AIC {higher_or_lower(aic)}, which sampling weights make only a rough guide"
     standing = "better supported" if aic < -CLOSE else f"{support} support"
     return (
         f"{subject} has an AIC {higher_or_lower(aic)} ({standing}) "
