@@ -15,9 +15,15 @@ bootstrap <- function(replicates) {
   zeroinfl(both, rows)
 }
 
+two_way <- function(command, formula) {
+  command(formula, rows, cluster = ~unit, fixef.rm = "infinite_coef", notes = FALSE, nthreads = parallel::detectCores())
+}
+
 job <- switch(paste(given[2], given[3]),
   "fixest poisson" = function() fepois(count, rows, nthreads = parallel::detectCores()),
   "fixest nb2" = function() fenegbin(count, rows, nthreads = parallel::detectCores()),
+  "fixest fe-poisson" = function() two_way(fepois, p ~ x1 + x2 + x3 + x4 | unit + wave),
+  "fixest fe-nb2" = function() two_way(fenegbin, y ~ x1 + x2 + x3 + x4 | unit + wave),
   "pscl hurdle-nb2" = function() hurdle(both, rows, dist = "negbin"),
   "pscl bootstrap" = function() bootstrap(199),
   "glmmTMB cmp" = function() glmmTMB(count, rows, family = compois),

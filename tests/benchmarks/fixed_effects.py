@@ -1,0 +1,97 @@
+"""Fixed effects beside R's fixest, if Rscript has it, and how the time grows with rows and levels."""
+
+import argparse
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from engine.analyses.regression.preparation import Preparation
+from engine.analyses.regression.spec import RegressionSpec
+from engine.data.dataset import Column, Kind
+from engine.progress import Progress
+from engine.spec import DEFAULT_MODELS
+from engine.structures.catalogue import MODELS
+from tests.benchmarks.peers import peer_fit
+from tests.benchmarks.shared import dataset_of, nb2, timed
+from tests.benchmarks.speed import row
+from tests.benchmarks.tables import FORMULA, simulate
+
+OUTCOMES = {"poisson": "p", "nb2": "y"}
+
+
+def panel(rows, units, waves=50, seed=0):
+    """Units of unequal size, crossed with waves. `p` is Poisson and `y` is NB2."""
+    rng = np.random.default_rng(seed)
+    shares = rng.gamma(3, size=units)
+    unit, wave = rng.choice(units, rows, p=shares / shares.sum()), rng.integers(waves, size=rows)
+    x = rng.normal(size=(rows, 4)) + rng.normal(0, 0.5, (units, 4))[unit]
+    effects = rng.normal(0, 0.7, units)[unit] + rng.normal(0, 0.3, waves)[wave]
+    mean = np.exp(0.5 + x @ [0.3, -0.2, 0.1, 0] + effects)
+    numbers = {f"x{j + 1}": column for j, column in enumerate(x.T.round(4))}
+    return pd.DataFrame({**numbers, "unit": unit, "wave": wave, "p": rng.poisson(mean), "y": nb2(rng, mean, 0.5)})
+
+
+def best_seconds(dataset, spec, repeats):
+    """The set-up and the fits with their errors, and the last log-likelihood."""
+
+    def work():
+        prepared = Preparation(dataset, spec, Progress())
+        return [prepared.fit(MODELS[name], spec, Progress()) for name in spec.models][-1].loglik
+
+    loglik, seconds = min((timed(work) for _ in range(repeats)), key=lambda run: run[1])
+    return seconds, loglik
+
+
+def two_way(table, model, repeats):
+    formula = f"{OUTCOMES[model]} ~ x1 + x2 + x3 + x4 + fe(unit) + fe(wave)"
+    spec = RegressionSpec(formula=formula, models=(model,), se="robust", cluster="unit")
+    return best_seconds(dataset_of(**table), spec, repeats)
+
+
+def fixest():
+    table = panel(100_000, 5_000)
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := Path(folder, "panel.csv"), index=False)
+        for model, target in (("poisson", 1), ("nb2", 5)):
+            ours, loglik = two_way(table, model, 3)
+            runs = [found for _ in range(3) if (found := peer_fit("fixest", path, f"fe-{model}"))]
+            assert all(abs(theirs - loglik) < 0.01 for _, theirs in runs), (loglik, runs)
+            row(f"100,000 rows, two-way `{model}`", ours, "fixest", runs and min(runs)[0], target)
+
+
+def growth(work, small, large, smaller, target):
+    print(f"| {work} | {large:.3g} s | ours {smaller} {small:.3g} s | {large / small:.1f}× as long | at most {target}× |")
+
+
+def tenfold():
+    tables = panel(100_000, 5_000), panel(1_000_000, 50_000)
+    for model in OUTCOMES:
+        small, large = (two_way(table, model, 3)[0] for table in tables)
+        tracemalloc.start()
+        two_way(tables[1], model, 1)
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        growth(f"1M rows, two-way `{model}` ({peak:,.0f} MB allocated)", small, large, "on 100,000", 11)
+
+
+def category():
+    def seconds(levels):
+        table = simulate(20_000, levels)
+        g = Column("g", Kind.CATEGORY, table.g.cat.codes.to_numpy(float), tuple(table.g.cat.categories))
+        spec = RegressionSpec(formula=FORMULA, models=DEFAULT_MODELS, se="model")
+        return best_seconds(dataset_of(**{**table, "g": g}), spec, 3)[0]
+
+    growth("20,000 rows, the four fits, a category of 1,000 levels", seconds(100), seconds(1_000), "with 100", 10)
+
+
+if __name__ == "__main__":
+    jobs = {job.__name__: job for job in (fixest, tenfold, category)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
+    names = parser.parse_args().only
+    print("| Work | Countwise | Compared with | Ratio | Target |\n|---|---|---|---|---|")
+    for name in names:
+        jobs[name]()
