@@ -37,6 +37,7 @@ class Elsewhere:
     glm: str = ""
     glmmtmb: str = ""
     pscl: str = ""
+    fixest: str = ""
     r_note: str = ""
     """How R's dispersion differs from ours."""
     stata: Mapping[str, tuple[str, ...]] = field(default_factory=dict)

@@ -126,6 +126,7 @@ class NB2(Family):
     elsewhere = Elsewhere(
         glmmtmb="nbinom2",
         pscl="negbin",
+        fixest="fenegbin",
         r_note="R's dispersion (theta) is 1 / alpha.",
         stata={"": ("nbreg",), "zi-": ("zinb",), "zt-": ("tnbreg",)},
     )

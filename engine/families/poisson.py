@@ -21,6 +21,7 @@ class Poisson(Family):
         glm="poisson",
         glmmtmb="poisson",
         pscl="poisson",
+        fixest="fepois",
         stata={"": ("poisson",), "zi-": ("zip",), "zt-": ("tpoisson",)},
     )
     zero_score_citation = "van den Broek 1995"

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Estimator, Failure, Fit
-from engine.fitting.notes import notes_on
+from engine.fitting.notes import fixed_effect_notes, notes_on
 from engine.formula.design import widest_term_hint
 from engine.progress import Progress
 from engine.structures.catalogue import PLAIN, K, Model
@@ -32,7 +32,7 @@ def fit_model(
     if isinstance(outcome, Fit):
         if errors:
             outcome = replace(outcome, covariance=errors(outcome, progress))
-        outcome = replace(outcome, notes=notes_on(outcome))
+        outcome = replace(outcome, notes=(*notes_on(outcome), *fixed_effect_notes(outcome)))
     return replace(outcome, seconds=time.perf_counter() - began)
 
 

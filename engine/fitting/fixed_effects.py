@@ -7,7 +7,9 @@ from functools import reduce
 import numpy as np
 
 from engine.arrays import Floats, Indices, Mask
+from engine.formula.groups import Grouping
 from engine.formula.sample import Frame
+from engine.progress import Progress
 
 ONLY_ZEROS, UNSEEN = -1, -2
 """In place of an effect's position, for a level whose effect is −∞, and for one that was not fitted."""
@@ -15,23 +17,16 @@ AT_ZERO = -40.0
 """The linear predictor that stands in for −∞."""
 
 _LINKED = 1e-4
+_LONG_FROM = 30
 
 
 @dataclass(frozen=True, eq=False)
-class Grouping:
-    """The column of one `fe()` term."""
+class FixedColumn:
+    """One `fe()` term."""
 
-    column: str
-    values: Floats
-    """The levels in ascending order, as the column holds them."""
-    codes: Indices
-    """Each fitted row's level, in the sample's order."""
+    groups: Grouping
     places: Indices
     """Where each level's effect lies among those of all the terms, or `ONLY_ZEROS`."""
-
-    @property
-    def count(self) -> int:
-        return len(self.values)
 
     @property
     def only_zeros(self) -> Mask:
@@ -39,14 +34,13 @@ class Grouping:
         return np.asarray(self.places == ONLY_ZEROS)
 
     def places_of(self, frame: Frame) -> Indices:
-        given = frame.columns[self.column]
-        codes = self.values.searchsorted(given).clip(max=self.count - 1)
-        return np.where(self.values[codes] == given, self.places[codes], UNSEEN)
+        codes = self.groups.find(frame)
+        return np.where(codes < 0, UNSEEN, self.places[codes])
 
 
 @dataclass(frozen=True, eq=False)
 class FixedEffects:
-    groupings: tuple[Grouping, ...]
+    columns: tuple[FixedColumn, ...]
     """In the formula's order."""
     effects: Floats
     following: Floats
@@ -57,19 +51,37 @@ class FixedEffects:
     """For each fitted row: false in a level that has only zeros."""
     n_finite: int
     """How many of the finite effects are not redundant."""
+    rows_each: float
+    """The observations for each of those."""
+    within: Callable[[Floats, Progress], Floats]
+    """Lines of values for the fitted rows, less their weighted least-squares fit on the levels."""
+    has_row_errors: bool
+    """False where two columns have so many levels that `row_variances` would take too long."""
     row_variances: Callable[[Sequence[Indices]], Floats]
     """Of the sum of the effects at these places, with the parameters held fixed."""
     average_variance: Callable[[bool], float]
     """The same for the log of the average fitted mean: robust, or from the model."""
 
-    def middle_level(self, column: str) -> float:
-        """The level of that column that has the median effect, of those that are finite."""
-        own = next(grouping for grouping in self.groupings if grouping.column == column)
+    @property
+    def units(self) -> Grouping:
+        """The groups that are taken to be independent of one another: those of the first term."""
+        return self.columns[0].groups
+
+    @property
+    def has_long_groups(self) -> bool:
+        """Whether the effects are so well determined that residuals behave as if they were known."""
+        return self.rows_each >= _LONG_FROM
+
+    def middle_row(self, column: str) -> int:
+        """A fitted row in the level of that column that has the median effect, of those that are finite."""
+        own = next(own for own in self.columns if own.groups.name == column)
         finite = np.flatnonzero(~own.only_zeros)
-        return float(own.values[finite[np.argsort(self.effects[own.places[finite]])[len(finite) // 2]]])
+        return int(
+            own.groups.examples[finite[np.argsort(self.effects[own.places[finite]])[len(finite) // 2]]]
+        )
 
     def at(self, frame: Frame) -> "RowEffects":
-        return RowEffects(self, [grouping.places_of(frame) for grouping in self.groupings])
+        return RowEffects(self, [own.places_of(frame) for own in self.columns])
 
 
 class RowEffects:

@@ -19,18 +19,26 @@ _VANISHING = -7.0  # a log mean
 
 def notes_on(fit: Fit) -> tuple[str, ...]:
     notes = [*_lost_spikes(fit), *_dispersion_edge(fit), *_parts(fit), *_spurious(fit), *_runaway(fit)]
-    return tuple(dict.fromkeys([*notes, *_only_zeros(fit), *_singular(fit)]))
+    return tuple(dict.fromkeys([*notes, *_singular(fit)]))
 
 
-def _only_zeros(fit: Fit) -> Iterator[str]:
-    for own in fit.fixed.groupings if fit.fixed else ():
+def fixed_effect_notes(fit: Fit) -> Iterator[str]:
+    """What is usual in a panel, and so no cause for concern."""
+    if not (fixed := fit.fixed):
+        return
+    for own in fixed.columns:
         if count := int(own.only_zeros.sum()):
-            rows = counted(int(fit.sample.total(own.only_zeros[own.codes])), "row")
+            rows = counted(int(own.only_zeros[own.groups.codes].sum()), "row")
             yield (
-                f"The outcome is always 0 in {count:,} of the {own.count:,} levels of “{own.column}” "
-                f"({rows}). Such a level’s effect is infinite, so its rows are fitted exactly and say "
-                "nothing about the predictors; the estimates stand."
+                f"The outcome is always 0 in {count:,} of the {own.groups.count:,} levels of "
+                f"“{own.groups.name}” ({rows}). Such a level’s effect is infinite, so its rows are fitted "
+                "exactly and say nothing about the predictors; the estimates stand."
             )
+    if (kind := fit.model.family.dispersion) and not fixed.has_long_groups:
+        yield (
+            f"With about {counted(round(fixed.rows_each), 'row')} for each fixed effect, {kind.symbol} "
+            "understates the spread of the counts, and model-based errors are too small."
+        )
 
 
 def remarks_on(fit: Fit) -> Iterator[str]:

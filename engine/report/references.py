@@ -84,6 +84,8 @@ _WORKS = {
     "50(1), 1–25.",
     "Wilson 2015": "Wilson, P. (2015). The misuse of the Vuong test for non-nested models to test for "
     "zero-inflation. Economics Letters, 127, 51–53.",
+    "Wooldridge 1999": "Wooldridge, J. M. (1999). Distribution-free estimation of some nonlinear panel data "
+    "models. Journal of Econometrics, 90(1), 77–97.",
 }
 
 

@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
+from scipy.special import ndtri
 
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Kind
 from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
+from engine.fitting.fixed_effects import FixedEffects
 from engine.formula.sample import Frame
 from engine.inference.effects.delta import estimable_rows
 from engine.inference.effects.new_rows import model_inputs
+from engine.inference.effects.prediction import effect_errors
 from engine.progress import Progress
 from engine.spec import FitSpec
 from engine.structures.distribution import Predictors
@@ -139,11 +142,21 @@ def _step(
         total = at.at.parts[part] + (lines @ design.matrix(row)[0] - lines[0] @ design.matrix(row)[0])
         for name in (name for name in lagged if name in design.names):
             total = total + lines[:, design.names.index(name)] * lagged[name]
+        if fit.fixed:
+            total = total + _effect_draws(fit, fit.fixed, row, lines)
         if not np.isfinite(total).all():
             raise InputError("A predictor or the exposure has a value there that the model cannot use.")
         parts[part] = np.broadcast_to(total, 2 * PATHS)
     loadings = {effect.name: at.at.parts[effect.name].repeat(2 * PATHS) for effect in fit.random_effects}
     return Predictive(at.distribution, Predictors(parts | loadings, at.at.phi))
+
+
+def _effect_draws(fit: Fit, fixed: FixedEffects, row: Frame, coefficients: Floats) -> Floats:
+    """On each path, how the row's fixed effects follow the coefficients, plus their own error."""
+    effects = fixed.at(row)
+    following = (coefficients - coefficients[0]) @ effects.total(fixed.following)[0, fit.spans[COUNT]]
+    normal_scores = np.r_[np.zeros(PATHS), ndtri((np.arange(PATHS) + 0.5) / PATHS)]
+    return np.asarray(following + np.nan_to_num(effect_errors(fit, row)) * normal_scores)
 
 
 def _future(

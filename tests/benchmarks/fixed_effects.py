@@ -1,4 +1,4 @@
-"""Fixed effects beside R's fixest, if Rscript has it, and how the time grows with rows and levels."""
+"""Fixed effects: their speed beside R's fixest and with more rows and levels, and their false alarms."""
 
 import argparse
 import tempfile
@@ -7,6 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.signal import lfilter
+
+from engine.analyses.regression.run import run_regression
+from engine.analyses.regression.sections.concerns import concerns, unresolved
 
 from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.spec import RegressionSpec
@@ -31,7 +35,9 @@ def panel(rows, units, waves=50, seed=0):
     effects = rng.normal(0, 0.7, units)[unit] + rng.normal(0, 0.3, waves)[wave]
     mean = np.exp(0.5 + x @ [0.3, -0.2, 0.1, 0] + effects)
     numbers = {f"x{j + 1}": column for j, column in enumerate(x.T.round(4))}
-    return pd.DataFrame({**numbers, "unit": unit, "wave": wave, "p": rng.poisson(mean), "y": nb2(rng, mean, 0.5)})
+    return pd.DataFrame(
+        {**numbers, "unit": unit, "wave": wave, "p": rng.poisson(mean), "y": nb2(rng, mean, 0.5)}
+    )
 
 
 def best_seconds(dataset, spec, repeats):
@@ -63,7 +69,8 @@ def fixest():
 
 
 def growth(work, small, large, smaller, target):
-    print(f"| {work} | {large:.3g} s | ours {smaller} {small:.3g} s | {large / small:.1f}× as long | at most {target}× |")
+    ratio = f"{large / small:.1f}× as long"
+    print(f"| {work} | {large:.3g} s | ours {smaller} {small:.3g} s | {ratio} | at most {target}× |")
 
 
 def tenfold():
@@ -84,11 +91,39 @@ def category():
         spec = RegressionSpec(formula=FORMULA, models=DEFAULT_MODELS, se="model")
         return best_seconds(dataset_of(**{**table, "g": g}), spec, 3)[0]
 
-    growth("20,000 rows, the four fits, a category of 1,000 levels", seconds(100), seconds(1_000), "with 100", 10)
+    growth(
+        "20,000 rows, the four fits, a category of 1,000 levels", seconds(100), seconds(1_000), "with 100", 10
+    )
+
+
+def short_panel(rng, units, periods, level, noise, curve=0.0):
+    """A policy without effect starts in half the units; each unit's noise has an autocorrelation of 0.7."""
+    unit, period = np.divmod(np.arange(units * periods), periods)
+    shocks = lfilter([0.51**0.5], [1, -0.7], rng.normal(0, noise, (units, periods + 10)))[:, 10:].ravel()
+    starts = np.where(np.arange(units) % 2, rng.integers(1, periods, units), periods)
+    effects = rng.normal(0, 0.7, units)[unit]
+    x = rng.normal(size=len(unit)) + effects
+    y = rng.poisson(np.exp(level + effects + 0.3 * x + curve * x**2 + shocks))
+    return dataset_of(y=y, x=x, policy=period >= starts[unit], unit=unit, period=period)
+
+
+def alarms(count=200):
+    """With the default options."""
+    print("\n| Units × periods | Mean | Noise | Policy, p < 0.05 | Slope covered | Any concern |\n" + "|---" * 6 + "|")
+    spec, rng = RegressionSpec(formula="y ~ policy + x + fe(unit) + fe(period)"), np.random.default_rng(0)
+    for design in ((6, 12, 3, 0.3), (12, 8, 2, 0.3), (200, 3, -0.5, 0), (200, 3, 1, 0.7), (15, 80, 1, 0.5)):
+        found = []
+        for _ in range(count):
+            result = run_regression(short_panel(rng, *design), spec, Progress())
+            policy, x = result.focus.estimates
+            raised = unresolved(concerns(result, result.focus, Progress()))
+            found.append(((policy.p or 1) < 0.05, x.interval[0] < 0.3 < x.interval[1], bool(raised)))
+        shares = " | ".join(f"{share:.1%}" for share in np.mean(found, axis=0))
+        print(f"| {design[0]} × {design[1]} | {np.exp(design[2]):.2g} | {design[3]} | {shares} |", flush=True)
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (fixest, tenfold, category)}
+    jobs = {job.__name__: job for job in (fixest, tenfold, category, alarms)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
     names = parser.parse_args().only

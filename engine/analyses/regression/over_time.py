@@ -73,7 +73,13 @@ class Series:
         earlier = self.fitted_steps - lag
         return ~np.isnan(past(self._outcome, earlier) + log_exposure(self.offsets, earlier, past))
 
+    def is_distorted(self, fit: Fit) -> bool:
+        """Under a fixed effect a series' residuals sum to 0, which in short series looks like a pattern."""
+        return bool(fit.fixed and self.timeline.series_column and fit.fixed.n_finite > fit.fixed.rows_each)
+
     def correlogram(self, fit: Fit) -> Correlogram | None:
+        if self.is_distorted(fit):
+            return None
         if fit not in self._correlograms:
             residuals = residual_series(fit, self.timeline)
             self._correlograms[fit] = correlogram(residuals, self.period, set(self._spec.lags))

@@ -4,9 +4,9 @@ Its rows' derivatives are those of the profile likelihood, in which the effects 
 So the columns have the effects partialled out, and a sandwich made from them allows for the effects.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -14,6 +14,7 @@ from scipy.linalg import block_diag
 from engine.arrays import Floats, Indices
 from engine.families.counts import Counts
 from engine.families.terms import COUNT, DISPERSION, RowTerms, concatenated, with_dispersion
+from engine.fitting.absorbed.effects import fixed_effects
 from engine.fitting.absorbed.likelihood import AbsorbedLikelihood
 from engine.fitting.absorbed.panel import Panel, Within
 from engine.fitting.basis import Basis, constant_basis
@@ -23,7 +24,6 @@ from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Estimator, Fit, Outcome
 from engine.fitting.fixed_effects import AT_ZERO, FixedEffects
 from engine.fitting.independent.rows import Rows
-from engine.fitting.optimiser.crossed import CrossedInformation
 from engine.fitting.optimiser.curvature import Curvature
 from engine.fitting.optimiser.elimination import Elimination
 from engine.fitting.optimiser.objective import Point
@@ -34,8 +34,6 @@ from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
-
-_LEAST_INFORMATION = 1e-13  # for each row of a level
 
 
 def absorbed_fit(
@@ -78,53 +76,10 @@ def absorbed_fit(
         rounding=likelihood.rounding,
         coordinates=coordinates,
         covariance=Covariance(coordinates.root),
-        fixed=_fixed_effects(panel, within, likelihood, point, rest),
+        fixed=fixed_effects(panel, within, likelihood, point, rest),
         profiled=Basis(basis.design, Columns(columns), None, blocks[COUNT], basis.kept, order),
         eta=eta,
         eta_by_phi=with_phi,
-    )
-
-
-def _fixed_effects(
-    panel: Panel, within: Within, likelihood: AbsorbedLikelihood, point: Point, rest: Elimination
-) -> FixedEffects:
-    rank, rows, crossing = within.basis.rank, panel.rows, panel.crossing
-    coefficients = within.basis.to_design @ point.theta[:rank]
-    by_slopes = rest.following[:, :rank] @ within.from_design - within.means
-    floor = _LEAST_INFORMATION * panel.sizes
-
-    @cache
-    def at_optimum() -> tuple[CrossedInformation, Floats, Floats]:
-        """With expected information, which is positive in every row; and the rows' means and scores."""
-        eta, family = likelihood.eta(point.theta), likelihood.family
-        mean = family.mean(eta)
-        per_count = mean / np.maximum(family.variance(eta, likelihood.phi(point.theta)), 1e-300)
-        information = CrossedInformation(crossing, rows.frequencies * mean * per_count, Progress())
-        return information, mean, (rows.y - mean) * per_count
-
-    @cache
-    def average_variance(is_robust: bool) -> float:
-        information, mean, scores = at_optimum()
-        shares = crossing.sums(rows.frequencies * mean) / rows.total(mean)
-        if not (solve := information.solver(floor)):
-            return np.nan
-        pulls = solve(shares[:, None])[:, 0]
-        if not is_robust:
-            return float(shares @ pulls)
-        return rows.total((scores * crossing.spread(pulls)) ** 2) * rows.n / max(rows.n - panel.n_finite, 1)
-
-    def row_variances(places: Sequence[Indices]) -> Floats:
-        return at_optimum()[0].variances(panel.codes_at(list(places)), floor)
-
-    return FixedEffects(
-        panel.groupings,
-        likelihood.effects(point.theta) - within.means @ coefficients,
-        np.column_stack([by_slopes, rest.following[:, rank:]]),
-        within.redundancy,
-        panel.is_kept,
-        panel.n_finite,
-        row_variances,
-        average_variance,
     )
 
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from engine.arrays import Floats, Indices
 from engine.errors import InputError
 from engine.fitting.basis import Basis, stacked_roots, whitening
-from engine.fitting.fixed_effects import ONLY_ZEROS, Grouping
+from engine.fitting.fixed_effects import ONLY_ZEROS, FixedColumn
 from engine.fitting.independent.rows import Rows
 from engine.fitting.optimiser.crossed import CrossedInformation, Crossing, Unsolved
 from engine.formula.columns import Columns
 from engine.formula.design import Design, Designs, widest_term_hint
+from engine.formula.groups import Grouping
 from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 
@@ -26,28 +26,26 @@ class Panel:
 
     def __init__(self, sample: Sample, designs: Designs) -> None:
         self._frame = sample.frame
-        coded = [pd.factorize(sample.frame.columns[column], sort=True) for column in designs.fixed]
-        has_events = [np.bincount(codes, sample.y) > 0 for codes, _ in coded]
-        self.is_kept = np.all([own[codes] for own, (codes, _) in zip(has_events, coded, strict=True)], axis=0)
+        groups = [Grouping(sample, (column,)) for column in designs.fixed]
+        has_events = [np.bincount(own.codes, sample.y) > 0 for own in groups]
+        self.is_kept = np.all([has_events[j][own.codes] for j, own in enumerate(groups)], axis=0)
         order = sample.by_outcome[self.is_kept[sample.by_outcome]]
         everything = Rows(np.arange(len(sample.y)), sample.y, sample.weights, designs.offset(sample.frame))
         self.rows = everything.take(order)
-        self._by_size = sorted(range(len(coded)), key=lambda j: -has_events[j].sum())
+        self._by_size = sorted(range(len(groups)), key=lambda j: -has_events[j].sum())
         numbers = [np.cumsum(own) - 1 for own in has_events]
         self.crossing = Crossing(
-            [numbers[j][coded[j][0][order]] for j in self._by_size],
+            [numbers[j][groups[j].codes[order]] for j in self._by_size],
             [int(has_events[j].sum()) for j in self._by_size],
         )
         starts = {j: span.start for j, span in zip(self._by_size, self.crossing.spans, strict=True)}
-        self.groupings = tuple(
-            Grouping(
-                column, np.asarray(values), codes, np.where(has_events[j], starts[j] + numbers[j], ONLY_ZEROS)
-            )
-            for j, (column, (codes, values)) in enumerate(zip(designs.fixed, coded, strict=True))
+        self.columns = tuple(
+            FixedColumn(own, np.where(has_events[j], starts[j] + numbers[j], ONLY_ZEROS))
+            for j, own in enumerate(groups)
         )
 
     def codes_at(self, places: list[Indices]) -> list[Indices]:
-        """From each grouping's places to the codes of `crossing`."""
+        """From each column's places to the codes of `crossing`."""
         return [places[j] - span.start for j, span in zip(self._by_size, self.crossing.spans, strict=True)]
 
     @cached_property
@@ -64,7 +62,7 @@ class Panel:
         """Those that are not redundant, the infinite ones among them."""
         if self.is_kept.all():
             return self.n_finite
-        largest_first = sorted(self.groupings, key=lambda own: -own.count)
+        largest_first = sorted((own.groups for own in self.columns), key=lambda own: -own.count)
         return _rank(Crossing([own.codes for own in largest_first], [own.count for own in largest_first]))
 
     def within(self, design: Design, progress: Progress) -> "Within":

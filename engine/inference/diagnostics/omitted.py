@@ -53,10 +53,14 @@ def likeliest_omission(observations: Observations, progress: Progress) -> Omitte
     if len(rows) < fit.n_params + _FEWEST_SPARE:
         return None
     regression, tested = _Auxiliary(rows), []
-    for term, columns in _candidates(rows):
+    for term, columns in candidate_terms(rows):
         progress.check()
         if found := regression.test(term, columns):
             tested.append(found)
+    return clearest_omission(tested)
+
+
+def clearest_omission(tested: list[OmittedTerm]) -> OmittedTerm | None:
     corrected = [replace(each, p=min(1.0, each.p * len(tested))) for each in tested]
     # Of the terms that are beyond doubt, the one that explains most; otherwise the clearest.
     return min(corrected, key=lambda each: (max(each.p, 1e-3), -each.gain), default=None)
@@ -117,7 +121,7 @@ class _Auxiliary:
         )
 
 
-def _candidates(rows: Observations) -> Iterator[tuple[Term, Floats]]:
+def candidate_terms(rows: Observations) -> Iterator[tuple[Term, Floats]]:
     """Each term that the count part might lack, with its columns, one a line."""
     fit = rows.fit
     written = [fit.ready_made.written(term) for term in fit.sample.formula.count.terms]

@@ -134,7 +134,7 @@ def model_inputs(fit: Fit) -> list[Input]:
     for name, own in factors.items():
         values, levels = sample.frame.columns[name], designs.all_levels.get(name)
         if fit.fixed and name in designs.fixed:
-            typical = fit.fixed.middle_level(name)
+            typical = values[fit.fixed.middle_row(name)]
         elif levels:
             typical = levels.values[np.bincount(levels.codes(sample.frame), sample.weights).argmax()]
         else:

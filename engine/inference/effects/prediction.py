@@ -59,7 +59,7 @@ def predict(fit: Fit, frame: Frame, progress: Progress) -> Predictions:
     step = min(BLOCK_ROWS // 4, _CELLS_IN_BLOCK // max(len(fit.parameters), 1))
     blocks = np.split(np.arange(frame.n_rows), range(step, frame.n_rows, step))
     estimable = estimable_rows(fit, frame) & decided_rows(fit, frame)
-    errors = _effect_errors(fit, frame)
+    errors = effect_errors(fit, frame)
     done = map_blocks(
         lambda rows: _predict(fit, frame.take(rows), estimable[rows], errors[rows]),
         blocks,
@@ -69,7 +69,7 @@ def predict(fit: Fit, frame: Frame, progress: Progress) -> Predictions:
     return Predictions(*np.hstack(done))
 
 
-def _effect_errors(fit: Fit, frame: Frame) -> Floats:
+def effect_errors(fit: Fit, frame: Frame) -> Floats:
     """Of each row's fixed effects. No sandwich exists for one group's own, so the model's are scaled."""
     if not fit.fixed:
         return np.zeros(frame.n_rows)
@@ -77,7 +77,7 @@ def _effect_errors(fit: Fit, frame: Frame) -> Floats:
     return np.sqrt(fit.fixed.at(frame).variances() * max(spread.ratio if spread else 1, 1))
 
 
-def _predict(fit: Fit, frame: Frame, estimable: Mask, effect_errors: Floats) -> Floats:
+def _predict(fit: Fit, frame: Frame, estimable: Mask, own_errors: Floats) -> Floats:
     predictive = fit.predictive(frame)
     estimable = estimable & (predictive.mean() <= _LARGEST_MEAN)
     matrices = {part: fit.design(part).matrix(frame) for part in fit.spans}
@@ -89,7 +89,7 @@ def _predict(fit: Fit, frame: Frame, estimable: Mask, effect_errors: Floats) -> 
             gradients[:, fit.spans[name]] = matrices[name] * slope[:, None]
         if fit.fixed:
             gradients += fit.fixed.at(frame).total(fit.fixed.following) * terms.first[COUNT][:, None]
-        return terms.value, gradients, estimable, terms.first[COUNT] * effect_errors
+        return terms.value, gradients, estimable, terms.first[COUNT] * own_errors
 
     mean = judge_means(fit, *with_gradients(Predictive.mean))
     zero = judge(fit, *with_gradients(lambda rows: rows.pmf(0.0)), unit=1.0)

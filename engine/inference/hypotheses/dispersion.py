@@ -37,6 +37,12 @@ def _through_origin(rows: Sample, y: Floats, x: Floats) -> tuple[float, float | 
     return slope, slope / math.sqrt(residual / (rows.n - 1) / sum_of_squares)
 
 
+def can_test_spread(fit: Fit) -> bool:
+    """Fixed effects mimic underdispersion, which would raise false alarms in a family that allows it."""
+    kind = fit.model.family.dispersion
+    return not (fit.fixed and kind and kind.poisson_inside)
+
+
 def wald_dispersion(fit: Fit) -> Test[Model] | None:
     """The dispersion against its Poisson value; a positive statistic means more spread than a Poisson.
 
@@ -44,6 +50,8 @@ def wald_dispersion(fit: Fit) -> Test[Model] | None:
     """
     kind, dispersion = fit.model.family.dispersion, fit.dispersion
     if kind is None or dispersion is None or dispersion.estimate is None or not dispersion.se:
+        return None
+    if not can_test_spread(fit):
         return None
     if kind.poisson_inside:  # on the log scale, where the estimate is closer to normal
         z = fit.phi * math.exp(fit.phi) / dispersion.se * (1 if kind.rises_with_spread else -1)

@@ -10,6 +10,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
+from engine.inference.hypotheses.dispersion import can_test_spread
 from engine.inference.hypotheses.result import Null, Test, Tested, chi_squared_p
 from engine.inference.inflation import chosen_terms
 from engine.progress import Progress
@@ -28,9 +29,13 @@ def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test[Model]]
         restricted, full = (second, first) if is_nested(second, first) else (first, second)
         nested = is_nested(restricted, full)
         same_family = first.model.family is second.model.family
-        if nested and (same_family or first.model.structure is second.model.structure):
+        if (
+            nested
+            and (same_family or first.model.structure is second.model.structure)
+            and can_test_spread(full)
+        ):
             yield likelihood_ratio(restricted, full)
-        units = first.estimator.units
+        units = first.fixed.units if first.fixed else first.estimator.units
         if (same_family or not nested) and (units or not first.estimator.groupings):
             weights, extra = first.sample.weights, first.n_params - second.n_params
             differences = row_logliks(first) - row_logliks(second)

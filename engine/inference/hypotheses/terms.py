@@ -33,7 +33,8 @@ def against_null(fit: Fit, null: Fit) -> Test[Model] | None:
     if df < 1 or not (fit.fixed or all(fit.basis(part).has_constant for part in fit.model.parts)):
         return None
     slopes = np.concatenate([np.empty(0, np.intp), *(_places(fit, p, span) for p, _, span in _terms(fit))])
-    if fit.sample.has_sampling_weights:
+    is_sandwich = fit.covariance.is_robust and not isinstance(fit.covariance, Automatic)
+    if fit.sample.has_sampling_weights or (fit.fixed and is_sandwich):
         return wald_test("wald-null", fit, slopes, df)
     return _for_design(chi_squared_test("lrt-null", fit.model, ratio_statistic(fit, null), df), fit, slopes)
 

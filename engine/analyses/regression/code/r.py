@@ -45,7 +45,9 @@ class RScript(Script):
         self._is_robust = bool(self._cluster) or (is_sandwich and result.spec.se != "newey-west")
         # The sandwich package reads weights as sampling weights, so frequencies become rows.
         self._repeats_rows = result.sample.repeats is not None and self._is_robust and not self._cluster
-        self._packages = {"sandwich"} if self._is_robust else set()
+        if result.fits[0].fixed:
+            self.unavailable, self._repeats_rows = "is not in fixest", result.sample.repeats is not None
+        self._packages = {"sandwich"} if self._is_robust and not result.fits[0].fixed else set()
 
     def _preamble(self) -> Iterator[str]:
         variables, sample = self._variables, self._result.sample
@@ -78,6 +80,10 @@ class RScript(Script):
 
     def _is_available(self, fit: Fit) -> bool:
         names = fit.model.family.elsewhere
+        if fit.fixed:  # of fixest's families, only the Poisson takes weights
+            return bool(
+                names.fixest and (self._repeats_rows or not (self._weights and fit.model.family.dispersion))
+            )
         return K not in fit.model.parts and bool(names.pscl if self._needs_pscl(fit) else names.glmmtmb)
 
     def _fitting(self, fit: Fit) -> Iterator[str]:
@@ -87,6 +93,9 @@ class RScript(Script):
         count = f"{self._outcome} ~ {self._side(fit, COUNT)}"
         for factor in fit.designs.offsets:
             count += f" + offset({factor.as_code(self._variables.name(factor.column))})"
+        if fit.fixed:
+            yield from self._with_fixed_effects(fit, name, count)
+            return
         data = "data = d" + (
             f", weights = {self._weights}" if self._weights and not self._repeats_rows else ""
         )
@@ -114,13 +123,23 @@ class RScript(Script):
             yield f"se_{name} <- sqrt(diag({covariance}))"
             yield f"print(se_{name})"
 
+    def _with_fixed_effects(self, fit: Fit, name: str, count: str) -> Iterator[str]:
+        self._packages.add("fixest")
+        groups = " + ".join(self._variables.name(column, as_category=True) for column in fit.designs.fixed)
+        weights = f", weights = ~{self._weights}" if self._weights and not self._repeats_rows else ""
+        yield f"{name} <- {fit.model.family.elsewhere.fixest}({count} | {groups},"
+        yield f'  data = d{weights}, fixef.rm = "infinite_coef")'
+        errors = "cluster = clusters" if self._is_robust else 'vcov = "iid"'
+        yield "# fixest leaves out levels that have only zeros, so it may count fewer rows and clusters."
+        yield f"print(summary({name}, {errors}, ssc = ssc(K.adj = FALSE)))"
+
     def _needs_pscl(self, fit: Fit) -> bool:
         return ZERO in fit.model.parts and self._spec.link == "probit"
 
     def _side(self, fit: Fit, part: str) -> str:
         terms = estimated_terms(fit, part)
         named = [self._term(term) for term in terms if term.factors]
-        return " + ".join((["0"] if len(named) == len(terms) else []) + named) or "1"
+        return " + ".join((["0"] if len(named) == len(terms) and not fit.fixed else []) + named) or "1"
 
     def _term(self, term: CodedTerm) -> str:
         return ":".join(

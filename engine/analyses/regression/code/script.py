@@ -18,7 +18,7 @@ DATA_FILE = "countwise-data.csv"
 
 class Script(ABC):
     comment: ClassVar[str]
-    unavailable: ClassVar[str]
+    unavailable: str
     """Follows the name of a model that the language lacks."""
 
     def __init__(self, result: RegressionResult) -> None:

@@ -70,6 +70,11 @@ class StataScript(Script):
                 f"inflate({self._terms(fit, ZERO) or '_cons'})",
                 *(["probit"] if self._spec.link == "probit" else []),
             ]
+        if fit.fixed and not model.family.dispersion:
+            yield "* ppmlhdfe (from SSC, with reghdfe and ftools) leaves out levels that have only zeros."
+            command, options = "ppmlhdfe", [f"absorb({' '.join(self._groups(fit))})", "keepsingletons"]
+            if not fit.covariance.is_robust:
+                yield "* Its errors are robust ones, not the model's."
         if offsets := fit.designs.offsets:
             total = " + ".join(
                 factor.as_code(self._variables.name(factor.column), log="ln") for factor in offsets
@@ -83,15 +88,21 @@ class StataScript(Script):
         )
 
     def _command(self, command: str, outcome: str, fit: Fit, part: str, rows: str, options: list[str]) -> str:
-        options = options + ([] if _has_intercept(fit, part) else ["noconstant"])
+        terms = self._terms(fit, part)
+        if fit.fixed and fit.model.family.dispersion:
+            terms = " ".join([terms, *(f"i.{name}" for name in self._groups(fit))]).strip()
+        options = options + ([] if fit.fixed or _has_intercept(fit, part) else ["noconstant"])
         if self._cluster:
             options.append(f"vce(cluster {self._variables.name(self._cluster)})")
         elif self._spec.se == "robust":
             options.append("vce(robust)")
         kind = "pweight" if fit.sample.has_sampling_weights else "fweight"
         weights = f" [{kind} = {self._weights}]" if self._weights else ""
-        line = f"{command} {outcome} {self._terms(fit, part)}".rstrip() + rows + weights
+        line = f"{command} {outcome} {terms}".rstrip() + rows + weights
         return f"{line}, {' '.join(options)}" if options else line
+
+    def _groups(self, fit: Fit) -> list[str]:
+        return [self._variables.name(column, as_category=True) for column in fit.designs.fixed]
 
     def _terms(self, fit: Fit, part: str) -> str:
         terms = [term for term in estimated_terms(fit, part) if term.factors]

@@ -49,7 +49,7 @@ class Variable:
 
 class Variables:
     def __init__(self, result: RegressionResult) -> None:
-        self._dataset, self._levels = result.sample.dataset, result.preparation.estimator.designs.levels
+        self._dataset, self._levels = result.sample.dataset, result.preparation.estimator.designs.all_levels
         self._made: dict[tuple[str, bool], Variable] = {}
         own, derived = result.dataset.names, derived_columns(result.preparation.arranged)
         # The export's next columns mark the rows that pass the filter, and then those that were fitted.

@@ -26,6 +26,7 @@ from engine.analyses.regression.sections.examination import (
     worst_trends,
 )
 from engine.analyses.regression.sections.finding import Finding
+from engine.analyses.regression.sections.fixed import influence_table, not_checked
 from engine.analyses.regression.sections.goodness import drawing_note
 from engine.analyses.regression.sections.naming import part_name
 from engine.families.terms import COUNT
@@ -56,7 +57,7 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
     if fit.random:
         yield Notice(NOT_CHECKED_IN_GROUPS)
         return
-    if not can_be_checked(fit):
+    if not (fit.fixed or can_be_checked(fit)):
         sizes = f"{counted(fit.sample.n, 'observation')} for {counted(fit.n_params, 'parameter')}"
         if fit.sample.has_sampling_weights:
             sizes += f", and a largest weight of {fit.sample.frequencies.max():,.1f} times the average"
@@ -64,7 +65,7 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
         return
     if not listed:
         yield Notice(_all_clear(fit))
-    if fit.sample.has_sampling_weights:
+    if fit.sample.has_sampling_weights and can_be_checked(fit):
         yield Notice(
             "The model describes the population, which the sample does not mirror. So the checks of "
             "residuals use a random subset that does: a row’s chance of being kept goes with its weight."
@@ -80,6 +81,8 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
 
 
 def _all_clear(fit: Fit) -> str:
+    if fit.fixed:
+        return f"The checks raise no doubt about the estimates of the {spelled_out(fit.model)} model."
     size = representative_size(fit.sample)
     return sentences(
         f"The checks of the {spelled_out(fit.model)} model find no misfit that is both clear and large "
@@ -115,13 +118,19 @@ def _reading(findings: Sequence[Finding], listed: Sequence[Concern]) -> str:
 
 
 def _checks(examination: Examination, progress: Progress) -> Iterator[Check]:
-    simulation = examination.simulation(progress)
-    yield _residuals(examination)
-    yield from _predictors(examination)
-    yield from _cumulative(examination)
-    yield from _variance(examination, simulation)
-    yield from _simulated(examination, simulation)
-    yield from _influence(examination)
+    fixed = examination.fit.fixed
+    if can_be_checked(examination.fit):
+        simulation = examination.simulation(progress)
+        yield _residuals(examination)
+        yield from _predictors(examination)
+        yield from _cumulative(examination)
+        yield from _variance(examination, simulation)
+        yield from _simulated(examination, simulation)
+        yield from _influence(examination)
+    elif fixed:
+        yield Notice(not_checked(fixed)), [examination.findings["term"]]
+    if fixed and examination.groups:
+        yield influence_table(examination.groups, fixed), [examination.findings["groups"]]
     yield from _collinearity(examination)
 
 

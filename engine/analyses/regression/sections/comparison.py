@@ -64,6 +64,9 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         "The suggested model is in bold." if suggested else "",
         "Δ is the distance from the lowest value. McFadden’s pseudo-R² compares each model with its own "
         "intercept-only form, so it cannot rank them.",
+        "That form keeps the fixed effects, which also count among the parameters."
+        if result.fits[0].fixed
+        else "",
         abbreviations(outcome.model for outcome in result.outcomes),
     )
     yield Table("Fit of the models", headings, tuple(rows), note)

@@ -7,6 +7,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.choices import chosen_terms_blocks, rival_blocks
 from engine.analyses.regression.sections.examination import can_be_checked
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
+from engine.analyses.regression.sections.fixed import fixed_evidence
 from engine.analyses.regression.sections.hypotheses import bootstrap_offer
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
@@ -52,6 +53,9 @@ class Evidence:
 
     def blocks(self) -> Iterator[Block]:
         best, has_zeros = self._best, bool(self._result.outcome.zeros)
+        if best.fixed:
+            yield from fixed_evidence(best, best.fixed)
+            return
         yield from self._poisson_variance() if not best.limit.family.dispersion else self._dispersion()
         if has_zeros:
             yield from self._zero_part() if ZERO in best.limit.parts else self._no_zero_part()

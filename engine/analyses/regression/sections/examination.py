@@ -9,8 +9,10 @@ import numpy as np
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, wrong_mean
 from engine.analyses.regression.sections.finding import Fault, Finding
+from engine.analyses.regression.sections.fixed import group_influence
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
+from engine.fitting.fixed_effects import FixedEffects
 from engine.inference.covariance.study import find_units
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
 from engine.inference.diagnostics.collinearity import variance_inflation
@@ -19,10 +21,11 @@ from engine.inference.diagnostics.dependence import Dependence, time_blocks, wid
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies
 from engine.inference.diagnostics.influence import influence, suspects
 from engine.inference.diagnostics.observations import representative_size
-from engine.inference.diagnostics.omitted import likeliest_omission
+from engine.inference.diagnostics.omitted import OmittedTerm, likeliest_omission
 from engine.inference.diagnostics.residuals import normal_plot, quantile_residuals
 from engine.inference.diagnostics.simulation import Simulation, simulate
 from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
+from engine.inference.diagnostics.within import influential_groups, omission_within
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.structures.catalogue import Model
@@ -32,6 +35,7 @@ _FEWEST_SPARE = 5
 _BORDERLINE = 0.1
 _CROWDED = 0.08
 _OVERFITTED = "With so many parameters for its rows, a true model can give that too."
+_OF_THE_MEAN = ("term", "cumulative", "influence", "groups", "overlap")
 NOT_CHECKED_IN_GROUPS = (
     "The checks of residuals are left out: they take each row’s mean as known, and a group’s random effect "
     "draws its means towards its own counts."
@@ -39,6 +43,8 @@ NOT_CHECKED_IN_GROUPS = (
 
 
 def can_be_checked(fit: Fit) -> bool:
+    if fit.fixed and not fit.fixed.has_long_groups:
+        return False
     return not fit.random and representative_size(fit.sample) - fit.n_params >= _FEWEST_SPARE
 
 
@@ -74,19 +80,40 @@ class Examination:
         self.table = self.allowing(frequencies(fit, progress))
         self._simulation: Simulation | None = None
         self.findings: dict[str, Finding] = (
-            {} if fit.random else {"frequencies": misfit.rootogram(self.table, fit)}
+            {} if fit.random or fit.fixed else {"frequencies": misfit.rootogram(self.table, fit)}
         )
         self.spread = self._spread(progress)
+        self.inflation = variance_inflation(fit, progress) if fit.fixed or can_be_checked(fit) else []
+        if fit.fixed:
+            self._examine_within(fit.fixed, progress)
+        elif can_be_checked(fit):
+            self._examine_rows(likeliest_omission(residuals.observations, progress), progress)
+
+    def _examine_within(self, fixed: FixedEffects, progress: Progress) -> None:
+        fit, omission = self.fit, omission_within(self.fit, fixed, progress)
+        self.groups = influential_groups(fit, fixed, progress)
+        self.findings |= {
+            "term": wrong_mean.omitted(omission, fit),
+            "groups": group_influence(self.groups, fixed),
+            "overlap": misfit.collinear(self.inflation),
+        }
         if not can_be_checked(fit):
             return
+        self.findings["frequencies"] = misfit.rootogram(self.table, fit)
+        self._examine_rows(omission, progress)
+        if fit.covariance.is_robust and not fit.model.family.dispersion:  # only the mean has to be right
+            for name in self.findings.keys() - _OF_THE_MEAN:
+                self.findings[name] = Finding(self.findings[name].text)
+
+    def _examine_rows(self, omission: OmittedTerm | None, progress: Progress) -> None:
+        fit, residuals, seed = self.fit, self.residuals, self._seed
         self.plot, self.along_mean = normal_plot(residuals), trend(residuals, None)
         self.trends = self._trends(progress)
         numbers = [each for each in self.trends if each.column not in fit.designs.levels and len(each.at) > 2]
         columns = [None, *(each.column for each in worst_trends(numbers, MOST_PANELS - 1))]
         self.curves = cure_curves(residuals.observations, columns, seed, progress)
         self.influence = influence(fit, progress, suspects(residuals))
-        self.inflation = variance_inflation(fit, progress)
-        term = wrong_mean.omitted(likeliest_omission(residuals.observations, progress), fit)
+        term = wrong_mean.omitted(omission, fit)
         cumulative = wrong_mean.cumulative(self.curves, len(numbers) + 1, fit)
         if term.fault and cumulative.fault:  # the same misfit, seen less sharply
             cumulative = replace(cumulative, fault=Fault.TREND)

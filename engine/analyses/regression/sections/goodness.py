@@ -11,6 +11,7 @@ from engine.analyses.regression.sections import misfit, wrong_mean
 from engine.analyses.regression.sections.concerns import applied
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
 from engine.analyses.regression.sections.examination import NOT_CHECKED_IN_GROUPS, examine
+from engine.analyses.regression.sections.fixed import not_checked
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.dependence import Dependence
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight
@@ -33,6 +34,9 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         return
     if focus.random:
         yield Notice(NOT_CHECKED_IN_GROUPS)
+        return
+    if focus.fixed and not focus.fixed.has_long_groups:
+        yield Notice(not_checked(focus.fixed))
         return
     fits = distinct_fits(result)
     examination = examine(result, focus, progress)

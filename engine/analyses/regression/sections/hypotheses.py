@@ -6,6 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.distinct import distinct_fits, repeats_note
 from engine.analyses.regression.sections.errors import joint_test_note
+from engine.analyses.regression.sections.fixed import TESTS_LEFT_OUT
 from engine.analyses.regression.spec import RegressionSpec
 from engine.families.poisson import POISSON
 from engine.inference.diagnostics.frequencies import frequencies
@@ -70,6 +71,9 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
                 else "So is Vuong’s test, since crossed groups leave no independent pieces to compare."
             )
         )
+    if fixed := result.fits[0].fixed:
+        over = f"Vuong’s test is over the groups of “{fixed.units.name}”." if _named(result, "vuong") else ""
+        yield Notice(sentences(TESTS_LEFT_OUT, over))
     yield from _deviance(result)
     yield from _dispersion(result)
     yield from _zeros(result, progress)
@@ -271,7 +275,7 @@ def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
 
 
 def _predictors(result: RegressionResult) -> Iterator[Block]:
-    is_wald = result.sample.has_sampling_weights
+    is_wald = bool(_named(result, "wald-null"))
     tests, shortened = _of_interest(result, "wald-null" if is_wald else "lrt-null")
     if not tests:
         return
@@ -284,11 +288,12 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
         is_focus = len(tests) > 1 and result.fit(test.models[0]) is result.focus
         rows.append(Row(cells, "strong" if is_focus else "plain"))
     caution = "p is from χ². A model that allows too little spread overstates the ratio."
+    kept = "fixed effects" if result.fits[0].fixed else "intercepts"
     method, statistic = ("Wald", "χ²") if is_wald else ("Likelihood-ratio", "LR")
     if tests[0].null == "f":
         caution = joint_test_note(result.fit(tests[0].models[0]))
     yield Table(
-        f"{method} tests against the same model with intercepts only",
+        f"{method} tests against the same model with {kept} only",
         (Heading("Model"), Heading(statistic, Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),
         tuple(rows),
         sentences("" if is_wald else caution, shortened or repeats_note(result)),

@@ -120,6 +120,8 @@ def _population(fit: Fit) -> str:
             "its zeros are removed. The mean of the positive counts changes by less, above all when it is "
             "near 1." + (" They say nothing of whether a count is zero." if structure.spikes else "")
         )
+    if fit.fixed:
+        return f"These rate ratios compare rows that have the same {quoted(fit.fixed.units.name)}."
     if not structure.spikes:
         return "These rate ratios describe the mean of the whole population."
     count_columns, other_columns = (

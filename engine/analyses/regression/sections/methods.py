@@ -7,6 +7,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.choices import choice_methods, search_methods
 from engine.analyses.regression.sections.errors import error_methods
 from engine.analyses.regression.sections.examination import can_be_checked
+from engine.analyses.regression.sections.fixed import choice_of_poisson, fixed_methods
 from engine.analyses.regression.sections.random import random_methods
 from engine.analyses.regression.sections.time_terms import time_methods
 from engine.families.registry import FAMILIES
@@ -72,6 +73,7 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     subject = "count part" if has_parts else "mean"
     yield f"The {subject} had a log link and {_predictors(fits[0], COUNT)}{offset}."
     yield from random_methods(result)
+    yield from fixed_methods(result)
     inflated = {chosen_terms(fit): fit for fit in fits if fit.model.structure.inflated}
     for terms, fit in inflated.items():
         alike = [
@@ -95,9 +97,9 @@ def _predictors(fit: Fit, part: str) -> str:
     terms = fit.design(part).terms
     names = [quoted(term.name) for term in terms if term.factors]
     if not names:
-        return "an intercept only"
+        return "no predictors" if fit.fixed else "an intercept only"
     return f"the {plural('term', len(names))} {joined(names, most=30)}" + (
-        ", without an intercept" if len(names) == len(terms) else ""
+        ", without an intercept" if len(names) == len(terms) and not fit.fixed else ""
     )
 
 
@@ -138,6 +140,10 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if not result.recommendation or len(result.fits) < 2 or not (focus := result.focus):
         return
     best = result.recommendation.fit
+    if best.fixed and not best.model.family.dispersion:
+        yield choice_of_poisson(cite)
+        yield f"Estimates are reported for the {spelled_out(focus.model)} model." if focus is not best else ""
+        return
     penalties = []
     if any(f.model.family.dispersion for f in result.fits):
         penalties.append(f"{DISPERSION_LEVEL:.0%} for a dispersion parameter")
@@ -184,6 +190,9 @@ def _effects(fit: Fit, cite: Citations) -> Iterator[str]:
 
 
 def _checks(fit: Fit, cite: Citations) -> Iterator[str]:
+    if fit.fixed and not can_be_checked(fit):
+        yield "Fit was checked by score tests for omitted curves and interactions, and groups’ influence."
+        return
     methods = [f"hanging rootograms{cite('Kleiber and Zeileis 2016')}"]
     if can_be_checked(fit):
         methods += [

@@ -150,6 +150,12 @@ def _series_figure(result: RegressionResult, series: Series, fit: Fit) -> Figure
 
 
 def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Progress) -> Iterator[Block]:
+    if series.is_distorted(fit):
+        yield Paragraph(
+            "Autocorrelation is not checked: fixed effects make the residuals of short series negatively "
+            "correlated, even where the counts are independent. Errors clustered by series allow for any."
+        )
+        return
     if not (found := series.correlogram(fit)):
         yield Paragraph(
             f"Autocorrelation cannot be checked: that needs residuals that vary, at {FEWEST_TIMES} or more "

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.analyses.regression.charts.frequencies import distribution_panel
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.fixed import prediction_notes
 from engine.analyses.regression.sections.naming import errors_note
 from engine.analyses.regression.sections.time_terms import prediction_caveat
 from engine.fitting.fit import Fit
@@ -39,6 +40,7 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         return
     found = predict(fit, case_frame(cases), progress)
     yield from prediction_caveat(result)
+    yield from prediction_notes(fit)
     yield _values_table(fit, cases)
     for case, mean in zip(cases, found.mean, strict=True):
         unknown = [f"There is no prediction: {UNDETERMINED}."] if math.isnan(mean) else []

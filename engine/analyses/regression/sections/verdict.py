@@ -14,6 +14,7 @@ from engine.analyses.regression.sections.examination import (
     examine,
 )
 from engine.analyses.regression.sections.finding import Fault, Severity
+from engine.analyses.regression.sections.fixed import POISSON_FIRST
 from engine.analyses.regression.sections.misfit import clearest_gap
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
@@ -101,7 +102,7 @@ def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) ->
         f"{joined(failed, most=4)} could not be fitted." if failed else "",
         f"With {counted(best.sample.n, 'observation')} for {counted(best.n_params, 'parameter')}, the tests "
         "and intervals are rough."
-        if best.sample.n < _FEW_OBSERVATIONS_EACH * best.n_params
+        if best.sample.n < _FEW_OBSERVATIONS_EACH * best.n_params and not best.fixed
         else "",
     )
     name, others, open_ = spelled_out(best.model), len(result.fits) - 1, unresolved(listed)
@@ -110,8 +111,11 @@ def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) ->
             text = sentences("No other was fitted to compare it with.", caveats)
             return Notice(text, "verdict", f"Model: {name}.")
         reason = f"Of the {others + 1} models fitted, it is the simplest that no other clearly improves on."
+        reason = POISSON_FIRST if _is_poisson_first(best) else reason
         return Notice(sentences(_needs(best), reason, caveats), "verdict", f"Suggested model: {name}.")
     subject = f"The best of the {others + 1} models is the {name}, but it" if others else f"The {name} model"
+    if others and _is_poisson_first(best):
+        subject = "The Poisson model is the one to use with fixed effects, but it"
     raised = f"{len(open_)} concerns, the worst first" if open_[1:] else "a concern"
     if _fits_poorly(listed):
         lead = "No model here fits well." if others else "The model does not fit well."
@@ -120,6 +124,10 @@ def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) ->
     else:
         lead = "Read these results with care."
     return Notice(sentences(f"{subject} raises {raised}.", caveats), "warning", lead)
+
+
+def _is_poisson_first(fit: Fit) -> bool:
+    return bool(fit.fixed and not fit.model.family.dispersion)
 
 
 def _needs(fit: Fit) -> str:
@@ -141,6 +149,8 @@ def _absolute_fit(examination: Examination) -> str:
     name = fit.model.short_label
     if fit.random:
         return NOT_CHECKED_IN_GROUPS
+    if fit.fixed:
+        return "The checks for missing curves and interactions, and for influential groups, raise no concern."
     if not can_be_checked(fit):
         return f"Too few observations are left over to tell whether {name} fits."
     frequencies = f"The frequencies in the rootogram are within chance of those that {name} expects."
@@ -159,6 +169,12 @@ def _absolute_fit(examination: Examination) -> str:
 
 def _alternatives(result: RegressionResult, recommendation: Recommendation) -> str:
     best, close = recommendation.fit, recommendation.close
+    if _is_poisson_first(best):
+        others = [fit for fit in result.fits if fit is not best]
+        return sentences(
+            f"It was compared with {joined([fit.model.short_label for fit in others])}.",
+            _agreement(best, others),
+        )
     if not close:
         return _distant([fit for fit in result.fits if fit.limit != best.limit], best)
     names = [fit.model.short_label for fit in close]

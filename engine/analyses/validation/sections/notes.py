@@ -77,7 +77,7 @@ def plan_notes(plan: Plan) -> Iterator[str]:
         yield f"Fold {number} is left out of every score, because {reason}."
     for name, count in plan.unseen.items():
         rows = counted(count, f"test {noun(plan)}")
-        if name in plan.designs.levels:
+        if name in plan.designs.all_levels:
             yield (
                 f"{rows} had a level of {quoted(name)} that the training rows lacked. Every method predicted "
                 "for a typical level instead, one whose rate in training was near the overall rate."
