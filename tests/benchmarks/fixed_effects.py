@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
+from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.sections.concerns import concerns, unresolved
-
-from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Kind
 from engine.progress import Progress
@@ -109,7 +108,11 @@ def short_panel(rng, units, periods, level, noise, curve=0.0):
 
 def alarms(count=200):
     """With the default options."""
-    print("\n| Units × periods | Mean | Noise | Policy, p < 0.05 | Slope covered | Any concern |\n" + "|---" * 6 + "|")
+    print(
+        "\n| Units × periods | Mean | Noise | Policy, p < 0.05 | Slope covered | Any concern |\n"
+        + "|---" * 6
+        + "|"
+    )
     spec, rng = RegressionSpec(formula="y ~ policy + x + fe(unit) + fe(period)"), np.random.default_rng(0)
     for design in ((6, 12, 3, 0.3), (12, 8, 2, 0.3), (200, 3, -0.5, 0), (200, 3, 1, 0.7), (15, 80, 1, 0.5)):
         found = []

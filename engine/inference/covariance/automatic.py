@@ -80,6 +80,8 @@ def _larger(variance: Floats, df: Floats, other: Floats, other_df: Floats) -> tu
 
 def automatic(study: Study) -> ErrorRule:
     def rule(fit: Fit, progress: Progress) -> Covariance:
+        if not fit.coordinates.theta.size:  # there are only fixed effects
+            return Covariance(fit.coordinates.root, "auto", study.label)
         sandwiches = Sandwiches(fit, progress)
         sources: list[Source] = [sandwiches.by_rows()]
         trusts_model = not fit.sample.has_sampling_weights

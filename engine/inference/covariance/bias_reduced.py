@@ -20,7 +20,7 @@ from engine.families.terms import DISPERSION
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
 from engine.inference.covariance.scores import group_scores, score_products
-from engine.inference.covariance.source import Source, residual_df, variances
+from engine.inference.covariance.source import Source, n_informative, residual_df, variances
 from engine.inference.diagnostics.adequacy import LEAST_VARIANCE, pearson_residuals
 from engine.inference.effects.delta import differentiate
 from engine.progress import Progress
@@ -96,7 +96,9 @@ class Sandwiches:
         fit, sample, size = self._fit, self._fit.sample, self._size
         most_df = max(residual_df(fit), 1)
         if not self._is_few:
-            meat = self._root.T @ score_products(fit, self._progress) @ self._root * sample.n / most_df
+            meat = (
+                self._root.T @ score_products(fit, self._progress) @ self._root * n_informative(fit) / most_df
+            )
             nothing = np.zeros((0, 1, size)), np.zeros((0, 1)), np.zeros(0)
             return BiasReduced(meat, most_df, *nothing, np.eye(size), most_df)
         # A sampling weight makes one observation heavier; a frequency makes more of them.

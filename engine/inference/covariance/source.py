@@ -29,4 +29,10 @@ def variances(directions: Floats, covariance: Floats) -> Floats:
 
 
 def residual_df(fit: Fit) -> int:
-    return fit.sample.n - fit.coordinates.n_free + (DISPERSION in fit.spans)
+    effects = fit.fixed.n_finite if fit.fixed else 0
+    return n_informative(fit) - effects - fit.coordinates.n_free + (DISPERSION in fit.spans)
+
+
+def n_informative(fit: Fit) -> int:
+    """The observations, but for those in the levels of a fixed effect that have only zeros."""
+    return round(fit.sample.total(fit.fixed.has_finite_effects)) if fit.fixed else fit.sample.n

@@ -59,13 +59,22 @@ def find_study(
         _check_clusters(sample, cluster)
     candidates = list(candidate_units(sample, progress))
     units = [declared_unit(sample, cluster)] if cluster else []
-    if candidates and not cluster and isinstance(fit := reference(), Fit):
-        units = _confirmed(fit, candidates, progress)
+    if not cluster:
+        units = _fixed_unit(sample)
+        others = [unit for unit in candidates if not any(_lies_within(unit, own) for own in units)]
+        if others and isinstance(fit := reference(), Fit):
+            units += _confirmed(fit, others, progress)
     stacks = [unit.codes for unit in (*units, *candidates)]
     if not timing and (column := obvious_time(sample, stacks)):
         times = sample.dataset.column(column).values[sample.positions]
         timing = Timing(column, times, series_of(times, stacks))
     return Study(tuple(units), timing)
+
+
+def _fixed_unit(sample: Sample) -> list[Unit]:
+    """That of the first `fe()` term. Its effects take out each group's level, and no other dependence."""
+    units = [declared_unit(sample, column) for column in sample.formula.count.fixed]
+    return [unit for unit in units if unit.count >= _FEWEST_CLUSTERS][:1]
 
 
 def _check_clusters(sample: Sample, column: str) -> None:
@@ -84,7 +93,7 @@ def find_units(fit: Fit, progress: Progress) -> list[Unit]:
 
 
 def _confirmed(fit: Fit, candidates: Sequence[Unit], progress: Progress) -> list[Unit]:
-    if not candidates:
+    if not candidates or not fit.basis(COUNT).rank:
         return []
     sandwiches = Sandwiches(fit, progress)
     rows, terms = sandwiches.by_rows(), _term_directions(fit)
