@@ -16,6 +16,8 @@ from engine.inference.hypotheses.paired import Difference, holm, paired_differen
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.scores import misses
 
+_SAME = 1e-7
+
 
 @dataclass(frozen=True)
 class Gain:
@@ -38,7 +40,7 @@ class Gain:
             ends, rmse = self.difference.interval, self.model.test.rmse
             return (ends[0] / rmse**2, min(ends[1] / rmse**2, 1.0)) if ends and rmse else None
         ends = ratio_interval(_losses(self.learner), _losses(self.model), *_pairing(self.model.plan))
-        return (1 - ends[1], 1 - ends[0]) if ends else None
+        return (1 - ends[1], 1 - ends[0]) if ends and ends != (0, math.inf) else None
 
     @property
     def finding(self) -> Literal["better", "worse", "within noise", "cannot tell"]:
@@ -54,7 +56,10 @@ def ranked(entries: Sequence[Entry]) -> list[Entry]:
 
 def compare(first: Entry, second: Entry) -> Difference:
     """The first's mean squared error minus the second's, on the folds that they share."""
-    return paired_difference(_losses(first) - _losses(second), *_pairing(first.plan))
+    differences = _losses(first) - _losses(second)
+    if np.allclose(first.mean, second.mean, rtol=_SAME, atol=0):  # rounding is no gain, however steady
+        differences[:] = 0
+    return paired_difference(differences, *_pairing(first.plan))
 
 
 def _losses(entry: Entry) -> Floats:

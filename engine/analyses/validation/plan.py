@@ -12,6 +12,7 @@ from engine.analyses.validation.grouping import find_grouping
 from engine.analyses.validation.spec import ValidationSpec
 from engine.analyses.validation.splits import (
     LastRows,
+    LaterOfNewUnits,
     Splitter,
     Units,
     fewest_units,
@@ -69,6 +70,9 @@ class Plan:
             self._splitter: Splitter = LastRows(
                 self.units.frequencies, np.isin(self.sample.positions, last.positions)
             )
+        elif self.is_panel:
+            self._splitter = panel = LaterOfNewUnits(self.units, spec.folds, spec.seed)
+            self.n_folds = count = panel.folds
         else:
             _check_enough(self.units, count, spec)
             self._splitter = make_splitter(self.units, count, spec.holdout, spec.seed)
@@ -94,6 +98,8 @@ class Plan:
                 test = replace(test, frame=test.frame.with_column(name, values))
             seed = int(np.random.default_rng([self.spec.seed, tested.number]).integers(2**31))
             units = self.units.take(np.flatnonzero(train), train[train > 0])
+            if self.is_panel:  # tuning on both would leave a handful of rows to judge by
+                units = replace(units, times=None)
             yield Fold(tested.number, subsample(self.sample, train), test, units, seed)
 
     @cached_property
@@ -132,6 +138,12 @@ class Plan:
         for name in self.inputs.columns:
             groups.setdefault(origins.get(name, name), []).append(name)
         return groups
+
+    @property
+    def is_panel(self) -> bool:
+        """Whether it cross-validates over both units and time, of which the user named at most one."""
+        spec, has_both = self.spec, self.grouping.cluster and self.grouping.time
+        return bool(has_both and not (spec.cluster and spec.time) and not (spec.holdout or spec.holdout_last))
 
     def _n_folds(self) -> int:
         """Fewer than were asked for, if units or times that the user did not name are too few."""

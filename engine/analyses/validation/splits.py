@@ -125,6 +125,26 @@ class _ExpandingWindow:
         return Split(self._units.frequencies * train, self._units.frequencies * test)
 
 
+class LaterOfNewUnits:
+    """Each fold tests the later half of some clusters, and trains on the earlier half of the rest.
+
+    Every later row is tested. An expanding window would test only one in `folds` of them.
+    """
+
+    def __init__(self, units: Units, folds: int, seed: int) -> None:
+        assert units.times is not None
+        assert units.clusters is not None
+        self._frequencies, self._is_late = units.frequencies, units.times >= units.count // 2
+        tested = np.random.default_rng(seed).permutation(np.unique(units.clusters[self._is_late]))
+        labels = np.full(units.clusters.max() + 1, -1)
+        labels[tested] = np.arange(len(tested)) % folds
+        self._labels, self.folds = labels[units.clusters], min(folds, len(tested))
+
+    def split(self, fold: int) -> Split:
+        own = self._labels == fold
+        return Split(self._frequencies * (~own & ~self._is_late), self._frequencies * (own & self._is_late))
+
+
 @dataclass(frozen=True, eq=False)
 class LastRows:
     frequencies: Floats

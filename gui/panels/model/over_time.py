@@ -79,7 +79,9 @@ class OverTime(OptionGroup):
         super().refresh()
         spec = formula_spec(self._workspace.spec)
         lagged = [name for name, _ in spec.predictor_lags]
-        offered = [name for name in read_formula(spec.formula).count.columns if name != spec.time]
+        offered = [
+            name for name in read_formula(spec.formula).count.columns if name not in (spec.time, spec.series)
+        ]
         self._list_predictors(list(dict.fromkeys([*offered[:MOST_PREDICTORS], *lagged])))
         self.lags.show_value(spell_lags(spec.lags))
         self.period.show_value(f"{spec.period:g}" if spec.period else "")

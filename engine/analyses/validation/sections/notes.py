@@ -36,6 +36,12 @@ def division(plan: Plan) -> str:
         )
     elif spec.holdout:
         how = f"A random {tested} were held out for testing, with {plan.n_train:,.0f} for training."
+    elif cluster and plan.is_panel:
+        how = (
+            f"The values of {quoted(cluster)} were dealt at random into {plan.n_folds} folds. The later half "
+            f"of each fold, {order}, was predicted by models trained on the earlier half of the others, so "
+            f"that {tested} were tested."
+        )
     elif time:
         how = (
             f"The later half of the series, {order}, was cut into {plan.n_folds} folds, which hold {tested}. "
@@ -50,7 +56,7 @@ def division(plan: Plan) -> str:
     clusters = ""
     if cluster and not plan.straddling:
         clusters = f"No value of {quoted(cluster)} was in both a training set and its test set."
-        if time and not spec.holdout_last:
+        if time and not (spec.holdout_last or plan.is_panel):
             clusters += " Where one ran across the cut in time, its rows on one side were set aside."
     lags = "Lags use the observed past, so predictions are one step ahead." if spec.lags else ""
     return sentences(how, clusters, lags)
@@ -68,7 +74,7 @@ def design_notes(plan: Plan) -> Iterator[str]:
     if grouping.time and not plan.spec.time:
         yield (
             f"{quoted(grouping.time)} puts the rows in order of time, so each was predicted from earlier "
-            "ones. Otherwise a learner could win just by copying its neighbours in time."
+            "ones, and no learner could copy its later neighbours."
         )
 
 

@@ -65,6 +65,8 @@ def _gain_table(result: ValidationResult) -> Table:
         label, interval = gain.learner.method.short_label, Interval(*gain.interval) if gain.interval else None
         rows.append(Row((label, gain.share, interval, gain.p, gain.finding.capitalize())))
     note = f"The gain is the fall in mean squared error from {model}; a negative gain is a loss."
+    if any(gain.p is not None and not gain.interval for gain in result.gains):
+        note += " Where there is no interval, the errors vary too much between test units to give one."
     if len(rows) > 1:
         note += f" Each p allows for {len(rows)} learners being tried; the intervals do not."
     return Table(f"Each learner against {model}", headings, tuple(rows), note)

@@ -89,3 +89,20 @@ def test_the_interval_of_a_ratio_is_never_negative_and_agrees_with_the_test(n):
         assert 0 <= low <= losses.mean() / base.mean() <= high
         if not low <= 1 <= high or (low > 0 and np.isfinite(high)):
             assert (paired_difference(losses - base, np.ones(n), None, 0.25).p < 0.05) != (low <= 1 <= high)
+
+
+def test_a_learner_that_predicts_the_same_means_has_no_gain(validate):
+    rng = np.random.default_rng(0)
+    arm = rng.choice(list("ab"), 300)
+    (gain,) = validate(
+        {"y": rng.poisson(3 + 9 * (arm == "b")), "arm": arm}, "y ~ arm", learners=("tree",)
+    ).gains
+    assert (gain.share, gain.finding) == (0, "cannot tell")
+
+
+def test_a_panel_tests_every_later_row_on_the_past_of_other_units(validate):
+    plan = validate(sites() | {"t": np.tile(np.arange(10), 30)}, "y ~ height", time="t").plan
+    assert sorted(plan.sample.positions[plan.rows]) == [row for row in range(300) if row % 10 >= 5]
+    for fold in plan.folds():
+        assert (fold.train.positions % 10 < 5).all()
+        assert not set(fold.train.positions // 10) & set(fold.test.positions // 10)
