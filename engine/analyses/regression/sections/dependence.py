@@ -92,7 +92,7 @@ def _consequence(fit: Fit) -> str:
 
 def _advice(offers: Sequence[Offer]) -> str:
     labels = [uncapitalised(offer.label) for offer in offers]
-    return f"To allow for it, {joined(labels, 'or')}." if offers else ""
+    return f"To deal with it, {joined(labels, 'or')}." if offers else ""
 
 
 def dependence_remedies(

@@ -115,7 +115,7 @@ def _persistence(found: Estimate, past: str) -> str:
 def _short_series(series: Series, fit: Fit) -> Iterator[str]:
     """Nickell's (1981) bias."""
     length = len(series.fitted_steps) / len(np.unique(series.fitted_series))
-    if series.timeline.series_column in fit.sample.formula.predictors and length < _LONG_SERIES:
+    if series.timeline.series_column in (*fit.designs.levels, *fit.designs.fixed) and length < _LONG_SERIES:
         yield (
             f"With a level for each series and only about {length:.0f} times in each, the coefficients of "
             f"the lags come out too low, by roughly {rounded(1 / length, 1)} to {rounded(2 / length, 1)}."
