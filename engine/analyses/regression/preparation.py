@@ -149,8 +149,12 @@ class Preparation:
     @cached_property
     def groupings(self) -> list[Indices]:
         """Each row's cluster, for each way in which the rows are clustered."""
-        columns, cluster = self.estimator.sample.frame.columns, self.spec.cluster
-        return [np.unique(columns[cluster], return_inverse=True)[1]] if cluster else []
+        sample, cluster = self.estimator.sample, self.spec.cluster
+        if sample.formula.random:  # the likelihood allows for them already
+            return []
+        if cluster:
+            return [np.unique(sample.frame.columns[cluster], return_inverse=True)[1]]
+        return [unit.codes for unit in self.study.units]
 
     def recommend(self, fits: Sequence[Fit], spec: RegressionSpec, progress: Progress) -> Recommendation:
         return recommend(fits, spec.k is None, progress, self.groupings, spec.selection == "textbook")

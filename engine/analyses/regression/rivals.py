@@ -59,6 +59,8 @@ def clear_rivals(
 def _promising(best: Fit, progress: Progress) -> list[Model]:
     """On many rows, only those that lead on a subsample, so that the others cost next to nothing."""
     rows = len(best.sample.y)
+    if best.random:  # a subsample would break the groups, and each fit is dear
+        return [model for model in _doubts(best) if model.family is _NB1 and rows <= _SCREENED_ROWS]
     if rows <= 3 * _SCREENED_ROWS:
         return list(_doubts(best))
     picked = np.sort(np.random.default_rng(0).choice(rows, _SCREENED_ROWS, replace=False))
@@ -98,7 +100,7 @@ def _misses_means(fit: Fit, progress: Progress) -> bool:
     """Whether the residuals y − μ still go with the predictors, as they cannot if the means are right."""
     candidates = candidate_terms(fit.estimator)
     design = Design(tuple(term for term in fit.design(COUNT).terms if term.factors in candidates))
-    if not design.terms:
+    if fit.random or not design.terms:  # random effects move each group's mean towards its counts
         return False
     residuals = fit.sample.y - fit.predictive().mean()
     sums = moments(fit, design, lambda block: [residuals[block.rows]], progress)

@@ -1,7 +1,7 @@
 """One form for each kind of analysis. To add a kind, add a `Form` to `FORMS`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
@@ -30,6 +30,7 @@ WEIGHTS = Control("weights", suits=lambda column: column.is_numeric)
 WEIGHT_KIND, AS_GIVEN = Control("weight_kind"), Control("as_given")
 SPIKE = Control("k", at_zero="Find it from the data")
 BOOTSTRAP = Control("bootstrap", at_zero="None", step=199, most=MAX_REPLICATES)
+QUICK_BOOTSTRAP = replace(BOOTSTRAP, at_zero="199, where quick")
 INFLATION, RIVALS = Control("inflation"), Control("rivals")
 LINK, SEED = Control("link"), Control("seed")
 
@@ -46,7 +47,7 @@ def _regression(workspace: Workspace) -> Sequence[Part]:
         SPIKE,
         LINK,
         Control("integration"),
-        BOOTSTRAP,
+        QUICK_BOOTSTRAP,
         AS_GIVEN,
         SEED,
     )

@@ -269,3 +269,14 @@ def test_a_small_table_gets_the_deviance_test(regress):
 def test_there_is_no_deviance_test_where_it_is_not_chi_squared(regress, mean, n):
     y = np.random.default_rng(0).poisson(mean, n)
     assert regress({"y": y}, "y ~ 1", models=("poisson",)).test("deviance", "poisson") is None
+
+
+def test_units_that_were_found_count_as_clusters(regress):
+    rng = np.random.default_rng(0)
+    tank = np.arange(900) // 150
+    y = rng.poisson(np.array([0.7, 3, 2, 5, 4, 3])[tank])
+    data = {"tank": np.char.add("t", tank.astype(str)), "feed": np.where(tank % 2, "new", "old"), "y": y}
+    assert regress(data, "y ~ feed", selection="textbook").recommendation.fit.model.structure.inflated
+    result = regress(data, "y ~ feed")
+    assert not result.recommendation.fit.model.structure.spikes
+    assert "divided by its design effect" in said(result, "methods")
