@@ -111,7 +111,10 @@ def _discounted(
     for place, fit in enumerate(ranked):
         for simpler in ranked[place + 1 :]:
             if (extra := price(fit) - price(simpler)) > 0 and not singles_out_rows(simpler):
-                effect = design_effect(logliks(fit) - logliks(simpler), fit.sample, groupings)
+                # Differences between clusters are real spread, which a dispersion is there to describe.
+                adds_spread = fit.model.structure is simpler.model.structure and not simpler.dispersion
+                clusters = () if adds_spread else groupings
+                effect = design_effect(logliks(fit) - logliks(simpler), fit.sample, clusters)
                 if 2 * (fit.loglik - simpler.loglik) < effect * extra:
                     discounted[fit] = effect
                     break

@@ -274,9 +274,12 @@ def test_there_is_no_deviance_test_where_it_is_not_chi_squared(regress, mean, n)
 def test_units_that_were_found_count_as_clusters(regress):
     rng = np.random.default_rng(0)
     tank = np.arange(900) // 150
-    y = rng.poisson(np.array([0.7, 3, 2, 5, 4, 3])[tank])
+    y = rng.poisson(np.array([0.5, 4, 3, 7, 5, 6])[tank])
     data = {"tank": np.char.add("t", tank.astype(str)), "feed": np.where(tank % 2, "new", "old"), "y": y}
-    assert regress(data, "y ~ feed", selection="textbook").recommendation.fit.model.structure.inflated
-    result = regress(data, "y ~ feed")
-    assert not result.recommendation.fit.model.structure.spikes
+    assert regress(
+        data, "y ~ feed", se="auto", selection="textbook"
+    ).recommendation.fit.model.structure.inflated
+    result = regress(data, "y ~ feed", se="auto")
+    assert result.recommendation.fit.name == "nb2"
+    assert "too little is left" in said(result, "summary")
     assert "divided by its design effect" in said(result, "methods")
