@@ -65,7 +65,7 @@ def recommend(
             entrants, key=lambda fit: (singles_out_rows(fit), round(price(fit) - 2 * fit.loglik, 3))
         )
         discounted = _discounted(ranked, price, groupings, progress) if has_design else {}
-        return [fit for fit in ranked if fit not in discounted], discounted
+        return sorted(ranked, key=lambda fit: fit in discounted), discounted
 
     (best, *others), discounted = contest(fits)
     # Inflation that would pass as a constant must not be lost for the price of predictors that add little.

@@ -10,7 +10,7 @@ from engine.formula.description import term_name
 from engine.inference.inflation import candidate_terms, chosen_terms, term_level
 from engine.report.document import Block, Offer, Paragraph
 from engine.report.model_names import spelled_out
-from engine.report.wording import fixed, sentences
+from engine.report.wording import fixed, rounded, sentences
 from engine.structures.catalogue import ZERO, K
 from engine.wording import joined, quoted
 
@@ -31,6 +31,18 @@ def chosen_terms_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     )
     hint = "Gives every row the same chance. To pick the terms yourself, put them in the zero part."
     yield Offer("Keep inflation constant", replace(result.spec, inflation="constant"), hint)
+
+
+def design_blocks(result: RegressionResult) -> Iterator[Block]:
+    if not (result.recommendation and result.recommendation.discounted):
+        return
+    fit, effect = next(iter(result.recommendation.discounted.items()))
+    cause = "clusters" if result.preparation.groupings else "sampling weights"
+    yield Paragraph(
+        f"{fit.model.short_label} would be suggested for independent rows. But the {cause} make such a gain "
+        f"in likelihood about {rounded(effect)} times too large, and too little is left.",
+        "Design.",
+    )
 
 
 def rival_blocks(result: RegressionResult) -> Iterator[Block]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.choices import chosen_terms_blocks, rival_blocks
+from engine.analyses.regression.sections.choices import chosen_terms_blocks, design_blocks, rival_blocks
 from engine.analyses.regression.sections.examination import can_be_checked
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
 from engine.analyses.regression.sections.fixed import fixed_evidence
@@ -66,6 +66,7 @@ class Evidence:
         elif has_zeros or self._expected_zeros(best) < _MISSED_ZEROS:  # else the ones make up for the zeros
             yield from self._no_spike()
         yield from chosen_terms_blocks(self._result, best)
+        yield from design_blocks(self._result)
         yield from rival_blocks(self._result)
 
     def _dispersion(self) -> Iterator[Block]:
@@ -220,11 +221,8 @@ class Evidence:
             return f"{name} finds no sign of {feature}."
         gain = self._gain(self._best, rival)
         recommendation = self._result.recommendation
-        if recommendation and (effect := recommendation.discounted.get(rival)):
-            return (
-                f"{name} would fit better if the rows were a simple random sample ({gain}). Their clusters "
-                f"or weights inflate such a gain {rounded(effect)} times, and too little is left."
-            )
+        if recommendation and rival in recommendation.discounted:  # it has a paragraph of its own
+            return ""
         if test and test.rejects:
             return f"{name} fits a little better ({gain}). That passes {_STRICTER}"
         if test and test.p is None and chi_squared_p(test.statistic or 0.0, test.df or 1) < LEVEL:
