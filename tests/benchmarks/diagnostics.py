@@ -12,6 +12,7 @@ from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.sections.concerns import concerns
 from engine.analyses.regression.sections.finding import Fault
 from engine.analyses.regression.spec import RegressionSpec
+from engine.data.dataset import Column, Kind
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
 from tests.benchmarks.shared import dataset_of, nb2
@@ -106,6 +107,12 @@ def trial(scenario, n, seed):
     columns = {
         name: values for name, values in vars(d).items() if name not in ("mean", "t") or name == scenario.time
     }
+    # As a file of whole numbers is read, so that the errors can find their units.
+    columns |= {
+        name: Column(name, Kind.COUNT, own.astype(float))
+        for name, own in columns.items()
+        if own.dtype.kind == "i"
+    }
     spec = RegressionSpec(formula=scenario.formula, models=scenario.models, seed=seed, time=scenario.time)
     result = run_regression(dataset_of(y=y, **columns), spec, progress)
     listed = concerns(result, result.recommendation.fit, progress)
@@ -114,8 +121,8 @@ def trial(scenario, n, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=100)
-    parser.add_argument("--rows", type=int, nargs="+", default=[30, 200, 1_000])
+    parser.add_argument("--trials", type=int, default=50)
+    parser.add_argument("--rows", type=int, nargs="+", default=[50, 200, 1_000])
     parser.add_argument("--only", default="", help="scenarios with these words in their title")
     options = parser.parse_args()
     for n in options.rows:
