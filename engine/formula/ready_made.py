@@ -19,6 +19,7 @@ _TRIED_PARENTS, _RELATED = 4, 0.3
 _LEFT_OVER = 0.01
 _SINGLE_PRECISION = 1e-6
 _SPARE_VALUES = 2
+_ENOUGH_FOR_NEIGHBOURS = 100
 # Small whole numbers were counted or coded, not rounded from a formula.
 _EXACT_BELOW = 1_000
 
@@ -185,7 +186,8 @@ def _relations(some: Mapping[str, Floats], numbers: Collection[str]) -> Iterator
         closest = np.argsort(-related[child], kind="stable")[:_TRIED_PARENTS]
         pairs: set[tuple[int, ...]] = set()
         for parent in closest[related[child, closest] > _RELATED]:
-            if names[parent] in numbers and (curve := _curve(names[child], names[parent], some)):
+            could_be_curve = names[parent] in numbers and _is_smooth(standard[child], standard[parent])
+            if could_be_curve and (curve := _curve(names[child], names[parent], some)):
                 yield names[child], curve
             pairs |= {tuple(sorted((parent, other))) for other in _partners(child, parent, standard)}
         for pair in sorted(pairs):
@@ -214,6 +216,12 @@ def _partners(child: int, parent: int, standard: Floats) -> list[int]:
     left = left_by_line - (ab_c - b_ab * b_c / b_b) ** 2 / ab_ab
     is_close = (left_by_line > 1e-12) & (b_b > 1e-12) & (left < _LEFT_OVER * left_by_line)
     return [int(b) for b in np.flatnonzero(is_close) if b not in (child, parent)]
+
+
+def _is_smooth(child: Floats, parent: Floats) -> bool:
+    """Whether neighbours along the parent miss a straight line alike. Noise gives a ratio of 2."""
+    left = (child - (child @ parent) * parent)[np.argsort(parent)]
+    return len(left) < _ENOUGH_FOR_NEIGHBOURS or bool(np.sum(np.diff(left) ** 2) < 1.5 * left @ left)
 
 
 def _curve(child: str, parent: str, some: Mapping[str, Floats]) -> Recipe | None:

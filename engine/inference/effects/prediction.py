@@ -12,7 +12,7 @@ from engine.arrays import Floats, Mask
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.families.terms import COUNT
-from engine.fitting.covariance import Z_95
+from engine.fitting.covariance import Z_95, critical_value
 from engine.fitting.fit import Fit
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
 from engine.formula.sample import Frame
@@ -35,6 +35,7 @@ UNDETERMINED = (
     "answer open, or the mean is too large to work out"
 )
 _CELLS_IN_BLOCK = 1_000_000
+_FURTHEST_REACH = 4.0
 _LARGEST_MEAN = 1e15
 _TAIL = 0.005
 _WIDE = 15
@@ -96,24 +97,36 @@ def _predict(fit: Fit, frame: Frame, estimable: Mask, own_errors: Floats) -> Flo
     known = ~np.isnan(mean.values + zero.values)
     limits = np.full((2, frame.n_rows), np.nan)
     blur = np.nan_to_num(mean.margins / mean.values)[known]
-    limits[:, known] = [_count_limit(predictive.take(known), blur, side) for side in (-1, 1)]
+    limits[:, known] = [_count_limit(predictive.take(known), blur, side * _reach(fit)) for side in (-1, 1)]
     mean_limits = mean.interval_above(lowest_mean(fit))
     return np.array(
         [mean.values, mean.errors, *mean_limits, zero.values, *zero.probability_interval(), *limits]
     )
 
 
-def _count_limit(predictive: Predictive, blur: Floats, side: int) -> Floats:
+def _reach(fit: Fit) -> float:
+    """The normal deviate of a prediction interval's ends.
+
+    From few rows a dispersion is uncertain and too small, as a variance by maximum likelihood is. Automatic
+    errors allow for that as a linear model does, with t and the degrees of freedom.
+    """
+    if fit.covariance.kind != "auto" or not fit.limit.family.dispersion:
+        return Z_95
+    df = max(fit.sample.n - fit.n_params + 1, 1)
+    return min(float(critical_value(df)) * (fit.sample.n / df) ** 0.5, _FURTHEST_REACH)
+
+
+def _count_limit(predictive: Predictive, blur: Floats, reach: float) -> Floats:
     """The 2.5% or 97.5% point, moved outwards for `blur`, the half-width of the log mean's interval.
 
     On the log scale, that and the length of the distribution's tail add in squares. Without it, a large
     Poisson count would get a narrower interval than its own mean has.
     """
-    limit = predictive.quantile(ndtr(side * Z_95))
+    limit = predictive.quantile(ndtr(reach))
     rows = np.flatnonzero(limit * np.expm1(blur) >= 0.5)  # the others could not move by a whole count
-    halfway = predictive.take(rows).quantile(ndtr(side * Z_95 / 2))
+    halfway = predictive.take(rows).quantile(ndtr(reach / 2))
     tail = 2 * np.abs(np.log1p(limit[rows]) - np.log1p(halfway))
-    limit[rows] *= np.exp(side * (np.hypot(tail, blur[rows]) - tail))
+    limit[rows] *= np.exp(np.sign(reach) * (np.hypot(tail, blur[rows]) - tail))
     return np.maximum(np.round(limit), not predictive.distribution.allows_zero)
 
 

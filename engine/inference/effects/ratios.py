@@ -198,7 +198,8 @@ class _Planner:
         if factor.is_log:
             return Change(name, "doubling", 1.0, 2.0)
         values, kind = sample.frame.columns[name], sample.dataset.column(name).kind
-        if (ends := sample.two_values(name)) is not None:
+        ends = sample.two_values(name)
+        if ends is not None and (not sample.plain_slopes or ends.tolist() == [0, 1]):
             return Change(name, "between", *ends.tolist())
         spread = math.sqrt(sample.average((values - sample.average(values)) ** 2))
         step = 10.0 ** math.floor(math.log10(spread)) if spread else 1.0

@@ -10,6 +10,7 @@ from engine.data.editing.edits import ComputeColumn, DeclareMissing, MergeLevels
 from engine.data.reading.load import read_text
 from engine.data.reading.options import ReadOptions
 from engine.errors import InputError
+from engine.formula.sample import Frame
 from engine.inference.effects.new_rows import recoded_like, typed_cases
 from engine.inference.effects.prediction import case_frame, distribution, predict, predict_dataset
 from engine.progress import Progress
@@ -190,3 +191,14 @@ def test_the_command_line_predicts_saves_and_runs_again(data, tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["analyses"][0]["predictions"] == [typed]
     for wrong in (["--at", "g=z"], ["--predict", new], ["--predict", new, "--predictions", new]):
         assert run_command([*fit, *wrong]) == 2
+
+
+def test_intervals_from_a_dozen_rows_cover_new_counts(regress):
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(60):
+        x = rng.normal(size=212)
+        y = rng.poisson(200 * np.exp(0.3 * x) * rng.gamma(2.5, 0.4, 212))
+        fit = regress({"y": y[:12], "x": x[:12]}, "y ~ x", "nb2", se="auto").focus
+        found = predict(fit, Frame(200, {"x": x[12:]}), Progress())
+        covered.append((found.count_low <= y[12:]) & (y[12:] <= found.count_high))
+    assert np.mean(covered) == pytest.approx(0.95, abs=0.02)
