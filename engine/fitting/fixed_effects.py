@@ -60,7 +60,7 @@ class FixedEffects:
     row_variances: Callable[[Sequence[Indices]], Floats]
     """Of the sum of the effects at these places, with the parameters held fixed."""
     average_variance: Callable[[bool], float]
-    """The same for the log of the average fitted mean: robust, or from the model."""
+    """The same for the log of the average fitted mean: from the model or, if robust, no smaller."""
 
     @property
     def units(self) -> Grouping:

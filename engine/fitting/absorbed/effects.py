@@ -59,7 +59,8 @@ class _Expected:
         return information.variances(self._panel.codes_at(list(places)), self._floor)
 
     def average_variance(self, is_robust: bool) -> float:
-        return self._average_variances[is_robust]
+        model, robust = self._average_variances
+        return max(model, robust) if is_robust else model
 
     @cached_property
     def _average_variances(self) -> tuple[float, float]:

@@ -17,6 +17,7 @@ from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
 from engine.inference.covariance.autoregressive import autoregressive
 from engine.inference.covariance.bias_reduced import Sandwiches
+from engine.inference.covariance.crossed_effects import with_crossed_effects
 from engine.inference.covariance.source import Source, residual_df
 from engine.inference.covariance.study import Study
 from engine.progress import Progress
@@ -88,7 +89,10 @@ def automatic(study: Study) -> ErrorRule:
         independent = np.eye(len(sources[0].meat)) if trusts_model else sources[0].meat
         if study.timing and (serial := autoregressive(fit, study.timing, independent, progress)):
             sources.append(serial)
-        sources += [sandwiches.by_units(unit.codes) for unit in study.units]
+        sources += [
+            with_crossed_effects(fit, unit, progress) or sandwiches.by_units(unit.codes)
+            for unit in study.units
+        ]
         # A dispersion is estimated from what the means leave over, as the variance of a normal model is.
         df = max(residual_df(fit), 1) if fit.limit.family.dispersion else math.inf
         return Automatic(
