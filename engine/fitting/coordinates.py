@@ -1,6 +1,6 @@
 """The estimates in whitened coordinates, where tolerances do not depend on any predictor's units."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
@@ -60,6 +60,10 @@ class Coordinates:
     def edge(self) -> Floats:
         """The part of `theta` that stands in for infinity."""
         return np.asarray(self.flat @ (self.theta @ self.flat))
+
+    def columns(self, theta: Floats, names: Sequence[str]) -> Floats:
+        """The reported values of these blocks at any `theta`, side by side."""
+        return np.column_stack([self.blocks[name] @ theta[self.spans[name]] for name in names])
 
     def from_columns(self, scores: Floats) -> Floats:
         """Scores, one a line, from the coefficients of the columns to these coordinates."""

@@ -6,9 +6,8 @@ Values for rows are in the order of the sample, whatever order the estimator wor
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from types import MappingProxyType
 from typing import Literal, TypeAlias, TypeVar
 
@@ -217,16 +216,15 @@ class Fit(ABC):
     @cached_property
     def random(self) -> tuple[VarianceComponent, ...]:
         """One for each random term of each part."""
-        components = []
-        for (part, term), effects in groupby(
-            self.estimator.random_effects(self.model), lambda e: (e.part, e.term)
-        ):
-            if names := [effect.name for effect in effects if effect.name in self.spans]:
-                pivots = self.coordinates.theta[[self.coordinates.spans[name].start for name in names]]
-                root = np.column_stack([self.coefficients(name) for name in names])
-                components.append(VarianceComponent(part, term, root, is_singular=not pivots.all()))
-            else:
-                components.append(VarianceComponent(part, term, None))
+        at, components = self.coordinates, []
+        for effect in self.estimator.random_effects(self.model):
+            if effect.place == 0:
+                components.append(own := VarianceComponent(effect.part, effect.term, None))
+                if effect.name in self.spans:
+                    pivots = at.theta[[at.spans[name].start for name in own.blocks]]
+                    components[-1] = replace(
+                        own, root=at.columns(at.theta, own.blocks), is_singular=not pivots.all()
+                    )
         return tuple(components)
 
     @property

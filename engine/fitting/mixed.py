@@ -7,12 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.fitting.random import RandomEffect
+from engine.fitting.random import Modes, RandomEffect, VarianceComponent
 from engine.formula.groups import Grouping
 from engine.formula.sample import Frame
+from engine.progress import Progress
 from engine.structures.averaged import AveragedInflation, AveragedProcess
 from engine.structures.distribution import CountDistribution, Predictors
 from engine.structures.links import LINKS
@@ -27,6 +28,35 @@ class MixedFit(Fit):
     @abstractmethod
     def standard_modes(self) -> Mapping[RandomEffect, Floats]:
         """The conditional mode of each element of u, for each group."""
+
+    @abstractmethod
+    def modes(self, component: VarianceComponent) -> Modes | None:
+        """For the groups in the order of their codes; None if the fit has lost the part."""
+
+    @abstractmethod
+    def through_modes(self, frame: Frame, slopes: Mapping[str, Floats]) -> tuple[Floats, Floats]:
+        """For a value in each row with these derivatives in the parts: what the modes of fitted groups add to
+        its gradient in `parameters`, and the error that they would leave if those were known."""
+
+    @abstractmethod
+    def sd_interval(
+        self, component: VarianceComponent, place: int, progress: Progress
+    ) -> tuple[float, float] | None:
+        """95% limits by profile likelihood, which may be 0 or infinite. They cost about ten refits."""
+
+    @abstractmethod
+    def correlation_interval(
+        self, component: VarianceComponent, place: int, progress: Progress
+    ) -> tuple[float, float] | None:
+        """The same for a slope's correlation with its intercept."""
+
+    @abstractmethod
+    def group_derivatives(self, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
+        """In whitened coordinates, the score and the observed information of each set of rows with one code.
+
+        They add up to the whole. The sets are independent if each holds whole `estimator.units`. For one of
+        several crossed groupings they are its groups' shares, which the other groupings leave correlated.
+        """
 
     def grouping(self, effect: RandomEffect) -> Grouping:
         return self.estimator.groupings[effect.term.group]

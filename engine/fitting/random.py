@@ -48,6 +48,15 @@ class VarianceComponent:
         return self.term.design.names
 
     @property
+    def effects(self) -> list[RandomEffect]:
+        return [RandomEffect(self.part, self.term, place) for place in range(len(self.names))]
+
+    @property
+    def blocks(self) -> list[str]:
+        """The names of the columns of L among a fit's parameters."""
+        return [effect.name for effect in self.effects]
+
+    @property
     def has_vanished(self) -> bool:
         return self.root is None or not self.root.any()
 

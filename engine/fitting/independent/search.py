@@ -18,6 +18,7 @@ from engine.structures.links import LINKS
 
 _SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT = 12_000, 30
 _RIVAL_GAP, _MOST_RIVALS = 6.0, 3
+_OUT_OF_REACH = 50.0  # a nested model that is this far behind on a subsample cannot win on all the rows
 
 BasisFor = Callable[[Model, str, Progress], Basis]
 
@@ -60,16 +61,24 @@ class Search:
 
     def _multistart(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
         bases = {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
-        nested = {
-            simpler: self.ranking(simpler, k, progress)[0]
-            for simpler in model.simpler()
-            if all(bases[part].has_constant for part in set(model.parts) - set(simpler.parts))
-        }
+        simpler = [
+            own
+            for own in model.simpler()
+            if all(bases[part].has_constant for part in set(model.parts) - set(own.parts))
+        ]
+        size, rivals = max(_SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT * bases[COUNT].rank), []
+        if len(self._rows) > 3 * size:  # search a few rows, and take only their best optima on to all
+            few = self._on_subsample(size)
+            rivals = _rivals(few.ranking(model, k, progress))
+            simpler = [
+                own
+                for own in simpler
+                if not few.ranking(own, k, progress)[0].loglik < rivals[0].loglik - _OUT_OF_REACH
+            ]
+        nested = {own: self.ranking(own, k, progress)[0] for own in simpler}
         likelihood = self._likelihoods.build(model, model.distribution(k, self._link), self._rows, bases)
         multistart = Multistart(likelihood, LINKS[self._link], nested, progress)
-        size = max(_SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT * bases[COUNT].rank)
-        if len(self._rows) > 3 * size:  # search a few rows, and take only their best optima on to all
-            rivals = _rivals(self._on_subsample(size).ranking(model, k, progress))
+        if rivals:
             multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
         else:
             multistart.explore(self.thorough)

@@ -19,7 +19,7 @@ _BLOCK_ROWS = 12_000
 _ROWS_PER_DENSE_GROUP = 50  # keeps a block's dense matrix small where groups are nested
 
 
-def _renumbered(codes: Indices) -> tuple[Indices, Indices]:
+def renumbered(codes: Indices) -> tuple[Indices, Indices]:
     """As `np.unique` with its inverse, but without sorting."""
     present = np.flatnonzero(np.bincount(codes))
     places = np.empty(present[-1] + 1, np.intp)
@@ -32,14 +32,14 @@ class Block:
 
     def __init__(self, whole: Rows, places: Indices, groupings: Sequence[Grouping], units: Indices) -> None:
         self.places, self.rows = places, whole.take(places)
-        self.units, self.unit_of_row = _renumbered(units[places])
+        self.units, self.unit_of_row = renumbered(units[places])
         self.levels: dict[tuple[str, ...], Indices] = {}
         """For each grouping, the largest first, its groups that are here."""
         self.codes: dict[tuple[str, ...], Indices] = {}
         """Each row's place among those."""
         for grouping in groupings:
             key = grouping.columns
-            self.levels[key], self.codes[key] = _renumbered(grouping.codes[self.rows.order])
+            self.levels[key], self.codes[key] = renumbered(grouping.codes[self.rows.order])
         self._columns: dict[Basis, Columns] = {}
         self._summing: dict[tuple[Basis, tuple[str, ...]], sparse.csc_array] = {}
 

@@ -1,27 +1,20 @@
-"""The estimator for rows that are independent given their groups' random effects, and its fits."""
+"""The estimator for rows that are independent given their groups' random effects."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 
-import numpy as np
-
-from engine.arrays import Floats, Indices
 from engine.errors import InputError
 from engine.fitting.basis import Basis
-from engine.fitting.coordinates import Coordinates
-from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Estimator, Integration
 from engine.fitting.independent.estimator import IndependentFit, IndependentRows
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.independent.search import Search
-from engine.fitting.marginal.integral import Integral
+from engine.fitting.marginal.fit import MarginalFit
 from engine.fitting.marginal.likelihood import ByLaplace, ByQuadrature, Marginal
 from engine.fitting.marginal.quadrature import MOST_EFFECTS
 from engine.fitting.marginal.search import Marginals
-from engine.fitting.mixed import MixedFit
-from engine.fitting.random import RandomEffect
 from engine.formula.columns import Columns
 from engine.formula.design import Designs
 from engine.formula.groups import Grouping
@@ -116,7 +109,7 @@ class GroupedRows(IndependentRows):
         return self._searches[integration] if integration else super()._search_for(model)
 
     def _fit_type(self, likelihood: Likelihood) -> type[IndependentFit]:
-        return _MarginalFit if isinstance(likelihood, Marginal) else IndependentFit
+        return MarginalFit if isinstance(likelihood, Marginal) else IndependentFit
 
     def _like(self, sample: Sample, designs: Designs, thorough: bool = True) -> "GroupedRows":
         groupings = self.groupings if sample.frame is self.sample.frame else _groupings(sample, designs)
@@ -126,36 +119,3 @@ class GroupedRows(IndependentRows):
     def null(self) -> Estimator:
         """It keeps the random terms."""
         return self.with_designs(self.designs.intercepts_only())
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _MarginalFit(MixedFit, IndependentFit):
-    likelihood: Marginal
-
-    @cached_property
-    def standard_modes(self) -> Mapping[RandomEffect, Floats]:
-        modes = {effect: np.zeros(self.grouping(effect).count) for effect in self.random_effects}
-
-        def work(integral: Integral, coefficients: Floats) -> None:
-            mode = integral.mode(coefficients, Progress())
-            for effect, span in zip(mode.joint.layout.effects, mode.joint.layout.spans, strict=True):
-                modes[effect][mode.joint.block.levels[effect.term.group]] = mode.u[span]
-
-        self.likelihood.map_integrals(self.coordinates.theta, work, Progress())
-        return modes
-
-    def logliks(self, progress: Progress) -> Floats:
-        shares = np.empty(len(self.sample.y))
-
-        def work(integral: Integral, coefficients: Floats) -> None:
-            block, logliks = integral.block, integral.logliks(coefficients, progress)
-            shares[block.rows.order] = (logliks / block.by_unit(np.ones(len(block.rows))))[block.unit_of_row]
-
-        self.likelihood.map_integrals(self.coordinates.theta, work, progress)
-        return shares
-
-    def derivatives(self, rows: Indices) -> RowDerivatives:
-        raise NotImplementedError("A row of a mixed model has no score of its own.")
-
-    def without(self, row: int, progress: Progress) -> Coordinates | None:
-        return None

@@ -32,7 +32,7 @@ class Integral(ABC):
     """One block under one model. It remembers the last mode, as a start for the next."""
 
     error = 0.0
-    """How far the log-likelihood may be from the one that the method stands for."""
+    """How far the last `logliks` may be, in sum, from those that the method stands for."""
 
     def __init__(self, joint: Joint) -> None:
         self.block, self._joint, self._modes = joint.block, joint, np.zeros(joint.layout.size)
@@ -44,6 +44,10 @@ class Integral(ABC):
         mode = self.joint(coefficients).mode(self._modes, tolerance, progress)
         self._modes = mode.u + mode.step
         return mode
+
+    @abstractmethod
+    def by_group(self, coefficients: Floats, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
+        """The score and Hessian, shared among the sets of rows with one code."""
 
     def logliks(self, coefficients: Floats, progress: Progress) -> Floats:
         """Of each unit."""

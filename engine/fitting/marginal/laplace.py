@@ -4,12 +4,14 @@ It is the joint log-density at the mode less ½ log|H|. The score is exact. The 
 lacks the curvature of the determinant, which `determinant_hessian` finds at a greater cost.
 """
 
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices
 from engine.families.terms import RowTerms
+from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.marginal.integral import Integral, Integrated
 from engine.fitting.marginal.joint import Expansion, pair
 from engine.progress import Progress
@@ -20,26 +22,44 @@ _STEP = 1e-4  # in a linear predictor, or in whitened parameters
 class Laplace(Integral):
     def integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
         mode = self.mode(coefficients, progress)
-        joint, terms = mode.joint, mode.extended
-        slopes, pull = _determinant_slopes(mode, mode.step)
-        first = {name: terms.first[name] + slopes[name] for name in slopes}
+        rows, pull = _rows(mode)
+        layout = mode.joint.layout
         # The last term allows for the step to the mode that was not taken.
-        logliks = (
-            mode.values - mode.precision.half_log_determinants() + joint.layout.by_unit(pull * mode.step)
-        )
-        rows = joint.derivatives(RowTerms(terms.value, first, terms.second))
-        return Integrated(logliks, rows, (mode.coupling, mode.drift), joint.layout.unit_of_effect)
+        logliks = mode.values - mode.precision.half_log_determinants() + layout.by_unit(pull * mode.step)
+        return Integrated(logliks, rows, (mode.coupling, mode.drift), layout.unit_of_effect)
 
-    def determinant_hessian(self, coefficients: Floats, directions: Floats, progress: Progress) -> Floats:
-        """The change in the score of −½ log|H| along each direction, by central differences."""
-        mode = self.mode(coefficients, progress)
-
-        def score(change: Floats) -> Floats:
-            progress.check()
-            moved = Expansion(self.joint(coefficients + change), mode.u + mode.step + mode.drift @ change)
+    def determinant_hessian(self, coefficients: Floats, progress: Progress) -> Floats:
+        def score(moved: Expansion) -> Floats:
             return moved.joint.derivatives(RowTerms(moved.terms.value, _determinant_slopes(moved)[0])).score()
 
-        return np.array([score(change) - score(-change) for change in _STEP * directions]) / (2 * _STEP)
+        return self._differences(self.mode(coefficients, progress), score, progress)
+
+    def by_group(self, coefficients: Floats, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
+        def scores(at: Expansion) -> Floats:
+            rows = _rows(at)[0]
+            return rows.group_sums(codes, rows.terms.first)
+
+        mode = self.mode(coefficients, progress)
+        return scores(mode), self._differences(mode, scores, progress)
+
+    def _differences(
+        self, mode: Expansion, function: Callable[[Expansion], Floats], progress: Progress
+    ) -> Floats:
+        """Its derivative in each parameter, on the last axis, as the mode follows them."""
+
+        def at(change: Floats) -> Floats:
+            progress.check()
+            joint = self.joint(mode.joint.coefficients + change)
+            return function(Expansion(joint, mode.u + mode.step + mode.drift @ change))
+
+        changes = _STEP * np.eye(len(mode.joint.coefficients))
+        return np.stack([at(change) - at(-change) for change in changes], axis=-1) / (2 * _STEP)
+
+
+def _rows(mode: Expansion) -> tuple[RowDerivatives, Floats]:
+    terms, (slopes, pull) = mode.extended, _determinant_slopes(mode, mode.step)
+    first = {name: terms.first[name] + slopes[name] for name in slopes}
+    return mode.joint.derivatives(RowTerms(terms.value, first, terms.second)), pull
 
 
 def _determinant_slopes(mode: Expansion, step: Floats | float = 0.0) -> tuple[dict[str, Floats], Floats]:

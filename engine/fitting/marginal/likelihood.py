@@ -1,5 +1,6 @@
 """The marginal likelihood: the blocks' integrals, as an objective for Newton's method."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +20,7 @@ from engine.fitting.marginal.integral import Integral
 from engine.fitting.marginal.joint import Joint, NotFinite
 from engine.fitting.marginal.laplace import Laplace
 from engine.fitting.marginal.precision import Layout
-from engine.fitting.marginal.quadrature import Accuracy, Quadrature
+from engine.fitting.marginal.quadrature import Quadrature
 from engine.fitting.optimiser.objective import Point
 from engine.fitting.random import RandomEffect
 from engine.fitting.threads import map_blocks
@@ -30,8 +31,8 @@ from engine.structures.predictive import Predictive
 
 _FIRST_SD = 0.5
 _NO_VARIANCE = 1e-5  # the square of a parameter of L over its standard error
-_LEAST_ERROR, _ERROR_PER_GROUP, _MOST_ERROR = 1e-4, 2e-6, 0.005
-_WITHIN_REACH = 0.05
+_LEAST_ERROR, _MOST_ERROR = 1e-4, 0.005
+_WITHIN_REACH = 0.5
 
 
 class Marginal(Likelihood, ABC):
@@ -51,6 +52,7 @@ class Marginal(Likelihood, ABC):
         self._wide = None  # random effects link the levels of a category, so its Hessian is not diagonal
         self.usual_start = {effect.name: _FIRST_SD * np.eye(bases[effect.name].rank)[0] for effect in effects}
         self.rounding += self._noise()
+        self.penalty: Callable[[Point], Point] | None = None
 
     def with_bases(self, bases: Mapping[str, Basis]) -> Self:
         return type(self)(self.model, self.distribution, self.rows, bases, self.effects, self.blocks)
@@ -82,7 +84,8 @@ class Marginal(Likelihood, ABC):
             return float(found.logliks.sum()), found.rows.score(), found.hessian()
 
         try:
-            return self._point(theta, self.map_integrals(theta, work, progress))
+            point = self._point(theta, self.map_integrals(theta, work, progress))
+            return self.penalty(point) if self.penalty else point
         except (NotFinite, np.linalg.LinAlgError):
             return Point(theta, -np.inf, np.zeros(self.size), -np.eye(self.size))
 
@@ -95,7 +98,7 @@ class Marginal(Likelihood, ABC):
     ) -> Point:
         """The sign of a column of L means nothing, and one that has all but vanished is made to."""
         point = super().maximise(start, progress, to_beat, is_unwanted)
-        if point.loglik > to_beat - _WITHIN_REACH:
+        if not self.penalty and point.loglik > max(to_beat - _WITHIN_REACH, -np.inf):
             point = self._polished(point, progress)
         signs, kept = np.ones(self.size), np.ones(self.size)
         for effect in self.effects:
@@ -106,9 +109,9 @@ class Marginal(Likelihood, ABC):
         theta, hessian = point.theta * signs * kept, point.hessian * np.outer(signs, signs)
         return Point(theta, point.loglik, point.score * signs * kept, hessian)
 
+    @abstractmethod
     def _polished(self, point: Point, progress: Progress) -> Point:
-        """With an exact Hessian."""
-        return point
+        """With the log-likelihood and the Hessian to full accuracy."""
 
     def map_rows(
         self,
@@ -132,16 +135,20 @@ class Marginal(Likelihood, ABC):
 class ByQuadrature(Marginal):
     @cached_property
     def _tolerance(self) -> float:
-        return max(_LEAST_ERROR, _ERROR_PER_GROUP * sum(len(block.units) for block in self.blocks))
+        """Of the rule that finds the estimates. It biases them by a few thousandths of their errors."""
+        groups = sum(len(block.units) for block in self.blocks)
+        return max(_LEAST_ERROR, min(1e-5 * groups, 1e-3 * math.sqrt(groups)))
 
     def _noise(self) -> float:
         return min(2 * self._tolerance, _MOST_ERROR)
 
     def _integral(self, joint: Joint) -> Integral:
-        share, tolerance = 1 / len(self.blocks), self._tolerance
-        # Two rules differ by about the error of the coarser, and the finer is several times closer.
-        accuracy = Accuracy(tolerance * share, 4 * _MOST_ERROR * share, min(0.2, 2e-3 / tolerance))
-        return Quadrature(joint, self.model.process if self.model.structure.inflated else None, accuracy)
+        share, process = 1 / len(self.blocks), self.model.process if self.model.structure.inflated else None
+        return Quadrature(joint, process, self._tolerance * share, _MOST_ERROR * share)
+
+    def _polished(self, point: Point, progress: Progress) -> Point:
+        logliks = self.map_integrals(point.theta, lambda own, at: own.logliks(at, progress).sum(), progress)
+        return replace(point, loglik=float(sum(logliks)))
 
 
 class ByLaplace(Marginal):
@@ -187,11 +194,10 @@ class ByLaplace(Marginal):
             self._is_exact = False
 
     def _determinant_hessian(self, theta: Floats, progress: Progress) -> Floats:
-        directions = np.eye(self.size) if self.mixing is None else self.mixing.T
-
         def work(integral: Integral, coefficients: Floats) -> Floats:
             assert isinstance(integral, Laplace)
-            return integral.determinant_hessian(coefficients, directions, progress)
+            return integral.determinant_hessian(coefficients, progress)
 
-        hessian = reduce(np.add, self.map_integrals(theta, work, progress)) @ directions.T
+        hessian = reduce(np.add, self.map_integrals(theta, work, progress))
+        hessian = hessian if self.mixing is None else self.mixing.T @ hessian @ self.mixing
         return np.asarray(hessian + hessian.T) / 2

@@ -11,11 +11,12 @@ from functools import cache, cached_property
 from itertools import product
 
 import numpy as np
+from scipy import sparse
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices
 from engine.families.terms import RowTerms
 from engine.fitting.marginal.integral import EXACT_MODE, Integral, Integrated
-from engine.fitting.marginal.joint import Expansion, Joint, Quadratic
+from engine.fitting.marginal.joint import Expansion, Joint, Quadratic, pair
 from engine.progress import Progress
 from engine.structures.averaged import gauss_hermite
 from engine.structures.distribution import CountDistribution
@@ -25,19 +26,8 @@ _POINTS = (3, 5, 7, 9, 13, 19, 27, 41, 61, 101, 151, 201)
 _MOST_NODES = 7_000
 _POINTS_FOR_TWO_PEAKS = 19
 _NEAR_MODE = 1e-2
+_RULE_HOLDS_WITHIN = 0.2  # a distance between whitened parameters
 _CELLS_AT_ONCE = 100_000
-
-
-@dataclass(frozen=True)
-class Accuracy:
-    """For a block's log-likelihood."""
-
-    of_rule: float
-    """Of the rule that also gives the derivatives."""
-    of_value: float
-    """Of the value, which a finer rule corrects."""
-    radius: float
-    """How far the parameters may move before the check is made again."""
 
 
 @cache
@@ -50,16 +40,14 @@ def _rule(points: int, depth: int) -> tuple[Floats, Floats]:
 
 
 class Quadrature(Integral):
-    def __init__(self, joint: Joint, uninflated: CountDistribution | None, accuracy: Accuracy) -> None:
-        """`uninflated` is the count process of an inflated model."""
+    def __init__(
+        self, joint: Joint, uninflated: CountDistribution | None, tolerance: float, most_error: float
+    ) -> None:
+        """`uninflated` is an inflated model's count process. `logliks` is held to `most_error` in sum."""
         super().__init__(joint)
-        self._accuracy, rows = accuracy, joint.block.rows
+        self._tolerance, self._most_error, rows = tolerance, most_error, joint.block.rows
         self._points = [points for points in _POINTS if points**joint.layout.depth <= _MOST_NODES]
-        self._level, self._checked_at, self._correction = (
-            0,
-            np.full(len(joint.coefficients), np.inf),
-            np.zeros(()),
-        )
+        self._level, self._checked_at = 2, np.full(len(joint.coefficients), np.inf)
         all_at_spikes = (
             joint.block.by_unit(np.where(np.isin(rows.y, joint.distribution.spikes), 0.0, 1.0)) == 0
         )
@@ -80,31 +68,51 @@ class Quadrature(Integral):
         self._modes = low.u + low.step
         return [joint.mode(start, tolerance, progress) for start in (0 * low.u, self._modes)]
 
-    def integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
+    def _nodes(self, coefficients: Floats, progress: Progress) -> "_Nodes":
+        """The rule becomes the coarsest that agrees with the next, whenever the parameters have moved."""
         if self._uninflated:
             nodes = _Nodes.over(*self._peaks(coefficients, progress, _NEAR_MODE))
         else:
             nodes = _Nodes.about(self.mode(coefficients, progress, _NEAR_MODE))
-        if np.linalg.norm(coefficients - self._checked_at) > self._accuracy.radius:
-            self._choose_rule(nodes, progress)
-            self._checked_at = coefficients
-        found = nodes.integrate(self._points[self._level], progress)
-        return replace(found, logliks=found.logliks + self._correction)
+        if np.linalg.norm(coefficients - self._checked_at) > _RULE_HOLDS_WITHIN:
+            logliks = cache(lambda level: nodes.logliks(self._points[level], progress))
+            last, level = len(self._points) - 1, max(self._level - 1, 0)
+            if nodes.has_two_peaks:
+                level = min(max(level, _POINTS.index(_POINTS_FOR_TWO_PEAKS)), last - 1)
+            while level < last and not np.abs(logliks(level + 1) - logliks(level)).sum() < self._tolerance:
+                level += 1
+            self._level, self._checked_at = level, coefficients
+        return nodes
 
-    def _choose_rule(self, nodes: "_Nodes", progress: Progress) -> None:
-        """The coarsest that agrees with the next."""
-        logliks = cache(lambda level: nodes.logliks(self._points[level], progress))
-        last, level = len(self._points) - 1, max(self._level - 1, 0)
-        if nodes.has_two_peaks:
-            level = min(max(level, _POINTS.index(_POINTS_FOR_TWO_PEAKS)), last - 1)
-        while level < last and np.abs(logliks(level + 1) - logliks(level)).sum() > self._accuracy.of_rule:
-            level += 1
-        finer = min(level + 1, last)
-        while (error := abs(np.sum(logliks(finer) - logliks(finer - 1)))) > self._accuracy.of_value:
-            if finer == last:
+    def integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
+        return self._nodes(coefficients, progress).integrate(self._points[self._level], progress)
+
+    def logliks(self, coefficients: Floats, progress: Progress) -> Floats:
+        """By finer rules until two agree. They differ by about the error of the coarser."""
+        nodes, last = self._nodes(coefficients, progress), len(self._points) - 1
+        coarser, *finer = self._points[min(self._level, last - 1) :]
+        logliks = nodes.logliks(coarser, progress)
+        for points in finer:
+            before, logliks = logliks, nodes.logliks(points, progress)
+            self.error = abs(float(np.sum(logliks - before)))
+            if self.error < 2 * self._most_error:
                 break
-            finer += 1
-        self._level, self._correction, self.error = level, logliks(finer) - logliks(level), float(error)
+        return logliks
+
+    def by_group(self, coefficients: Floats, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
+        found = self.integrate(coefficients, progress)
+        rows, (left, right) = found.rows, found.missing
+        code_of_unit = np.empty(len(self.block.units), np.intp)
+        code_of_unit[self.block.unit_of_row] = codes
+        lines = code_of_unit[found.unit_of_line]
+        membership, columns = sparse.csr_array((np.ones(len(lines)), (lines, np.arange(len(lines))))), []
+        for name, span in rows.spans.items():
+            for j, unit in enumerate(np.eye(span.stop - span.start), span.start):
+                progress.check()
+                column = rows.columns[name].times(unit)
+                slopes = {other: rows.terms.second[pair(name, other)] * column for other in rows.spans}
+                columns.append(rows.group_sums(codes, slopes) + membership @ (left * right[:, [j]]))
+        return rows.group_sums(codes, rows.terms.first), np.stack(columns, axis=-1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -95,7 +95,7 @@ def judge(
 ) -> Quantities:
     """Keep the values and errors that exist. At an edge, a value that is tiny beside `unit` has reached 0.
 
-    `from_effects` is each value's error from fixed effects; by default, that of an average over the rows.
+    `from_effects` is each value's error from its groups' effects; by default, that of an average.
     """
     known = estimable & np.isfinite(values) & np.isfinite(gradients).all(axis=1)
     gradients = np.where(known[:, None], gradients, 0.0)
@@ -111,6 +111,8 @@ def judge(
         has_collapsed = (errors == 0) & (np.linalg.norm(whitened, axis=1) > _SETTLED * np.abs(values))
         errors = np.where(has_collapsed, 0, np.hypot(errors, from_effects))
         values = np.where(np.isnan(from_effects) & (values < _SETTLED * unit), 0.0, values)  # only zeros
+    elif from_effects is not None:
+        errors = np.hypot(errors, from_effects)
     usable = known & (errors > 0)
     errors, whitened = np.where(usable, errors, np.nan), np.where(usable[:, None], whitened, np.nan)
     return Quantities(np.where(known, values, np.nan), errors, df, whitened)

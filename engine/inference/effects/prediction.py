@@ -14,6 +14,7 @@ from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.covariance import Z_95, critical_value
 from engine.fitting.fit import Fit
+from engine.fitting.mixed import MixedFit
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
 from engine.formula.sample import Frame
 from engine.inference.diagnostics.adequacy import pearson_spread
@@ -90,6 +91,9 @@ def _predict(fit: Fit, frame: Frame, estimable: Mask, own_errors: Floats) -> Flo
             gradients[:, fit.spans[name]] = matrices[name] * slope[:, None]
         if fit.fixed:
             gradients += fit.fixed.at(frame).total(fit.fixed.following) * terms.first[COUNT][:, None]
+        if isinstance(fit, MixedFit):
+            through_modes, from_modes = fit.through_modes(frame, terms.first)
+            return terms.value, gradients + through_modes, estimable, from_modes
         return terms.value, gradients, estimable, terms.first[COUNT] * own_errors
 
     mean = judge_means(fit, *with_gradients(Predictive.mean))
