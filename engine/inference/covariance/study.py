@@ -93,7 +93,7 @@ def find_units(fit: Fit, progress: Progress) -> list[Unit]:
 
 
 def _confirmed(fit: Fit, candidates: Sequence[Unit], progress: Progress) -> list[Unit]:
-    if not candidates or not fit.basis(COUNT).rank:
+    if not candidates or not fit.basis(COUNT).rank or fit.random:
         return []
     sandwiches = Sandwiches(fit, progress)
     rows, terms = sandwiches.by_rows(), _term_directions(fit)

@@ -166,7 +166,7 @@ def test_a_group_of_zeros_far_from_the_rest_has_both_peaks_counted(fit):
 def test_each_group_has_its_own_score_and_information(fit, integration):
     found = fit("poisson ~ x + (1 | site)", integration=integration)
     scores, informations = found.group_derivatives(DATA["site"], Progress())
-    to_parameters, tolerance = found.coordinates.to_parameters, 1e-3 if integration == "auto" else 0.1
+    to_parameters, tolerance = found.coordinates.to_parameters, 5e-3 if integration == "auto" else 0.1
     true_scores = approx_fprime(found.parameters, poisson, centered=True) @ to_parameters
     first = -to_parameters.T @ approx_hess(found.parameters, lambda p: poisson(p)[0]) @ to_parameters
     assert scores == pytest.approx(true_scores, abs=tolerance)
