@@ -89,8 +89,11 @@ def concerns(result: RegressionResult, fit: Fit, progress: Progress) -> list[Con
     found = [finding for source in _SOURCES for finding in source(result, fit, progress) if finding.fault]
     causes: dict[Finding, list[Finding]] = {}
     for finding in sorted(found, key=lambda finding: finding.fault or 0):
-        if cause := next((cause for cause in causes if _explains(cause, finding)), None):
-            causes[cause].append(finding)
+        if possible := [cause for cause in causes if _explains(cause, finding)]:
+            of_the_mean = [
+                cause for cause in possible if cause.fault is Fault.MEAN and finding.fault is Fault.TREND
+            ]
+            causes[(of_the_mean or possible)[0]].append(finding)
         else:
             causes[finding] = []
     listed = [
@@ -102,7 +105,9 @@ def concerns(result: RegressionResult, fit: Fit, progress: Progress) -> list[Con
         )
         for cause, symptoms in causes.items()
     ]
-    return sorted(listed, key=lambda concern: concern.severity)
+    return sorted(
+        listed, key=lambda concern: (concern.severity, concern.finding.severity is Severity.ALLOWED_FOR)
+    )
 
 
 def _explains(cause: Finding, later: Finding) -> bool:

@@ -56,7 +56,7 @@ def verdict_blocks(
     if not listed and (can_be_checked(best) or not result.test("deviance", best.model)):
         yield Paragraph(_absolute_fit(examine(result, best, progress)), "Fit.")
     if len(result.fits) > 1:
-        has_declined = any(rival.fit not in result.fits for rival in result.rivals)
+        has_declined = result.rivals and all(rival.fit not in result.fits for rival in result.rivals)
         yield Paragraph(
             _alternatives(result, recommendation), "The rest." if has_declined else "Alternatives."
         )
