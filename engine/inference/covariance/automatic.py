@@ -17,8 +17,8 @@ from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
 from engine.inference.covariance.autoregressive import autoregressive
 from engine.inference.covariance.bias_reduced import Sandwiches
-from engine.inference.covariance.crossed_effects import with_crossed_effects
 from engine.inference.covariance.source import Source, residual_df
+from engine.inference.covariance.spelt_out import spelt_out
 from engine.inference.covariance.study import Study
 from engine.progress import Progress
 
@@ -83,16 +83,11 @@ def automatic(study: Study) -> ErrorRule:
     def rule(fit: Fit, progress: Progress) -> Covariance:
         if not fit.coordinates.theta.size:  # there are only fixed effects
             return Covariance(fit.coordinates.root, "auto", study.label)
-        sandwiches = Sandwiches(fit, progress)
-        sources: list[Source] = [sandwiches.by_rows()]
         trusts_model = not fit.sample.has_sampling_weights
-        independent = np.eye(len(sources[0].meat)) if trusts_model else sources[0].meat
-        if study.timing and (serial := autoregressive(fit, study.timing, independent, progress)):
-            sources.append(serial)
-        sources += [
-            with_crossed_effects(fit, unit, progress) or sandwiches.by_units(unit.codes)
-            for unit in study.units
-        ]
+        if wider := spelt_out(fit, study.units, progress):
+            sources = [wider.turned(own) for own in _sources(wider.fit, study, trusts_model, progress)]
+        else:
+            sources = _sources(fit, study, trusts_model, progress)
         # A dispersion is estimated from what the means leave over, as the variance of a normal model is.
         df = max(residual_df(fit), 1) if fit.limit.family.dispersion else math.inf
         return Automatic(
@@ -105,3 +100,12 @@ def automatic(study: Study) -> ErrorRule:
         )
 
     return rule
+
+
+def _sources(fit: Fit, study: Study, trusts_model: bool, progress: Progress) -> list[Source]:
+    sandwiches = Sandwiches(fit, progress)
+    sources: list[Source] = [sandwiches.by_rows()]
+    independent = np.eye(len(sources[0].meat)) if trusts_model else sources[0].meat
+    if study.timing and (serial := autoregressive(fit, study.timing, independent, progress)):
+        sources.append(serial)
+    return sources + [sandwiches.by_units(unit.codes) for unit in study.units]

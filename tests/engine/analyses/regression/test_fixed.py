@@ -94,7 +94,9 @@ def test_vuong_is_over_the_groups(regress):
     result = regress(panel(), TWO_WAY, models=("nb2", "nb1"))
     first, second = (fit.predictive().log_pmf(fit.sample.y) for fit in result.fits)
     by_firm = (first - second).reshape(80, 4).sum(axis=1)
-    assert result.test("vuong", "nb2", "nb1").statistic == pytest.approx(by_firm.sum() / by_firm.std() / 80**0.5)
+    assert result.test("vuong", "nb2", "nb1").statistic == pytest.approx(
+        by_firm.sum() / by_firm.std() / 80**0.5
+    )
 
 
 def test_a_missing_curve_is_found_and_mended(regress):
@@ -117,9 +119,15 @@ def test_a_groups_influence_is_close_to_that_of_a_refit(regress):
 
 def test_errors_from_few_units_are_those_of_the_ordinary_categories(regress):
     data = panel(8, 10)
-    data["y"] = data["y"] * (1 + 2 * (data["firm"] % 2) * (data["year"] > 2004))  # so that the clusters decide
+    data["y"] = data["y"] * (
+        1 + 2 * (data["firm"] % 2) * (data["year"] > 2004)
+    )  # so that the clusters decide
     absorbed, ordinary = (
-        next(e for e in regress(data, formula, models=("poisson",), cluster="firm").focus.estimates if e.term == "policy")
+        next(
+            e
+            for e in regress(data, formula, models=("poisson",), cluster="firm").focus.estimates
+            if e.term == "policy"
+        )
         for formula in (TWO_WAY, TWO_WAY.replace("fe(", "C("))
     )
     assert absorbed.se == pytest.approx(ordinary.se, 1e-4)
@@ -134,7 +142,9 @@ def test_lags_beside_fixed_effects_are_a_concern_and_forecasts_keep_each_level(r
     forecasts = plain.preparation.series.forecasts(plain.focus, plain.spec, Progress())
     assert [own.mean[0] for own in forecasts] == pytest.approx(data["y"].reshape(12, 8).mean(axis=1))
     by_year = regress(data, "y ~ fe(firm) + fe(year)", time="year", series="firm", forecast=1)
-    assert "no such" in by_year.preparation.series.forecasts(by_year.focus, by_year.spec, Progress())[0].stopped
+    assert (
+        "no such" in by_year.preparation.series.forecasts(by_year.focus, by_year.spec, Progress())[0].stopped
+    )
 
 
 @pytest.mark.parametrize(
@@ -177,7 +187,9 @@ def test_stata_absorbs_the_poissons_effects_and_lists_the_others(short):
 
 def has_fixest():
     loading = ["Rscript", "-e", "library(fixest)"]
-    return shutil.which("Rscript") and not subprocess.run(loading, capture_output=True, check=False).returncode
+    return (
+        shutil.which("Rscript") and not subprocess.run(loading, capture_output=True, check=False).returncode
+    )
 
 
 @pytest.mark.parametrize("options", [{"se": "model"}, {"cluster": "firm"}, {"weights": "w"}], ids=str)
@@ -188,7 +200,9 @@ def test_fixest_gives_our_numbers(short, tmp_path, options):
     result = run_regression(short.dataset, spec, Progress())
     export_data(result.dataset, result_columns(result, Progress()), tmp_path / DATA_FILE, Progress())
     script = RScript(result).text().replace("print(summary(", "show(summary(")
-    show = 'show <- function(s) cat("RESULT", sprintf("%.10g", c(logLik(s), coef(s)[1:2], se(s)[1:2])), "\\n")\n'
+    show = (
+        'show <- function(s) cat("RESULT", sprintf("%.10g", c(logLik(s), coef(s)[1:2], se(s)[1:2])), "\\n")\n'
+    )
     (tmp_path / "script.R").write_text(show + script, encoding="ascii")
     run = subprocess.run(["Rscript", "script.R"], cwd=tmp_path, capture_output=True, text=True, check=True)
     lines = [line.split()[1:] for line in run.stdout.splitlines() if line.startswith("RESULT")]
