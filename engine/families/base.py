@@ -42,6 +42,8 @@ class Elsewhere:
     """How R's dispersion differs from ours."""
     stata: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each structure's prefix, the command and then its options."""
+    stata_mixed: tuple[str, ...] = ()
+    """The same for the plain model with random effects."""
 
 
 class Family(ABC):

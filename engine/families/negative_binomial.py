@@ -74,6 +74,7 @@ class NB1(Family):
     elsewhere = Elsewhere(
         glmmtmb="nbinom1",
         stata={"": ("nbreg", "dispersion(constant)"), "zt-": ("tnbreg", "dispersion(constant)")},
+        stata_mixed=("menbreg", "dispersion(constant)"),
     )
     truncated_limit = "the log-series distribution"
 
@@ -129,6 +130,7 @@ class NB2(Family):
         fixest="fenegbin",
         r_note="R's dispersion (theta) is 1 / alpha.",
         stata={"": ("nbreg",), "zi-": ("zinb",), "zt-": ("tnbreg",)},
+        stata_mixed=("menbreg",),
     )
     zero_score_citation = "Jansakul and Hinde 2009"
     truncated_limit = "the log-series distribution"

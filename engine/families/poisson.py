@@ -23,6 +23,7 @@ class Poisson(Family):
         pscl="poisson",
         fixest="fepois",
         stata={"": ("poisson",), "zi-": ("zip",), "zt-": ("tpoisson",)},
+        stata_mixed=("mepoisson",),
     )
     zero_score_citation = "van den Broek 1995"
     is_usual = True

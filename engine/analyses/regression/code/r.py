@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
-from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_terms
+from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_terms, random_terms
 from engine.analyses.regression.code.variables import Variable
 from engine.analyses.regression.run import RegressionResult
 from engine.data.dataset import Kind
 from engine.families.terms import COUNT
+from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Fit
-from engine.formula.design import CodedTerm
+from engine.formula.design import CodedTerm, RandomDesign
+from engine.progress import Progress
 from engine.structures.catalogue import HURDLE, PLAIN, ZERO, K
 
 # Only recent versions of glmmTMB give scores to the sandwich package. This works in old ones too.
@@ -39,12 +41,14 @@ class RScript(Script):
     comment = "#"
     unavailable = "is in neither glmmTMB nor pscl"
 
-    def __init__(self, result: RegressionResult) -> None:
-        super().__init__(result)
+    def __init__(self, result: RegressionResult, progress: Progress | None = None) -> None:
+        super().__init__(result, progress)
         is_sandwich = result.fits[0].covariance.kind == "robust" or result.sample.has_sampling_weights
         self._is_robust = bool(self._cluster) or (is_sandwich and result.spec.se != "newey-west")
         # The sandwich package reads weights as sampling weights, so frequencies become rows.
         self._repeats_rows = result.sample.repeats is not None and self._is_robust and not self._cluster
+        if result.sample.formula.random:
+            self.unavailable, self._repeats_rows, self._is_robust = "is not in glmmTMB", False, False
         if result.fits[0].fixed:
             self.unavailable, self._repeats_rows = "is not in fixest", result.sample.repeats is not None
         self._packages = {"sandwich"} if self._is_robust and not result.fits[0].fixed else set()
@@ -84,7 +88,16 @@ class RScript(Script):
             return bool(
                 names.fixest and (self._repeats_rows or not (self._weights and fit.model.family.dispersion))
             )
+        if fit.random and self._needs_pscl(fit):
+            return False
         return K not in fit.model.parts and bool(names.pscl if self._needs_pscl(fit) else names.glmmtmb)
+
+    def _loglik(self, fit: Fit) -> str:
+        if fit.integration != "quadrature":
+            return super()._loglik(fit)
+        laplace = estimator_for(fit.sample, fit.designs, fit.link, "laplace")
+        loglik = laplace.max_loglik(fit.model, fit.k, self._progress)
+        return f"{loglik:.3f} by Laplace's method (by quadrature, {fit.loglik:.3f})"
 
     def _fitting(self, fit: Fit) -> Iterator[str]:
         model, name = fit.model, "fit_" + fit.name.replace("-", "_")
@@ -100,7 +113,7 @@ class RScript(Script):
             f", weights = {self._weights}" if self._weights and not self._repeats_rows else ""
         )
         covariance = f'vcovCL({name}, cluster = clusters, type = "HC0")'
-        if names.glm and model.structure is PLAIN:
+        if names.glm and model.structure is PLAIN and not fit.random:
             yield f"{name} <- glm({count},\n  family = {names.glm}, {data}, epsilon = 1e-12)"
         elif self._needs_pscl(fit):
             self._packages.add("pscl")
@@ -118,7 +131,9 @@ class RScript(Script):
             yield f"{name} <- glmmTMB({count},\n  {zero}family = {family}, {data})"
             covariance = f"cluster_vcov({name})"
         yield f"print(summary({name}))"
-        if self._is_robust:
+        if fit.random and fit.covariance.kind in ("robust", "cluster"):
+            yield "# The summary's errors are model-based, and not the robust ones that Countwise shows."
+        elif self._is_robust:
             yield "# The summary's errors are model-based. These are the robust ones:"
             yield f"se_{name} <- sqrt(diag({covariance}))"
             yield f"print(se_{name})"
@@ -139,7 +154,14 @@ class RScript(Script):
     def _side(self, fit: Fit, part: str) -> str:
         terms = estimated_terms(fit, part)
         named = [self._term(term) for term in terms if term.factors]
-        return " + ".join((["0"] if len(named) == len(terms) and not fit.fixed else []) + named) or "1"
+        named += map(self._random_term, random_terms(fit, part))
+        has_intercept = fit.fixed or any(not term.factors for term in terms)
+        return " + ".join(named if has_intercept else ["0", *named]) or "1"
+
+    def _random_term(self, term: RandomDesign) -> str:
+        slopes = [self._term(own) for own in term.design.terms if own.factors]
+        first = "1" if len(slopes) < len(term.design.terms) else "0"
+        return f"({' + '.join([first, *slopes])} | {':'.join(map(self._variables.group, term.group))})"
 
     def _term(self, term: CodedTerm) -> str:
         return ":".join(

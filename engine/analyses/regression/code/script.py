@@ -10,8 +10,9 @@ import numpy as np
 from engine.analyses.regression.code.variables import Variables
 from engine.analyses.regression.run import RegressionResult
 from engine.fitting.fit import Failure, Fit
-from engine.formula.design import CodedTerm
+from engine.formula.design import CodedTerm, RandomDesign
 from engine.inference.inflation import chosen_terms
+from engine.progress import Progress
 
 DATA_FILE = "countwise-data.csv"
 
@@ -21,7 +22,8 @@ class Script(ABC):
     unavailable: str
     """Follows the name of a model that the language lacks."""
 
-    def __init__(self, result: RegressionResult) -> None:
+    def __init__(self, result: RegressionResult, progress: Progress | None = None) -> None:
+        self._progress = progress or Progress()
         self._result, self._spec, self._variables = result, result.spec, Variables(result)
         self._outcome = self._variables.name(result.outcome.name)
         self._weights = self._spec.weights and self._variables.name(self._spec.weights)
@@ -30,6 +32,8 @@ class Script(ABC):
     def _cluster(self) -> str | None:
         """The column that the script clusters by. It cannot do so where some rows name no unit."""
         sample, units = self._result.sample, self._result.preparation.study.units
+        if sample.formula.random:  # the groups are in the model
+            return self._spec.cluster
         plain = (unit.column for unit in units if not unit.within)
         whole = (
             name for name in plain if not np.isnan(sample.dataset.column(name).values[sample.positions]).any()
@@ -60,10 +64,13 @@ class Script(ABC):
         else:
             at_edge = outcome.status == "boundary"
             edge = " Some estimates are at an edge, where errors will differ." if at_edge else ""
-            yield f"{opening}: the log-likelihood should be {outcome.loglik:.3f}.{edge}"
+            yield f"{opening}: the log-likelihood should be {self._loglik(outcome)}.{edge}"
             if chosen_terms(outcome):
                 yield f"{self.comment} Countwise chose the terms of its inflation part from the data."
             yield from self._fitting(outcome)
+
+    def _loglik(self, fit: Fit) -> str:
+        return f"{fit.loglik:.3f}"
 
     @abstractmethod
     def _preamble(self) -> Iterator[str]: ...
@@ -73,6 +80,10 @@ class Script(ABC):
 
     @abstractmethod
     def _fitting(self, fit: Fit) -> Iterator[str]: ...
+
+
+def random_terms(fit: Fit, part: str) -> list[RandomDesign]:
+    return [own.term for own in fit.random if own.part == part]
 
 
 def estimated_terms(fit: Fit, part: str) -> list[CodedTerm]:

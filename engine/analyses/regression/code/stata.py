@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
-from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_terms
+from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_terms, random_terms
 from engine.analyses.regression.code.variables import Variable
 from engine.analyses.regression.run import RegressionResult
 from engine.data.dataset import Kind
@@ -11,7 +12,8 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
 from engine.formula.design import CodedTerm
-from engine.structures.catalogue import HURDLE, ZERO, ZERO_TRUNCATED, Model
+from engine.progress import Progress
+from engine.structures.catalogue import HURDLE, PLAIN, ZERO, ZERO_TRUNCATED, Model
 
 _INERT = re.compile(r"[A-Za-z0-9 _.,:+\-<>=()%]*")
 _DAYS_FROM_1960_TO_1970 = 3653
@@ -32,8 +34,8 @@ class StataScript(Script):
     comment = "*"
     unavailable = "has no built-in command"
 
-    def __init__(self, result: RegressionResult) -> None:
-        super().__init__(result)
+    def __init__(self, result: RegressionResult, progress: Progress | None = None) -> None:
+        super().__init__(result, progress)
         self._derived: dict[str, str] = {}
         """The name of each expression that needs a variable of its own."""
 
@@ -54,12 +56,19 @@ class StataScript(Script):
         if sample.has_sampling_weights:
             yield f"summarize {self._weights}, meanonly"
             yield f"replace {self._weights} = {self._weights} / r(mean)"
-        yield from (f"generate double {name} = {expression}" for expression, name in self._derived.items())
+        for expression, name in self._derived.items():
+            yield f"{'egen' if expression.startswith('group(') else 'generate'} double {name} = {expression}"
 
     def _fitting(self, fit: Fit) -> Iterator[str]:
         model = fit.model
         command, *options = _command_for(model)
         rows = ""
+        if fit.random:
+            command, *options = model.family.elsewhere.stata_mixed
+            is_exact = fit.integration == "quadrature"
+            options.append("intpoints(25)" if is_exact else "intmethod(laplace)")
+            if not is_exact:
+                yield "* Stata's Laplace approximation can differ a little from this one."
         if model.structure is HURDLE:
             rows = f" if {self._outcome} > 0"
             yield "* It is the sum of those of the two parts, which are fitted separately."
@@ -83,6 +92,10 @@ class StataScript(Script):
         yield self._command(command, self._outcome, fit, COUNT, rows, options)
 
     def _is_available(self, fit: Fit) -> bool:
+        if fit.random:  # Stata takes slopes only for nested groups, outermost first
+            has_slopes = any(own.factors for term in random_terms(fit, COUNT) for own in term.design.terms)
+            is_plain = fit.model.structure is PLAIN and bool(fit.model.family.elsewhere.stata_mixed)
+            return is_plain and (_is_nested(fit) or not has_slopes)
         return bool(_command_for(fit.model)) and (
             not fit.model.structure.inflated or _has_intercept(fit, ZERO)
         )
@@ -99,14 +112,34 @@ class StataScript(Script):
         kind = "pweight" if fit.sample.has_sampling_weights else "fweight"
         weights = f" [{kind} = {self._weights}]" if self._weights else ""
         line = f"{command} {outcome} {terms}".rstrip() + rows + weights
-        return f"{line}, {' '.join(options)}" if options else line
+        if fit.random:  # the options of the fixed part come before the random equations
+            own = [option for option in options if option.startswith(("offset", "noconstant"))]
+            *equations, last = [_with(line, own), *self._equations(fit)]
+            rest = " ".join(option for option in options if option not in own)
+            return " || ".join([*equations, f"{last}{'' if ',' in last else ','} {rest}"])
+        return _with(line, options)
+
+    def _equations(self, fit: Fit) -> Iterator[str]:
+        terms = sorted(random_terms(fit, COUNT), key=lambda term: fit.estimator.groupings[term.group].count)
+        for term in terms:
+            names = [self._variables.group(column) for column in term.group]
+            group = self._derive(f"group({' '.join(names)})", "_".join(names)) if names[1:] else names[0]
+            slopes = [self._term(own) for own in term.design.terms if own.factors]
+            options = ["covariance(unstructured)"] if term.design.width > 1 else []
+            options += ["noconstant"] if len(slopes) == len(term.design.terms) else []
+            if _is_nested(fit) or term is terms[-1]:
+                yield _with(" ".join([f"{group}:", *slopes]), options)
+            else:
+                yield f"_all: R.{group}"
 
     def _groups(self, fit: Fit) -> list[str]:
         return [self._variables.name(column, as_category=True) for column in fit.designs.fixed]
 
     def _terms(self, fit: Fit, part: str) -> str:
-        terms = [term for term in estimated_terms(fit, part) if term.factors]
-        return " ".join("#".join(self._factor(term, factor) for factor in term.factors) for term in terms)
+        return " ".join(self._term(term) for term in estimated_terms(fit, part) if term.factors)
+
+    def _term(self, term: CodedTerm) -> str:
+        return "#".join(self._factor(term, factor) for factor in term.factors)
 
     def _factor(self, term: CodedTerm, factor: Factor) -> str:
         name = self._variables.of(term, factor)
@@ -125,10 +158,19 @@ class StataScript(Script):
         return self._derived.setdefault(expression, name)
 
 
+def _with(line: str, options: list[str]) -> str:
+    return f"{line}, {' '.join(options)}" if options else line
+
+
 def _command_for(model: Model) -> tuple[str, ...]:
     """And then its options. A hurdle's positive counts are fitted alone."""
     structure = ZERO_TRUNCATED if model.structure is HURDLE else model.structure
     return model.family.elsewhere.stata.get(structure.prefix, ())
+
+
+def _is_nested(fit: Fit) -> bool:
+    groupings = sorted(fit.estimator.groupings.values(), key=lambda grouping: grouping.count)
+    return all(inner.fixes(outer.codes) for outer, inner in pairwise(groupings))
 
 
 def _has_intercept(fit: Fit, part: str) -> bool:

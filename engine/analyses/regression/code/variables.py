@@ -6,7 +6,7 @@ Columns are found by position, and a user's names never enter a script as they a
 import re
 import unicodedata
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from engine.analyses.regression.over_time import derived_columns
 from engine.analyses.regression.run import RegressionResult
@@ -50,7 +50,7 @@ class Variable:
 class Variables:
     def __init__(self, result: RegressionResult) -> None:
         self._dataset, self._levels = result.sample.dataset, result.preparation.estimator.designs.all_levels
-        self._made: dict[tuple[str, bool], Variable] = {}
+        self._made: dict[tuple[str, bool | None], Variable] = {}
         own, derived = result.dataset.names, derived_columns(result.preparation.arranged)
         # The export's next columns mark the rows that pass the filter, and then those that were fitted.
         marks = (self._dataset.included is not None) + bool(derived)
@@ -72,6 +72,13 @@ class Variables:
                 self._levels[column] if as_category else None,
             )
         return self._made[column, as_category].name
+
+    def group(self, column: str) -> str:
+        """For a column whose values only tell groups apart, so that the cells' text will do."""
+        if (column, None) not in self._made:
+            own = replace(self._dataset.column(column), kind=Kind.CATEGORY)
+            self._made[column, None] = Variable(self._new_name(column), own, self.position(column))
+        return self._made[column, None].name
 
     def position(self, column: str) -> int:
         return self._names.index(column) + 1

@@ -11,9 +11,6 @@ from engine.report.document import Block, Code, Notice, Paragraph
 
 
 def script_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
-    if result.sample.formula.random:
-        yield Notice("There are no scripts for models with random effects.")
-        return
     yield Paragraph(
         f"Save the data as {DATA_FILE} with File ▸ Export data (or --export), and run a script in the same "
         "folder. That file holds your edits and your filter, so the scripts use the same rows and values as "
@@ -27,12 +24,19 @@ def script_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         if result.spec.se == "newey-west":
             text += " They print model-based standard errors, not Newey–West ones."
         yield Notice(text)
+    if any(fit.integration == "quadrature" for fit in result.fits):
+        yield Notice(
+            "R’s glmmTMB approximates the likelihood by Laplace’s method, so its estimates differ a little "
+            "from these, and more where groups have few events. To see its numbers here, set Integration to "
+            "Laplace."
+        )
     if result.spec.se == "auto":
         yield Notice(
             "The scripts give the same estimates, with textbook standard errors, since R and Stata lack the "
             "automatic ones. Under Standard errors, choose another kind to see matching numbers here."
         )
-    yield Code("R", RScript(result).text())
+    yield Code("R", RScript(result, progress).text())
     yield Code(
-        "Stata (not tested in Stata: check the log-likelihoods in its comments)", StataScript(result).text()
+        "Stata (not tested in Stata: check the log-likelihoods in its comments)",
+        StataScript(result, progress).text(),
     )

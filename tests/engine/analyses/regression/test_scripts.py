@@ -135,6 +135,50 @@ def test_r_gives_our_numbers_over_time(regress, study, options, tmp_path):
         assert sorted(errors) == pytest.approx(sorted(e.se for e in fit.estimates), rel=2e-3), fit.name
 
 
+@pytest.fixture(scope="module")
+def grouped():
+    rng, n = np.random.default_rng(5), 480
+    site, year, x = np.arange(n) // 12, rng.integers(8, size=n), rng.normal(size=n)
+    plot = np.arange(n) % 3
+    eta = 0.9 + rng.normal(0, 0.6, 40)[site] + (0.3 + rng.normal(0, 0.4, 40)[site]) * x
+    eta += rng.normal(0, 0.4, 8)[year] + rng.normal(0, 0.5, 120)[3 * site + plot]
+    y = rng.poisson(np.exp(eta) * rng.gamma(4, 1 / 4, n)) * (rng.random(n) > 0.2)
+    return {"y": y, "x": x, "the site": site, "year": year, "plot": plot, "hours": rng.uniform(1, 2, n)}
+
+
+@needs_r
+@pytest.mark.parametrize(
+    ("terms", "models"),
+    [
+        ("(1 | `the site`)", ("poisson", "zi-nb2", "hurdle-poisson")),
+        ("(x | `the site`)", ("nb2",)),
+        ("(1 | `the site`/plot) + (1 | year)", ("poisson",)),
+    ],
+)
+def test_glmmtmb_prints_the_log_likelihood_that_the_script_promises(
+    regress, grouped, terms, models, tmp_path
+):
+    result = regress(grouped, f"y ~ x + {terms}", models=models, exposure="hours")
+    promised = re.findall(r"should be (-[\d.]+\d)", RScript(result).text())
+    theirs = from_r(result, tmp_path)
+    assert [theirs[name][0] for name in models] == pytest.approx(list(map(float, promised)), abs=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("terms", "command"),
+    [
+        ("(1 | year)", "menbreg y x, offset(cw_offset) || year:, intpoints(25)"),
+        ("(x | `the site`)", "|| the_site: x, covariance(unstructured) intpoints(25)"),
+        ("(1 | `the site`/plot)", "|| the_site: || cw_the_site_plot:, intmethod(laplace)"),
+        ("(1 | `the site`) + (1 | year)", "|| _all: R.year || the_site:, intmethod(laplace)"),
+    ],
+)
+def test_stata_gets_an_equation_for_each_random_term(regress, grouped, terms, command):
+    assert (
+        command in StataScript(regress(grouped, f"y ~ x + {terms}", models=("nb2",), exposure="hours")).text()
+    )
+
+
 def test_users_text_never_enters_a_script_as_it_is(dataset):
     spec = replace(AWKWARD, models=("poisson",), cluster="home\nquit()", references=(("if", LEVELS[1]),))
     result = run_regression(dataset, spec, Progress())
