@@ -146,6 +146,20 @@ DESIGNS = {
     "Equal means, unequal spread": (spread, 0.45, "", {}),
     "3 replicates each": (replicates, 1.2, "", {}),
     "An overdispersed table of 12 rates": (rates, 0.45, "+ band", {"exposure": "years"}),
+    "Mixed: 6 pens of 15": (
+        partial(grouped, sizes=[15] * 6, treated=3, name="pen"),
+        1.2,
+        "+ x + (1 | pen)",
+        {},
+    ),
+    "Mixed: 10 units of 6 to 60": (
+        partial(grouped, sizes=UNEQUAL, treated=4, name="unit"),
+        0.9,
+        "+ x + (1 | unit)",
+        {},
+    ),
+    "Mixed: the slope varies, and is left out": (varying_effect, 0.3, "+ (1 | clinic)", {}),
+    "Fixed effects: a panel of 16 × 10": (panel, 0.3, "+ fe(land) + fe(welle)", {}),
 }
 
 

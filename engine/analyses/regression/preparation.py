@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -84,7 +84,8 @@ class Preparation:
             timing = None
             if series and spec.time:
                 timing = Timing(spec.time, series.fitted_steps.astype(float), series.fitted_series)
-            self.study = find_study(lambda: self._reference(progress), sample, spec.cluster, timing, progress)
+            groups, reference = list(self.estimator.groupings.values()), partial(self._reference, progress)
+            self.study = find_study(reference, sample, spec.cluster, timing, progress, groups)
             return automatic(self.study)
         if spec.cluster:
             return sandwich.clustered(sample, spec.cluster)
@@ -93,8 +94,11 @@ class Preparation:
         return sandwich.robust(sample) if spec.se == "robust" or sample.has_sampling_weights else None
 
     def _reference(self, progress: Progress) -> Fit | Failure:
-        nb2 = fit_model(self.estimator, MODELS["nb2"], progress)
-        return nb2 if isinstance(nb2, Fit) else fit_model(self.estimator, Model(POISSON), progress)
+        estimator = self.estimator
+        if estimator.groupings:
+            estimator = estimator_for(estimator.sample, replace(estimator.designs, random={}), estimator.link)
+        nb2 = fit_model(estimator, MODELS["nb2"], progress)
+        return nb2 if isinstance(nb2, Fit) else fit_model(estimator, Model(POISSON), progress)
 
     def models(self, spec: RegressionSpec, progress: Progress) -> list[Model]:
         """Those asked for by name, and for `all` those that apply to the data."""

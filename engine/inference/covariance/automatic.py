@@ -17,7 +17,8 @@ from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
 from engine.inference.covariance.autoregressive import autoregressive
 from engine.inference.covariance.bias_reduced import Sandwiches
-from engine.inference.covariance.source import Source, residual_df
+from engine.inference.covariance.grouped import GroupVariances
+from engine.inference.covariance.source import Source, positive_part, residual_df
 from engine.inference.covariance.spelt_out import spelt_out
 from engine.inference.covariance.study import Study
 from engine.progress import Progress
@@ -40,7 +41,7 @@ class Automatic(Covariance):
         variance = np.sum(directions**2, axis=1) * self.trusts_model
         df = np.full(len(variance), self.df, float)
         for source in self.sources:
-            variance, df = _larger(variance, df, *source.estimate(directions))
+            variance, df = _larger(variance, df, *source.estimate(directions), source.is_model)
         return Errors(np.sqrt(variance).reshape(shape), df.reshape(shape))
 
     def wald(self, gradients: Floats, values: Floats) -> Wald | None:
@@ -59,22 +60,25 @@ class Automatic(Covariance):
             if own.mean() > effect:  # the spread of the design effects, less what sampling error adds to it
                 spread = np.mean(effects**2) / max(effects.mean() ** 2, 1e-300)
                 unevenness = max(float(spread - (count + 1) / dfs.mean()), 1.0)
-            pooled_df = np.minimum(count**2 / np.sum(1 / dfs), source.most_df)
-            effect, df = _larger(effect, df, own.mean(), pooled_df)
+            pooled_df = source.pooled_df(dfs)
+            effect, df = _larger(effect, df, own.mean(), pooled_df, source.is_model)
         return Wald(statistic / float(effect) / unevenness, count / unevenness, float(df))
 
     @property
     def sampling_root(self) -> Floats:
         largest = np.eye(len(self.root)) * self.trusts_model
         for source in self.sources:
-            excess, directions = np.linalg.eigh(source.meat - largest)
-            largest = largest + directions * excess.clip(0) @ directions.T
+            largest = largest + positive_part(source.meat - largest)
         variances, directions = np.linalg.eigh(largest)
         return np.asarray(self.root @ directions * np.sqrt(variances.clip(0)))
 
 
 @np.errstate(all="ignore")
-def _larger(variance: Floats, df: Floats, other: Floats, other_df: Floats) -> tuple[Floats, Floats]:
+def _larger(
+    variance: Floats, df: Floats, other: Floats, other_df: Floats, is_model: bool
+) -> tuple[Floats, Floats]:
+    if is_model:
+        return np.maximum(variance, other), np.minimum(df, other_df)
     share = np.nan_to_num((other / variance - 1) / (_DECISIVE - 1)).clip(0, 1)
     return np.maximum(variance, other), 1 / (share / other_df + (1 - share) / df)
 
@@ -83,6 +87,9 @@ def automatic(study: Study) -> ErrorRule:
     def rule(fit: Fit, progress: Progress) -> Covariance:
         if not fit.coordinates.theta.size:  # there are only fixed effects
             return Covariance(fit.coordinates.root, "auto", study.label)
+        if fit.random_effects:
+            of_groups = tuple(GroupVariances(fit, progress).sources(study.units))
+            return Automatic(fit.coordinates.root, "auto", study.label, sources=of_groups)
         trusts_model = not fit.sample.has_sampling_weights
         if wider := spelt_out(fit, study.units, progress):
             sources = [wider.turned(own) for own in _sources(wider.fit, study, trusts_model, progress)]
@@ -108,4 +115,5 @@ def _sources(fit: Fit, study: Study, trusts_model: bool, progress: Progress) -> 
     independent = np.eye(len(sources[0].meat)) if trusts_model else sources[0].meat
     if study.timing and (serial := autoregressive(fit, study.timing, independent, progress)):
         sources.append(serial)
-    return sources + [sandwiches.by_units(unit.codes) for unit in study.units]
+    sources += [sandwiches.by_units(unit.codes) for unit in study.units]
+    return sources + [sandwiches.by_units(own.codes) for own in study.groups]  # for a part that it lacks

@@ -5,7 +5,7 @@ these `directions`, one a line, the model's covariance is the identity.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -18,14 +18,25 @@ from engine.fitting.fit import Fit
 class Source(ABC):
     meat: Floats
     most_df: float
+    is_model: bool = field(default=False, kw_only=True)
+    """Whether it is the model's own variance, whose degrees of freedom then count in full."""
 
     @abstractmethod
     def estimate(self, directions: Floats) -> tuple[Floats, Floats]:
         """The variances, and Satterthwaite's degrees of freedom for each."""
 
+    def pooled_df(self, dfs: Floats) -> Floats:
+        """For the mean of several variances, which may rest on different rows."""
+        return np.asarray(np.minimum(len(dfs) ** 2 / np.sum(1 / dfs), self.most_df))
+
 
 def variances(directions: Floats, covariance: Floats) -> Floats:
     return np.asarray(np.sum(directions @ covariance * directions, axis=1).clip(0))
+
+
+def positive_part(matrix: Floats) -> Floats:
+    values, axes = np.linalg.eigh(matrix)
+    return np.asarray(axes * values.clip(0) @ axes.T)
 
 
 def residual_df(fit: Fit) -> int:

@@ -10,6 +10,7 @@ from engine.arrays import Floats
 from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
+from engine.formula.groups import Grouping
 from engine.formula.sample import Sample
 from engine.inference.covariance.autoregressive import Timing
 from engine.inference.covariance.bias_reduced import Sandwiches
@@ -33,7 +34,9 @@ _FEWEST_DF = 1.5
 @dataclass(frozen=True, eq=False)
 class Study:
     units: tuple[Unit, ...] = ()
+    """Other than the groups of random effects."""
     timing: Timing | None = None
+    groups: tuple[Grouping, ...] = ()
 
     @property
     def time(self) -> str | None:
@@ -43,7 +46,8 @@ class Study:
     def label(self) -> str:
         """Completes “standard errors are …”."""
         allowed = [f"clusters of {unit.column} ({unit.count:,})" for unit in self.units]
-        allowed += ["autocorrelation"] if self.timing else []
+        allowed += [f"the groups of {own.name} ({own.count:,})" for own in self.groups]
+        allowed += ["autocorrelation"] if self.timing and not self.groups else []
         return f"robust to {joined(allowed)}" if allowed else "robust to a wrong variance"
 
 
@@ -53,6 +57,7 @@ def find_study(
     cluster: str | None,
     timing: Timing | None,
     progress: Progress,
+    groups: Sequence[Grouping] = (),
 ) -> Study:
     """All the models share it. `reference` gives the fit that judges the units, if there are any."""
     if cluster:
@@ -61,14 +66,15 @@ def find_study(
     units = [declared_unit(sample, cluster)] if cluster else []
     if not cluster:
         units = _fixed_unit(sample)
-        others = [unit for unit in candidates if not any(_lies_within(unit, own) for own in units)]
+        known: list[Unit | Grouping] = [*units, *groups]
+        others = [unit for unit in candidates if not any(_lies_within(unit, own) for own in known)]
         if others and isinstance(fit := reference(), Fit):
             units += _confirmed(fit, others, progress)
     stacks = [unit.codes for unit in (*units, *candidates)]
     if not timing and (column := obvious_time(sample, stacks)):
         times = sample.dataset.column(column).values[sample.positions]
         timing = Timing(column, times, series_of(times, stacks))
-    return Study(tuple(units), timing)
+    return Study(tuple(units), timing, tuple(groups))
 
 
 def _fixed_unit(sample: Sample) -> list[Unit]:
@@ -88,7 +94,7 @@ def _check_clusters(sample: Sample, column: str) -> None:
 
 
 def find_units(fit: Fit, progress: Progress) -> list[Unit]:
-    """The columns whose rows are not independent, starting with the one that matters most."""
+    """Columns whose rows are not independent, first the one that matters most. None in a mixed model."""
     return _confirmed(fit, list(candidate_units(fit.sample, progress)), progress)
 
 
@@ -143,7 +149,7 @@ def _design_effect(units: Source, rows: Source, directions: Floats) -> tuple[flo
     return ratio, chi_squared_p(ratio * df, df)
 
 
-def _lies_within(unit: Unit, larger: Unit) -> bool:
+def _lies_within(unit: Unit, larger: Unit | Grouping) -> bool:
     owner = np.empty(unit.count, np.intp)
     owner[unit.codes] = larger.codes
     return np.array_equal(owner[unit.codes], larger.codes)

@@ -26,17 +26,24 @@ def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iter
     if spec.se != "auto":
         return
     reasons = [_on_unit(unit, fit) for unit in study.units]
-    if study.time:
+    if study.groups:
+        names = quoted_list([own.name for own in study.groups])
+        reasons.append(
+            f"They allow for the number of groups in {names}, and for effects that vary between them."
+        )
+    elif study.time:
         reasons.append(f"They allow for autocorrelation over {quoted(study.time)}.")
     if not reasons:
         reasons = ["No column marks repeated units or a series, so the rows are taken to be independent."]
     yield Paragraph(sentences(*reasons, _size(fit)), "Standard errors.")
-    if study.units or study.time:
+    if (study.units or study.time) and not study.groups:
         hint = "Robust errors that allow for no unit and no autocorrelation."
         yield Offer("Treat rows as independent", replace(spec, se="robust", cluster=None), hint)
     elif not fit.sample.has_sampling_weights:
         yield Offer(
-            "Use the model’s errors", replace(spec, se="model"), "The textbook ones, as in R and Stata."
+            "Use the model’s errors",
+            replace(spec, se="model", cluster=None),
+            "The textbook ones, as in R and Stata.",
         )
 
 
@@ -126,9 +133,16 @@ def error_methods(result: RegressionResult, cite: Citations) -> str:
 
 def _automatic_methods(study: Study, trusts_model: bool, cite: Citations) -> str:
     estimates = ["the model-based one"] if trusts_model else []
-    estimates.append(f"a bias-reduced sandwich estimate{cite('Bell and McCaffrey 2002')} over the rows")
+    if not study.groups:
+        estimates.append(f"a bias-reduced sandwich estimate{cite('Bell and McCaffrey 2002')} over the rows")
     estimates += [f"one over the {unit.count:,} values of {_name(unit)}" for unit in study.units]
-    if study.time:
+    if study.groups:
+        names = joined([quoted(own.name) for own in study.groups])
+        estimates[:1] = [
+            "the model-based one, corrected for the number of groups",
+            f"a sandwich estimate over {names}",
+        ]
+    elif study.time:
         estimates.append(
             f"one for residuals with a first-order autoregressive part over {quoted(study.time)}"
         )

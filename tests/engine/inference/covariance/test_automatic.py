@@ -148,6 +148,24 @@ def test_false_alarms_are_few_where_the_models_errors_give_many(auto, regress, d
     assert sum(slope(regress(data, "y ~ arm", models=("poisson",))).p < 0.05 for data in sets) >= 15
 
 
+def test_a_mixed_model_compares_groups_by_the_t_test_of_their_means(auto):
+    data = tanks(3, [200] * 8)
+    means = np.log(pd.DataFrame(data).groupby(["arm", "tank"]).y.mean())
+    ours, theirs = slope(auto(data, "y ~ arm + (1 | tank)")), stats.ttest_ind(means["b"], means["a"])
+    assert (ours.z, ours.df) == pytest.approx((theirs.statistic, 6), rel=0.02)
+
+
+@pytest.mark.parametrize("others", ["", "+ (1 | day)"], ids=["alone", "crossed"])
+def test_a_slope_that_varies_and_was_left_out_gets_the_paired_t_test(auto, others):
+    rng, site, treated = np.random.default_rng(2), np.arange(2400) // 200, np.arange(2400) % 2
+    day, (level, effect) = np.arange(2400) // 2 % 10, rng.normal(0, [[0.1], [0.3]], (2, 12))
+    y = rng.poisson(np.exp(2 + level[site] + effect[site] * (treated - 0.5) + rng.normal(0, 0.2, 10)[day]))
+    data = {"y": y, "arm": np.array(["a", "b"])[treated], "site": site, "day": day}
+    means = np.log(pd.DataFrame(data).groupby(["arm", "site"]).y.mean())
+    ours = slope(auto(data, f"y ~ arm + (1 | site) {others}"))
+    assert (ours.se, ours.df) == pytest.approx((stats.sem(means["b"] - means["a"]), 11), rel=0.1)
+
+
 def test_two_clusters_are_refused(auto):
     with pytest.raises(InputError, match="“tank” has only 2 values"):
         auto(tanks(0, [20, 20]), "y ~ x", cluster="tank")
