@@ -80,7 +80,7 @@ class Preparation:
 
     def _error_rule(self, progress: Progress) -> ErrorRule | None:
         spec, sample, series = self.spec, self.arranged.sample, self.series
-        if spec.se == "auto" and not sample.formula.random:  # whose rows have no scores of their own
+        if spec.se == "auto":
             timing = None
             if series and spec.time:
                 timing = Timing(spec.time, series.fitted_steps.astype(float), series.fitted_series)
