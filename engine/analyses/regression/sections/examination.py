@@ -28,7 +28,7 @@ from engine.inference.diagnostics.trends import Trend, fanning, predictor_column
 from engine.inference.diagnostics.within import influential_groups, omission_within
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
-from engine.structures.catalogue import Model
+from engine.structures.catalogue import K, Model
 
 MOST_PANELS = 6
 _FEWEST_SPARE = 5
@@ -135,6 +135,27 @@ class Examination:
 
         if fit.n_params > _CROWDED * fit.sample.n and not (self.spread and self.spread.is_off):
             self._excuse_overfitting()
+        self._blame_the_variance(progress)
+
+    def _blame_the_variance(self, progress: Progress) -> None:
+        """A variance of the wrong form misplaces the zeros and tilts the mean; but extra zeros mimic it.
+
+        Where both show, the likelihoods of their remedies decide.
+        """
+        fit, findings = self.fit, self.findings
+        other_family, with_zeros = findings["variance"].remedy.model, findings["zeros"].remedy.model
+        if not other_family or fit.fixed:
+            return
+        if with_zeros:
+            if self._aic(with_zeros, progress) < self._aic(other_family, progress):
+                return
+            findings["zeros"] = replace(findings["zeros"], fault=Fault.SHAPE)
+        if findings["cumulative"].fault is Fault.MEAN:
+            findings["cumulative"] = replace(findings["cumulative"], fault=Fault.TREND)
+
+    def _aic(self, model: Model, progress: Progress) -> float:
+        estimator, k = self.fit.estimator, self.fit.k if K in model.parts else None
+        return 2 * estimator.n_params(model, progress) - 2 * estimator.max_loglik(model, k, progress)
 
     def _excuse_overfitting(self) -> None:
         """With a parameter for every few rows, the fit leans towards each count and tames residuals."""

@@ -160,3 +160,16 @@ def test_the_gain_of_a_term_is_the_glm_s_score_statistic(regress, planted):
     noise = (glm.pearson_chi2 - score) / (len(y) - 3)
     assert found.explained == pytest.approx((score - noise) / glm.pearson_chi2, rel=1e-4)
     assert stats.f.sf(score / noise, 1, len(y) - 3) <= found.p * 1.001 < 1e-6
+
+
+@pytest.mark.parametrize(("truth", "fitted"), [("NB1", "nb2"), ("NB2", "nb1")])
+def test_a_variance_of_the_wrong_form_is_not_blamed_on_the_zeros_or_the_mean(regress, truth, fitted):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2_000)
+    mean = np.exp(1.2 + 0.7 * x)
+    y = (
+        rng.negative_binomial(mean / 3, 0.25)
+        if truth == "NB1"
+        else rng.poisson(mean * rng.gamma(1.5, 1 / 1.5, 2_000))
+    )
+    assert listed(regress({"y": y, "x": x}, "y ~ x", models=(fitted,)))[0].offers[0].label == f"Add {truth}"
