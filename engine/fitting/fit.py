@@ -278,6 +278,11 @@ class Fit(ABC):
         """The working dispersion; 0 if there is none."""
         return float(self.coefficients(DISPERSION)[0]) if DISPERSION in self.spans else 0.0
 
+    @property
+    def given_effects(self) -> "Fit":
+        """The fit to check: one whose own rows are independent if this model is true."""
+        return self
+
     def population(self, frame: Frame) -> Predictive:
         """For new rows, averaged over any random effects, whatever groups the rows are in."""
         return self.predictive(frame)

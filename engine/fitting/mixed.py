@@ -58,6 +58,11 @@ class MixedFit(Fit):
         several crossed groupings they are its groups' shares, which the other groupings leave correlated.
         """
 
+    @property
+    @abstractmethod
+    def drawn_effects(self) -> Mapping[RandomEffect, Floats]:
+        """One draw of u given the counts, always the same. `given_effects` takes it as known."""
+
     def grouping(self, effect: RandomEffect) -> Grouping:
         return self.estimator.groupings[effect.term.group]
 
@@ -73,6 +78,14 @@ class MixedFit(Fit):
             parts[effect.part] = parts[effect.part] + np.where(codes < 0, 0, loading * modes[codes])
             parts[effect.name] = np.where(codes < 0, loading, 0)
         return Predictive(self._averaged, Predictors(parts, at.phi))
+
+    def predictive_given(self, effects: Mapping[RandomEffect, Floats]) -> Predictive:
+        """For the fitted rows, with these values of u."""
+        at = self.predictors_at(self.sample.frame, self.parameters)
+        parts = dict(at.parts)
+        for effect, u in effects.items():
+            parts[effect.part] = parts[effect.part] + parts[effect.name] * u[self.grouping(effect).codes]
+        return Predictive(self.limit.distribution(self.k, self.link), Predictors(parts, at.phi))
 
     def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
         """Each draw has new effects for the groups. A row of an unseen group is a group by itself."""

@@ -35,8 +35,7 @@ class InflationSearch:
     def __init__(self, estimator: Estimator, is_auto: bool) -> None:
         self._estimator = estimator
         formula = estimator.sample.formula
-        # The score tests assume independent rows, which groups rule out.
-        self.is_active = is_auto and formula.zero is None and not formula.groups
+        self.is_active = is_auto and formula.zero is None and not estimator.designs.fixed
         self._chosen: dict[tuple[Model, int | None], Estimator] = {}
 
     def guide(self, model: Model, listed: Sequence[Model]) -> Model | None:

@@ -127,7 +127,7 @@ def _partial(acf: Floats) -> Floats:
 
 def residual_series(fit: Fit, timeline: Timeline) -> Readings:
     """Pearson residuals; where a time of a series has several rows, that of their total."""
-    sample, predictive = fit.sample, fit.predictive()
+    sample, predictive = fit.sample, fit.given_effects.predictive()
     excess = sample.weighted(sample.y - predictive.mean())
     variance = sample.variance_weights * np.maximum(predictive.variance(), LEAST_VARIANCE)
     return Readings.ratio(excess, variance, timeline.steps_of(sample), timeline.series_of(sample), 0.5)

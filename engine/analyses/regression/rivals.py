@@ -90,7 +90,7 @@ def _doubts(best: Fit) -> Iterator[Model]:
         if model.structure.inflated and model.family.dispersion:
             yield replace(model, family=_NB1)
     if model.structure is PLAIN and sample.tally.zeros:
-        p = best.predictive().pmf(0)
+        p = best.given_effects.predictive().pmf(0)
         if sample.total(p) - sample.tally.zeros > np.sqrt(sample.total(p * (1 - p))):
             yield from (Model(MODELS[name].family, HURDLE) for name in ("poisson", "nb2"))
 
@@ -102,6 +102,7 @@ def _misses_means(fit: Fit, progress: Progress) -> bool:
     design = Design(tuple(term for term in fit.design(COUNT).terms if term.factors in candidates))
     if fit.random or not design.terms:  # random effects move each group's mean towards its counts
         return False
+    fit = fit.given_effects
     residuals = fit.sample.y - fit.predictive().mean()
     sums = moments(fit, design, lambda block: [residuals[block.rows]], progress)
     statistic, df = sums.statistic(np.arange(design.width))

@@ -10,8 +10,10 @@ import numpy as np
 from engine.arrays import Floats, Indices
 from engine.fitting.coordinates import Coordinates
 from engine.fitting.derivatives import RowDerivatives
+from engine.fitting.fit import Fit
 from engine.fitting.independent.estimator import IndependentFit
 from engine.fitting.marginal.blocks import renumbered
+from engine.fitting.marginal.drawn import draw_effects, given_effects
 from engine.fitting.marginal.integral import Integral
 from engine.fitting.marginal.likelihood import Marginal
 from engine.fitting.marginal.precision import Layout, Precision
@@ -128,6 +130,14 @@ class MarginalFit(MixedFit, IndependentFit):
         if not all((self.sd_interval(component, own, progress) or (0,))[0] for own in (0, place)):
             return -1.0, 1.0
         return profile_limits(self.likelihood, self.coordinates, correlation, (-1, 1), progress)
+
+    @cached_property
+    def drawn_effects(self) -> Mapping[RandomEffect, Floats]:
+        return draw_effects(self, self.likelihood, Progress())
+
+    @cached_property
+    def given_effects(self) -> Fit:
+        return given_effects(self, self.likelihood, Progress())
 
     def logliks(self, progress: Progress) -> Floats:
         shares = np.empty(len(self.sample.y))

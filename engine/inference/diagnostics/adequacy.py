@@ -67,8 +67,7 @@ def pearson_residuals(fit: Fit) -> Floats:
 @once_per_fit
 def pearson_spread(fit: Fit) -> Spread | None:
     """With a zero part, of the positive counts: the variance that the zeros add would hide any misfit."""
-    if fit.random:  # the modes take up an unknown share of the degrees of freedom
-        return None
+    fit = fit.given_effects
     sample, predictive, of_positives = fit.sample, fit.predictive(), ZERO in fit.limit.parts
     n_params = fit.n_params
     if fixed := fit.fixed:  # a level that has only zeros spends all its rows

@@ -145,7 +145,7 @@ def _ladder(rungs: tuple[float, ...]) -> Floats:
 
 def _merged_rows(fit: Fit) -> tuple[Predictive, Floats]:
     """Rows with nearly the same distribution as one row at their centre, and how many each stands for."""
-    predictive, weights = fit.predictive(), fit.sample.frequencies
+    predictive, weights = fit.given_effects.predictive(), fit.sample.frequencies
     if len(predictive) <= _EXACT_ROWS:
         return predictive, weights
     at = predictive.at
@@ -190,7 +190,7 @@ def _expected(predictive: Predictive, weights: Floats, starts: Floats, progress:
 
 
 def spike_under(fit: Fit, k: int) -> Spike:
-    return Spike.among(fit.sample, k, fit.sample.total(fit.predictive().pmf(k)))
+    return Spike.among(fit.sample, k, fit.sample.total(fit.given_effects.predictive().pmf(k)))
 
 
 def is_clear(spike: Spike, fit: Fit) -> bool:

@@ -1,18 +1,21 @@
 """How far the estimates would move without each observation, by one Newton step from the fit."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from engine.arrays import Floats, Indices
+from engine.errors import InputError
 from engine.families.terms import RowTerms
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.formula.columns import Columns
 from engine.inference.diagnostics.residuals import MOST_OBSERVATIONS, Residuals
 from engine.progress import Progress
+from engine.structures.predictive import Predictive
 
 LEADERS = 5
 
@@ -119,10 +122,30 @@ def _leader(fit: Fit, row: int, step: Floats, distance: float, progress: Progres
     if is_large and (refitted := fit.without(row, progress)):
         estimate, shift = _largest_shift(fit, refitted.theta - fit.coordinates.theta, refitted.flat)
         others = fit.predictive_at(frame, fit.coordinates.to_parameters @ refitted.theta)
-        is_wild = y > _WILD_FACTOR * max(others.mean()[0], 1) and others.survival(y - 1)[0] < _WILD_CHANCE
-        without = float(others.mean()[0]) if is_wild and np.isfinite(shift) else None
+        without = float(others.mean()[0]) if _is_wild(y, others) and np.isfinite(shift) else None
     mean = float(fit.predictive(frame).mean()[0])
     return Leader(int(sample.positions[row]), y, mean, distance, estimate, shift, without)
+
+
+def _is_wild(y: float, others: Predictive) -> bool:
+    return bool(y > _WILD_FACTOR * max(others.mean()[0], 1) and others.survival(y - 1)[0] < _WILD_CHANCE)
+
+
+def wild_rows(fit: Fit, residuals: Residuals, progress: Progress) -> list[Leader]:
+    """For a small mixed model, in which a wild count raises its group's effect and so hides itself."""
+    sample, extremes = fit.sample, residuals.extremes
+    place = int(np.argmin(np.where(extremes.y > extremes.mean, residuals.extreme_tails, 1)))
+    row, y = int(extremes.rows[place]), float(extremes.y[place])
+    frame = sample.frame.take(slice(row, row + 1))
+    if len(sample.y) > MOST_OBSERVATIONS or y < _WILD_FACTOR / 2 * max(fit.population(frame).mean()[0], 1):
+        return []
+    with suppress(InputError):  # without the row, too few groups may be left
+        rest = fit.estimator.with_sample(sample.take(np.delete(np.arange(len(sample.y)), row)))
+        refit = rest.maximise(fit.model, fit.k, progress) if rest.sample.y.any() else None
+        if isinstance(refit, Fit) and refit.status == "ok" and _is_wild(y, others := refit.predictive(frame)):
+            mean, without = float(extremes.mean[place]), float(others.mean()[0])
+            return [Leader(int(sample.positions[row]), y, mean, 0.0, None, 0.0, without)]
+    return []
 
 
 def _largest_shift(fit: Fit, step: Floats, flat: Floats) -> tuple[Estimate | None, float]:

@@ -71,7 +71,7 @@ class Observations:
 
 def every_row(fit: Fit, dependence: Dependence = INDEPENDENT) -> Observations:
     """Each row once, whatever its weight. They ascend by outcome, so a choice ignores the file's order."""
-    order = fit.sample.by_outcome
+    fit, order = fit.given_effects, fit.sample.by_outcome
     return Observations(fit, order, fit.predictive().take(order), dependence.take(order))
 
 

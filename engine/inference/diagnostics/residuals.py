@@ -132,19 +132,22 @@ class NormalPlot:
 
 
 def normal_plot(residuals: Residuals) -> NormalPlot:
-    n = len(residuals.values)
+    return normal_order(residuals.values, residuals.observations.positions, residuals.design_effect)
+
+
+def normal_order(values: Floats, positions: Indices, design_effect: float = 1.0) -> NormalPlot:
+    n = len(values)
     spaced = ndtr(np.linspace(-1, 1, _QQ_POINTS) * ndtri(1 - 0.5 / n)) * n
     ends = np.arange(min(n, _QQ_ENDS))
     shown = np.arange(n) if n <= 2 * _QQ_POINTS else np.unique(np.r_[ends, spaced.astype(int), n - 1 - ends])
-    order = np.argsort(residuals.values)[shown]
-    observed, expected = residuals.values[order], ndtri((shown + 0.625) / (n + 0.25))
+    order = np.argsort(values)[shown]
+    observed, expected = values[order], ndtri((shown + 0.625) / (n + 0.25))
     # Each order statistic is a beta. The envelope gives all the same local level (Aldor-Noiman and others
     # 2013); this approximates how many independent looks they amount to.
     looks = max(1.25 * math.log(n) ** 1.9, 2)
     low, high = (ndtri(betaincinv(shown + 1, n - shown, p)) for p in (0.025 / looks, 1 - 0.025 / looks))
-    widening = math.sqrt(residuals.design_effect)
+    widening = math.sqrt(design_effect)
     low, high = (expected + (end - expected) * widening for end in (low, high))
     below = betainc(shown + 1, n - shown, ndtr(expected + (observed - expected) / widening))
     strays = np.where(2 * np.minimum(below, 1 - below) * looks < MISFIT_LEVEL, observed - expected, 0)
-    positions = residuals.observations.positions[order]
-    return NormalPlot(expected, observed, positions, low, high, strays, float(residuals.values.std()))
+    return NormalPlot(expected, observed, positions[order], low, high, strays, float(values.std()))

@@ -1,61 +1,20 @@
 """Checks of a fit with fixed effects that hold however short the panel. Whole groups are their units."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.families.terms import COUNT
-from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
 from engine.formula.description import Term
-from engine.inference.covariance.scores import group_scores
 from engine.inference.diagnostics.observations import Observations
 from engine.inference.diagnostics.omitted import OmittedTerm, candidate_terms, clearest_omission
 from engine.inference.hypotheses.result import chi_squared_p
 from engine.progress import Progress
 
-_LEADERS, _SUSPECTS = 5, 20
-_MOST_LEVERAGE = 0.95
 _PRICE_OF_A_COEFFICIENT = 4
-
-
-@dataclass(frozen=True)
-class GroupShift:
-    """What leaving out one group would add to the coefficient that it moves most, in standard errors."""
-
-    label: str
-    observations: int
-    estimate: Estimate
-    shift: float
-
-
-def influential_groups(fit: Fit, fixed: FixedEffects, progress: Progress) -> list[GroupShift]:
-    """By one Newton step without the group's score and information; the largest first."""
-    places = [j for j, own in enumerate(fit.estimates) if own.se and own.state == "regular"]
-    if not places:
-        return []
-    codes, root, sample = fixed.units.codes, fit.coordinates.root, fit.sample
-    slopes = fit.coordinates.to_parameters[places] @ root
-    # A sandwich from few groups can be small by chance, which would make every shift look large.
-    errors = np.maximum([fit.estimates[j].se or 0 for j in places], np.linalg.norm(slopes, axis=1))
-    slopes, scores = slopes / errors[:, None], group_scores(fit, codes, progress) @ root
-    column, sorted_codes = sample.dataset.column(fixed.units.name), codes[sample.by_outcome]
-    found = []
-    for group in np.argsort(-np.abs(scores @ slopes.T).max(axis=1), kind="stable")[:_SUSPECTS]:
-        progress.check()
-        rows = sample.by_outcome[sorted_codes == group]
-        leverages, directions = np.linalg.eigh(-root.T @ fit.derivatives(rows).hessian() @ root)
-        shifts = (
-            -slopes @ directions @ (scores[group] @ directions / (1 - leverages.clip(max=_MOST_LEVERAGE)))
-        )
-        largest = int(np.argmax(np.abs(shifts)))
-        label = column.format(sample.frame.columns[column.name][rows[0]])
-        size = len(rows) if sample.repeats is None else int(sample.repeats[rows].sum())
-        found.append(GroupShift(label, size, fit.estimates[places[largest]], float(shifts[largest])))
-    return sorted(found, key=lambda own: -abs(own.shift))[:_LEADERS]
 
 
 def omission_within(fit: Fit, fixed: FixedEffects, progress: Progress) -> OmittedTerm | None:

@@ -97,7 +97,7 @@ class Spike:
 
 def find_spike(fit: Fit, progress: Progress) -> Spike | None:
     """The positive count whose frequency most exceeds what the fit expects."""
-    rows, predictive = fit.sample, fit.predictive()
+    rows, predictive = fit.sample, fit.given_effects.predictive()
     if len(rows.y) > 2 * _ROWS_FOR_EXPECTED:  # evenly spaced in the mean, which is all that varies
         spaced = np.linspace(0, 1, 2 * _ROWS_FOR_EXPECTED + 1)[1::2]
         order = np.argsort(predictive.at.eta)

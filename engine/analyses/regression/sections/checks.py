@@ -19,7 +19,6 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
 from engine.analyses.regression.sections.examination import (
     MOST_PANELS,
-    NOT_CHECKED_IN_GROUPS,
     Examination,
     can_be_checked,
     examine,
@@ -28,13 +27,14 @@ from engine.analyses.regression.sections.examination import (
 from engine.analyses.regression.sections.finding import Finding
 from engine.analyses.regression.sections.fixed import influence_table, not_checked
 from engine.analyses.regression.sections.goodness import drawing_note
+from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW, effect_title
 from engine.analyses.regression.sections.naming import part_name
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.observations import representative_size
 from engine.inference.diagnostics.simulation import REPLICATES, Simulation, Statistic
 from engine.inference.hypotheses.result import MISFIT_LEVEL
-from engine.plots.chart import Chart, Panel, columns_for
+from engine.plots.chart import Axis, Chart, Panel, columns_for
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Row, Table
 from engine.report.formatting import denoised
@@ -54,9 +54,6 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
     listed = concerns(result, fit, progress)
     if listed:
         yield from _overview(fit, listed)
-    if fit.random:
-        yield Notice(NOT_CHECKED_IN_GROUPS)
-        return
     if not (fit.fixed or can_be_checked(fit)):
         sizes = f"{counted(fit.sample.n, 'observation')} for {counted(fit.n_params, 'parameter')}"
         if fit.sample.has_sampling_weights:
@@ -70,6 +67,8 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
             "The model describes the population, which the sample does not mirror. So the checks of "
             "residuals use a random subset that does: a row’s chance of being kept goes with its weight."
         )
+    if fit.random:
+        yield Notice(GIVEN_A_DRAW)
     for block, findings in _checks(examine(result, fit, progress), progress):
         reading = _reading(findings, listed)
         if isinstance(block, Figure):
@@ -126,11 +125,13 @@ def _checks(examination: Examination, progress: Progress) -> Iterator[Check]:
         yield from _cumulative(examination)
         yield from _variance(examination, simulation)
         yield from _simulated(examination, simulation)
+        yield from _effects(examination)
         yield from _influence(examination)
     elif fixed:
         yield Notice(not_checked(fixed)), [examination.findings["term"]]
-    if fixed and examination.groups:
-        yield influence_table(examination.groups, fixed), [examination.findings["groups"]]
+    if examination.groups:
+        names = ["groups"] if fixed else ["groups", "hidden"]
+        yield influence_table(examination.groups), [examination.findings[name] for name in names]
     yield from _collinearity(examination)
 
 
@@ -240,8 +241,25 @@ def _resemblance(named: Mapping[str, Statistic], examination: Examination) -> Fi
     return Finding(f"In {joined(unusual)} the data stand apart from the simulated ones, but {reason}.")
 
 
+def _effects(examination: Examination) -> Iterator[Check]:
+    if plots := examination.effects[:MOST_PANELS]:
+        axis = Axis("Effect, in standard deviations")
+        yield _figure(
+            "The drawn random effects against normal quantiles, with a 95% envelope for the whole curve",
+            [
+                replace(normal_panel(own.plot, examination.fit), y=axis, title=effect_title(own))
+                for own in plots
+            ],
+            examination.findings["effects"],
+            examination.findings["confounding"],
+            share_y=True,
+        )
+
+
 def _influence(examination: Examination) -> Iterator[Check]:
     fit, found = examination.fit, examination.influence
+    if not found:
+        return
     each = "each row" if fit.sample.repeats is None else "one observation of each row"
     caption = f"Influence of {each} on the estimates (one-step Cook’s distance)"
     caption += f", with the {len(found.leaders)} largest marked"

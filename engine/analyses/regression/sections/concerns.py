@@ -14,6 +14,7 @@ from engine.analyses.regression.sections.examination import examine
 from engine.analyses.regression.sections.exposure import exposure_findings
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.analyses.regression.sections.fixed import fixed_findings
+from engine.analyses.regression.sections.mixed_checks import lag_findings
 from engine.fitting.fit import Fit
 from engine.fitting.notes import notes_on
 from engine.progress import Progress
@@ -80,6 +81,7 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     exposure_findings,
     overlooked_findings,
     fixed_findings,
+    lag_findings,
     lambda result, fit, progress: autocorrelation_findings(result, fit),
 )
 

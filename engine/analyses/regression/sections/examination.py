@@ -7,25 +7,29 @@ from typing import cast
 import numpy as np
 
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections import misfit, wrong_mean
+from engine.analyses.regression.sections import misfit, mixed_checks, wrong_mean
 from engine.analyses.regression.sections.finding import Fault, Finding
 from engine.analyses.regression.sections.fixed import group_influence
+from engine.analyses.regression.spec import RegressionSpec
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
+from engine.fitting.mixed import MixedFit
 from engine.inference.covariance.study import find_units
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
+from engine.inference.diagnostics.between import EffectPlot, confounding, effect_plots, omission_between
 from engine.inference.diagnostics.collinearity import variance_inflation
 from engine.inference.diagnostics.cumulative import cure_curves
 from engine.inference.diagnostics.dependence import Dependence, time_blocks, widened
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies
-from engine.inference.diagnostics.influence import influence, suspects
+from engine.inference.diagnostics.group_influence import GroupShift, influential_groups
+from engine.inference.diagnostics.influence import influence, suspects, wild_rows
 from engine.inference.diagnostics.observations import representative_size
-from engine.inference.diagnostics.omitted import OmittedTerm, likeliest_omission
+from engine.inference.diagnostics.omitted import OmittedTerm, clearest_omission, likeliest_omission
 from engine.inference.diagnostics.residuals import normal_plot, quantile_residuals
 from engine.inference.diagnostics.simulation import Simulation, simulate
 from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
-from engine.inference.diagnostics.within import influential_groups, omission_within
+from engine.inference.diagnostics.within import omission_within
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.structures.catalogue import K, Model
@@ -36,22 +40,18 @@ _BORDERLINE = 0.1
 _CROWDED = 0.08
 _OVERFITTED = "With so many parameters for its rows, a true model can give that too."
 _OF_THE_MEAN = ("term", "cumulative", "influence", "groups", "overlap")
-NOT_CHECKED_IN_GROUPS = (
-    "The checks of residuals are left out: they take each row’s mean as known, and a group’s random effect "
-    "draws its means towards its own counts."
-)
 
 
 def can_be_checked(fit: Fit) -> bool:
     if fit.fixed and not fit.fixed.has_long_groups:
         return False
-    return not fit.random and representative_size(fit.sample) - fit.n_params >= _FEWEST_SPARE
+    return representative_size(fit.sample) - fit.n_params >= _FEWEST_SPARE
 
 
 def examine(result: RegressionResult, fit: Fit, progress: Progress) -> "Examination":
     known, key = result.preparation.examinations, (fit, result.spec.seed)
     if key not in known:
-        known[key] = Examination(fit, result.spec.seed, _dependence(result, fit, progress), progress)
+        known[key] = Examination(fit, result.spec, _dependence(result, fit, progress), progress)
     return cast(Examination, known[key])
 
 
@@ -74,27 +74,46 @@ def _dependence(result: RegressionResult, fit: Fit, progress: Progress) -> Depen
 
 
 class Examination:
-    def __init__(self, fit: Fit, seed: int, dependence: Dependence, progress: Progress) -> None:
-        self.fit, self.dependence, self._seed = fit, dependence, seed
-        self.residuals = residuals = quantile_residuals(fit, seed, progress, dependence)
+    def __init__(self, fit: Fit, spec: RegressionSpec, dependence: Dependence, progress: Progress) -> None:
+        self.fit, self.dependence, self._seed = fit, dependence, spec.seed
+        self.residuals = residuals = quantile_residuals(fit, spec.seed, progress, dependence)
         self.table = self.allowing(frequencies(fit, progress))
         self._simulation: Simulation | None = None
         self.findings: dict[str, Finding] = (
-            {} if fit.random or fit.fixed else {"frequencies": misfit.rootogram(self.table, fit)}
+            {} if fit.fixed else {"frequencies": misfit.rootogram(self.table, fit)}
         )
         self.spread = self._spread(progress)
         self.inflation = variance_inflation(fit, progress) if fit.fixed or can_be_checked(fit) else []
+        self.groups: list[GroupShift] = []
+        self.effects: list[EffectPlot] = []
         if fit.fixed:
             self._examine_within(fit.fixed, progress)
+        elif isinstance(fit, MixedFit) and can_be_checked(fit):
+            self._examine_mixed(fit, bool(spec.lags), progress)
         elif can_be_checked(fit):
             self._examine_rows(likeliest_omission(residuals.observations, progress), progress)
 
+    def _examine_mixed(self, fit: MixedFit, has_lags: bool, progress: Progress) -> None:
+        omissions = [
+            likeliest_omission(self.residuals.observations, progress),
+            omission_between(fit, progress),
+        ]
+        self._examine_rows(clearest_omission([own for own in omissions if own]), progress)
+        self.effects, self.groups = list(effect_plots(fit)), influential_groups(fit, progress)
+        self.findings |= {
+            "effects": mixed_checks.effect_shape(self.effects),
+            # A group's past counts go with its effect by construction.
+            "confounding": mixed_checks.confounded(None if has_lags else confounding(fit, progress), fit),
+            "groups": group_influence(self.groups),
+            "hidden": misfit.hidden_outlier(wild_rows(fit, self.residuals, progress), fit),
+        }
+
     def _examine_within(self, fixed: FixedEffects, progress: Progress) -> None:
         fit, omission = self.fit, omission_within(self.fit, fixed, progress)
-        self.groups = influential_groups(fit, fixed, progress)
+        self.groups = influential_groups(fit, progress)
         self.findings |= {
             "term": wrong_mean.omitted(omission, fit),
-            "groups": group_influence(self.groups, fixed),
+            "groups": group_influence(self.groups),
             "overlap": misfit.collinear(self.inflation),
         }
         if not can_be_checked(fit):
@@ -112,7 +131,8 @@ class Examination:
         numbers = [each for each in self.trends if each.column not in fit.designs.levels and len(each.at) > 2]
         columns = [None, *(each.column for each in worst_trends(numbers, MOST_PANELS - 1))]
         self.curves = cure_curves(residuals.observations, columns, seed, progress)
-        self.influence = influence(fit, progress, suspects(residuals))
+        # A row of a mixed model has no score of its own, so whole groups are weighed instead.
+        self.influence = None if fit.random else influence(fit, progress, suspects(residuals))
         term = wrong_mean.omitted(omission, fit)
         cumulative = wrong_mean.cumulative(self.curves, len(numbers) + 1, fit)
         if term.fault and cumulative.fault:  # the same misfit, seen less sharply
@@ -124,12 +144,12 @@ class Examination:
             "mean": wrong_mean.drift([self.along_mean] if len(self.along_mean.at) > 1 else [], fit),
             "shape": misfit.shape(self.plot, fit),
             "outlying": misfit.outlying_rows(residuals),
-            "hidden": misfit.hidden_outlier(self.influence, fit),
+            "hidden": misfit.hidden_outlier(self.influence.leaders if self.influence else (), fit),
             "tails": misfit.tails(residuals),
             "spread": misfit.spread(self.spread, fit),
             "variance": misfit.variance(fanning(residuals), self.spread, fit),
             "zeros": misfit.zeros(self.table, self.spread, fit),
-            "influence": misfit.influential(self.influence, fit),
+            "influence": misfit.influential(self.influence, fit) if self.influence else Finding(""),
             "overlap": misfit.collinear(self.inflation),
         }
 

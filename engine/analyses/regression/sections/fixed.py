@@ -7,7 +7,7 @@ from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, 
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
 from engine.inference.diagnostics.adequacy import pearson_spread
-from engine.inference.diagnostics.within import GroupShift
+from engine.inference.diagnostics.group_influence import GroupShift
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Paragraph, Row, Table
 from engine.report.formatting import denoised
@@ -100,25 +100,25 @@ def fixed_findings(result: RegressionResult, fit: Fit, progress: Progress) -> It
         )
 
 
-def group_influence(shifts: Sequence[GroupShift], fixed: FixedEffects) -> Finding:
+def group_influence(shifts: Sequence[GroupShift]) -> Finding:
     if not shifts:
         return Finding("")
-    top, name = shifts[0], quoted(fixed.units.name)
+    top, name = shifts[0], quoted(shifts[0].grouping)
     move = (
         f"{quoted(top.estimate.term)} would {'rise' if top.shift > 0 else 'fall'} by "
         f"{rounded(abs(top.shift), 2)} standard errors without {name} {quoted(top.label)}"
     )
     if abs(top.shift) < _LARGE_SHIFT:
         return Finding(f"No one group decides the result: at most, {move}.")
-    if fixed.units.count < _FEWEST_GROUPS:
+    if top.among < _FEWEST_GROUPS:
         return Finding(f"{move}. That is not unusual with so few groups.")
     remedy = Remedy("Check that group’s rows, and see whether the conclusions hold without them.")
     return Finding(f"{move}.", Fault.ROWS, f"the influence of {name} {quoted(top.label)}", remedy)
 
 
-def influence_table(shifts: Sequence[GroupShift], fixed: FixedEffects) -> Table:
+def influence_table(shifts: Sequence[GroupShift]) -> Table:
     headings = (
-        Heading(fixed.units.name),
+        Heading(shifts[0].grouping),
         Heading("Observations", Format.INTEGER),
         Heading("Moves most"),
         Heading("Shift", Format.NUMBER),

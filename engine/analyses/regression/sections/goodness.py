@@ -10,8 +10,9 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, wrong_mean
 from engine.analyses.regression.sections.concerns import applied
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
-from engine.analyses.regression.sections.examination import NOT_CHECKED_IN_GROUPS, examine
+from engine.analyses.regression.sections.examination import examine
 from engine.analyses.regression.sections.fixed import not_checked
+from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.dependence import Dependence
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight
@@ -33,8 +34,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if not (focus := result.focus):
         return
     if focus.random:
-        yield Notice(NOT_CHECKED_IN_GROUPS)
-        return
+        yield Notice(GIVEN_A_DRAW)
     if focus.fixed and not focus.fixed.has_long_groups:
         yield Notice(not_checked(focus.fixed))
         return

@@ -200,9 +200,11 @@ def _checks(fit: Fit, cite: Citations) -> Iterator[str]:
             *([f"cumulative residuals{cite('Lin et al. 2002')}"] if model_columns(fit) else []),
             *(["score tests for omitted curves and interactions"] if model_columns(fit) else []),
             f"{REPLICATES} data sets simulated from the model",
-            "Cook’s distance",
+            "each group’s influence" if fit.random else "Cook’s distance",
         ]
     yield f"Fit was checked with {joined(methods)}."
+    if fit.random:
+        yield "The checks were conditional on one draw of the random effects from their posterior."
 
 
 def _terms(result: RegressionResult, progress: Progress) -> Iterator[str]:

@@ -16,7 +16,7 @@ from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR, Spread, has_po
 from engine.inference.diagnostics.collinearity import VarianceInflation
 from engine.inference.diagnostics.dependence import widened
 from engine.inference.diagnostics.frequencies import Frequencies, is_slight, spike_bin
-from engine.inference.diagnostics.influence import Influence
+from engine.inference.diagnostics.influence import Influence, Leader
 from engine.inference.diagnostics.residuals import NormalPlot, Residuals
 from engine.inference.diagnostics.trends import Fanning
 from engine.inference.hypotheses.result import LEVEL, MISFIT_LEVEL
@@ -184,8 +184,8 @@ def zeros(table: Frequencies, overall: Spread | None, fit: Fit) -> Finding:
     return Finding(f"{text}.", Fault.ZEROS, "too many zeros", remedies.more_zeros(fit, spread_first))
 
 
-def hidden_outlier(found: Influence, fit: Fit) -> Finding:
-    for leader in found.leaders:
+def hidden_outlier(leaders: Sequence[Leader], fit: Fit) -> Finding:
+    for leader in leaders:
         if leader.fitted_without is not None:
             row = fit.sample.dataset.row_numbers[leader.position]
             text = (

@@ -8,7 +8,6 @@ from engine.analyses.regression.sections.concerns import Concern, concerns, unre
 from engine.analyses.regression.sections.errors import error_blocks
 from engine.analyses.regression.sections.evidence import Evidence
 from engine.analyses.regression.sections.examination import (
-    NOT_CHECKED_IN_GROUPS,
     Examination,
     can_be_checked,
     examine,
@@ -147,8 +146,6 @@ def _absolute_fit(examination: Examination) -> str:
     """For a model that raises no concern."""
     fit, table, spread = examination.fit, examination.table, examination.spread
     name = fit.model.short_label
-    if fit.random:
-        return NOT_CHECKED_IN_GROUPS
     if fit.fixed:
         return "The checks for missing curves and interactions, and for influential groups, raise no concern."
     if not can_be_checked(fit):
@@ -162,9 +159,8 @@ def _absolute_fit(examination: Examination) -> str:
         among = " among the positive counts" if spread.of_positives else ""
         p = f"approximate {format_p(spread.p)}"
         variance = f"Its Pearson dispersion{among} is {fixed(spread.ratio)}, where 1 is ideal ({p})."
-    return sentences(
-        frequencies, variance, "The checks of each predictor and of single rows raise no concern."
-    )
+    pieces = "the groups" if fit.random else "single rows"
+    return sentences(frequencies, variance, f"The checks of each predictor and of {pieces} raise no concern.")
 
 
 def _alternatives(result: RegressionResult, recommendation: Recommendation) -> str:
