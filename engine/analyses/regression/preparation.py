@@ -21,7 +21,7 @@ from engine.formula.parser import parse_formula
 from engine.inference.covariance import sandwich
 from engine.inference.covariance.automatic import automatic
 from engine.inference.covariance.autoregressive import Timing
-from engine.inference.covariance.study import Study, find_study
+from engine.inference.covariance.study import Study, check_clusters, find_study
 from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.zeros import Spike, find_spike
@@ -80,6 +80,8 @@ class Preparation:
 
     def _error_rule(self, progress: Progress) -> ErrorRule | None:
         spec, sample, series = self.spec, self.arranged.sample, self.series
+        if spec.cluster and (spec.se == "auto" or not spec.as_given):
+            check_clusters(sample, spec.cluster)
         if spec.se == "auto":
             timing = None
             if series and spec.time:

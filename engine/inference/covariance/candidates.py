@@ -1,9 +1,9 @@
 """The columns that could name repeated units or a time, judged by their layout and their names alone."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -16,20 +16,21 @@ from engine.progress import Progress
 FEWEST_UNITS = 4
 _MANY_UNITS = 10
 _FEWEST_ROWS_EACH = 1.2
+_MOST_ROWS_EACH = 200
 _FEWEST_TIMES = 8
 _FIRST_LOOK = 2_000
 
+_ID_WORDS = frozenset({"id", "pid", "uid", "no", "nr", "number", "code", "name"})
 _UNIT_WORDS = frozenset(
     """
-    id pid uid no nr number code unit cluster subject subj participant patient person individual child pupil
-    student respondent employee worker driver player doctor physician surgeon therapist teacher rater
-    observer household family couple mother dam sire litter brood clutch nest colony hive herd flock animal
-    mouse rat bird fish cow tree plant tank pen cage pond aquarium mesocosm enclosure pot plate dish vial
-    tray batch block replicate rep plot quadrat transect trap station site location locality field farm
-    orchard stand reef lake river stream island school class classroom clinic hospital ward practice centre
-    center facility lab laboratory firm company store shop branch team village town city municipality
-    neighbourhood neighborhood district county province region state country intersection junction segment
-    road study trial psu
+    unit cluster subject subj participant patient person individual child pupil student respondent employee
+    worker driver player doctor physician surgeon therapist teacher rater observer household family couple
+    mother dam sire litter brood clutch nest colony hive herd flock animal mouse rat bird fish cow tree
+    plant tank pen cage pond aquarium mesocosm enclosure pot plate dish vial tray batch block replicate rep
+    plot quadrat transect trap station site location locality field farm orchard stand reef lake river
+    stream island school classroom clinic hospital ward practice centre center facility lab laboratory firm
+    company store shop branch team village town city municipality neighbourhood neighborhood district county
+    province region state country intersection junction segment road study trial psu
     """.split()  # noqa: SIM905
 )
 _TIME_WORDS = frozenset(
@@ -69,23 +70,30 @@ def declared_unit(sample: Sample, column: str) -> Unit:
 
 def candidate_units(sample: Sample, progress: Progress) -> Iterator[Unit]:
     """A category of a few levels with no sign of being a unit is a covariate, whether or not it is used."""
-    coded = {}
-    for column in _free_columns(sample):
+    columns = [column for column in _free_columns(sample) if column.kind is not Kind.NUMBER]
+
+    @cache
+    def counts() -> dict[Column, int]:
+        ordered = (own for own in columns if own.kind is not Kind.CATEGORY or _looks_like_time(own))
+        return {own: len(pd.unique(own.values[sample.positions])) for own in ordered}
+
+    for column in columns:
         progress.check()
-        if column.kind is not Kind.NUMBER:
-            coded[column.name] = _codes(column.values[sample.positions])
-    for name, codes in coded.items():
-        progress.check()
-        column, unit = sample.dataset.column(name), Unit(name, codes, is_named=_has_word(name, _UNIT_WORDS))
-        if unit.count < FEWEST_UNITS and unit.is_named and name not in sample.frame.columns:
+        unit = Unit(column.name, _codes(column.values[sample.positions]), is_named=_names_a_unit(column.name))
+        if unit.count < FEWEST_UNITS and unit.is_named and column.name not in sample.frame.columns:
             unit = _numbered_within(sample, unit)
         if not FEWEST_UNITS <= unit.count <= sample.n / _FEWEST_ROWS_EACH:
             continue
-        is_label = column.kind is not Kind.COUNT or unit.is_named or _is_laid_out(unit)
-        if not is_label or _is_band(sample, unit):
+        is_label = column.kind is not Kind.COUNT or _is_laid_out(unit) or _is_identifier(column.name)
+        if not (is_label or unit.is_named) or _is_band(sample, unit):
             continue
-        unit = replace(unit, constant=_constant_predictors(sample, unit), index=_index(sample, unit, coded))
-        if unit.is_named or unit.is_many or unit.constant or unit.index:
+        unit = replace(
+            unit, constant=_constant_predictors(sample, unit), index=_index(sample, unit, counts())
+        )
+        if not (is_label or unit.constant or unit.index):  # “school” may be years of it
+            unit = replace(unit, is_named=False)
+        is_small = sample.n <= _MOST_ROWS_EACH * unit.count  # a survey's four regions are not its units
+        if unit.is_many or unit.constant or unit.index or (unit.is_named and is_small):
             yield unit
 
 
@@ -121,21 +129,43 @@ def _free_columns(sample: Sample) -> Iterator[Column]:
             yield column
 
 
-def _has_word(name: str, words: Collection[str]) -> bool:
-    found = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    return any(word in words or (word.endswith("id") and word[:-2] in words) for word in found)
+def _words(name: str) -> list[str]:
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()) or [""]
+    return (
+        [*words[:-1], words[-1][:-2], "id"]
+        if words[-1].removesuffix("id") in _UNIT_WORDS - {words[-1]}
+        else words
+    )
+
+
+def _is_identifier(name: str) -> bool:
+    """“patient_no” and “id_patient” are, but not “no_of_visits” or “education_code”."""
+    words = _words(name)
+    is_of_a_unit = len(words) == 1 or words[-2] in _UNIT_WORDS
+    return "id" in (words[0], words[-1]) or (words[-1] in _ID_WORDS and is_of_a_unit)
+
+
+def _names_a_unit(name: str) -> bool:
+    """By its last word, so that “family_size” does not."""
+    return _is_identifier(name) or _words(name)[-1] in _UNIT_WORDS
 
 
 def _looks_like_time(column: Column) -> bool:
     if column.kind is Kind.CATEGORY:  # such as 2020Q1, which sort in time order
         return all(re.match(r"(19|20)\d\d\D", level) for level in column.levels)
-    if column.kind is Kind.DATE or _has_word(column.name, _TIME_WORDS):
+    if column.kind is Kind.DATE or not _TIME_WORDS.isdisjoint(_words(column.name)):
         return True
     return bool(np.all(np.abs(column.values[:_FIRST_LOOK] - 1950) <= 150))
 
 
 def _codes(values: Floats) -> Indices:
     """In ascending order of the values. Each missing one has a code of its own."""
+    if (
+        values.min() >= 0
+        and values.max() < len(values)
+        and ((whole := values.astype(np.intp)) == values).all()
+    ):
+        return np.asarray((np.cumsum(np.bincount(whole) > 0) - 1)[whole])  # several times faster than hashing
     codes = pd.factorize(values, sort=True)[0]
     missing = np.flatnonzero(codes < 0)
     codes[missing] = codes.max() + 1 + np.arange(len(missing))
@@ -204,18 +234,22 @@ def _constant_predictors(sample: Sample, unit: Unit) -> tuple[str, ...]:
     return () if is_cells else tuple(cells)
 
 
-def _index(sample: Sample, unit: Unit, coded: Mapping[str, Indices]) -> str:
-    for name, codes in coded.items():
-        column = sample.dataset.column(name)
-        is_ordered = column.kind is not Kind.CATEGORY or _looks_like_time(column)
-        if name != unit.column and is_ordered and _tell_apart(unit.codes, codes):
-            return name
+def _index(sample: Sample, unit: Unit, counts: Mapping[Column, int]) -> str:
+    """`counts` has the number of values of each column that has an order."""
+    for column, count in counts.items():
+        could_be = column.name != unit.column and _fills_grid(len(unit.codes), unit.count, count)
+        if could_be and _tell_apart(unit.codes, _codes(column.values[sample.positions])):
+            return column.name
     return ""
+
+
+def _fills_grid(n_rows: int, n_units: int, n_times: int) -> bool:
+    return n_rows <= n_units * n_times <= 3 * n_rows and 2 * n_times <= n_rows
 
 
 def _tell_apart(units: Indices, times: Indices) -> bool:
     """Whether no two rows share both, and most units are seen at most of the times."""
     n_times = int(times.max()) + 1
-    if not len(units) <= (int(units.max()) + 1) * n_times <= 3 * len(units) or 2 * n_times > len(units):
+    if not _fills_grid(len(units), int(units.max()) + 1, n_times):
         return False
     return bool(np.bincount(units * n_times + times).max() == 1)

@@ -60,8 +60,6 @@ def find_study(
     groups: Sequence[Grouping] = (),
 ) -> Study:
     """All the models share it. `reference` gives the fit that judges the units, if there are any."""
-    if cluster:
-        _check_clusters(sample, cluster)
     candidates = list(candidate_units(sample, progress))
     units = [declared_unit(sample, cluster)] if cluster else []
     if not cluster:
@@ -83,7 +81,7 @@ def _fixed_unit(sample: Sample) -> list[Unit]:
     return [unit for unit in units if unit.count >= _FEWEST_CLUSTERS][:1]
 
 
-def _check_clusters(sample: Sample, column: str) -> None:
+def check_clusters(sample: Sample, column: str) -> None:
     if (count := declared_unit(sample, column).count) < _FEWEST_CLUSTERS:
         raise InputError(
             f"“{column}” has only {counted(count, 'value')} in the rows used, and clustered errors need at "

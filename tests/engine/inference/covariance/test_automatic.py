@@ -166,9 +166,10 @@ def test_a_slope_that_varies_and_was_left_out_gets_the_paired_t_test(auto, other
     assert (ours.se, ours.df) == pytest.approx((stats.sem(means["b"] - means["a"]), 11), rel=0.1)
 
 
-def test_two_clusters_are_refused(auto):
+@pytest.mark.parametrize("se", ["auto", "robust"])
+def test_two_clusters_are_refused(regress, se):
     with pytest.raises(InputError, match="“tank” has only 2 values"):
-        auto(tanks(0, [20, 20]), "y ~ x", cluster="tank")
+        regress(tanks(0, [20, 20]), "y ~ x", cluster="tank", se=se)
 
 
 def found(result):
@@ -179,6 +180,12 @@ def found(result):
 @pytest.mark.parametrize("count", [4, 30])
 def test_units_are_found_whatever_their_name(auto, name, count):
     assert found(auto(tanks(1, [30] * count, 0.8, name), "y ~ arm + x")) == [(name, count)]
+
+
+@pytest.mark.parametrize("name", ["id", "Patient No.", "siteid", "id_person", "birdID"])
+def test_an_identifier_is_a_unit_however_its_rows_lie(auto, study, name):
+    codes = np.random.default_rng(0).integers(1_000, 1_060, 600)
+    assert found(auto(study | {name: codes}, "nb2 ~ x", "nb2")) == [(name, 60)]
 
 
 def test_units_numbered_within_each_treatment_are_separate(auto):
@@ -203,6 +210,9 @@ def test_covariates_bands_and_durations_are_neither_units_nor_times(auto, study)
         "band": np.char.add("x", np.digitize(study["x"], np.linspace(-2, 2, 11)).astype(str)),
         "level": np.char.add("y", np.minimum(study["nb2"], 11).astype(str)),
         "health": np.char.add("h", np.clip(study["x"] + rng.normal(2, 1, 600), 0, 4).astype(int).astype(str)),
+        "school": rng.binomial(18, 0.6, 600),
+        "family_size": rng.integers(1, 13, 600),
+        "no_of_visits": rng.poisson(5, 600),
         "age": rng.integers(20, 70, 600),
         "time": rng.permutation(9_000)[:600],
     }
