@@ -13,9 +13,10 @@ from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
+from engine.fitting.mixed import MixedFit
 from engine.formula.sample import Frame
 from engine.inference.effects.delta import estimable_rows
-from engine.inference.effects.new_rows import model_inputs
+from engine.inference.effects.new_rows import NEW_GROUP, model_inputs
 from engine.inference.effects.prediction import effect_errors
 from engine.progress import Progress
 from engine.spec import FitSpec
@@ -27,13 +28,14 @@ from engine.timeseries.timeline import Timeline
 PATHS = 5_000
 QUANTILES = (0.025, 0.1, 0.5, 0.9, 0.975)
 _RUNAWAY = 1_000  # times the largest count
+_NORMAL_SCORES = np.r_[np.zeros(PATHS), ndtri((np.arange(PATHS) + 0.5) / PATHS)]
 
-Origin: TypeAlias = Literal["file", "pattern", "held"]
+Origin: TypeAlias = Literal["file", "pattern", "held", "new"]
 
 
 @dataclass(frozen=True)
 class Assumption:
-    """Where a column's future values came from: rows of the file, an exact pattern, or its last value."""
+    """Where a column's future values came from: the file, a pattern, its last value, or new groups."""
 
     column: str
     origin: Origin
@@ -144,6 +146,8 @@ def _step(
             total = total + lines[:, design.names.index(name)] * lagged[name]
         if fit.fixed:
             total = total + _effect_draws(fit, fit.fixed, row, lines)
+        elif isinstance(fit, MixedFit) and part == COUNT:
+            total = total + _mode_draws(fit, Frame(1, {**row.columns, **seen}), lines)
         if not np.isfinite(total).all():
             raise InputError("A predictor or the exposure has a value there that the model cannot use.")
         parts[part] = np.broadcast_to(total, 2 * PATHS)
@@ -155,8 +159,16 @@ def _effect_draws(fit: Fit, fixed: FixedEffects, row: Frame, coefficients: Float
     """On each path, how the row's fixed effects follow the coefficients, plus their own error."""
     effects = fixed.at(row)
     following = (coefficients - coefficients[0]) @ effects.total(fixed.following)[0, fit.spans[COUNT]]
-    normal_scores = np.r_[np.zeros(PATHS), ndtri((np.arange(PATHS) + 0.5) / PATHS)]
-    return np.asarray(following + np.nan_to_num(effect_errors(fit, row)) * normal_scores)
+    return np.asarray(following + np.nan_to_num(effect_errors(fit, row)) * _NORMAL_SCORES)
+
+
+def _mode_draws(fit: MixedFit, row: Frame, coefficients: Floats) -> Floats:
+    """The same for the random effects of fitted groups. A path keeps its error from step to step."""
+    gradients, errors = fit.through_modes(
+        row, {part: np.array([float(part == COUNT)]) for part in fit.limit.parts}
+    )
+    following = (coefficients - coefficients[0]) @ gradients[0, fit.spans[COUNT]]
+    return np.asarray(following + errors * _NORMAL_SCORES)
 
 
 def _future(
@@ -164,14 +176,18 @@ def _future(
 ) -> tuple[Frame, tuple[Assumption, ...]]:
     outcome, derived = fit.sample.formula.outcome, {term.column.name for term in timeline.terms}
     plain = [own.name for own in model_inputs(fit) if own.name not in derived]
-    needed = dict.fromkeys(plain, 0)
+    needed, groups = dict.fromkeys(plain, 0), {own.name for own in model_inputs(fit) if own.is_random}
     for name, lag in spec.predictor_lags:
         needed[name] = min(lag, needed.get(name, lag))
     known: dict[str, Floats] = {}
     assumptions = []
     for name, lag in needed.items():
         values = timeline.past(name, np.arange(max(steps[-1] + 1 - lag, 1)), series)
+        is_empty = np.isnan(values) & (np.arange(len(values)) >= steps[0])
         known[name], assumption = _extended(timeline, spec, name, values, int(steps[0]))
+        if name in groups and assumption.origin == "held" and np.nanmin(values) < np.nanmax(values):
+            known[name][is_empty] = NEW_GROUP  # such as a later year, whose effect is yet to come
+            assumption = Assumption(name, "new")
         if steps[-1] - lag >= steps[0] and name != timeline.series_column:
             assumptions.append(assumption)
 

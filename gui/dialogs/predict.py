@@ -211,4 +211,4 @@ class PredictDialog(Dialog):
 
 
 def _typical(own: Input) -> str:
-    return f"Typical ({own.text(own.typical)})"
+    return "A new group (the average over groups)" if own.is_random else f"Typical ({own.text(own.typical)})"

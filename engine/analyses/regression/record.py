@@ -12,7 +12,7 @@ from engine.formula.description import term_name
 from engine.inference.effects.delta import lowest_mean
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import AdjustedMeans, adjusted_means, contrasts
-from engine.inference.effects.new_rows import Case, model_inputs, typed_cases
+from engine.inference.effects.new_rows import NEW_GROUP, Case, model_inputs, seen_groups, typed_cases
 from engine.inference.effects.prediction import case_frame, distribution, predict
 from engine.inference.hypotheses.reduction import Reduction
 from engine.inference.hypotheses.terms import term_tests, wald_term_tests
@@ -160,12 +160,14 @@ def _prediction(fit: Fit, case: Case, progress: Progress) -> Record:
         lines = zip(whole.starts, whole.ends, whole.probabilities[:, 0], strict=True)
         ranges = [{"from": start, "to": end, "probability": p} for start, end, p in lines]
     values = {
-        own.name: value if own.column.is_numeric else own.text(value)
+        own.name: None if value == NEW_GROUP else value if own.column.is_numeric else own.text(value)
         for own, value in zip(model_inputs(fit), case.values.values(), strict=True)
     }
+    groups = {name: bool(is_seen[0]) for name, is_seen in seen_groups(fit, frame).items()}
     return {
         "values": values,
         "typical": [name for name in values if name not in case.typed],
+        **({"fitted_group": groups} if groups else {}),
         **{key: numbers[0] for key, numbers in found._asdict().items()},
         "distribution": ranges,
         "warnings": case.warnings,

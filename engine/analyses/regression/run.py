@@ -14,7 +14,9 @@ from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.families.poisson import POISSON
+from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
+from engine.fitting.mixed import MixedFit
 from engine.formula.sample import Sample
 from engine.inference.diagnostics.adequacy import pearson_residuals
 from engine.inference.hypotheses.bootstrap import QUICK_REPLICATES, quick_tests
@@ -178,6 +180,18 @@ def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progr
         )
 
 
+def _group_effects(fit: MixedFit) -> Iterator[tuple[str, Floats]]:
+    """Each row's group's conditional modes, by name."""
+    for own in fit.random:
+        if modes := fit.modes(own):
+            codes, part = (
+                fit.estimator.groupings[own.term.group].codes,
+                "" if own.part == COUNT else f"{own.part} part ",
+            )
+            for name, values in zip(own.names, modes.values.T, strict=True):
+                yield f"{part}effect of {own.group} on {name}", values[codes]
+
+
 def fitted_columns(result: RegressionResult, progress: Progress) -> list[Column]:
     """Each model's fitted mean and residuals, for every row of the dataset; missing where it was left out."""
     columns, holdout = derived_columns(result.preparation.arranged), result.preparation.holdout
@@ -193,6 +207,10 @@ def fitted_columns(result: RegressionResult, progress: Progress) -> list[Column]
         add(f"{label} fitted", sample, mean)
         add(f"{label} residual", sample, sample.y - mean)
         add(f"{label} Pearson residual", sample, pearson_residuals(fit))
+        if isinstance(fit, MixedFit):
+            add(f"{label} population mean", sample, fit.population(sample.frame).mean())
+            for name, effects in _group_effects(fit):
+                add(f"{label} {name}", sample, effects)
         if holdout:
             add(f"{label} held-out prediction", holdout.scored, fit.predictive(holdout.scored.frame).mean())
     return columns

@@ -1,6 +1,6 @@
 """The units that folds keep whole and the order in time that they respect, whether named or found."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -14,6 +14,7 @@ from engine.arrays import Floats
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.fitter import fit_model
+from engine.formula import groups
 from engine.formula.sample import Sample
 from engine.inference.covariance.candidates import Unit, candidate_units
 from engine.inference.covariance.study import find_study
@@ -23,6 +24,7 @@ from engine.structures.catalogue import MODELS
 from engine.timeseries.timeline import Arranged
 
 _ALIKE = 0.01
+_FEWEST_GROUPS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +52,24 @@ def find_grouping(arranged: Arranged, spec: ValidationSpec, progress: Progress) 
         known = (*arranged.designs.levels, *arranged.designs.fixed, spec.series)
         if study.timing and not (time or spec.holdout_last) and study.time not in known:
             time, times = study.time, numbered(study.timing.times)
+        if not cluster and (modelled := _random_groups(sample, known)):
+            cluster, clusters, reason = (
+                modelled.name,
+                modelled.codes,
+                "the formula gives each a random effect",
+            )
         for unit in () if cluster else chain(study.units, _identified(sample, reference, progress)):
             if unit.column not in known and (reason := _why_together(unit, reference())):
                 cluster, clusters = unit.column, unit.codes
                 break
     return Grouping(Units(_observations(sample), clusters, times), cluster, time, reason)
+
+
+def _random_groups(sample: Sample, known: Collection[str | None]) -> groups.Grouping | None:
+    """The largest groups that have random effects, of which a fold can spare some."""
+    columns = dict.fromkeys(term.group[0] for term in sample.formula.random if term.group[0] not in known)
+    found = (groups.Grouping(sample, (column,)) for column in columns)
+    return min((own for own in found if own.count >= _FEWEST_GROUPS), key=lambda own: own.count, default=None)
 
 
 def _observations(sample: Sample) -> Floats:

@@ -106,7 +106,7 @@ def judge(
         drift = np.linalg.norm(gradients @ (fit.coordinates.to_parameters @ fit.coordinates.flat), axis=1)
         known &= ~at_edge | (drift <= _SETTLED * (np.abs(values) + unit))
         values = np.where(at_edge & (np.abs(values) < _SETTLED * unit), 0.0, values)
-    if fit.fixed:
+    if fit.fixed or (fit.random and from_effects is not None):
         from_effects = values * fit.level_error if from_effects is None else from_effects
         has_collapsed = (errors == 0) & (np.linalg.norm(whitened, axis=1) > _SETTLED * np.abs(values))
         errors = np.where(has_collapsed, 0, np.hypot(errors, from_effects))

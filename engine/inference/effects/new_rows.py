@@ -34,6 +34,8 @@ from engine.spec import TypedValues
 from engine.wording import joined, quoted, quoted_list
 
 _AS_TYPED = 0.005
+NEW_GROUP = math.inf
+"""The value for a group that was not fitted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,8 @@ class Input:
     for a ready-made column, whose parents are judged instead."""
     is_group: bool = False
     """Whether it is in an `fe()` term."""
+    is_random: bool = False
+    """Whether it only marks groups with random effects, so that any value will do, or none."""
 
     @property
     def name(self) -> str:
@@ -63,6 +67,8 @@ class Input:
         return f"{self.text(self.low)} to {self.text(self.high)}"
 
     def text(self, value: float) -> str:
+        if value == NEW_GROUP:
+            return "a new group"
         if self.column.is_numeric and not self.levels and abs(value) < 1e5:
             return f"{value:.7g}"
         return self.column.format(value)
@@ -75,6 +81,8 @@ class Input:
             return value
         if (level := self.level(text)) is not None:
             return level
+        if self.is_random:
+            return NEW_GROUP
         if self.is_group:
             raise InputError(
                 "A fixed effect tells nothing of a group that was not fitted. To predict for new groups, "
@@ -144,7 +152,20 @@ def model_inputs(fit: Fit) -> list[Input]:
         extrapolates = name not in fit.ready_made.recipes and any(factor in estimated for factor in own)
         column, is_group = sample.dataset.column(name), name in designs.fixed and name not in designs.levels
         inputs.append(Input(column, labelled, *spread, tuple(own), extrapolates, is_group))
-    return inputs
+    grouping = dict.fromkeys(name for effect in fit.random_effects for name in effect.term.group)
+    return inputs + [_random_input(fit, name) for name in grouping if name not in factors]
+
+
+def _random_input(fit: Fit, name: str) -> Input:
+    column, values = fit.sample.dataset.column(name), np.unique(fit.sample.frame.columns[name]).tolist()
+    levels = {column.format(value): value for value in values}
+    return Input(column, levels, NEW_GROUP, values[0], values[-1], (), extrapolates=False, is_random=True)
+
+
+def seen_groups(fit: Fit, frame: Frame) -> dict[str, Mask]:
+    """For each grouping with random effects, which rows are in a group that was fitted."""
+    groupings = (fit.estimator.groupings[effect.term.group] for effect in fit.random_effects)
+    return {grouping.name: grouping.find(frame) >= 0 for grouping in dict.fromkeys(groupings)}
 
 
 @dataclass(frozen=True)
@@ -218,6 +239,10 @@ def _typed_case(number: int, inputs: Sequence[Input], dataset: Dataset, typed: T
                 raise InputError("Give a value, or leave the column out for a typical one.")
         except InputError as error:
             raise InputError(f"Cannot predict with “{name}” at {quoted(text)}. {error}") from None
+        if values[name] == NEW_GROUP:
+            warnings.append(
+                f"No fitted row has “{name}” at {quoted(text)}, so it is taken to be a new group."
+            )
         if own.outside(np.array(values[name])):
             warnings.append(
                 f"“{name}” at {own.text(values[name])} is outside the fitted rows ({own.fitted_range}), "
@@ -244,13 +269,18 @@ def recoded_like(rows: Dataset, edits: Sequence[Edit]) -> Dataset:
 def file_frame(inputs: Sequence[Input], dataset: Dataset) -> Frame:
     """Every row of a second file; NaN where a cell is empty. Errors do not point at the window's table."""
     places = {own.name: find_level(dataset.names, own.name) for own in inputs}
-    if missing := [name for name, place in places.items() if place is None]:
+    if missing := [own.name for own in inputs if places[own.name] is None and not own.is_random]:
         columns = "column" if len(missing) == 1 else "columns"
         raise InputError(
             f"“{dataset.name}” lacks the {columns} {quoted_list(missing)}, which the model needs."
         )
     try:
-        values = {own.name: _coded(own, dataset, dataset.columns[places[own.name] or 0]) for own in inputs}
+        values = {
+            own.name: np.full(dataset.n_rows, NEW_GROUP)
+            if (place := places[own.name]) is None
+            else _coded(own, dataset, dataset.columns[place])
+            for own in inputs
+        }
     except InputError as error:
         raise InputError(f"In “{dataset.name}”: {error}") from None
     return Frame(dataset.n_rows, values)
@@ -279,7 +309,8 @@ def _coded(own: Input, dataset: Dataset, given: Column) -> Floats:
             is_unseen = (
                 own.is_group and own.level(text) is None
             )  # such a row gets no prediction, and a warning
-            table[code] = np.inf if is_unseen else own.parse(text)
+            table[code] = NEW_GROUP if is_unseen else own.parse(text)
         except InputError as error:
             raise cell_error(dataset, given, np.flatnonzero(codes == code), str(error)) from None
-    return take_codes(table, codes)
+    coded = take_codes(table, codes)
+    return np.where(np.isnan(coded), NEW_GROUP, coded) if own.is_random else coded

@@ -26,7 +26,7 @@ from engine.inference.effects.delta import (
     judge_means,
     lowest_mean,
 )
-from engine.inference.effects.new_rows import Case, file_frame, model_inputs
+from engine.inference.effects.new_rows import Case, file_frame, model_inputs, seen_groups
 from engine.progress import Progress
 from engine.structures.predictive import Predictive
 from engine.wording import rows_phrase
@@ -94,6 +94,9 @@ def _predict(fit: Fit, frame: Frame, estimable: Mask, own_errors: Floats) -> Flo
         if isinstance(fit, MixedFit):
             through_modes, from_modes = fit.through_modes(frame, terms.first)
             return terms.value, gradients + through_modes, estimable, from_modes
+        if isinstance(fit, MixedFit):
+            following, errors = fit.through_modes(frame, terms.first)
+            return terms.value, gradients + following, estimable, errors
         return terms.value, gradients, estimable, terms.first[COUNT] * own_errors
 
     mean = judge_means(fit, *with_gradients(Predictive.mean))
@@ -222,5 +225,14 @@ def predict_dataset(fit: Fit, dataset: Dataset, progress: Progress) -> tuple[lis
     columns = [
         Column(f"{label} {title}", Kind.NUMBER, line) for title, line in zip(_TITLES, table, strict=True)
     ]
+    for name, is_seen in seen_groups(fit, frame).items():
+        kinds = np.where(complete, is_seen, np.nan)
+        columns.append(Column(f"{name} predicted as", Kind.CATEGORY, kinds, ("new group", "fitted group")))
+        if is_seen.any():
+            warn(complete & ~is_seen, f"“{name}” is no fitted group, so the prediction averages over groups")
+        else:
+            warnings.append(
+                f"No row is in a fitted group of “{name}”, so the predictions average over groups."
+            )
     flags = np.where(complete, outside, np.nan)
     return [*columns, Column("extrapolated", Kind.CATEGORY, flags, ("no", "yes"))], warnings

@@ -38,6 +38,16 @@ FORMULAS = (
     "y ~ g * flag",
     "y ~ 1 | x",
 )
+MIXED_FORMULAS = (
+    "y ~ x + g + (1 | site)",
+    "y ~ x + (x | site)",
+    "y ~ 1 + (1 | site)",
+    "y ~ x + twice + (1 | site) + (1 | g)",
+    "y ~ x + (1 | site/flag)",
+    "y ~ g - 1 + (1 | site) | x + (1 | site)",
+    "y ~ x + site + (1 | site)",
+    "y ~ x + g | (1 | site)",
+)
 QUICK_MODELS = [name for name in MODELS if not name.endswith("cmp")]
 
 
@@ -106,6 +116,17 @@ def validation(rng):
     )
 
 
+def mixed(rng):
+    spec = regression(rng)
+    at = ((), (("site", "1"),), (("site", "elsewhere"),)) if spec.at else ()
+    se = "auto" if spec.se == "newey-west" else spec.se
+    return replace(spec, formula=str(rng.choice(MIXED_FORMULAS)), at=at, se=se, cluster=None)
+
+
+def mixed_validation(rng):
+    return replace(validation(rng), formula=str(rng.choice(MIXED_FORMULAS)), folds=2)
+
+
 def distributions(rng):
     options = _sometimes(rng, 0.3, by=str(rng.choice(["g", "site"])), holdout=0.25, bootstrap=9)
     return DistributionSpec(column=str(rng.choice(["y", "y", "z", "x", "gain", "flag"])), **options)
@@ -127,6 +148,8 @@ def whole_report(dataset, spec):
 @pytest.mark.parametrize(
     ("make_spec", "seed"),
     [(regression, seed) for seed in (*range(10), 35, 65, 86, 110, 122, 173, 188, 456, 636)]
+    + [(mixed, seed) for seed in range(8)]
+    + [(mixed_validation, seed) for seed in range(2)]
     + [(validation, seed) for seed in range(4)]
     + [(distributions, seed) for seed in (0, 2, 3)],
 )

@@ -38,6 +38,21 @@ def test_typed_values_reach_the_spec_without_a_refit_and_can_be_undone(ready, se
     assert ready.workspace.spec.at == ()
 
 
+def test_a_random_group_is_new_until_one_is_chosen(ready, respec, settle, qtbot):
+    respec(ready, formula="visits ~ age + (1 | sex)")
+    settle(ready)
+    ready.menu_actions["predict"].trigger()
+    dialog = dialog_of(ready, settle)
+    assert dialog.fields["sex"].currentText().startswith("A new group")
+    dialog.add_button.click()
+    qtbot.keyClick(dialog.fields["sex"], Qt.Key.Key_Down)
+    dialog.ok_button.click()
+    settle(ready)
+    said = " ".join(getattr(block, "text", "") for block in ready.bench.results.page.contents)
+    assert "Case 2 is for a fitted “sex”" in said
+    assert "Case 1 is for a new “sex”" in said
+
+
 def test_the_tab_opens_the_dialog_which_stays_open_on_a_bad_value(ready, settle, qtbot):
     ready.bench.results.show_section("predict")
     settle(ready)

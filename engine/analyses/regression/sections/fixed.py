@@ -27,6 +27,8 @@ TESTS_LEFT_OUT = (
 _LARGE_SHIFT = 1.0
 _FEWEST_GROUPS = 20
 """With fewer, one of them often moves an estimate by a standard error."""
+_USUAL_PULL = 10.0
+"""Under a true model, the largest shift is seldom more than this over the root of the number of groups."""
 
 
 def with_fixed_effects(fit: Fit) -> str:
@@ -110,7 +112,7 @@ def group_influence(shifts: Sequence[GroupShift]) -> Finding:
     )
     if abs(top.shift) < _LARGE_SHIFT:
         return Finding(f"No one group decides the result: at most, {move}.")
-    if top.among < _FEWEST_GROUPS:
+    if top.among < _FEWEST_GROUPS or abs(top.shift) < _USUAL_PULL / top.among**0.5:
         return Finding(f"{move}. That is not unusual with so few groups.")
     remedy = Remedy("Check that group’s rows, and see whether the conclusions hold without them.")
     return Finding(f"{move}.", Fault.ROWS, f"the influence of {name} {quoted(top.label)}", remedy)

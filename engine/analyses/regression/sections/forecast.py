@@ -256,12 +256,13 @@ def _assumptions(result: RegressionResult, assumptions: Sequence[Assumption]) ->
             "warning",
             "Future values are assumed.",
         )
-    given, continued = (
+    given, continued, new = (
         joined([quoted(own.column) for own in assumptions if own.origin == origin], most=8)
-        for origin in ("file", "pattern")
+        for origin in ("file", "pattern", "new")
     )
     if text := sentences(
         f"Future values of {given} come from the data, and are taken as certain." if given else "",
         f"Future values of {continued} continue the exact pattern in the data." if continued else "",
+        f"Future values of {new} are taken to be new groups, and averaged over." if new else "",
     ):
         yield Notice(text)

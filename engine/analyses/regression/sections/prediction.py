@@ -12,12 +12,13 @@ from engine.analyses.regression.sections.fixed import prediction_notes
 from engine.analyses.regression.sections.naming import errors_note
 from engine.analyses.regression.sections.time_terms import prediction_caveat
 from engine.fitting.fit import Fit
-from engine.inference.effects.new_rows import Case, model_inputs, typed_cases
+from engine.inference.effects.new_rows import Case, model_inputs, seen_groups, typed_cases
 from engine.inference.effects.prediction import UNDETERMINED, Predictions, case_frame, distribution, predict
 from engine.plots.chart import Chart
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Offer, Row, Table
 from engine.report.wording import sentences
+from engine.wording import joined, quoted
 
 _CASES_IN_TABLE = 6
 _MOST_RANGES = 14
@@ -41,6 +42,7 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     found = predict(fit, case_frame(cases), progress)
     yield from prediction_caveat(result)
     yield from prediction_notes(fit)
+    yield from _group_notes(fit, cases)
     yield _values_table(fit, cases)
     for case, mean in zip(cases, found.mean, strict=True):
         unknown = [f"There is no prediction: {UNDETERMINED}."] if math.isnan(mean) else []
@@ -67,9 +69,33 @@ def _title(case: Case) -> str:
     return f"Case {case.number}"
 
 
+def _group_notes(fit: Fit, cases: Sequence[Case]) -> Iterator[Block]:
+    for name, is_seen in seen_groups(fit, case_frame(cases)).items():
+        seen, new = (
+            [str(case.number) for case, own in zip(cases, side, strict=True) if own]
+            for side in (is_seen, ~is_seen)
+        )
+        yield Notice(
+            sentences(
+                f"{_cases(seen)} for a fitted {quoted(name)}, at its estimated effect. The intervals allow "
+                "for the error of that effect."
+                if seen
+                else "",
+                f"{_cases(new)} for a new {quoted(name)}. The mean is the average over all groups, and the "
+                "prediction interval includes how much they differ."
+                if new
+                else "",
+            )
+        )
+
+
+def _cases(numbers: Sequence[str]) -> str:
+    return f"Cases {joined(numbers, most=6)} are" if numbers[1:] else f"Case {numbers[0]} is"
+
+
 def _values_table(fit: Fit, cases: Sequence[Case]) -> Table:
     inputs = model_inputs(fit)
-    typed = {name for case in cases for name in case.typed}
+    typed = {name for case in cases for name in case.typed} | {own.name for own in inputs if own.is_random}
     untyped = [own for own in inputs if own.name not in typed]
     rows = [Row((_title(case), "; ".join(_stated(fit, case, typed)) or "all typical")) for case in cases]
     if untyped:
@@ -77,14 +103,15 @@ def _values_table(fit: Fit, cases: Sequence[Case]) -> Table:
         more = [f"and {len(untyped) - len(stated):,} more"] if len(untyped) > len(stated) else []
         rows.append(Row(("Typical, in every case", "; ".join(stated + more))))
     note = "A value that was not given is typical: the median of a number, or a category’s commonest level."
+    needed = {own.name for own in inputs if not own.is_random}
     table = Table("Values for the predictions", (Heading("Case"), Heading("Values")), tuple(rows))
-    return replace(table, note=note) if any(len(case.typed) < len(inputs) for case in cases) else table
+    return replace(table, note=note) if any(needed - set(case.typed) for case in cases) else table
 
 
 def _stated(fit: Fit, case: Case, typed: set[str]) -> Iterator[str]:
     for own in (own for own in model_inputs(fit) if own.name in typed):
         yield f"{own.name} = {own.text(case.values[own.name])}" + (
-            " (typical)" if own.name not in case.typed else ""
+            " (typical)" if own.name not in case.typed and not own.is_random else ""
         )
 
 

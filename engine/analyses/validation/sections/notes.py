@@ -71,6 +71,18 @@ def design_notes(plan: Plan) -> Iterator[str]:
             f"Rows with the same {quoted(grouping.cluster)} {done}, because {grouping.reason}. "
             "Otherwise a learner could win just by recognising them."
         )
+    if random := plan.sample.formula.random:
+        is_whole = grouping.cluster and not plan.straddling
+        if new := [":".join(term.group) for term in random if is_whole and grouping.cluster in term.group]:
+            yield (
+                f"Each tested {quoted(new[0])} was new to the count models, which predicted the average over "
+                "groups, with a distribution that includes how much groups differ."
+            )
+        if len(new) < len(random):
+            yield (
+                "Where a tested row’s group had training rows, the count models used its estimated random "
+                "effect, and otherwise the average over groups. The learners are not told the groups."
+            )
     if grouping.time and not plan.spec.time:
         yield (
             f"{quoted(grouping.time)} puts the rows in order of time, so each was predicted from earlier "

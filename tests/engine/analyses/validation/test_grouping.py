@@ -106,3 +106,16 @@ def test_a_panel_tests_every_later_row_on_the_past_of_other_units(validate):
     for fold in plan.folds():
         assert (fold.train.positions % 10 < 5).all()
         assert not set(fold.train.positions // 10) & set(fold.test.positions // 10)
+
+
+def test_groups_with_random_effects_are_tested_whole_and_get_the_population_mean(validate, regress):
+    rng, site = np.random.default_rng(0), np.arange(240) // 8
+    data = {"y": rng.poisson(np.exp(1 + rng.normal(0, 0.8, 30)[site])), "site": site}
+    whole, by_rows = (validate(data, "y ~ (1 | site)", split=split) for split in ("auto", "given"))
+    tested = whole.plan.tested[0].rows
+    rest = regress(
+        {name: np.delete(own, tested) for name, own in data.items()}, "y ~ (1 | site)", models=("poisson",)
+    )
+    average = np.exp(rest.focus.parameters[0] + rest.focus.random[0].sd(0) ** 2 / 2)
+    assert whole.entries[0].successes[0].mean == pytest.approx(average, rel=1e-4)
+    assert by_rows.entries[0].test.rmse < 0.7 * whole.entries[0].test.rmse
