@@ -100,7 +100,7 @@ def _misses_means(fit: Fit, progress: Progress) -> bool:
     """Whether the residuals y − μ still go with the predictors, as they cannot if the means are right."""
     candidates = candidate_terms(fit.estimator)
     design = Design(tuple(term for term in fit.design(COUNT).terms if term.factors in candidates))
-    if fit.random or not design.terms:  # random effects move each group's mean towards its counts
+    if not design.terms:
         return False
     fit = fit.given_effects
     residuals = fit.sample.y - fit.predictive().mean()
