@@ -46,6 +46,7 @@ class _Expected:
         self._panel, self._likelihood, self._theta = panel, likelihood, theta
         self._rows, self._crossing = panel.rows, panel.crossing
         self._floor = _LEAST_INFORMATION * panel.sizes
+        self._solvers: dict[Progress, Solver] = {}
 
     def within(self, lines: Floats, progress: Progress) -> Floats:
         kept, left = lines[:, self._rows.order], np.zeros_like(lines)
@@ -71,9 +72,11 @@ class _Expected:
         return float(shares @ pulls), robust * rows.n / max(rows.n - self._panel.n_finite, 1)
 
     def _solver(self, progress: Progress) -> Solver:
-        if not (solve := CrossedInformation(self._crossing, self._weights, progress).solver(self._floor)):
-            raise Unsolved
-        return solve
+        if progress not in self._solvers:
+            if not (solve := CrossedInformation(self._crossing, self._weights, progress).solver(self._floor)):
+                raise Unsolved
+            self._solvers = {progress: solve}  # one at a time: each holds the table of the levels
+        return self._solvers[progress]
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats]:

@@ -27,7 +27,7 @@ from engine.fitting.independent.rows import Rows
 from engine.fitting.optimiser.curvature import Curvature
 from engine.fitting.optimiser.elimination import Elimination
 from engine.fitting.optimiser.objective import Point
-from engine.fitting.threads import map_blocks
+from engine.fitting.threads import blocks, map_blocks
 from engine.formula.columns import Columns
 from engine.formula.sample import Frame
 from engine.progress import Progress
@@ -47,26 +47,32 @@ def absorbed_fit(
     curvature: Curvature,
 ) -> Fit:
     basis, rank, n_rows = within.basis, within.basis.rank, len(estimator.sample.y)
-    moves = np.array([panel.crossing.spread(own) for own in rest.following.T.copy()]).reshape(
-        -1, len(panel.rows)
-    )
-    profiled = basis.columns.dense + moves[:rank]
-    # The search whitened the columns without the fit's weights, so they are whitened once more.
-    upper = np.linalg.cholesky(profiled @ profiled.T / n_rows).T
-    inverse = np.linalg.inv(upper)
-    turn = block_diag(upper, np.eye(len(moves) - rank))
-    flat, root = np.linalg.qr(turn @ curvature.flat)[0], turn @ curvature.root
-    blocks = {COUNT: basis.to_design @ inverse}
-    if likelihood.family.dispersion:
-        blocks[DISPERSION] = np.eye(1)
-    coordinates = Coordinates(turn @ point.theta[: len(turn)], blocks, flat, root - flat @ (flat.T @ root))
-
     # The rows of levels that have only zeros come first, with columns of 0: they say nothing of any slope.
     order = np.r_[np.flatnonzero(~panel.is_kept), panel.rows.order]
-    kept = slice(n_rows - len(panel.rows), None)
-    columns, with_phi, eta = np.zeros((rank, n_rows)), np.zeros(n_rows), np.full(n_rows, AT_ZERO)
-    columns[:, kept], eta[kept] = inverse.T @ profiled, likelihood.eta(point.theta)
-    with_phi[kept] = moves[rank:].sum(axis=0)
+    kept, following = slice(n_rows - len(panel.rows), None), rest.following.T.copy()
+    # A line for each slope, and then one for the dispersion, which stays 0 without one.
+    lines, eta = np.zeros((rank + 1, n_rows)), np.full(n_rows, AT_ZERO)
+    columns, eta[kept] = lines[:rank], likelihood.eta(point.theta)
+
+    def profile(rows: slice) -> Floats:
+        block = lines[:, kept][:, rows]
+        block[:rank] = basis.columns.dense[:, rows]
+        for line, effects in zip(block, following, strict=False):
+            line += panel.crossing.spread(effects, rows)
+        return np.asarray(block[:rank] @ block[:rank].T)
+
+    # The search whitened the columns without the fit's weights, so they are whitened once more.
+    gram = np.sum(map_blocks(profile, blocks(0, len(panel.rows)), n_rows, Progress()), axis=0)
+    upper = np.linalg.cholesky(gram / n_rows).T
+    inverse = np.linalg.inv(upper)
+    for rows in blocks(0, n_rows):
+        columns[:, rows] = inverse.T @ columns[:, rows]
+    turn = block_diag(upper, np.eye(len(following) - rank))
+    flat, root = np.linalg.qr(turn @ curvature.flat)[0], turn @ curvature.root
+    maps = {COUNT: basis.to_design @ inverse}
+    if likelihood.family.dispersion:
+        maps[DISPERSION] = np.eye(1)
+    coordinates = Coordinates(turn @ point.theta[: len(turn)], maps, flat, root - flat @ (flat.T @ root))
     return _AbsorbedFit(
         model=model,
         limit=replace(model, family=likelihood.family),
@@ -77,9 +83,9 @@ def absorbed_fit(
         coordinates=coordinates,
         covariance=Covariance(coordinates.root),
         fixed=fixed_effects(panel, within, likelihood, point, rest),
-        profiled=Basis(basis.design, Columns(columns), None, blocks[COUNT], basis.kept, order),
+        profiled=Basis(basis.design, Columns(columns), None, maps[COUNT], basis.kept, order),
         eta=eta,
-        eta_by_phi=with_phi,
+        eta_by_phi=lines[rank],
     )
 
 
@@ -122,10 +128,10 @@ class _AbsorbedFit(Fit):
     def derivatives(self, rows: Indices) -> RowDerivatives:
         places = self._places[rows]
         with np.errstate(all="ignore"):
-            blocks = [
+            parts = [
                 self._terms(places[own], counts, True) for own, counts in self._rows.take(places).groups(())
             ]
-        return self._block(places, concatenated(blocks))
+        return self._block(places, concatenated(parts))
 
     def map_rows(
         self, work: Callable[[RowDerivatives], Outcome], progress: Progress, derivatives: bool = True

@@ -21,6 +21,7 @@ from engine.progress import Progress
 
 MOST_FACTORISED = 1_500
 _DENSE_CELLS_PER_ROW = 8
+_LEVELS_IN_CACHE = 1_024
 # Crossed effects are always redundant, since a constant can move from one column's to another's. This share
 # of the diagonal, added to it, picks one solution and changes no fitted value.
 _RIDGE = 1e-12
@@ -41,6 +42,7 @@ class Crossing:
         self.spans = list(consecutive({str(place): count for place, count in enumerate(counts)}).values())
         self.is_factorised = self.size - counts[0] <= MOST_FACTORISED
         self._starts = np.arange(self.n_rows + 1)
+        self._cells: dict[tuple[int, int], Indices] = {}
 
     def spread(self, effects: Floats, rows: slice = slice(None)) -> Floats:
         """For each row, the sum of its levels' effects."""
@@ -64,7 +66,9 @@ class Crossing:
         rows, columns = self.codes[first], self.codes[second]
         shape = (self.counts[first], self.counts[second])
         if self.is_factorised and shape[0] * sum(self.counts[1:]) <= _DENSE_CELLS_PER_ROW * self.n_rows:
-            return np.bincount(rows * shape[1] + columns, weights, shape[0] * shape[1]).reshape(shape)
+            if (first, second) not in self._cells:
+                self._cells[first, second] = rows * shape[1] + columns
+            return np.bincount(self._cells[first, second], weights, shape[0] * shape[1]).reshape(shape)
         return sparse.csr_array((weights, (rows, columns)), shape)
 
 
@@ -167,8 +171,12 @@ class CrossedInformation:
         return sparse.block_array([[None, table], [table.T, None]], format="csr")
 
     def _complement(self, first: Floats, rest: Floats) -> Floats:
-        rooted = self._border * (1 / np.sqrt(first))
-        return np.diag(rest) + _dense(self._between_others) - _dense(rooted.T @ rooted)
+        complement = np.diag(rest) + _dense(self._between_others)
+        step = len(first) if sparse.issparse(self._border) else _LEVELS_IN_CACHE
+        for levels in (slice(start, start + step) for start in range(0, len(first), step)):
+            rooted = self._border[levels] * (1 / np.sqrt(first[levels]))
+            complement -= _dense(rooted.T @ rooted)
+        return complement
 
     def _iterated(self, first: Floats, rest: Floats, sides: Floats, sizes: Floats) -> Floats:
         from scipy.sparse.linalg import LinearOperator, cg
