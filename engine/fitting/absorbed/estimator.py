@@ -24,7 +24,7 @@ from engine.progress import Progress
 from engine.spec import LinkName
 from engine.structures.catalogue import Model
 
-_TIE = 1e-7
+_TIE, _FAINT = 1e-7, 10.0
 _UNCHECKED = (
     "The search ended at a point that fails the check of gradient and curvature, so no estimate could be "
     "trusted. This happens where levels have few rows each. Try the Poisson, or fewer fe() terms."
@@ -110,6 +110,12 @@ class AbsorbedEffects(Estimator):
             return maximise(likelihood, start, progress, to_beat)
 
         point = from_phi(dispersion.from_ratio(ratio, typical), below.loglik)
+        # With few rows for each level, a much wider spread can be a second optimum.
+        if point.loglik < below.loglik + _FAINT:
+            wide = maximise(
+                likelihood, self._rough(likelihood, progress), progress, max(point.loglik, below.loglik)
+            )
+            point = wide if wide.loglik > point.loglik + _TIE else point
         if point.loglik < below.loglik + 1e-4:  # the nested fit stands only if no slope leads up from it
             beside = 0.0 if dispersion.poisson_inside else dispersion.from_ratio(1.002, typical)
             point = max(point, from_phi(beside, below.loglik), key=lambda own: own.loglik)
