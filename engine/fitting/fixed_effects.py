@@ -48,7 +48,7 @@ class FixedEffects:
     redundancy: Floats
     """A random change of the effects that changes no fitted row."""
     has_finite_effects: Mask
-    """For each fitted row: false in a level that has only zeros."""
+    """For each fitted row: false for a zero that infinite effects fit exactly."""
     n_finite: int
     """How many of the finite effects are not redundant."""
     rows_each: float
@@ -89,20 +89,20 @@ class RowEffects:
 
     def __init__(self, fixed: FixedEffects, places: Sequence[Indices]) -> None:
         self._fixed, self._places = fixed, places
-        self.is_unseen: Mask = np.any([own == UNSEEN for own in places], axis=0)
-        self.is_zero: Mask = np.any([own == ONLY_ZEROS for own in places], axis=0) & ~self.is_unseen
-        self.is_finite: Mask = ~(self.is_unseen | self.is_zero)
+        is_seen = np.all([own != UNSEEN for own in places], axis=0)
+        has_events = np.all([own >= 0 for own in places], axis=0)
+        self.is_finite: Mask = has_events & (np.abs(self._sums(fixed.redundancy)) < _LINKED)
+        self.are_estimable: Mask = self.is_finite | (is_seen & ~has_events)
+        """False for an unseen level, and for levels that no chain of fitted rows links to one another."""
 
     def total(self, values: Floats) -> Floats:
         """Of a value, or a line of values, for each effect. It is 0 for a row without finite effects."""
-        total = reduce(np.add, (values.take(own, axis=0, mode="clip") for own in self._places))
+        total = self._sums(values)
         total[~self.is_finite] = 0
         return total
 
-    @property
-    def are_estimable(self) -> Mask:
-        """False for an unseen level, and for levels that no chain of fitted rows links to one another."""
-        return ~self.is_unseen & (np.abs(self.total(self._fixed.redundancy)) < _LINKED)
+    def _sums(self, values: Floats) -> Floats:
+        return reduce(np.add, (values.take(own, axis=0, mode="clip") for own in self._places))
 
     def variances(self) -> Floats:
         """Of each row's sum of effects, from the model; NaN where there is none."""

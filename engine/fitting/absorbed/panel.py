@@ -1,16 +1,19 @@
 """The rows that tell about the slopes, with their levels, and the predictors with those levels taken out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
+from scipy import sparse
 
-from engine.arrays import Floats, Indices
+from engine.arrays import Floats, Indices, Mask
 from engine.errors import InputError
 from engine.fitting.basis import Basis, stacked_roots, whitening
 from engine.fitting.fixed_effects import ONLY_ZEROS, FixedColumn
 from engine.fitting.independent.rows import Rows
-from engine.fitting.optimiser.crossed import CrossedInformation, Crossing, Unsolved
+from engine.fitting.optimiser.crossed import CrossedInformation, Crossing, Unsolved, can_factorise
 from engine.formula.columns import Columns
 from engine.formula.design import Design, Designs, widest_term_hint
 from engine.formula.groups import Grouping
@@ -29,6 +32,9 @@ class Panel:
         groups = [Grouping(sample, (column,)) for column in designs.fixed]
         has_events = [np.bincount(own.codes, sample.y) > 0 for own in groups]
         self.is_kept = np.all([has_events[j][own.codes] for j, own in enumerate(groups)], axis=0)
+        # Newton's method follows the other effects to infinity, but conjugate gradients stall on the way.
+        if not can_factorise([int(own.sum()) for own in has_events]):
+            self.is_kept = _without_separated(sample.y, groups, self.is_kept)
         order = sample.by_outcome[self.is_kept[sample.by_outcome]]
         everything = Rows(np.arange(len(sample.y)), sample.y, sample.weights, designs.offset(sample.frame))
         self.rows = everything.take(order)
@@ -84,8 +90,9 @@ class Panel:
         information = CrossedInformation(crossing, weights, progress)
         if not (solve := information.solver(np.zeros(crossing.size))):
             raise Unsolved
-        solved = solve(np.column_stack([crossing.sums(weights, columns), information.times(probe)]))
-        means = solved[:, :-1]
+        units = np.where(spread > 0, spread, 1)
+        solved = solve(np.column_stack([crossing.sums(weights, columns) / units, information.times(probe)]))
+        means = solved[:, :-1] * units
         for column, own in zip(columns, means.T, strict=True):
             progress.check()
             column -= crossing.spread(np.ascontiguousarray(own))
@@ -107,6 +114,25 @@ class Within:
     """From the design's coefficients to whitened coordinates."""
     redundancy: Floats
     """A random change of the effects that changes no row."""
+
+
+def _without_separated(y: Floats, groups: Sequence[Grouping], is_kept: Mask) -> Mask:
+    """Without the zeros that two columns' effects together can fit exactly, while no other row changes.
+
+    Take each row as an arrow from one of its levels to the other, and a positive count as an arrow back too.
+    Such a zero is an arrow from which there is no way back.
+    """
+    from scipy.sparse.csgraph import connected_components
+
+    is_kept, positive, before = is_kept.copy(), y > 0, -1
+    while before != (before := int(is_kept.sum())):
+        for first, second in combinations(groups, 2):
+            a, b, size = first.codes, second.codes + first.count, first.count + second.count
+            ends = np.r_[a[is_kept], b[positive]], np.r_[b[is_kept], a[positive]]
+            arrows = sparse.csr_array((np.ones(len(ends[0])), ends), (size, size))
+            labels = connected_components(arrows, connection="strong")[1]
+            is_kept &= labels[a] == labels[b]
+    return is_kept
 
 
 def _rank(crossing: Crossing) -> int:

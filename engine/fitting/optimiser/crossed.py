@@ -25,11 +25,16 @@ _LEVELS_IN_CACHE = 1_024
 # Crossed effects are always redundant, since a constant can move from one column's to another's. This share
 # of the diagonal, added to it, picks one solution and changes no fitted value.
 _RIDGE = 1e-12
-_TOLERANCE, _MOST_ITERATIONS = 1e-11, 10_000
+_TOLERANCE, _MOST_ITERATIONS = 1e-10, 10_000
 
 
 class Unsolved(ArithmeticError):
     """Conjugate gradients did not converge."""
+
+
+def can_factorise(counts: Sequence[int]) -> bool:
+    """Whether columns with these numbers of levels leave a small enough system."""
+    return sum(counts) - max(counts) <= MOST_FACTORISED
 
 
 class Crossing:
@@ -40,7 +45,7 @@ class Crossing:
         self.codes, self.counts = codes, counts
         self.n_rows, self.size = len(codes[0]), sum(counts)
         self.spans = list(consecutive({str(place): count for place, count in enumerate(counts)}).values())
-        self.is_factorised = self.size - counts[0] <= MOST_FACTORISED
+        self.is_factorised = can_factorise(counts)
         self._starts = np.arange(self.n_rows + 1)
         self._cells: dict[tuple[int, int], Indices] = {}
 
@@ -114,7 +119,7 @@ class CrossedInformation:
             if self._crossing.is_factorised:
                 others = cho_solve((lower, True), left, check_finite=False)
             else:
-                others = self._iterated(first[:, 0], rest, left, np.linalg.norm(sides, axis=0))
+                others = self._iterated(first[:, 0], rest, left, np.sqrt(1 / diagonal @ sides**2))
             return np.vstack([alone - self._border @ others / first, others])
 
         return solve
@@ -179,27 +184,28 @@ class CrossedInformation:
         return complement
 
     def _iterated(self, first: Floats, rest: Floats, sides: Floats, sizes: Floats) -> Floats:
+        """The complement is scaled by each level's own information, which is Jacobi's preconditioner."""
         from scipy.sparse.linalg import LinearOperator, cg
 
-        border, turned, between = self._border, self._border.T, self._between_others
+        scaling = sparse.diags_array(rest**-0.5)
+        border = sparse.diags_array(first**-0.5) @ self._border @ scaling
+        turned, between = border.T.tocsr(), scaling @ self._between_others @ scaling
 
         def times(effects: Floats) -> Floats:
             self._progress.check()
-            return np.asarray(rest * effects + between @ effects - turned @ (border @ effects / first))
+            return np.asarray(effects + between @ effects - turned @ (border @ effects))
 
-        shape = (len(rest), len(rest))
-        complement, scaling = LinearOperator(shape, times, dtype=float), sparse.diags_array(1 / rest)
+        complement, scaled = LinearOperator((len(rest),) * 2, times, dtype=float), scaling @ sides
 
         def one(j: int) -> Floats:
-            least = _TOLERANCE * sizes[j]
-            found, failed = cg(
-                complement, sides[:, j], rtol=0, atol=least, maxiter=_MOST_ITERATIONS, M=scaling
-            )
+            least = _TOLERANCE * (sizes[j] + 10)  # at the optimum, the score is only rounding error
+            found, failed = cg(complement, scaled[:, j], rtol=0, atol=least, maxiter=_MOST_ITERATIONS)
             if failed:
                 raise Unsolved
             return np.asarray(found)
 
-        return np.column_stack(map_blocks(one, range(len(sizes)), self._crossing.n_rows, self._progress))
+        solved = map_blocks(one, range(len(sizes)), self._crossing.n_rows, self._progress)
+        return np.asarray(scaling @ np.column_stack(solved))
 
 
 def _dense(matrix: Floats | sparse.sparray) -> Floats:

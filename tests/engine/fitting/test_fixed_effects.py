@@ -170,6 +170,9 @@ def test_zeros_that_alone_link_two_sets_of_levels_are_fitted_exactly(regress, so
     formula = "y ~ x + arm + fe(firm) + fe(year)"
     fit, rest = fitted(regress, pd.concat([apart, links]), formula), fitted(regress, apart, formula)
     assert fit.loglik == pytest.approx(rest.loglik, abs=1e-5)
+    assert fit.predictive(fit.sample.frame).mean() == pytest.approx(
+        [*rest.predictive().mean(), 0, 0, 0], abs=1e-4
+    )
     assert slopes(fit) == pytest.approx(slopes(rest), 1e-5)
 
 

@@ -137,7 +137,7 @@ def fixed_methods(result: RegressionResult) -> Iterator[str]:
     yield f"In place of an intercept it had {with_fixed_effects(fit)}, estimated with the other terms."
     if share := fit.sample.average(~fixed.has_finite_effects):
         yield (
-            f"Levels in which the outcome was always zero ({percent(share)} of the observations) were kept "
+            f"Zeros that the fixed effects fitted exactly ({percent(share)} of the observations) were kept "
             "in the sample size and contributed nothing to the estimates."
         )
 
