@@ -1,6 +1,7 @@
 """Are zeros, or some other count, more common than a plain model expects?"""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from engine.families.counts import ZEROS, Counts
 from engine.families.summation import bulk, summation_grid
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
+from engine.fitting.threads import blocks, map_blocks
 from engine.formula.sample import Sample
 from engine.inference.hypotheses.result import Test, chi_squared_p
 from engine.progress import Progress
@@ -25,28 +27,34 @@ def score_zero(fit: Fit, progress: Progress) -> Test[Model]:
     """The score test for constant zero inflation in a Poisson or NB2 fit, with expected information
     (van den Broek 1995; Jansakul and Hinde 2009). `estimate` is observed minus expected zeros."""
     rows, family, basis, at = fit.sample, fit.limit.family, fit.basis(COUNT), fit.predictive().at
-    zeros = np.flatnonzero(rows.y == 0)
-    with np.errstate(all="ignore"):
-        zero = family.terms(ZEROS, at.eta, at.phi, derivatives=True)
-        row_information = np.nan_to_num(family.mean(at.eta) ** 2 / family.variance(at.eta, at.phi))
-    information = basis.gram(rows.weighted(row_information)[basis.order], progress)
-    shared = basis.weighted_sum(rows.weighted(zero.first[COUNT])[basis.order])
-    explained = shared @ basis.solve(information, shared)
-    if DISPERSION in zero.first:
-        explained += rows.total(zero.first[DISPERSION]) ** 2 / rows.total(
-            _phi_information(family, at.eta, at.phi)
+    eta, weights = at.eta[basis.order], rows.frequencies[basis.order]
+    phi_information = _phi_information(family, eta, at.phi) if family.dispersion else np.zeros_like
+    log_zero, slope, curvature = np.empty((3, len(eta)))
+
+    def work(block: slice) -> tuple[float, float, float]:
+        own, zero = weights[block], family.terms(ZEROS, eta[block], at.phi, derivatives=True)
+        information = np.nan_to_num(family.mean(eta[block]) ** 2 / family.variance(eta[block], at.phi))
+        log_zero[block], slope[block], curvature[block] = (
+            zero.value,
+            own * zero.first[COUNT],
+            own * information,
         )
-    progress.check()
+        in_phi = zero.first.get(DISPERSION, np.zeros(len(own)))
+        return float(own @ np.exp(zero.value)), float(own @ in_phi), float(own @ phi_information(eta[block]))
+
+    expected, in_phi, on_phi = np.sum(map_blocks(work, blocks(0, len(eta)), len(eta), progress), axis=0)
+    shared = basis.weighted_sum(slope)
+    explained = shared @ basis.solve(basis.gram(curvature, progress), shared)
+    explained += in_phi**2 / on_phi if family.dispersion else 0
     # Both are scaled by the smallest P(0), whose reciprocal can overflow.
-    scale = float(-zero.value.min())
-    variance = rows.total(np.exp(-zero.value - scale)) - (rows.n + explained) * math.exp(-scale)
-    excess = rows.tally.zeros - rows.total(np.exp(zero.value))
+    scale = float(-log_zero.min())
+    variance = weights @ np.exp(-log_zero - scale) - (rows.n + explained) * math.exp(-scale)
+    excess = float(rows.tally.zeros - expected)
     if not variance > 1e-12:
         return Test("score-zero", (fit.model,), None, None, "chi-squared", 1, estimate=excess)
     with np.errstate(over="ignore"):
-        score = rows.frequencies[zeros] @ np.exp(-zero.value[zeros] - scale / 2) - rows.n * math.exp(
-            -scale / 2
-        )
+        zeros = rows.y[basis.order] == 0
+        score = weights[zeros] @ np.exp(-log_zero[zeros] - scale / 2) - rows.n * math.exp(-scale / 2)
         statistic = float(np.square(score) / variance)
     finite = statistic if math.isfinite(statistic) else None
     return Test(
@@ -54,8 +62,8 @@ def score_zero(fit: Fit, progress: Progress) -> Test[Model]:
     )
 
 
-def _phi_information(family: Family, eta: Floats, phi: float) -> Floats:
-    """E[score²] in φ for each row. It is smooth in η, so it is summed at a few means and interpolated."""
+def _phi_information(family: Family, eta: Floats, phi: float) -> Callable[[Floats], Floats]:
+    """E[score²] in φ over this range. It is smooth in η, so it is summed at a few means and interpolated."""
 
     def log_information(nodes: Floats) -> Floats:
         y, weights = summation_grid(*bulk(family.mean(nodes), family.variance(nodes, phi)))
@@ -64,10 +72,10 @@ def _phi_information(family: Family, eta: Floats, phi: float) -> Floats:
         at_zero, above = (np.exp(terms.value) * terms.first[DISPERSION] ** 2 for terms in (zero, positive))
         return np.asarray(np.log(np.sum(weights * np.where(y < 0.5, at_zero, above), axis=0)))
 
-    eta = np.maximum(eta, eta.max() - 25)
-    grid, step = np.linspace(eta.min(), eta.max() + 0.1, 4001, retstep=True)
+    grid, step = np.linspace(max(eta.min(), eta.max() - 25), eta.max() + 0.1, 4001, retstep=True)
     curve = Chebyshev.interpolate(log_information, 20, domain=[grid[0], grid[-1]])
-    return np.asarray(np.exp(curve(grid))[np.rint((eta - grid[0]) / step).astype(np.intp)])
+    table = np.exp(curve(grid))
+    return lambda at: np.asarray(table[np.rint((at - grid[0]) / step).clip(0).astype(np.intp)])
 
 
 @dataclass(frozen=True)
