@@ -29,6 +29,7 @@ from gui.workspace import Workspace
 JOB = "predict"
 _MOST_WARNINGS = 6
 _TALLEST_FORM = 380
+_MOST_LISTED = 2_000  # a level of a larger group is typed
 
 
 def ask_for_values(workspace: Workspace, window: QWidget, then: Callable[[], object]) -> None:
@@ -142,7 +143,7 @@ class PredictDialog(Dialog):
         return {used[place]: text for name, text in typed if (place := find_level(used, name)) is not None}
 
     def _field(self, own: Input) -> ComboBox | QLineEdit:
-        if own.levels:
+        if 0 < len(own.levels) <= _MOST_LISTED:
             box = described(ComboBox(), own.name, own.column.label)
             box.activated.connect(lambda: self._set(own.name, str(box.value)))
             return box

@@ -116,3 +116,16 @@ def test_a_ready_made_column_has_no_field(window, tmp_path, respec, settle):
     settle(window)
     dialog = PredictDialog(window.workspace, window.workspace.runner.run.result.focus, window)
     assert list(dialog.fields) == ["age"]
+
+
+def test_one_of_very_many_fixed_effects_is_typed(ready, respec, settle, qtbot, monkeypatch):
+    monkeypatch.setattr("gui.dialogs.predict._MOST_LISTED", 1)
+    respec(ready, formula="visits ~ age + fe(sex)")
+    settle(ready)
+    ready.menu_actions["predict"].trigger()
+    dialog = dialog_of(ready, settle)
+    qtbot.keyClicks(dialog.fields["sex"], "F")
+    dialog.ok_button.click()
+    settle(ready)
+    assert ready.workspace.spec.at == ((("sex", "F"),),)
+    assert any(not isinstance(block, Offer) for block in ready.bench.results.page.contents)

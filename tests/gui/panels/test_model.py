@@ -133,3 +133,11 @@ def test_an_option_that_is_on_or_off_is_offered_as_yes_or_no(opened, qtbot):
     qtbot.keyClick(box, Key.Key_Down)
     assert box.currentText() == "Yes"
     assert opened.workspace.spec.effects is True
+
+
+def test_the_formula_box_takes_fixed_effects_and_the_roles_keep_them(opened, parts, qtbot):
+    qtbot.keyClicks(parts[1].editor, "visits ~ fe(sex)")
+    qtbot.keyClick(parts[1].editor, Key.Key_Return)
+    double_click(qtbot, parts[0].columns.view, "age")
+    assert opened.workspace.spec.formula == "visits ~ age + fe(sex)"
+    assert [name for name, box in parts[2].boxes.items() if box.isChecked()] == ["poisson", "nb2"]

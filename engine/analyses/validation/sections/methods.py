@@ -73,9 +73,9 @@ def _irregularities(result: ValidationResult) -> Iterator[str]:
         yield "Every method had the same training and test rows."
     if plan.skipped:
         yield f"{counted(len(plan.skipped), 'fold')} could not be used."
-    if unseen := [quoted(name) for name in plan.unseen if name in plan.designs.levels]:
+    if unseen := [quoted(name) for name in plan.unseen if name in plan.designs.all_levels]:
         yield f"A level of {joined(unseen, 'or')} that training lacked was replaced by a typical one."
-    if not plan.spec.plain_scores and set(plan.unseen) - set(plan.designs.levels):
+    if not plan.spec.plain_scores and set(plan.unseen) - set(plan.designs.all_levels):
         yield "Test rows in a cell of an interaction that training lacked were not scored."
     if failed := [named(entry) for entry in result.entries if entry.failed]:
         yield f"{joined(failed)} could not be fitted to every training set, and so went unscored."
@@ -99,6 +99,8 @@ def _count_models(result: ValidationResult, cite: Citations) -> Iterator[str]:
         f"{cite(*model_sources(models))} by maximum likelihood, with a log link and {_terms(designs.count)}"
         f"{offset}."
     )
+    if designs.fixed:
+        yield f"Each value of {joined(list(map(quoted, designs.fixed)))} had a fixed effect as its intercept."
     if any(model.structure.inflated for model in models):
         terms = _terms(designs.inflation)
         formula = result.plan.sample.formula
@@ -119,7 +121,7 @@ def _learners(result: ValidationResult, cite: Citations) -> Iterator[str]:
     yield f"The learners were given {columns}."
     if plan.designs.offsets:
         yield "They learned the rate, with the exposure as its weight."
-    if plan.designs.levels:
+    if plan.designs.all_levels:
         yield "The levels of a category were ordered by their mean in training."
     for entry in entries:
         source, settings = _SETTINGS[entry.name]
