@@ -51,6 +51,26 @@ def asthma_admissions() -> tuple[Column, ...]:
     )
 
 
+def bees() -> tuple[Column, ...]:
+    """The margin belongs to the meadow, so it is compared between 24 meadows and not 192 surveys."""
+    rng, meadows, surveys = np.random.default_rng(3), 24, 8
+    meadow = np.arange(meadows).repeat(surveys)
+    n, strip = len(meadow), (meadow % 2).astype(float)
+    temperature, minutes = rng.normal(20, 3.5, n).round(1), rng.choice([10.0, 15.0, 20.0], n)
+    windy, own = (rng.random(n) < 0.3).astype(float), rng.normal(0, 0.6, meadows)[meadow]
+    mean = minutes / 4 * 1.8**strip * np.exp(0.07 * (temperature - 20) - 0.5 * windy + own)
+    counts = rng.poisson(mean * rng.gamma(5, 1 / 5, n)).astype(float)
+    names = tuple(f"meadow {number:02}" for number in range(1, meadows + 1))
+    return (
+        Column("bees", Kind.COUNT, counts, label="Simulated bees seen on one walk"),
+        Column("meadow", Kind.CATEGORY, meadow.astype(float), names),
+        Column("margin", Kind.CATEGORY, strip, ("grass", "flower strip"), label="What borders the meadow"),
+        Column("temperature", Kind.NUMBER, temperature, label="In °C"),
+        Column("wind", Kind.CATEGORY, windy, ("calm", "windy")),
+        Column("minutes", Kind.COUNT, minutes, label="How long the walk lasted"),
+    )
+
+
 def bicycles() -> tuple[Column, ...]:
     """Rush hours on working days, and a best temperature: neither is a straight line on the log scale."""
     rng, n = np.random.default_rng(2), 1_500

@@ -46,6 +46,14 @@ EXAMPLES = (
         "doctor_visits",
     ),
     Example(
+        "Bees in meadows",
+        "Repeated sites: do flower strips bring more bees? Eight simulated surveys in each of 24 meadows.",
+        "The data are simulated from a negative binomial model with a random intercept for each meadow "
+        "(standard deviation 0.6). A flower strip multiplies the rate by 1.8.",
+        RegressionSpec(formula="bees ~ margin + temperature + wind + (1 | meadow)", exposure="minutes"),
+        "bees",
+    ),
+    Example(
         "Bicycles on a bridge",
         "Would machine learning predict better? 1,500 simulated counts with rush hours.",
         "These data are simulated. Air pressure has no effect in them.",

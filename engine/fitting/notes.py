@@ -9,6 +9,7 @@ from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.added_terms import added_terms
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import FEWEST_INFLATED_ROWS, Fit
+from engine.fitting.random import VarianceComponent
 from engine.structures.catalogue import ZERO, K
 from engine.wording import counted, quoted_list
 
@@ -19,7 +20,7 @@ _VANISHING = -7.0  # a log mean
 
 def notes_on(fit: Fit) -> tuple[str, ...]:
     notes = [*_lost_spikes(fit), *_dispersion_edge(fit), *_parts(fit), *_spurious(fit), *_runaway(fit)]
-    return tuple(dict.fromkeys([*notes, *_singular(fit)]))
+    return tuple(dict.fromkeys([*notes, *singular_notes(fit)]))
 
 
 def fixed_effect_notes(fit: Fit) -> Iterator[str]:
@@ -53,27 +54,28 @@ def remarks_on(fit: Fit) -> Iterator[str]:
             )
 
 
-def _singular(fit: Fit) -> Iterator[str]:
-    for own in (component for component in fit.random if component.is_singular):
-        where = f" in the {PART_NAMES[own.part]}" if len(fit.model.parts) > 1 else ""
-        if own.has_vanished:
-            what = "" if own.names == ("Intercept",) else f" of {quoted_list(own.names)}"
-            yield (
-                f"The groups of “{own.group}” differ no more than chance would make them{where}: the fit is "
-                f"best with a standard deviation{what} of 0, where it equals the model without "
-                "that random term."
-            )
-        elif len(own.names) == 2 and (correlation := own.correlation(1)):
-            yield (
-                f"Across the groups of “{own.group}”, {quoted_list(own.names)} have a correlation of "
-                f"{'+1' if correlation > 0 else '−1'}{where}: the data show only one way in which the groups "
-                "differ. The other estimates stand. The model without the random slope may be enough."
-            )
-        else:
-            yield (
-                f"Across the groups of “{own.group}”, one of {quoted_list(own.names)} follows exactly from "
-                f"the others{where}. The other estimates stand. Fewer random slopes may be enough."
-            )
+def singular_note(fit: Fit, own: VarianceComponent) -> str:
+    where = f" in the {PART_NAMES[own.part]}" if len(fit.model.parts) > 1 else ""
+    if own.has_vanished:
+        what = "" if own.names == ("Intercept",) else f" of {quoted_list(own.names)}"
+        return (
+            f"The groups of “{own.group}” differ no more than chance would make them{where}: the fit is "
+            f"best with a standard deviation{what} of 0, where it equals the model without that random term."
+        )
+    if len(own.names) == 2 and (correlation := own.correlation(1)):
+        return (
+            f"Across the groups of “{own.group}”, {quoted_list(own.names)} have a correlation of "
+            f"{'+1' if correlation > 0 else '−1'}{where}: the data show only one way in which the groups "
+            "differ. The other estimates stand. The model without the random slope may be enough."
+        )
+    return (
+        f"Across the groups of “{own.group}”, one of {quoted_list(own.names)} follows exactly from "
+        f"the others{where}. The other estimates stand. Fewer random slopes may be enough."
+    )
+
+
+def singular_notes(fit: Fit) -> list[str]:
+    return [singular_note(fit, own) for own in fit.random if own.is_singular]
 
 
 def _extra(fit: Fit, part: str) -> str:

@@ -121,6 +121,17 @@ class RandomTerm:
         return f"({effects} | {':'.join(map(quote, self.group))})"
 
 
+def _written(terms: tuple[RandomTerm, ...]) -> list[str]:
+    """With (1 | a) + (1 | a:b) as (1 | a/b)."""
+    texts: list[str] = []
+    for before, term in zip((None, *terms), terms, strict=False):
+        if before == replace(term, group=term.group[:-1]):
+            texts[-1] = f"{texts[-1][:-1]}/{quote(term.group[-1])})"
+        else:
+            texts.append(str(term))
+    return texts
+
+
 @dataclass(frozen=True)
 class Side:
     terms: tuple[Term, ...] = ()
@@ -141,7 +152,7 @@ class Side:
 
     def __str__(self) -> str:
         terms = [":".join(map(str, term)) for term in self.terms]
-        terms += [*(f"fe({quote(column)})" for column in self.fixed), *map(str, self.random)]
+        terms += [*(f"fe({quote(column)})" for column in self.fixed), *_written(self.random)]
         return (" + ".join(terms) or "1") + ("" if self.intercept else " - 1")
 
 

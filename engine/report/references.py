@@ -8,6 +8,9 @@ from engine.report.document import Block, Bullets, Subheading
 _WORKS = {
     "Akaike 1974": "Akaike, H. (1974). A new look at the statistical model identification. IEEE Transactions "
     "on Automatic Control, 19(6), 716–723.",
+    "Austin et al. 2018": "Austin, P. C., Stryhn, H., Leckie, G., & Merlo, J. (2018). Measures of clustering "
+    "and heterogeneity in multilevel Poisson regression analyses of rates/count data. Statistics in "
+    "Medicine, 37(4), 572–589.",
     "Bell and McCaffrey 2002": "Bell, R. M., & McCaffrey, D. F. (2002). Bias reduction in standard errors "
     "for linear regression with multi-stage samples. Survey Methodology, 28(2), 169–181.",
     "Breiman 2001": "Breiman, L. (2001). Random forests. Machine Learning, 45(1), 5–32.",
@@ -44,6 +47,8 @@ _WORKS = {
     "rootograms. The American Statistician, 70(3), 296–303.",
     "Lambert 1992": "Lambert, D. (1992). Zero-inflated Poisson regression, with an application to defects in "
     "manufacturing. Technometrics, 34(1), 1–14.",
+    "Leckie et al. 2020": "Leckie, G., Browne, W. J., Goldstein, H., Merlo, J., & Austin, P. C. (2020). "
+    "Partitioning variation in multilevel models for count data. Psychological Methods, 25(6), 787–801.",
     "Liang and Zeger 1986": "Liang, K.-Y., & Zeger, S. L. (1986). Longitudinal data analysis using "
     "generalized linear models. Biometrika, 73(1), 13–22.",
     "Lin et al. 2002": "Lin, D. Y., Wei, L. J., & Ying, Z. (2002). Model-checking techniques based on "
@@ -60,6 +65,9 @@ _WORKS = {
     "heteroskedasticity and autocorrelation consistent covariance matrix. Econometrica, 55(3), 703–708.",
     "Pedregosa et al. 2011": "Pedregosa, F., et al. (2011). Scikit-learn: Machine learning in Python. "
     "Journal of Machine Learning Research, 12, 2825–2830.",
+    "Pinheiro and Bates 1995": "Pinheiro, J. C., & Bates, D. M. (1995). Approximations to the log-likelihood "
+    "function in the nonlinear mixed-effects model. Journal of Computational and Graphical Statistics, "
+    "4(1), 12–35.",
     "Rao and Scott 1984": "Rao, J. N. K., & Scott, A. J. (1984). On chi-squared tests for multiway "
     "contingency tables with cell proportions estimated from survey data. The Annals of Statistics, 12(1), "
     "46–60.",

@@ -31,11 +31,11 @@ def gauss_hermite(points: int) -> tuple[Floats, Floats]:
     return nodes, weights / weights.sum()
 
 
-def _sd(at: Predictors, effects: Sequence[str]) -> Floats:
+def combined_sd(at: Predictors, effects: Sequence[str]) -> Floats:
     return np.asarray(np.sqrt(sum((at.parts[name] ** 2 for name in effects), np.zeros(len(at.eta)))))
 
 
-def _rule(sd: Floats) -> list[tuple[float, float]]:
+def normal_rule(sd: Floats) -> list[tuple[float, float]]:
     """Enough points for a smooth function that grows no faster than exp(2η)."""
     widest = min(float(np.nanmax(sd, initial=0)), 10)
     points = min(math.ceil(8 + 8 * widest + 4 * widest**2), _MOST_POINTS) if widest else 1
@@ -66,18 +66,18 @@ class AveragedProcess(CountDistribution):
         return np.minimum(reduce(np.add, tails), 1)
 
     def draw(self, rng: np.random.Generator, at: Predictors) -> Floats:
-        return self._given.draw(rng, at.with_eta(rng.normal(at.eta, _sd(at, self._effects))))
+        return self._given.draw(rng, at.with_eta(rng.normal(at.eta, combined_sd(at, self._effects))))
 
     def _average(self, function: Callable[[Predictors], Floats], at: Predictors) -> Floats:
-        sd = _sd(at, self._effects)
-        return reduce(np.add, (w * function(at.with_eta(at.eta + node * sd)) for node, w in _rule(sd)))
+        sd = combined_sd(at, self._effects)
+        return reduce(np.add, (w * function(at.with_eta(at.eta + node * sd)) for node, w in normal_rule(sd)))
 
     def _round(self, y: Floats, at: Predictors) -> Iterator[tuple[Predictors, Floats]]:
         """Nodes with their log weights, for a probability that changes fast where the mean passes `y`.
 
         This is the trapezoid rule after a sinh transformation, which crowds the nodes there.
         """
-        if not (sd := _sd(at, self._effects)).any():
+        if not (sd := combined_sd(at, self._effects)).any():
             yield at, np.zeros(())
             return
         passing = self._family.link(y + 0.5)
@@ -106,9 +106,9 @@ class AveragedInflation(Inflated):
         self._effects = effects
 
     def _log_shares(self, at: Predictors, derivatives: bool) -> Shares:
-        sds = {part: _sd(at, self._effects.get(part, ())) for part in self._values}
+        sds = {part: combined_sd(at, self._effects.get(part, ())) for part in self._values}
         totals = dict.fromkeys([COUNT, *sds], np.full(len(at.eta), 1e-300))
-        for nodes in product(*map(_rule, sds.values())):
+        for nodes in product(*map(normal_rule, sds.values())):
             moved = {part: at.parts[part] + z * sds[part] for part, (z, _) in zip(sds, nodes, strict=True)}
             odds, process = self._link.shares(moved, False)
             for part, own in {COUNT: RowTerms(np.zeros(())), **odds}.items():

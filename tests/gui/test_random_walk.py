@@ -22,6 +22,7 @@ from engine.progress import Progress
 from engine.report.document import Offer, Table
 from gui.dialogs.compare import CompareDialog
 from gui.exports import export_report
+from gui.panels.model.roles import plain_terms
 from gui.panels.results.blocks import FigureBlock, TableBlock
 from gui.panels.results.table_view import TableText, table_text
 from gui.session.files import PROJECT_SUFFIX
@@ -43,6 +44,9 @@ FORMULAS = (
     "site ~ x",
     "~ x",
     "y ~ z",
+    "y ~ x + (x | site/nest)",
+    "y ~ x + fe(nest)",
+    "y ~ x + (1 | )",
 )
 TWO = ("poisson", "nb2")
 SPECS = (
@@ -53,6 +57,7 @@ SPECS = (
     ValidationSpec(formula="y ~ x", models=TWO, learners=("tree",), time="month", holdout_last=12),
     DistributionSpec(column="years", by="site"),
     DistributionSpec(column="y"),
+    RegressionSpec(formula="y ~ x + (1 | nest)", models=TWO),
 )
 
 
@@ -66,6 +71,7 @@ def survey(tmp_path):
         "site": rng.choice(["north", "south", "R&D <b>"], ROWS),
         "years": rng.gamma(4, 0.5, ROWS).round(2),
         "month": pd.date_range("2018-01-01", periods=ROWS, freq="MS"),
+        "nest": np.arange(ROWS) % 9 + 1,
     }
     pd.DataFrame(table).to_csv(path := tmp_path / "survey.csv", index=False)
     return path
@@ -82,6 +88,7 @@ class Walker:
             self.start_afresh: 4,
             self.retype: 3,
             self.use_a_control: 7,
+            self.regroup: 5,
             self.edit: 6,
             self.take_an_offer: 6,
             self.look: 8,
@@ -118,6 +125,18 @@ class Walker:
         if not isinstance(self.workspace.spec, DistributionSpec):
             self.window.bench.model.parts[1].editor.setPlainText(self.rng.choice(FORMULAS))
             self.workspace.finishing.emit()
+
+    def regroup(self):
+        if isinstance(self.workspace.spec, DistributionSpec):
+            return
+        box = self.window.bench.model.parts[0].boxes[-1]
+        if box.count() and self.rng.random() < 0.6:
+            box.setCurrentRow(self.rng.randrange(box.count()))
+            self.rng.choice([action for action in box.menu().actions() if action.text()]).trigger()
+        else:
+            self.answer("choose", self.rng.choice([0, 0, 1]))
+            box.add(plain_terms([self.rng.choice(["nest", "nest", "site", "years"])]))
+            self.answer("choose", None)
 
     def use_a_control(self):
         model = self.window.bench.model

@@ -6,10 +6,12 @@ import numpy as np
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import concern_texts
+from engine.analyses.regression.sections.random import has_ratios
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import remarks_on
 from engine.formula.description import term_name
 from engine.inference.effects.delta import lowest_mean
+from engine.inference.effects.heterogeneity import heterogeneity, median_ratio, profile_intervals
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import AdjustedMeans, adjusted_means, contrasts
 from engine.inference.effects.new_rows import NEW_GROUP, Case, model_inputs, seen_groups, typed_cases
@@ -22,6 +24,7 @@ from engine.report.fields import Record, picked, record_of_test
 
 _MOST_RANGES = 200
 _ESTIMATE_FIELDS = ("term", "estimate", "se", "p", "interval", "df")
+_INTERVAL_NAMES = ("sd_interval", "correlation_interval")
 _QUANTILE_NAMES = ("low_95", "low_80", "median", "high_80", "high_95")
 
 
@@ -46,7 +49,7 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         "errors": _errors(result),
         "setup_seconds": result.preparation.seconds,
         "models": [
-            (_fit(o, result) if isinstance(o, Fit) else _failure(o))
+            (_fit(o, result, progress) if isinstance(o, Fit) else _failure(o))
             | _holdout_fields(o, result)
             | (_effect_fields(o, progress) if result.spec.effects else {})
             for o in result.outcomes
@@ -54,7 +57,7 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         **_series_fields(result, progress),
         "predictions": _prediction_records(result, progress),
         "tests": [record_of_test(test) for test in (*result.tests, *of_terms)],
-    } | ({"reduced": _reduction(result.reduction, result)} if result.reduction else {})
+    } | ({"reduced": _reduction(result.reduction, result, progress)} if result.reduction else {})
 
 
 def _errors(result: RegressionResult) -> Record:
@@ -63,19 +66,19 @@ def _errors(result: RegressionResult) -> Record:
     return {"kind": covariance.kind, "label": covariance.label, "units": units, "time": study.time}
 
 
-def _reduction(reduction: Reduction, result: RegressionResult) -> Record:
+def _reduction(reduction: Reduction, result: RegressionResult, progress: Progress) -> Record:
     outcome = reduction.outcome
     return {
         "without": [{"part": part, "term": term} for part, term in reduction.omitted],
         "formula": reduction.spec.formula,
-        "model": _fit(outcome, result) | {"pseudo_r2": None}
+        "model": _fit(outcome, result, progress) | {"pseudo_r2": None}
         if isinstance(outcome, Fit)
         else _failure(outcome),
         "test": reduction.test and record_of_test(reduction.test),
     }
 
 
-def _fit(fit: Fit, result: RegressionResult) -> Record:
+def _fit(fit: Fit, result: RegressionResult, progress: Progress) -> Record:
     dispersion = fit.dispersion
     return {
         "name": fit.name,
@@ -92,6 +95,14 @@ def _fit(fit: Fit, result: RegressionResult) -> Record:
         "dispersion": dispersion and {"estimate": dispersion.estimate, "se": dispersion.se},
         "coefficients": [picked(one, "part", *_ESTIMATE_FIELDS, "state") for one in fit.estimates],
         "integration": fit.integration,
+        **_random_fields(fit, result.spec.effects and fit is result.focus, progress),
+    }
+
+
+def _random_fields(fit: Fit, with_intervals: bool, progress: Progress) -> Record:
+    """The intervals take about ten refits each, so they are found only on request."""
+    intervals = profile_intervals(fit, progress) if with_intervals else {}
+    return {
         "random": [
             {
                 "part": own.part,
@@ -99,9 +110,19 @@ def _fit(fit: Fit, result: RegressionResult) -> Record:
                 "term": name,
                 "sd": own.sd(j),
                 "correlation": own.correlation(j),
+                **dict(zip(_INTERVAL_NAMES, intervals.get((i, j), (None, None)), strict=True)),
             }
-            for own in fit.random
+            for i, own in enumerate(fit.random)
             for j, name in enumerate(own.names)
+        ],
+        "groups": [
+            {
+                "group": own.name,
+                "count": own.count,
+                "median_ratios": {p: median_ratio(sd) for p, sd in own.sds.items() if has_ratios(fit, p)},
+                "variance_share": own.share,
+            }
+            for own in heterogeneity(fit, progress)
         ],
     }
 
@@ -116,6 +137,7 @@ def _failure(failure: Failure) -> Record:
         "chosen_terms": [],
         "coefficients": [],
         "random": [],
+        "groups": [],
     }
 
 

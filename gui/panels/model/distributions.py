@@ -33,7 +33,7 @@ class _GroupsRole(FieldRole):
         return super().holding(spec, terms).changed(group=None)
 
 
-GROUPS = _GroupsRole(
+BY = _GroupsRole(
     "Groups",
     "Optional: fit each group",
     "Each value of this column gets its own fits, and the distributions are ranked over the groups.",

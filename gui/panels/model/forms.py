@@ -8,13 +8,14 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.spec import ValidationSpec
 from engine.inference.hypotheses.bootstrap import MAX_REPLICATES
 from engine.options import Spec
-from gui.panels.model.distributions import COLUMN, GROUPS, DistributionPicker, GroupChoice
+from gui.panels.model.distributions import BY, COLUMN, DistributionPicker, GroupChoice
 from gui.panels.model.formula_box import FormulaBox
+from gui.panels.model.groups import GROUPS
 from gui.panels.model.model_picker import ModelPicker
 from gui.panels.model.options import Control, OptionGroup, Part, References
 from gui.panels.model.over_time import OverTime
 from gui.panels.model.role_board import RoleBoard
-from gui.panels.model.roles import EXPOSURE, OUTCOME, PREDICTORS, ZERO_PART
+from gui.panels.model.roles import EXPOSURE, OUTCOME, PREDICTORS, ZERO_PART, formula_of
 from gui.panels.model.validation import LearnerPicker, SplitChoice
 from gui.workspace import Workspace
 
@@ -33,6 +34,7 @@ BOOTSTRAP = Control("bootstrap", at_zero="None", step=199, most=MAX_REPLICATES)
 QUICK_BOOTSTRAP = replace(BOOTSTRAP, at_zero="199, where quick")
 INFLATION, RIVALS = Control("inflation"), Control("rivals")
 LINK, SEED = Control("link"), Control("seed")
+INTEGRATION = Control("integration", applies=lambda spec: bool(formula_of(spec).random))
 
 
 def _regression(workspace: Workspace) -> Sequence[Part]:
@@ -46,13 +48,13 @@ def _regression(workspace: Workspace) -> Sequence[Part]:
         RIVALS,
         SPIKE,
         LINK,
-        Control("integration"),
+        INTEGRATION,
         QUICK_BOOTSTRAP,
         AS_GIVEN,
         SEED,
     )
     return (
-        RoleBoard(workspace, (OUTCOME, PREDICTORS, ZERO_PART, EXPOSURE)),
+        RoleBoard(workspace, (OUTCOME, PREDICTORS, ZERO_PART, EXPOSURE, GROUPS)),
         FormulaBox(workspace),
         ModelPicker(workspace),
         OptionGroup(workspace, "More options", more),
@@ -67,7 +69,7 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
     )
     more = (together, Control("split"), OFFSET, WEIGHTS, WEIGHT_KIND, INFLATION, SPIKE, LINK, AS_GIVEN, SEED)
     return (
-        RoleBoard(workspace, (OUTCOME, PREDICTORS, ZERO_PART, EXPOSURE)),
+        RoleBoard(workspace, (OUTCOME, PREDICTORS, ZERO_PART, EXPOSURE, GROUPS)),
         FormulaBox(workspace),
         SplitChoice(workspace),
         LearnerPicker(workspace),
@@ -79,7 +81,7 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
 
 def _distribution(workspace: Workspace) -> Sequence[Part]:
     return (
-        RoleBoard(workspace, (COLUMN, GROUPS)),
+        RoleBoard(workspace, (COLUMN, BY)),
         GroupChoice(workspace),
         DistributionPicker(workspace),
         OptionGroup(workspace, "Test the fit", (BOOTSTRAP, Control("holdout", "Hold out"), SEED)),

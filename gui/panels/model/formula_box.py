@@ -19,7 +19,7 @@ HELP = (
     "outcome ~ predictors | zero part\n"
     "Join terms with +. a:b is an interaction, and a*b is a + b + a:b. "
     "There are also log(x), sqrt(x), I(x**2) and C(x) for categories. "
-    "fe(firm) gives each firm a fixed effect. "
+    "(1 | site) gives each site a random intercept, and fe(firm) each firm a fixed effect. "
     "Put a name with spaces in `backticks`. Enter applies it; Esc puts it back."
 )
 

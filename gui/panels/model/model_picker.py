@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QCheckBox
 from engine.errors import InputError
 from engine.formula.description import chosen_models
 from engine.spec import ALL_MODELS, DEFAULT_MODELS, ModelSpec
-from engine.structures.catalogue import MODELS, STRUCTURES, Model, Structure, model_named
+from engine.structures.catalogue import MODELS, PLAIN, STRUCTURES, Model, Structure, model_named
 from gui.panels.model.options import Part, tick_grid
+from gui.panels.model.roles import formula_of
 from gui.session.formulas import read_formula
 from gui.widgets.basics import button, column, described, label, row
 from gui.widgets.fold import Fold
@@ -31,15 +32,19 @@ class ModelPicker(Part):
         self.fit_all.setCheckable(True)
         self._folds = {structure: self._group(structure) for structure in STRUCTURES}
         heading = row(label("Models to compare", "strong"), None, self.fit_all, margins=(0, 0, 0, 3))
-        self.setLayout(column(heading, *self._folds.values(), spacing=0))
+        self.plain_only = label("With fixed effects, only plain models apply.", "note", wrap=True)
+        self.setLayout(column(heading, *self._folds.values(), self.plain_only, spacing=0))
 
     def refresh(self) -> None:
         everything, chosen = ALL_MODELS in self._workspace.spec_as(ModelSpec).models, self._chosen()
         self.fit_all.setChecked(everything)
         for name, box in self.boxes.items():
             box.setChecked(name in chosen)
+        has_fixed = bool(formula_of(self._workspace.spec).count.fixed)
+        self.plain_only.setVisible(has_fixed)
         for structure, fold in self._folds.items():
             ticked = [MODELS[name].short_label for name in chosen if MODELS[name].structure is structure]
+            fold.setVisible(structure is PLAIN or not has_fixed or bool(ticked))
             listed = ", ".join(ticked)
             fold.summary.setText(listed if len(listed) <= 13 else f"{len(ticked)} ticked")
 

@@ -39,6 +39,8 @@ class Control:
     """What the number zero means. It stands for None in a field whose default is None."""
     step: int = 1
     most: int = LARGEST_NUMBER
+    applies: Callable[[Spec], bool] | None = None
+    """Where it does not, the control stays out of sight."""
 
     def worded(self, spec: Spec) -> "Control":
         option = spec.options()[self.field]
@@ -99,6 +101,10 @@ class OptionGroup(Part):
         spec, dataset, altered = self._workspace.spec, self._workspace.dataset, []
         for control in self._controls:
             widget, option = self.inputs[control.field], self._options[control.field]
+            if control.applies:
+                self.form.setRowVisible(widget, applies := control.applies(spec))
+                if not applies:
+                    continue
             if (value := getattr(spec, control.field)) != option.default and not option.qualifies:
                 altered.append(control.title)
             if option.qualifies:

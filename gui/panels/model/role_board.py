@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QRect, QSize, Qt, Signal
+from PySide6.QtCore import QEvent, QMimeData, QObject, QPoint, QRect, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QAction,
     QContextMenuEvent,
@@ -21,11 +21,16 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QMenu, QSizePolicy, QWidget
 
 from engine.data.dataset import Dataset, Kind
+from engine.errors import InputError
 from engine.formula.description import Term, term_name
+from engine.options import Spec
+from engine.question import Question
 from gui.mime import COLUMNS_MIME, pack_columns, unpack_columns
 from gui.panels.model.options import Part
-from gui.panels.model.roles import OutcomeRole, Role, plain_terms
+from gui.panels.model.roles import OutcomeRole, Role, SideRole, plain_terms
+from gui.session.formulas import parse_draft
 from gui.theme import colours, icon
+from gui.widgets import prompts
 from gui.widgets.basics import (
     add_item,
     column,
@@ -152,8 +157,7 @@ class RoleBox(NameList):
         self.setAcceptDrops(True)
         self.setMouseTracking(True)
         self._make_room()
-        if role.lines == 1:
-            self.setMaximumHeight(self.minimumHeight())
+        if not role.holds_many:
             self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def refresh(self) -> None:
@@ -163,9 +167,8 @@ class RoleBox(NameList):
         self.clear()
         for term in self._terms:
             plain = len(term) == 1 and not term[0].transform
-            self.add_name(
-                term_name(term), kinds.get(term[0].column, "term") if plain else "term", term_name(term)
-            )
+            text, help = self.role.words(self._workspace.spec, term)
+            self.add_name(text, kinds.get(term[0].column, "term") if plain else "term", help)
         self._make_room()
         self.doItemsLayout()
         self.verticalScrollBar().setValue(position)
@@ -174,11 +177,35 @@ class RoleBox(NameList):
         self._settle()
 
     def add(self, terms: Sequence[Term], moved_from: Role | None = None) -> None:
-        if terms:
-            spec = self._workspace.spec
-            spec = moved_from.removing(spec, terms) if moved_from else spec
-            what = term_name(terms[0]) if len(terms) == 1 else f"{len(terms)} columns"
-            self._workspace.set_spec(self.role.adding(spec, terms), f"Add {what} to {self.role.title}")
+        spec, dataset = self._workspace.spec, self._workspace.dataset
+        if not (terms and dataset):
+            return
+        spec = moved_from.removing(spec, terms) if moved_from else spec
+        for step in self.role.steps(terms):
+            placed = self.role.placing(spec, dataset, step)
+            if isinstance(placed, Question):
+                chosen = prompts.choose(self, placed.text, [answer.label for answer in placed.answers])
+                if chosen is None or self._workspace.dataset is not dataset:
+                    return
+                placed = placed.answers[chosen].change
+            if not self._can_be_read(spec := placed):
+                return
+        what = term_name(terms[0]) if len(terms) == 1 else f"{len(terms)} columns"
+        self._workspace.set_spec(spec, f"Add {what} to {self.role.title}")
+
+    def _choose(self, spec: Spec, description: str) -> None:
+        if self._can_be_read(spec):
+            self._workspace.set_spec(spec, description)
+
+    def _can_be_read(self, spec: Spec) -> bool:
+        """A formula past a limit is refused with its reason, since the roles could not show it."""
+        try:
+            if (formula := getattr(spec, "formula", "")) != getattr(self._workspace.spec, "formula", ""):
+                parse_draft(formula)
+        except InputError as error:
+            self._workspace.refuse(error)
+            return False
+        return True
 
     def remove(self, terms: Sequence[Term]) -> None:
         if terms:
@@ -193,7 +220,7 @@ class RoleBox(NameList):
         assert workspace.dataset
         for title, spec in self.role.choices(workspace.spec, workspace.dataset, terms).items():
             if spec != workspace.spec:
-                add_item(menu, title, partial(workspace.set_spec, spec, title))
+                add_item(menu, title, partial(self._choose, spec, title))
         menu.addSeparator()
         add_item(menu, "Remove\tDel", partial(self.remove, terms))
         return menu
@@ -216,11 +243,12 @@ class RoleBox(NameList):
         source = event.source()
         if isinstance(source, RoleBox):
             # A predictor often belongs in both parts of a model, so between those a drag copies.
-            copied = min(self.role.lines, source.role.lines) > 1
+            copied = isinstance(self.role, SideRole) and isinstance(source.role, SideRole)
             terms = source.selected_terms()
-            self.add(terms if copied else terms[:1], None if copied else source.role)
+            add = partial(self.add, terms if copied else terms[:1], None if copied else source.role)
         else:
-            self.add(plain_terms(unpack_columns(event.mimeData())))
+            add = partial(self.add, plain_terms(unpack_columns(event.mimeData())))
+        QTimer.singleShot(0, self, add)  # A question must not open while the drag still holds the mouse.
         self._settle()
         event.setDropAction(Qt.DropAction.CopyAction)  # After a move, Qt would take the item from its list.
         event.accept()
@@ -278,6 +306,8 @@ class RoleBox(NameList):
     def _make_room(self) -> None:
         lines = min(max(self.role.lines, len(self._terms)), MOST_LINES)
         self.setMinimumHeight(lines * (self.fontMetrics().height() + 6) + 6)
+        if self.role.lines == 1:
+            self.setMaximumHeight(self.minimumHeight())
 
     def _settle(self) -> None:
         restyle(self, state="" if self._terms else "empty")

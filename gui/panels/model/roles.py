@@ -7,6 +7,7 @@ from typing import Literal
 from engine.data.dataset import Dataset
 from engine.formula.description import Factor, Formula, Side, Term, Transform, term_name
 from engine.options import Spec
+from engine.question import Question
 from engine.spec import ModelSpec
 from gui.session.formulas import pairwise_interactions, read_formula, with_terms, write_formula
 
@@ -28,8 +29,12 @@ class Role:
 
     @property
     def lines(self) -> int:
-        """The height of its box. A role of one line holds one column."""
+        """The height of its box, which grows if it holds more."""
         return 1
+
+    @property
+    def holds_many(self) -> bool:
+        return self.lines > 1
 
     def terms(self, spec: Spec) -> tuple[Term, ...]:
         raise NotImplementedError
@@ -39,7 +44,19 @@ class Role:
         raise NotImplementedError
 
     def adding(self, spec: Spec, terms: Sequence[Term]) -> Spec:
-        return self.holding(spec, terms[:1] if self.lines == 1 else [*self.terms(spec), *terms])
+        return self.holding(spec, [*self.terms(spec), *terms] if self.holds_many else terms[:1])
+
+    def placing(self, spec: Spec, dataset: Dataset, terms: Sequence[Term]) -> Spec | Question[Spec]:
+        """What a drop of these terms gives, or the question that it raises."""
+        return self.adding(spec, terms)
+
+    def steps(self, terms: Sequence[Term]) -> list[Sequence[Term]]:
+        """The terms in the lots in which they are placed."""
+        return [terms]
+
+    def words(self, spec: Spec, term: Term) -> tuple[str, str]:
+        """Its line in the box, and its tooltip."""
+        return term_name(term), term_name(term)
 
     def removing(self, spec: Spec, terms: Sequence[Term]) -> Spec:
         return self.holding(spec, [term for term in self.terms(spec) if term not in terms])
@@ -68,11 +85,11 @@ class FieldRole(Role):
 
 class OutcomeRole(Role):
     def terms(self, spec: Spec) -> tuple[Term, ...]:
-        outcome = _formula(spec).outcome
+        outcome = formula_of(spec).outcome
         return tuple(plain_terms([outcome] if outcome else []))
 
     def holding(self, spec: Spec, terms: Sequence[Term]) -> Spec:
-        return _with_formula(spec, replace(_formula(spec), outcome=terms[0][0].column if terms else ""))
+        return with_formula(spec, replace(formula_of(spec), outcome=terms[0][0].column if terms else ""))
 
 
 @dataclass(frozen=True)
@@ -84,14 +101,14 @@ class SideRole(Role):
         return 4 if self.side == "count" else 2
 
     def terms(self, spec: Spec) -> tuple[Term, ...]:
-        return self._side(_formula(spec)).terms
+        return self._side(formula_of(spec)).terms
 
     def holding(self, spec: Spec, terms: Sequence[Term]) -> Spec:
-        formula = _formula(spec)
+        formula = formula_of(spec)
         side = with_terms(self._side(formula), terms)
         if self.side == "count":
-            return _with_formula(spec, replace(formula, count=side))
-        return _with_formula(spec, replace(formula, zero=side if terms or side.random else None))
+            return with_formula(spec, replace(formula, count=side))
+        return with_formula(spec, replace(formula, zero=side if terms or side.random else None))
 
     def choices(self, spec: Spec, dataset: Dataset, selected: Sequence[Term]) -> Choices:
         if len(selected) > 1:
@@ -126,17 +143,17 @@ class SideRole(Role):
         return formula.count if self.side == "count" else formula.zero or Side()
 
 
-def _formula(spec: Spec) -> Formula:
+def formula_of(spec: Spec) -> Formula:
     return read_formula(formula_spec(spec).formula)
 
 
-def _with_formula(spec: Spec, formula: Formula) -> Spec:
+def with_formula(spec: Spec, formula: Formula) -> Spec:
     return with_formula_text(spec, write_formula(formula))
 
 
 def with_formula_text(spec: Spec, text: str) -> Spec:
     """A reference level goes when its column does, or stops being treated as categories."""
-    before, after = _factors(_formula(spec)), _factors(read_formula(text))
+    before, after = _factors(formula_of(spec)), _factors(read_formula(text))
     gone = {factor.column for factor in before - after if factor.transform in ("", "C")}
     gone -= {factor.column for factor in after if factor.transform == "C"}
     kept = tuple(pair for pair in formula_spec(spec).references if pair[0] not in gone)

@@ -55,17 +55,24 @@ def test_roles_fill_and_undo_by_keyboard(opened, parts, qtbot):
     assert opened.workspace.spec.formula == "visits ~ 1"
 
 
-def test_dropped_columns_join_the_role(opened, parts, respec):
+def test_dropped_columns_join_the_role(opened, parts, respec, qtbot):
     respec(opened, formula="visits ~ age")
     data = pack_columns(["sex", "years"])
     parts[0].boxes[2].dropEvent(QDropEvent(QPointF(), Qt.DropAction.CopyAction, data, LEFT, CONTROL))
+    qtbot.waitUntil(lambda: opened.workspace.spec.formula != "visits ~ age")
     assert opened.workspace.spec.formula == "visits ~ age | sex + years"
 
 
 def test_a_typed_formula_fills_the_roles_and_a_bad_one_changes_nothing(opened, parts, qtbot):
     board, formula = parts[:2]
     qtbot.keyClicks(formula.editor, "visits ~ age*sex | log(years)\r")
-    assert [names(box) for box in board.boxes] == [["visits"], ["age", "sex", "age:sex"], ["log(years)"], []]
+    assert [names(box) for box in board.boxes] == [
+        ["visits"],
+        ["age", "sex", "age:sex"],
+        ["log(years)"],
+        [],
+        [],
+    ]
     qtbot.keyClicks(formula.editor, " +\r")
     assert "Not applied" in formula.problem.text()
     assert opened.workspace.spec.formula == "visits ~ age*sex | log(years)"

@@ -1,9 +1,9 @@
 """Tables of estimates: one model in full, and several side by side."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from engine.analyses.regression.sections.interpretation import ratio_name, unit
-from engine.analyses.regression.sections.naming import errors_note, part_title
+from engine.analyses.regression.sections.naming import errors_note, part_name, part_title
 from engine.families.terms import COUNT
 from engine.fitting.added_terms import shown_estimates
 from engine.fitting.estimate import Estimate
@@ -20,6 +20,7 @@ _STATES = {
     "collinear": ("collinear", "left out, as a combination of other terms"),
 }
 _MOST_REFERENCES = 12
+_RANDOM = "Random effects"
 
 
 def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption: str) -> Table:
@@ -55,8 +56,12 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         shown = _STATES["edge"][0] if dispersion.estimate is None else dispersion.estimate
         rows.append(Row(("Dispersion",), "group"))
         rows.append(Row((dispersion.term, shown, dispersion.se, interval, "", "", "", "")[: len(headings)]))
+    if fit.random:
+        rows.append(Row((_RANDOM,), "group"))
+        rows += [Row((*line, "", "", "", "", "", "")[: len(headings)]) for line in _random_lines(fit)]
     note = sentences(
         "Estimates are on the log scale of the mean." if len(fit.model.parts) == 1 else "",
+        "They are for a given group, not averages over the population." if fit.random else "",
         errors_note(fit),
         "Ratios are rate ratios in the count part and odds ratios elsewhere." if len(kinds) > 1 else "",
         "A ratio is for the change under “Per”; an estimate is for one unit of its term."
@@ -71,6 +76,16 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         _states_note([fit]),
     )
     return Table(caption, tuple(headings), tuple(rows), note)
+
+
+def _random_lines(fit: Fit) -> Iterator[tuple[str, float | None]]:
+    for own in fit.random:
+        where = "" if own.part == COUNT else f", {part_name(own.part).lower()}"
+        for place, name in enumerate(own.names):
+            slope = "" if name == "Intercept" else f"{name} by "
+            yield f"SD of {slope}{own.group}{where}", own.sd(place)
+            if place:
+                yield f"Correlation of {slope}{own.group}{where}", own.correlation(place)
 
 
 def _wald_cells(estimate: Estimate) -> tuple[Cell, ...]:
@@ -127,6 +142,9 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
         if dispersion := fit.dispersion:
             cells = groups.setdefault("Dispersion", {}).setdefault(dispersion.term, [""] * len(fits))
             cells[place] = 0 if dispersion.estimate == 0 else _with_error(dispersion)
+    for place, fit in enumerate(fits):
+        for name, value in _random_lines(fit):
+            groups.setdefault(_RANDOM, {}).setdefault(name, [""] * len(fits))[place] = value
     rows = []
     for title, lines in groups.items():
         rows += [Row((title,), "group"), *(Row((term, *cells)) for term, cells in lines.items())]
@@ -139,6 +157,9 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
     ]
     headings = (Heading("Term"), *(Heading(title, Format.NUMBER) for title in columns))
     brackets = errors_note(fits[0]).replace(" are ", ", in brackets, are ", 1)
+    if len({fit.covariance.label for fit in fits}) > 1:
+        kinds = [f"{fit.covariance.label} under {quoted(title)}" for title, fit in columns.items()]
+        brackets = f"Standard errors, in brackets, are {'; '.join(kinds)}."
     return Table(caption, headings, tuple(rows), sentences(brackets, note, _states_note(fits)))
 
 

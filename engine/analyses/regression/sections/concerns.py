@@ -15,8 +15,9 @@ from engine.analyses.regression.sections.exposure import exposure_findings
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.analyses.regression.sections.fixed import fixed_findings
 from engine.analyses.regression.sections.mixed_checks import lag_findings
+from engine.analyses.regression.sections.random import random_findings
 from engine.fitting.fit import Fit
-from engine.fitting.notes import notes_on
+from engine.fitting.notes import notes_on, singular_notes
 from engine.progress import Progress
 from engine.report.document import Block, Notice, Offer
 from engine.report.wording import capitalised, sentences
@@ -70,7 +71,7 @@ def _checks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterable[
 
 
 def _edges(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
-    if fit.notes and (notes := notes_on(fit)):
+    if fit.notes and (notes := [note for note in notes_on(fit) if note not in singular_notes(fit)]):
         yield Finding(sentences(*notes), Fault.EDGE, "estimates that the data cannot give")
 
 
@@ -82,6 +83,7 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     overlooked_findings,
     fixed_findings,
     lag_findings,
+    random_findings,
     lambda result, fit, progress: autocorrelation_findings(result, fit),
 )
 

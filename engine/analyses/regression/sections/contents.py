@@ -7,6 +7,7 @@ from engine.analyses.regression.sections.effects import effect_blocks
 from engine.analyses.regression.sections.estimates import estimate_blocks
 from engine.analyses.regression.sections.forecast import forecast_blocks
 from engine.analyses.regression.sections.goodness import fit_blocks
+from engine.analyses.regression.sections.groups import group_blocks
 from engine.analyses.regression.sections.hypotheses import hypothesis_blocks
 from engine.analyses.regression.sections.methods import methods_blocks
 from engine.analyses.regression.sections.over_time import series_blocks
@@ -32,6 +33,13 @@ REGRESSION = Report[RegressionResult](
         Topic("compare", "Compare", comparison_blocks, in_terminal=always),
         Topic("tests", "Tests", hypothesis_blocks, in_terminal=always),
         Topic("estimates", "Estimates", estimate_blocks, in_terminal=always),
+        Topic(
+            "groups",
+            "Groups",
+            group_blocks,
+            applies=lambda result: bool(result.sample.formula.random),
+            in_terminal=lambda result: result.spec.effects,
+        ),
         Topic("effects", "Effects", effect_blocks, in_terminal=lambda result: result.spec.effects),
         Topic("fit", "Fit", fit_blocks),
         Topic("checks", "Checks", check_blocks),

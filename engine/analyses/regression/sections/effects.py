@@ -19,6 +19,7 @@ from engine.analyses.regression.sections.effect_tables import (
     means_table,
 )
 from engine.analyses.regression.sections.interpretation import ready_made_note
+from engine.analyses.regression.sections.random import whole_population
 from engine.analyses.regression.sections.time_terms import effects_caveat
 from engine.fitting.fit import Fit
 from engine.inference.effects.averaging import Population
@@ -37,6 +38,7 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     if not (focus := result.focus):
         return
     fits, population = _fits_that_matter(result, focus), plotted_population(focus)
+    yield from whole_population(focus)
     yield _fitted_figure(result, fits, population, progress)
     yield from effects_caveat(result)
     if not model_columns(focus):

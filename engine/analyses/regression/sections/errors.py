@@ -6,6 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.examination import overlooked_units
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
+from engine.analyses.regression.sections.random import intercept_offer
 from engine.families.terms import COUNT
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
@@ -36,6 +37,8 @@ def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iter
     if not reasons:
         reasons = ["No column marks repeated units or a series, so the rows are taken to be independent."]
     yield Paragraph(sentences(*reasons, _size(fit)), "Standard errors.")
+    for unit in study.units:
+        yield from intercept_offer(result, unit)
     if (study.units or study.time) and not study.groups:
         hint = "Robust errors that allow for no unit and no autocorrelation."
         yield Offer("Treat rows as independent", replace(spec, se="robust", cluster=None), hint)
@@ -101,7 +104,7 @@ def overlooked_findings(result: RegressionResult, fit: Fit, progress: Progress) 
             "they may be too small.",
             Fault.ERRORS,
             f"a repeated unit, {_name(units[0])}",
-            remedy,
+            replace(remedy, offers=(offer, *intercept_offer(result, units[0]))),
             Severity.SERIOUS,
             f"{_name(units[0])} looks like a repeated unit.",
         )

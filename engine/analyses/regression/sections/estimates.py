@@ -6,7 +6,6 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import coefficient_table, side_by_side
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
 from engine.analyses.regression.sections.interpretation import forest_figure, readings
-from engine.analyses.regression.sections.random import random_blocks
 from engine.analyses.regression.sections.selection import selection_blocks
 from engine.fitting.fit import Fit
 from engine.inference.effects.ratios import ratios
@@ -35,7 +34,6 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
     by_part = {part: ratios(fit, part) for part in fit.model.parts}
     progress.check()
     yield coefficient_table(fit, by_part, f"Estimates of the {spelled_out(fit.model)} model")
-    yield from random_blocks(fit)
     yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in fit.notes)
     yield from forest_figure(fit, by_part)
     words = [b for part, found in by_part.items() for b in readings(fit, part, found, result.outcome.name)]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from engine.analyses.regression.charts.effects import forest_panel
 from engine.analyses.regression.sections.naming import event, part_name
+from engine.analyses.regression.sections.random import given_group
 from engine.data.dataset import Kind
 from engine.families.terms import COUNT
 from engine.fitting.added_terms import shown_estimates
@@ -88,6 +89,7 @@ def readings(fit: Fit, part: str, ratios: Sequence[Ratio], outcome: str) -> Iter
     states = {estimate.state for estimate in shown_estimates(fit) if estimate.part == part}
     text = sentences(
         _population(fit) if part == COUNT else _event_meaning(fit, part, is_probit),
+        given_group(fit, part) if not is_probit else "",
         "Each comparison holds the other predictors fixed." if not is_probit else "",
         ready_made_note(fit) if part == COUNT else "",
         "Terms were left out as collinear, so a ratio also carries the effect of any that is tied to it."
@@ -123,7 +125,9 @@ def _population(fit: Fit) -> str:
     if fit.fixed:
         return f"These rate ratios compare rows that have the same {quoted(fit.fixed.units.name)}."
     if not structure.spikes:
-        return "These rate ratios describe the mean of the whole population."
+        return (
+            f"These rate ratios describe the mean of {'all rows' if fit.random else 'the whole population'}."
+        )
     count_columns, other_columns = (
         {factor.column for term in fit.design(part).terms for factor in term.factors}
         for part in fit.limit.parts[:2]

@@ -35,6 +35,8 @@ def methods_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
     cite, spec, sample = Citations(), result.spec, result.sample
     rows = rows_for_methods(result.dataset, sample, sample.n, spec.weights)
     yield Paragraph(sentences(_models(result, cite), *_parts(result), rows, error_methods(result, cite)))
+    if in_groups := sentences(*random_methods(result, cite)):
+        yield Paragraph(in_groups)
     if over_time := sentences(*time_methods(result, cite)):
         yield Paragraph(over_time)
     if comparison := sentences(*_tests(result, cite), *_choice(result, cite), *_terms(result, progress)):
@@ -72,7 +74,6 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     offset = f", with {offsets} as an offset" if offsets else ""
     subject = "count part" if has_parts else "mean"
     yield f"The {subject} had a log link and {_predictors(fits[0], COUNT)}{offset}."
-    yield from random_methods(result)
     yield from fixed_methods(result)
     inflated = {chosen_terms(fit): fit for fit in fits if fit.model.structure.inflated}
     for terms, fit in inflated.items():

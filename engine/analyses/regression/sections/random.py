@@ -1,39 +1,184 @@
-"""The random effects of the model in focus."""
+"""Random effects in words, for the Summary, Methods and other sections; and buttons that change them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
+from engine.analyses.regression.sections.naming import event, part_name
+from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.fitting.notes import PART_NAMES
-from engine.report.document import Block, Format, Heading, Row, Table
-from engine.wording import joined
+from engine.fitting.notes import singular_note
+from engine.fitting.random import VarianceComponent
+from engine.formula import regrouping
+from engine.formula.description import Formula
+from engine.inference.covariance.candidates import Unit
+from engine.inference.effects.heterogeneity import Heterogeneity, heterogeneity, median_ratio
+from engine.inference.hypotheses.result import Test
+from engine.progress import Progress
+from engine.report.document import Block, Offer, Paragraph
+from engine.report.formatting import format_p
+from engine.report.references import Citations
+from engine.report.wording import fixed, percent, rounded, sentences
+from engine.structures.catalogue import HURDLE, Model
+from engine.wording import counted, joined, quoted
 
-_METHODS = {"quadrature": "adaptive Gauss–Hermite quadrature", "laplace": "Laplace’s approximation"}
+_FEW_GROUPS = 5
 
 
-def random_blocks(fit: Fit) -> Iterator[Block]:
-    if not fit.random:
-        return
-    yield Table(
-        "Random effects",
-        (
-            *(Heading("Part"), Heading("Groups"), Heading("Term")),
-            Heading("SD", Format.NUMBER, "Between groups, on the scale of the estimates above."),
-            Heading("Correlation", Format.FIXED, "With the intercept."),
-        ),
-        tuple(
-            Row((PART_NAMES[own.part].capitalize(), own.group, name, own.sd(j), own.correlation(j)))
-            for own in fit.random
-            for j, name in enumerate(own.names)
-        ),
-        "The estimates above are for a given group. Marginal effects and adjusted means are averages over "
-        "the population of groups.",
+def group_name(group: tuple[str, ...]) -> str:
+    """Such as “plot” within “site”."""
+    return " within ".join(map(quoted, reversed(group[-2:])))
+
+
+def has_ratios(fit: Fit, part: str) -> bool:
+    return part == COUNT or fit.link == "logit"
+
+
+def group_test(result: RegressionResult, fit: Fit, own: Heterogeneity) -> Test[Model] | None:
+    wanted = ("lrt-random", (fit.model,), own.name)
+    return next((test for test in result.tests if (test.name, test.models, test.term) == wanted), None)
+
+
+def random_evidence(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
+    if fit.random:
+        found = [group_reading(result, fit, own) for own in heterogeneity(fit, progress)]
+        whom = (
+            "Coefficients are for a given group; marginal effects and adjusted means are for the population "
+            "of groups."
+        )
+        yield Paragraph(sentences(*found, whom), "Groups.")
+
+
+def group_reading(result: RegressionResult, fit: Fit, own: Heterogeneity) -> str:
+    """Whether the groups differ, and by how much."""
+    subject, test = f"{own.count:,} groups of {group_name(own.group)}", group_test(result, fit, own)
+    components = [one for one in fit.random if one.term.group == own.group]
+    if all(one.has_vanished for one in components):
+        return f"The {subject} show no differences beyond chance."
+    opening = f"The model lets the {subject} differ."
+    if test and test.statistic is not None:
+        numbers = f"likelihood ratio {fixed(test.statistic)}, {format_p(test.p)}"
+        opening = f"It is not clear that the {subject} differ by more than chance ({numbers})."
+        if test.rejects:
+            opening = f"The {subject} differ by more than chance ({numbers})."
+    gaps = [
+        f"{rounded(median_ratio(sd))} times the {'rate' if part == COUNT else f'odds of {event(fit, part)}'}"
+        for part, sd in own.sds.items()
+        if sd and has_ratios(fit, part)
+    ]
+    slopes = dict.fromkeys(quoted(name) for one in components for name in one.names if name != "Intercept")
+    at = f", at the average of {joined(list(slopes))}" if slopes else ""
+    return sentences(
+        opening,
+        f"Of two picked at random, the higher typically has {joined(gaps, 'or')} of the lower{at}."
+        if gaps
+        else "",
+        f"Such differences make up {percent(own.share)} of the variance that the predictors leave."
+        if own.share
+        else "",
+        "So few groups say little about how much groups differ." if own.count < _FEW_GROUPS else "",
+        "Each has one row, so this term is a form of overdispersion." if own.count == fit.sample.n else "",
     )
 
 
-def random_methods(result: RegressionResult) -> Iterator[str]:
-    formula = result.sample.formula
-    if methods := dict.fromkeys(_METHODS[fit.integration] for fit in result.fits if fit.integration):
-        terms = list(map(str, formula.count.random))
-        terms += [f"{term} in the zero part" for term in (formula.zero.random if formula.zero else ())]
-        yield f"Normal random effects, {joined(terms)}, were integrated out by {joined(list(methods), 'or')}."
+def given_group(fit: Fit, part: str) -> str:
+    """For a part's ratios."""
+    if not (varying := [own for own in fit.random if own.part == part and not own.has_vanished]):
+        return ""
+    names = joined([quoted(name) for name in dict.fromkeys(own.term.group[-1] for own in varying)])
+    opening = f"They are for a given {names}, or for groups with the same random effects"
+    if any(own.names != ("Intercept",) for own in varying):
+        return f"{opening}. Where a slope varies, its ratio is the median group’s, not the population’s."
+    if part == COUNT:
+        return f"{opening}. Since only the intercept varies, they hold for the population of groups too."
+    return f"{opening}. In the population of groups they would be nearer to 1."
+
+
+def whole_population(fit: Fit) -> Iterator[Block]:
+    """For the effects and adjusted means."""
+    if fit.random:
+        yield Paragraph(
+            "Every mean and effect here is averaged over the population of groups. Groups with high counts "
+            "weigh on a mean, so it is usually above that of the median group, which the coefficients give.",
+            "For the population.",
+        )
+
+
+def intercept_offer(result: RegressionResult, unit: Unit) -> Iterator[Offer]:
+    """For a repeated unit that the model has no term for."""
+    sample = result.sample
+    if sample.formula.count.fixed or sample.has_sampling_weights or unit.column in sample.formula.groups:
+        return
+    group = (unit.within, unit.column) if unit.within else (unit.column,)
+    formula = regrouping.with_intercept(sample.formula, result.dataset, group)
+    hint = f"Gives each {unit.column} a rate of its own, and shows the model with and without that."
+    yield _offer(result, f"Add a random intercept for {unit.column}", formula, hint)
+
+
+def _offer(result: RegressionResult, label: str, formula: Formula, hint: str = "") -> Offer:
+    references = tuple(pair for pair in result.spec.references if pair[0] in formula.predictors)
+    return Offer(label, replace(result.spec, formula=str(formula), references=references), hint)
+
+
+def random_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
+    """An edge of a variance is a result, and the other estimates hold."""
+    for own in fit.random:
+        if own.is_singular:
+            concern = (
+                "a standard deviation of 0" if own.has_vanished else "perfectly correlated random effects"
+            )
+            remedy = Remedy(offers=tuple(_simpler_models(result, fit, own)))
+            yield Finding(singular_note(fit, own), Fault.EDGE, concern, remedy, Severity.ALLOWED_FOR)
+
+
+def _simpler_models(result: RegressionResult, fit: Fit, own: VarianceComponent) -> Iterator[Offer]:
+    formula, in_zero = fit.sample.formula, own.part != COUNT
+    is_hurdle = fit.model.structure is HURDLE
+    alike = [one for one in fit.random if one.term.group == own.term.group]
+    name, where = own.term.group[-1], f" in the {part_name(own.part).lower()}" if in_zero else ""
+    if all(one.has_vanished for one in alike):
+        yield _offer(
+            result, f"Take {name} out of the groups", regrouping.without_group(formula, own.term.group)
+        )
+        return
+    if is_hurdle:  # its zero part must no longer follow the count part
+        formula = replace(formula, zero=formula.hurdle)
+    terms = formula.zero.random if formula.zero and in_zero else formula.count.random
+    term = terms[[one for one in fit.random if one.part == own.part].index(own)]
+    if own.has_vanished:
+        simpler = regrouping.with_random(formula, [one for one in terms if one != term], in_zero)
+        yield _offer(result, f"Drop {term}{where}", simpler)
+        return
+    for slope in term.slopes:
+        simpler = regrouping.with_random(formula, regrouping.without_slope(terms, term.group, slope), in_zero)
+        yield _offer(result, f"Drop the slope of {slope.name} by {name}{where}", simpler)
+
+
+def random_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
+    if not (fits := [fit for fit in result.fits if fit.random]):
+        return
+    formula, groupings = result.sample.formula, fits[0].estimator.groupings
+    terms = list(map(str, formula.count.random))
+    terms += [f"{term} in the zero part" for term in (formula.zero.random if formula.zero else ())]
+    sizes = [f"{counted(own.count, 'group')} of {group_name(key)}" for key, own in groupings.items()]
+    yield f"The models had the normal random effects {joined(terms)}, with {joined(sizes)}."
+    if not formula.zero and any(fit.model.structure is HURDLE for fit in fits):
+        yield "A hurdle’s zero part had its own, independent copy of each random intercept."
+    methods = []
+    if any(fit.integration == "quadrature" for fit in fits):
+        methods.append(f"adaptive Gauss–Hermite quadrature{cite('Pinheiro and Bates 1995')}")
+    if by_laplace := [fit.model.short_label for fit in fits if fit.integration == "laplace"]:
+        methods.append("Laplace’s approximation" + (f" for {joined(by_laplace)}" if methods else ""))
+    yield f"The random effects were integrated out by {joined(methods, 'or')}."
+    if any(test.name == "lrt-random" for test in result.tests):
+        yield (
+            "Each grouping’s d parameters were tested by a likelihood ratio against an equal mixture of χ² "
+            f"on d − 1 and d degrees of freedom{cite('Self and Liang 1987')}."
+        )
+    yield (
+        "Standard deviations have 95% profile-likelihood intervals. Differences between groups are expressed "
+        f"as median ratios{cite('Austin et al. 2018')}, and as variance partition coefficients on the scale "
+        f"of the counts, averaged over the observations{cite('Leckie et al. 2020')}. Coefficients are "
+        "conditional on the random effects; marginal effects and adjusted means are integrated over them."
+    )

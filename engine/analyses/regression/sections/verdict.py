@@ -15,6 +15,7 @@ from engine.analyses.regression.sections.examination import (
 from engine.analyses.regression.sections.finding import Fault, Severity
 from engine.analyses.regression.sections.fixed import POISSON_FIRST
 from engine.analyses.regression.sections.misfit import clearest_gap
+from engine.analyses.regression.sections.random import random_evidence
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import notes_on
@@ -50,6 +51,7 @@ def verdict_blocks(
     if _fits_poorly(listed) and not listed[0].offers and ALL_MODELS not in result.spec.models:
         blocks.append(Offer("Fit all that apply", replace(result.spec, models=(ALL_MODELS,))))
     blocks += [Notice(note, lead=f"{best.model.short_label}:") for note in _remarks(best)]
+    blocks += random_evidence(result, best, progress)
     blocks += _without(_said_already(best, listed), Evidence(result, best, progress).blocks())
     yield from {block.label if isinstance(block, Offer) else id(block): block for block in blocks}.values()
     if not listed and (can_be_checked(best) or not result.test("deviance", best.model)):

@@ -1,0 +1,36 @@
+"""The caterpillar plot: each group's estimated effect, in order, with its interval."""
+
+import numpy as np
+
+from engine.fitting.covariance import Z_95
+from engine.fitting.random import Modes
+from engine.formula.groups import Grouping
+from engine.plots.chart import OBSERVED, Axis, Intervals, Layer, Line, Panel, Rule, scaled_axis
+
+MOST_NAMED = 30
+MOST_DRAWN = 80
+
+
+def caterpillar_panel(
+    modes: Modes, place: int, grouping: Grouping, series: str, label: str, title: str, as_ratio: bool
+) -> Panel:
+    """A few groups are named down the side. Many run across by rank, with intervals at even steps."""
+    order = np.argsort(modes.values[:, place], kind="stable")
+    values, reach = modes.values[order, place], Z_95 * modes.se[order, place]
+    ends = np.array([values, values - reach, values + reach])
+    estimate, low, high = np.exp(ends.clip(-50, 50)) if as_ratio else ends
+    axis, typical = scaled_axis(label, "log" if as_ratio else "linear"), float(as_ratio)
+    if grouping.count <= MOST_NAMED:
+        from_top = np.arange(grouping.count, dtype=float)[::-1]
+        named = (Rule(typical, vertical=True), Intervals(from_top, estimate, low, high, True, series=series))
+        return Panel(named, axis, Axis(names=tuple(map(grouping.label, order[::-1]))), title)
+    ranks = np.arange(1.0, grouping.count + 1)
+    drawn = np.unique(np.linspace(0, grouping.count - 1, MOST_DRAWN).round().astype(np.intp))
+    layers: list[Layer] = [
+        Rule(typical),
+        Intervals(ranks[drawn], estimate[drawn], low[drawn], high[drawn], series=series),
+    ]
+    if grouping.count > MOST_DRAWN:
+        traced = np.unique(np.linspace(0, grouping.count - 1, 25 * MOST_DRAWN).round().astype(np.intp))
+        layers.append(Line(ranks[traced], estimate[traced], series=OBSERVED))
+    return Panel(tuple(layers), Axis(f"Rank of {grouping.name}", whole=True), axis, title)

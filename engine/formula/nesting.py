@@ -1,0 +1,64 @@
+"""Whether one column's groups lie within another's, judged from the data before any model is fitted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from engine.arrays import Indices
+from engine.data.dataset import Dataset, Kind
+from engine.data.names import has_word
+
+_TIME = r"time|date|day|week|month|quarter|year|yr|period|wave|season"
+_NEARLY_ALL = 0.8
+
+
+def _codes(dataset: Dataset, *groups: Sequence[str]) -> list[Indices]:
+    """For each grouping, over the rows that have them all, in ascending order of the labels."""
+    values = {name: dataset.column(name).values for group in groups for name in group}
+    rows = dataset.passing & ~np.any([np.isnan(own) for own in values.values()], axis=0)
+    found = []
+    for group in groups:
+        codes = np.zeros(rows.sum(), np.intp)
+        for name in group:
+            own, labels = pd.factorize(values[name][rows], sort=True)
+            codes = pd.factorize(codes * len(labels) + own, sort=True)[0]
+        found.append(codes)
+    return found
+
+
+def _count(codes: Indices) -> int:
+    return int(codes.max(initial=-1)) + 1
+
+
+def count_groups(dataset: Dataset, group: Sequence[str]) -> int:
+    return _count(*_codes(dataset, group))
+
+
+def is_constant_within(dataset: Dataset, columns: Sequence[str], group: Sequence[str]) -> bool:
+    values, codes = _codes(dataset, columns, group)
+    example = np.empty(_count(codes), np.intp)
+    example[codes] = values
+    return np.array_equal(example[codes], values)
+
+
+def lies_within(dataset: Dataset, inner: Sequence[str], outer: Sequence[str]) -> bool:
+    """Whether each inner group is in one outer group, and some share one."""
+    return is_constant_within(dataset, outer, inner) and not is_constant_within(dataset, inner, outer)
+
+
+def labels_restart(dataset: Dataset, inner: str, outer: Sequence[str]) -> bool:
+    """Whether the labels run from the first in each outer group, as plots 1, 2, 3 do at every site.
+
+    Crossed groups can look the same, so only the user can tell. A time is the same time in every group.
+    """
+    column = dataset.column(inner)
+    if column.kind is Kind.DATE or has_word(column, _TIME):
+        return False
+    labels, owners = _codes(dataset, [inner], outer)
+    if min(_count(labels), _count(owners)) < 2:
+        return False
+    owners, labels = np.divmod(pd.unique(owners * _count(labels) + labels), _count(labels))
+    last = np.zeros(_count(owners), np.intp)
+    np.maximum.at(last, owners, labels)
+    return bool(np.mean(np.bincount(owners) == last + 1) >= _NEARLY_ALL)
