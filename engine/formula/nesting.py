@@ -1,12 +1,13 @@
 """Whether one column's groups lie within another's, judged from the data before any model is fitted."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from engine.arrays import Indices
-from engine.data.dataset import Dataset, Kind
+from engine.data.dataset import Column, Dataset, Kind
 from engine.data.names import has_word
 
 _TIME = r"time|date|day|week|month|quarter|year|yr|period|wave|season"
@@ -50,10 +51,10 @@ def lies_within(dataset: Dataset, inner: Sequence[str], outer: Sequence[str]) ->
 def labels_restart(dataset: Dataset, inner: str, outer: Sequence[str]) -> bool:
     """Whether the labels run from the first in each outer group, as plots 1, 2, 3 do at every site.
 
-    Crossed groups can look the same, so only the user can tell. A time is the same time in every group.
+    Crossed groups can look the same, so only the user can tell. Groups followed over time are not doubted.
     """
-    column = dataset.column(inner)
-    if column.kind is Kind.DATE or has_word(column, _TIME):
+    columns = [dataset.column(name) for name in (inner, outer[-1])]
+    if any(own.kind is Kind.DATE or has_word(own, _TIME) for own in columns) or not _is_serial(columns[0]):
         return False
     labels, owners = _codes(dataset, [inner], outer)
     if min(_count(labels), _count(owners)) < 2:
@@ -62,3 +63,8 @@ def labels_restart(dataset: Dataset, inner: str, outer: Sequence[str]) -> bool:
     last = np.zeros(_count(owners), np.intp)
     np.maximum.at(last, owners, labels)
     return bool(np.mean(np.bincount(owners) == last + 1) >= _NEARLY_ALL)
+
+
+def _is_serial(column: Column) -> bool:
+    """Numbers, or labels such as “P1” and “tank A” that differ only in a last number or letter."""
+    return len({re.sub(r"(\d+|\b[^\W\d])$", "", level) for level in column.levels}) <= 1
