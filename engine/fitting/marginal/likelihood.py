@@ -155,6 +155,7 @@ class ByLaplace(Marginal):
     """On the way up, the determinant's curvature is learnt from the scores by symmetric rank-one updates."""
 
     _last: Point | None = None
+    _learnt: Floats = np.zeros(())
     _is_exact = False
 
     def _integral(self, joint: Joint) -> Integral:
