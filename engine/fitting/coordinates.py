@@ -14,16 +14,20 @@ from engine.arrays import Floats
 _LARGE, _FEW_ENTRIES = 200, 0.05
 
 
-def product(left: Floats, right: Floats) -> Floats:
-    """left @ right, passing over the zeros that fill the gradients of a category with many levels."""
-    if (
-        left.ndim == 2
-        and min(*left.shape, right.shape[1]) > _LARGE
-        and (is_set := left != 0).mean() < _FEW_ENTRIES
-    ):
-        rows, columns = np.divmod(np.flatnonzero(is_set), left.shape[1])
-        return np.asarray(sparse.csr_array((left[rows, columns], (rows, columns)), left.shape) @ right)
-    return left @ right
+def product(*factors: Floats) -> Floats:
+    """Of matrices, passing over the zeros that fill those of a category with many levels."""
+    left, right = factors[0] if len(factors) == 2 else product(*factors[:-1]), factors[-1]
+    if left.ndim != 2 or right.ndim != 2 or min(*left.shape, right.shape[1]) <= _LARGE:
+        return left @ right
+    found = _sparse_if_empty(left) @ _sparse_if_empty(right)
+    return np.asarray(found if isinstance(found, np.ndarray) else found.toarray())
+
+
+def _sparse_if_empty(matrix: Floats) -> Floats | sparse.csr_array:
+    if np.count_nonzero(is_set := matrix != 0) > _FEW_ENTRIES * matrix.size:
+        return matrix
+    rows, columns = np.divmod(np.flatnonzero(is_set), matrix.shape[1])
+    return sparse.csr_array((matrix[rows, columns], (rows, columns)), matrix.shape)
 
 
 def consecutive(sizes: Mapping[str, int]) -> dict[str, slice]:
@@ -67,9 +71,9 @@ class Coordinates:
 
     def from_columns(self, scores: Floats) -> Floats:
         """Scores, one a line, from the coefficients of the columns to these coordinates."""
-        return scores if self.mixing is None else scores @ self.mixing
+        return scores if self.mixing is None else product(scores, self.mixing)
 
     def roots_by_part(self) -> dict[str, Floats]:
         """Each part's lines of `root`, for the coefficients of its columns."""
-        root = self.root if self.mixing is None else self.mixing @ self.root
+        root = self.root if self.mixing is None else product(self.mixing, self.root)
         return {part: root[span] for part, span in self.spans.items()}

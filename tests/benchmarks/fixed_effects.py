@@ -87,7 +87,7 @@ def category():
     def seconds(levels):
         table = simulate(20_000, levels)
         g = Column("g", Kind.CATEGORY, table.g.cat.codes.to_numpy(float), tuple(table.g.cat.categories))
-        spec = RegressionSpec(formula=FORMULA, models=DEFAULT_MODELS, se="model")
+        spec = RegressionSpec(formula=FORMULA, models=DEFAULT_MODELS)
         return best_seconds(dataset_of(**{**table, "g": g}), spec, 3)[0]
 
     growth(

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
+from engine.fitting.coordinates import product
 from engine.fitting.covariance import Covariance, Errors, Wald
 from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
@@ -37,7 +38,7 @@ class Automatic(Covariance):
     """False for a pseudo-likelihood, whose information is no variance."""
 
     def errors(self, gradients: Floats) -> Errors:
-        directions, shape = np.atleast_2d(gradients) @ self.root, gradients.shape[:-1]
+        directions, shape = product(np.atleast_2d(gradients), self.root), gradients.shape[:-1]
         variance = np.sum(directions**2, axis=1) * self.trusts_model
         df = np.full(len(variance), self.df, float)
         for source in self.sources:
@@ -51,11 +52,11 @@ class Automatic(Covariance):
     def corrected(self, statistic: float, gradients: Floats) -> Wald:
         """Rao and Scott's (1984) F. Unlike Wald's test, it needs no more units than coefficients."""
         # These combinations of the quantities are uncorrelated under the model, with variance 1.
-        directions = np.linalg.qr((gradients @ self.root).T)[0].T
+        directions = np.linalg.qr(product(gradients, self.root).T)[0].T
         count = len(directions)
         effect, df, unevenness = np.array(float(self.trusts_model)), np.array(self.df, float), 1.0
         for source in self.sources:
-            effects, axes = np.linalg.eigh(directions @ source.meat @ directions.T)
+            effects, axes = np.linalg.eigh(product(directions, source.meat, directions.T))
             own, dfs = source.estimate(axes.T @ directions)
             if own.mean() > effect:  # the spread of the design effects, less what sampling error adds to it
                 spread = np.mean(effects**2) / max(effects.mean() ** 2, 1e-300)

@@ -17,6 +17,7 @@ from scipy.linalg import solve_triangular
 
 from engine.arrays import Floats, Indices
 from engine.families.terms import DISPERSION
+from engine.fitting.coordinates import product
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
 from engine.inference.covariance.scores import group_scores, score_products
@@ -65,7 +66,9 @@ class BiasReduced(Source):
 
     def _df(self, directions: Floats) -> Floats:
         units, factors, size = self.loadings.shape
-        along = (directions @ self.loadings.reshape(-1, size).T).reshape(len(directions), units, factors)
+        along = product(directions, self.loadings.reshape(-1, size).T).reshape(
+            len(directions), units, factors
+        )
         shares = np.sum(along**2, axis=2)
         if self.are_rows:  # too many to pair off; this is exact for like rows, and otherwise errs low
             free = np.einsum("quf,uf->qu", along**2, 1 - self.leverages)
@@ -104,7 +107,7 @@ class Sandwiches:
         # A sampling weight makes one observation heavier; a frequency makes more of them.
         scale = np.ones(len(sample.y)) if sample.sampling_weights is None else sample.sampling_weights
         leverage = (self._leverages * scale).clip(0, _ROW_LEVERAGE)
-        meat = self._root.T @ score_products(fit, self._progress, 1 / (1 - leverage)) @ self._root
+        meat = product(self._root.T, score_products(fit, self._progress, 1 / (1 - leverage)), self._root)
         count, order = min(_MOST_HEAVY_ROWS, int(_MOST_WORK / size**2)), sample.by_outcome
         heavy = order[np.sort(np.argsort(-leverage[order], kind="stable")[:count])]
         columns, roots = fit.derivatives(heavy).columns, fit.coordinates.roots_by_part()
@@ -123,7 +126,7 @@ class Sandwiches:
         return BiasReduced(meat, most_df, loadings, by_factor, repeats, light, n_light, pooled=pooled)
 
     def by_units(self, codes: Indices) -> BiasReduced:
-        scores = group_scores(self._fit, codes, self._progress) @ self._root
+        scores = product(group_scores(self._fit, codes, self._progress), self._root)
         n_units, (lower, inverse) = len(scores), self._factors
         heavy = np.arange(n_units)
         if n_units > (count := min(_MOST_HEAVY_UNITS, int(_MOST_WORK / self._size**3))):
@@ -176,7 +179,9 @@ class Sandwiches:
             return np.reshape(own, (-1, self._size, self._size))
 
         total = reduce(np.add, self._fit.map_rows(work, self._progress, derivatives=False))
-        return self._root.T @ coordinates.from_columns(coordinates.from_columns(total).mT) @ self._root
+        total = total[0] if len(total) == 1 else total  # one matrix can be multiplied as a sparse one
+        whitened = coordinates.from_columns(coordinates.from_columns(total).mT)
+        return product(self._root.T, whitened, self._root).reshape(-1, self._size, self._size)
 
     @cached_property
     def _total(self) -> Floats:
@@ -193,7 +198,8 @@ class Sandwiches:
     def _leverages(self) -> Floats:
         """Of one observation of each row."""
         roots = {
-            part: root @ self._factors[1].T for part, root in self._fit.coordinates.roots_by_part().items()
+            part: product(root, self._factors[1].T)
+            for part, root in self._fit.coordinates.roots_by_part().items()
         }
         inverses = {part: roots[part] @ roots[part].T for part in self._fit.limit.parts}
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.families.terms import DISPERSION
+from engine.fitting.coordinates import product
 from engine.fitting.fit import Fit
 
 
@@ -31,7 +32,7 @@ class Source(ABC):
 
 
 def variances(directions: Floats, covariance: Floats) -> Floats:
-    return np.asarray(np.sum(directions @ covariance * directions, axis=1).clip(0))
+    return np.asarray(np.sum(product(directions, covariance) * directions, axis=1).clip(0))
 
 
 def positive_part(matrix: Floats) -> Floats:

@@ -71,3 +71,6 @@ def test_a_product_may_pass_over_zeros():
     left, right = rng.normal(size=(300, 250)) * (rng.random((300, 250)) < 0.01), rng.normal(size=(250, 220))
     left[3] = np.nan
     np.testing.assert_allclose(product(left, right), left @ right, atol=1e-12)
+    left[3] = 0
+    np.testing.assert_allclose(product(right.T, left.T, left), right.T @ left.T @ left, atol=1e-12)
+    np.testing.assert_allclose(product(left, left.T), left @ left.T, atol=1e-12)
