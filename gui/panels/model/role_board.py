@@ -166,7 +166,7 @@ class RoleBox(NameList):
         self._terms, position = self.role.terms(self._workspace.spec), self.verticalScrollBar().value()
         self.clear()
         for term in self._terms:
-            plain = len(term) == 1 and not term[0].transform
+            plain = (len(term) == 1 or not isinstance(self.role, SideRole)) and not term[0].transform
             text, help = self.role.words(self._workspace.spec, term)
             self.add_name(text, kinds.get(term[0].column, "term") if plain else "term", help)
         self._make_room()

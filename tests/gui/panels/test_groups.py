@@ -181,7 +181,7 @@ def test_one_button_adds_a_repeated_units_intercept_and_shows_what_changed(field
     settle(field)
     before = field.workspace.runner.run.result.focus
     offers = [block for block in results.page.contents if isinstance(block, Offer)]
-    results.page.offered.emit(next(own for own in offers if own.label.startswith("Add a random intercept")))
+    results.page.offered.emit(next(own for own in offers if "random intercept" in own.label))
     settle(field)
     after = field.workspace.runner.run.result.focus
     assert after.random

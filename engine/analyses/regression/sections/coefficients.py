@@ -158,8 +158,8 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
     headings = (Heading("Term"), *(Heading(title, Format.NUMBER) for title in columns))
     brackets = errors_note(fits[0]).replace(" are ", ", in brackets, are ", 1)
     if len({fit.covariance.label for fit in fits}) > 1:
-        kinds = [f"{fit.covariance.label} under {quoted(title)}" for title, fit in columns.items()]
-        brackets = f"Standard errors, in brackets, are {'; '.join(kinds)}."
+        kinds = [f"{quoted(title)}: {fit.covariance.label}." for title, fit in columns.items()]
+        brackets = sentences("Standard errors are in brackets.", *kinds)
     return Table(caption, headings, tuple(rows), sentences(brackets, note, _states_note(fits)))
 
 

@@ -37,8 +37,7 @@ def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iter
     if not reasons:
         reasons = ["No column marks repeated units or a series, so the rows are taken to be independent."]
     yield Paragraph(sentences(*reasons, _size(fit)), "Standard errors.")
-    for unit in study.units:
-        yield from intercept_offer(result, unit)
+    yield from intercept_offer(result, study.units)
     if (study.units or study.time) and not study.groups:
         hint = "Robust errors that allow for no unit and no autocorrelation."
         yield Offer("Treat rows as independent", replace(spec, se="robust", cluster=None), hint)
@@ -104,7 +103,7 @@ def overlooked_findings(result: RegressionResult, fit: Fit, progress: Progress) 
             "they may be too small.",
             Fault.ERRORS,
             f"a repeated unit, {_name(units[0])}",
-            replace(remedy, offers=(offer, *intercept_offer(result, units[0]))),
+            replace(remedy, offers=(offer, *intercept_offer(result, units[:1]))),
             Severity.SERIOUS,
             f"{_name(units[0])} looks like a repeated unit.",
         )

@@ -1,6 +1,6 @@
 """Random effects in words, for the Summary, Methods and other sections; and buttons that change them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
@@ -105,15 +105,20 @@ def whole_population(fit: Fit) -> Iterator[Block]:
         )
 
 
-def intercept_offer(result: RegressionResult, unit: Unit) -> Iterator[Offer]:
-    """For a repeated unit that the model has no term for."""
-    sample = result.sample
-    if sample.formula.count.fixed or sample.has_sampling_weights or unit.column in sample.formula.groups:
+def intercept_offer(result: RegressionResult, units: Sequence[Unit]) -> Iterator[Offer]:
+    """One button for all the repeated units that the model has no term for."""
+    formula = result.sample.formula
+    new = [
+        unit for unit in units if unit.column not in {group[-1] for group in regrouping.groupings(formula)}
+    ]
+    if not new or formula.count.fixed or result.sample.has_sampling_weights:
         return
-    group = (unit.within, unit.column) if unit.within else (unit.column,)
-    formula = regrouping.with_intercept(sample.formula, result.dataset, group)
-    hint = f"Gives each {unit.column} a rate of its own, and shows the model with and without that."
-    yield _offer(result, f"Add a random intercept for {unit.column}", formula, hint)
+    for unit in new:
+        group = (unit.within, unit.column) if unit.within else (unit.column,)
+        formula = regrouping.with_intercept(formula, result.dataset, group)
+    what = "random intercepts" if new[1:] else "a random intercept"
+    label = f"Add {what} for {joined([unit.column for unit in new])}"
+    yield _offer(result, label, formula, "Gives each group a rate of its own, and shows what that changes.")
 
 
 def _offer(result: RegressionResult, label: str, formula: Formula, hint: str = "") -> Offer:
