@@ -253,6 +253,7 @@ def _texts(tables):
 
 def test_a_random_walk_has_no_crash_hang_stale_result_or_leaked_thread(window, survey, answer, settle, qtbot):
     answer("save_first", False)
+    answer("choose", None)
     answer("text", "A & <i>B</i>")
     window.commands.open(survey)
     settle(window)
