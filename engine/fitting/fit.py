@@ -21,7 +21,7 @@ from engine.fitting.covariance import Covariance, Errors, Wald
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.estimate import Estimate, State
 from engine.fitting.fixed_effects import FixedEffects
-from engine.fitting.random import RandomEffect, VarianceComponent
+from engine.fitting.random import LARGEST_SD, RandomEffect, VarianceComponent
 from engine.formula.description import Factor
 from engine.formula.design import CONSTANT, Design, Designs
 from engine.formula.groups import Grouping, outermost
@@ -144,6 +144,8 @@ class Fit(ABC):
     """About how much rounding can move `loglik`."""
     coordinates: Coordinates
     covariance: Covariance
+    integration_error: float = 0.0
+    """The gap between the last two rules of quadrature that gave `loglik`."""
     is_spurious: bool = False
     """Whether an inflation part only singles out a few rows."""
     fixed: FixedEffects | None = None
@@ -202,7 +204,7 @@ class Fit(ABC):
 
     @property
     def status(self) -> Literal["ok", "boundary"]:
-        is_singular = any(component.is_singular for component in self.random)
+        is_singular = any(own.is_singular or own.is_unbounded for own in self.random)
         return "boundary" if self.limit != self.model or self.coordinates.flat.size or is_singular else "ok"
 
     @property
@@ -217,14 +219,17 @@ class Fit(ABC):
     def random(self) -> tuple[VarianceComponent, ...]:
         """One for each random term of each part."""
         at, components = self.coordinates, []
-        for effect in self.estimator.random_effects(self.model):
-            if effect.place == 0:
-                components.append(own := VarianceComponent(effect.part, effect.term, None))
-                if effect.name in self.spans:
-                    pivots = at.theta[[at.spans[name].start for name in own.blocks]]
-                    components[-1] = replace(
-                        own, root=at.columns(at.theta, own.blocks), is_singular=not pivots.all()
-                    )
+        for first in (effect for effect in self.estimator.random_effects(self.model) if effect.place == 0):
+            own = VarianceComponent(first.part, first.term, None)
+            if first.name in self.spans:
+                columns = [at.theta[at.spans[name]] for name in own.blocks]
+                own = replace(
+                    own,
+                    root=at.columns(at.theta, own.blocks),
+                    is_singular=not all(column[0] for column in columns),
+                    is_unbounded=any(np.abs(column).max() > LARGEST_SD for column in columns),
+                )
+            components.append(own)
         return tuple(components)
 
     @property

@@ -9,18 +9,19 @@ from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.added_terms import added_terms
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import FEWEST_INFLATED_ROWS, Fit
-from engine.fitting.random import VarianceComponent
+from engine.fitting.random import LARGEST_SD, VarianceComponent
 from engine.structures.catalogue import ZERO, K
 from engine.wording import counted, quoted_list
 
 PART_NAMES = {COUNT: "count part", ZERO: "zero part", K: "spike part"}
 _BEYOND_THE_DATA = 1_000
+_LARGEST_INTEGRATION_ERROR = 0.01
 _VANISHING = -7.0  # a log mean
 
 
 def notes_on(fit: Fit) -> tuple[str, ...]:
     notes = [*_lost_spikes(fit), *_dispersion_edge(fit), *_parts(fit), *_spurious(fit), *_runaway(fit)]
-    return tuple(dict.fromkeys([*notes, *singular_notes(fit)]))
+    return tuple(dict.fromkeys([*notes, *singular_notes(fit), *_integration(fit)]))
 
 
 def fixed_effect_notes(fit: Fit) -> Iterator[str]:
@@ -76,6 +77,20 @@ def singular_note(fit: Fit, own: VarianceComponent) -> str:
 
 def singular_notes(fit: Fit) -> list[str]:
     return [singular_note(fit, own) for own in fit.random if own.is_singular]
+
+
+def _integration(fit: Fit) -> Iterator[str]:
+    for own in (component for component in fit.random if component.is_unbounded):
+        yield (
+            f"In the {PART_NAMES[own.part]}, the groups of “{own.group}” are close to all or nothing: their "
+            f"standard deviation would pass the limit of {LARGEST_SD:g}, so it has no estimate, and the sizes "
+            "of that part’s coefficients mean nothing. Take the random term out of that part."
+        )
+    if fit.integration_error > _LARGEST_INTEGRATION_ERROR:
+        yield (
+            "The integral over the random effects did not settle, so the log-likelihood is uncertain by about "
+            f"{fit.integration_error:.2g}."
+        )
 
 
 def _extra(fit: Fit, part: str) -> str:

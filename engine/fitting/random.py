@@ -12,6 +12,9 @@ import numpy as np
 from engine.arrays import Floats
 from engine.formula.design import RandomDesign
 
+LARGEST_SD = 8.0
+"""On the scale of a linear predictor, where it makes a typical group 3,000 times another."""
+
 
 @dataclass(frozen=True)
 class RandomEffect:
@@ -38,6 +41,8 @@ class VarianceComponent:
     """L, with a line for each of the term's columns; None if the fit has lost the part."""
     is_singular: bool = False
     """Whether a standard deviation is 0 or the effects are perfectly correlated, which is an edge."""
+    is_unbounded: bool = False
+    """Whether the search was stopped at `LARGEST_SD`, so that `root` is only a stand-in."""
 
     @property
     def group(self) -> str:
@@ -61,7 +66,7 @@ class VarianceComponent:
         return self.root is None or not self.root.any()
 
     def sd(self, place: int) -> float | None:
-        return None if self.root is None else float(np.linalg.norm(self.root[place]))
+        return None if self.root is None or self.is_unbounded else float(np.linalg.norm(self.root[place]))
 
     def correlation(self, place: int, other: int = 0) -> float | None:
         """By default with the term's first effect, which is its intercept."""

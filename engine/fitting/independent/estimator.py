@@ -68,6 +68,7 @@ class IndependentRows(Estimator):
             rounding=optimum.likelihood.rounding,
             coordinates=coordinates,
             covariance=Covariance(coordinates.root),
+            integration_error=optimum.point.error,
             is_spurious=optimum.spurious,
             likelihood=optimum.likelihood,
         )

@@ -110,7 +110,7 @@ class MarginalFit(MixedFit, IndependentFit):
         def variance(theta: Floats) -> float:
             return float(np.sum(self.coordinates.columns(theta, component.blocks)[place] ** 2))
 
-        if component.root is None:
+        if component.sd(place) is None:
             return None
         low, high = profile_limits(self.likelihood, self.coordinates, variance, (0, math.inf), progress)
         return math.sqrt(low), math.sqrt(high)

@@ -16,7 +16,7 @@ from engine.fitting.marginal.precision import Layout, Precision
 from engine.progress import Progress
 from engine.structures.distribution import CountDistribution, Predictors
 
-_MOST_STEPS = 100
+_MOST_STEPS, _MOST_RETREATS = 100, 12
 _LONGEST_STEP = 3.0  # in a linear predictor
 
 
@@ -124,23 +124,24 @@ class Joint:
         here, units = Expansion(self, start), self.layout.unit_of_effect
         if not np.isfinite(here.values).all():
             here = Expansion(self, np.where(np.isfinite(here.values)[units], start, 0.0))
+        tolerance += 1e-6 * self.block.rows.rounding
+        is_free = np.ones(len(here.values), bool)
         for _ in range(_MOST_STEPS):
             progress.check()
             if not np.isfinite(here.values.sum() + here.gradient.sum()):
+                raise NotFinite
+            if not (is_free & (self.layout.by_unit(here.step * here.gradient) > tolerance)).any():
                 break
-            if (
-                self.layout.by_unit(here.step * here.gradient).max()
-                < tolerance + 1e-6 * self.block.rows.rounding
-            ):
-                return here
-            step, lowest = self._within_reach(here.step), here.values - 1e-10 - self.block.rows.rounding
-            for _ in range(_MOST_STEPS):
-                trial = Expansion(self, here.u + step)
-                if (higher := trial.values >= lowest).all():
-                    break
-                step = np.where(higher[units], step, step / 3)
+            step = self._within_reach(here.step) * is_free[units]
+            lowest, retreats = here.values - 1e-10 - self.block.rows.rounding, 0
+            while not (higher := (trial := Expansion(self, here.u + step)).values >= lowest).all():
+                if (
+                    retreats := retreats + 1
+                ) > _MOST_RETREATS:  # against a wall, as a generalised Poisson has
+                    is_free &= higher
+                step = np.where(higher[units], step, step / 3 * is_free[units])
             here = trial
-        raise NotFinite
+        return here
 
     def _within_reach(self, step: Floats) -> Floats:
         """A step from below an exponential overshoots by far."""

@@ -22,7 +22,7 @@ from engine.fitting.marginal.laplace import Laplace
 from engine.fitting.marginal.precision import Layout
 from engine.fitting.marginal.quadrature import Quadrature
 from engine.fitting.optimiser.objective import Point
-from engine.fitting.random import RandomEffect
+from engine.fitting.random import LARGEST_SD, RandomEffect
 from engine.fitting.threads import map_blocks
 from engine.progress import Progress
 from engine.structures.catalogue import Model
@@ -32,7 +32,6 @@ from engine.structures.predictive import Predictive
 _FIRST_SD = 0.5
 _NO_VARIANCE = 1e-5  # the square of a parameter of L over its standard error
 _LEAST_ERROR, _MOST_ERROR = 1e-4, 0.005
-_WITHIN_REACH = 0.5
 
 
 class Marginal(Likelihood, ABC):
@@ -85,9 +84,19 @@ class Marginal(Likelihood, ABC):
 
         try:
             point = self._point(theta, self.map_integrals(theta, work, progress))
-            return self.penalty(point) if self.penalty else point
-        except (NotFinite, np.linalg.LinAlgError):
+        except NotFinite:
             return Point(theta, -np.inf, np.zeros(self.size), -np.eye(self.size))
+        return self._walled(self.penalty(point) if self.penalty else point)
+
+    def _walled(self, point: Point) -> Point:
+        """Where whole groups are zeros or not, an SD would grow without end, and no rule could follow it."""
+        beyond = np.maximum(np.abs(point.theta) - LARGEST_SD, 0)
+        beyond[: self.spans[self.effects[0].name].start] = 0
+        if not beyond.any():
+            return point
+        stiffness, away = self.n_rows, np.copysign(beyond, point.theta)
+        loglik, hessian = point.loglik - stiffness * (beyond @ beyond) / 2, np.diag(stiffness * (beyond > 0))
+        return Point(point.theta, loglik, point.score - stiffness * away, point.hessian - hessian)
 
     def maximise(
         self,
@@ -98,8 +107,8 @@ class Marginal(Likelihood, ABC):
     ) -> Point:
         """The sign of a column of L means nothing, and one that has all but vanished is made to."""
         point = super().maximise(start, progress, to_beat, is_unwanted)
-        if not self.penalty and point.loglik > max(to_beat - _WITHIN_REACH, -np.inf):
-            point = self._polished(point, progress)
+        if not self.penalty and point.loglik > -np.inf:
+            point = self._polished(point, np.inf if is_unwanted and is_unwanted(point) else to_beat, progress)
         signs, kept = np.ones(self.size), np.ones(self.size)
         for effect in self.effects:
             span = self.spans[effect.name]
@@ -107,11 +116,11 @@ class Marginal(Likelihood, ABC):
             tiny = point.theta[span] ** 2 * np.maximum(-point.hessian.diagonal()[span], 1) < _NO_VARIANCE
             kept[span] = ~(tiny & tiny[0])
         theta, hessian = point.theta * signs * kept, point.hessian * np.outer(signs, signs)
-        return Point(theta, point.loglik, point.score * signs * kept, hessian)
+        return replace(point, theta=theta, score=point.score * signs * kept, hessian=hessian)
 
     @abstractmethod
-    def _polished(self, point: Point, progress: Progress) -> Point:
-        """With the log-likelihood and the Hessian to full accuracy."""
+    def _polished(self, point: Point, to_beat: float, progress: Progress) -> Point:
+        """With the log-likelihood and the Hessian to full accuracy, if it could be the best."""
 
     def map_rows(
         self,
@@ -124,7 +133,14 @@ class Marginal(Likelihood, ABC):
 
     def predictive(self, theta: Floats, rows: slice = slice(None)) -> Predictive:
         """Given each group's mode."""
-        found = self.map_integrals(theta, lambda own, at: own.mode(at, Progress()).at, Progress())
+
+        def work(integral: Integral, coefficients: Floats) -> Predictors:
+            try:
+                return integral.mode(coefficients, Progress()).at
+            except NotFinite:  # at the end of a run that failed
+                return integral.joint(coefficients).fixed
+
+        found = self.map_integrals(theta, work, Progress())
         parts = {part: np.empty(self.n_rows) for part in self.model.parts}
         for block, at in zip(self.blocks, found, strict=True):
             for part, values in parts.items():
@@ -146,9 +162,11 @@ class ByQuadrature(Marginal):
         share, process = 1 / len(self.blocks), self.model.process if self.model.structure.inflated else None
         return Quadrature(joint, process, self._tolerance * share, _MOST_ERROR * share)
 
-    def _polished(self, point: Point, progress: Progress) -> Point:
+    def _polished(self, point: Point, to_beat: float, progress: Progress) -> Point:
+        if point.loglik < to_beat - 2 * self._tolerance:
+            return point
         logliks = self.map_integrals(point.theta, lambda own, at: own.logliks(at, progress).sum(), progress)
-        return replace(point, loglik=float(sum(logliks)))
+        return replace(point, loglik=float(sum(logliks)), error=sum(own.error for own in self.integrals))
 
 
 class ByLaplace(Marginal):
@@ -187,7 +205,9 @@ class ByLaplace(Marginal):
         self._last = point
         return replace(point, hessian=point.hessian + self._learnt)
 
-    def _polished(self, point: Point, progress: Progress) -> Point:
+    def _polished(self, point: Point, to_beat: float, progress: Progress) -> Point:
+        if point.loglik < to_beat + self.rounding:  # its rough Hessian must never pass as a maximum's
+            return replace(point, hessian=np.eye(self.size))
         self._is_exact = True
         try:
             return Likelihood.maximise(self, point.theta, progress)

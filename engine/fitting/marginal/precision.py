@@ -74,6 +74,7 @@ def _cholesky(matrices: Floats) -> Floats:
     except np.linalg.LinAlgError:
         values, vectors = np.linalg.eigh(matrices)
         values = np.where(values > 1e-6, values, np.maximum(-values, 0.5))
+        values = np.maximum(values, 1e-12 * values.max(axis=-1, keepdims=True))
         return np.linalg.cholesky(vectors * values[..., None, :] @ vectors.swapaxes(-1, -2))
 
 

@@ -5,10 +5,12 @@ Hessian is the mean Hessian plus the variance of the score (Louis 1982). Where a
 two nearly cancel, so the derivatives are taken with the nodes moving as the mode does.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import math
+from collections.abc import Container, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
@@ -22,21 +24,31 @@ from engine.structures.averaged import gauss_hermite
 from engine.structures.distribution import CountDistribution
 
 MOST_EFFECTS = 3
-_POINTS = (3, 5, 7, 9, 13, 19, 27, 41, 61, 101, 151, 201)
-_MOST_NODES = 7_000
-_POINTS_FOR_TWO_PEAKS = 19
+_POINTS = (3, 5, 7, 9, 13, 19, 27, 41, 61, 101, 151, 201, 301)
+_MOST_NODES, _MOST_NODES_FOR_VALUE = 2_500, 20_000
+_FIRST_LEVEL, _LEVEL_FOR_TWO_PEAKS = _POINTS.index(5), _POINTS.index(19)
 _NEAR_MODE = 1e-2
 _RULE_HOLDS_WITHIN = 0.2  # a distance between whitened parameters
 _CELLS_AT_ONCE = 100_000
 
+Levels: TypeAlias = tuple[int, ...]
+"""A rule: for each effect, a place in `_POINTS`."""
+
 
 @cache
-def _rule(points: int, depth: int) -> tuple[Floats, Floats]:
+def _rule(levels: Levels) -> tuple[Floats, Floats]:
     """Nodes, the centre first, and their log weights for an integrand that includes exp(−u²/2)."""
-    nodes, weights = (np.array(list(product(line, repeat=depth))) for line in gauss_hermite(points))
+    lines = zip(*(gauss_hermite(_POINTS[level]) for level in levels), strict=True)
+    nodes, weights = (np.array(list(product(*line))) for line in lines)
     squares = np.sum(nodes**2, axis=1)
     order = np.argsort(squares, kind="stable")
     return nodes[order], (np.log(weights).sum(axis=1) + squares / 2)[order]
+
+
+def _finer(levels: Levels, effects: Container[int], most_nodes: int) -> Levels:
+    """With more points for these effects, as far as there is room."""
+    finer = tuple(min(level + (s in effects), len(_POINTS) - 1) for s, level in enumerate(levels))
+    return finer if math.prod(_POINTS[level] for level in finer) <= most_nodes else levels
 
 
 class Quadrature(Integral):
@@ -46,8 +58,8 @@ class Quadrature(Integral):
         """`uninflated` is an inflated model's count process. `logliks` is held to `most_error` in sum."""
         super().__init__(joint)
         self._tolerance, self._most_error, rows = tolerance, most_error, joint.block.rows
-        self._points = [points for points in _POINTS if points**joint.layout.depth <= _MOST_NODES]
-        self._level, self._checked_at = 2, np.full(len(joint.coefficients), np.inf)
+        self._levels: Levels = (_FIRST_LEVEL + 1,) * joint.layout.depth
+        self._checked_at = np.full(len(joint.coefficients), np.inf)
         all_at_spikes = (
             joint.block.by_unit(np.where(np.isin(rows.y, joint.distribution.spikes), 0.0, 1.0)) == 0
         )
@@ -75,29 +87,32 @@ class Quadrature(Integral):
         else:
             nodes = _Nodes.about(self.mode(coefficients, progress, _NEAR_MODE))
         if np.linalg.norm(coefficients - self._checked_at) > _RULE_HOLDS_WITHIN:
-            logliks = cache(lambda level: nodes.logliks(self._points[level], progress))
-            last, level = len(self._points) - 1, max(self._level - 1, 0)
-            if nodes.has_two_peaks:
-                level = min(max(level, _POINTS.index(_POINTS_FOR_TWO_PEAKS)), last - 1)
-            while level < last and not np.abs(logliks(level + 1) - logliks(level)).sum() < self._tolerance:
-                level += 1
-            self._level, self._checked_at = level, coefficients
+            effects = range(len(self._levels))
+            levels = tuple(max(level - 1, 0) for level in self._levels)
+            if nodes.has_two_peaks:  # they lie along the first effect, the count part's intercept
+                levels = (max(levels[0], _LEVEL_FOR_TWO_PEAKS), *levels[1:])
+            for s in effects:
+                while (finer := _finer(levels, [s], _MOST_NODES)) != levels:
+                    gaps = nodes.logliks(finer, progress) - nodes.logliks(levels, progress)
+                    if np.abs(gaps).sum() < self._tolerance / len(effects):
+                        break
+                    levels = finer
+            self._levels, self._checked_at = levels, coefficients
         return nodes
 
     def integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
-        return self._nodes(coefficients, progress).integrate(self._points[self._level], progress)
+        return self._nodes(coefficients, progress).integrate(self._levels, progress)
 
     def logliks(self, coefficients: Floats, progress: Progress) -> Floats:
         """By finer rules until two agree. They differ by about the error of the coarser."""
-        nodes, last = self._nodes(coefficients, progress), len(self._points) - 1
-        coarser, *finer = self._points[min(self._level, last - 1) :]
-        logliks = nodes.logliks(coarser, progress)
-        for points in finer:
-            before, logliks = logliks, nodes.logliks(points, progress)
-            self.error = abs(float(np.sum(logliks - before)))
+        nodes, effects = self._nodes(coefficients, progress), range(len(self._levels))
+        levels = tuple(min(level, len(_POINTS) - 2) for level in self._levels)
+        while (finer := _finer(levels, effects, _MOST_NODES_FOR_VALUE)) != levels:
+            self.error = abs(float(np.sum(nodes.logliks(finer, progress) - nodes.logliks(levels, progress))))
+            levels = finer
             if self.error < 2 * self._most_error:
                 break
-        return logliks
+        return nodes.logliks(levels, progress)
 
     def by_group(self, coefficients: Floats, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
         found = self.integrate(coefficients, progress)
@@ -123,6 +138,7 @@ class _Nodes:
     centres: Floats
     roots: Floats
     has_two_peaks: bool = False
+    _logliks: dict[Levels, Floats] = field(default_factory=dict)
 
     @staticmethod
     def about(mode: Expansion) -> "_Nodes":
@@ -148,14 +164,16 @@ class _Nodes:
     def _log_scales(self) -> Floats:
         return np.asarray(np.log(self.roots.diagonal(axis1=1, axis2=2)).sum(axis=1))
 
-    def logliks(self, points: int, progress: Progress) -> Floats:
-        logs = np.vstack([logs for _, logs, _ in self._chunks(points, False, progress)])
-        return np.asarray(logs[0] + np.log(np.exp(logs - logs[0]).sum(axis=0)))
+    def logliks(self, levels: Levels, progress: Progress) -> Floats:
+        if levels not in self._logliks:
+            logs = np.vstack([logs for _, logs, _ in self._chunks(levels, False, progress)])
+            self._logliks[levels] = logs[0] + np.log(np.exp(logs - logs[0]).sum(axis=0))
+        return self._logliks[levels]
 
-    def integrate(self, points: int, progress: Progress) -> Integrated:
+    def integrate(self, levels: Levels, progress: Progress) -> Integrated:
         joint, groups = self.joint, self.joint.block.unit_of_row
         centre, sums, nodes, weights, scores = None, RowTerms(np.zeros(())), [], [], []
-        for u, logs, terms in self._chunks(points, True, progress):
+        for u, logs, terms in self._chunks(levels, True, progress):
             centre = logs[0] if centre is None else centre
             nodes.append(u)
             weights.append(np.exp(logs - centre))
@@ -178,11 +196,11 @@ class _Nodes:
         return Integrated(centre + np.log(total), rows, missing, lines)
 
     def _chunks(
-        self, points: int, derivatives: bool, progress: Progress
+        self, levels: Levels, derivatives: bool, progress: Progress
     ) -> Iterator[tuple[Floats, Floats, RowTerms]]:
         """For some nodes at a time: u as effects × nodes × groups, the log summands, the rows' terms."""
         joint, block = self.joint, self.joint.block
-        nodes, log_weights = _rule(points, joint.layout.depth)
+        nodes, log_weights = _rule(levels)
         step = max(1, _CELLS_AT_ONCE // len(block.rows))
         for start in range(0, len(nodes), step):
             progress.check()

@@ -21,6 +21,8 @@ class Point:
     hessian: Floats
     """Of all the parameters, or of those that `levels` does not hold."""
     levels: LevelPart | None = None
+    error: float = 0.0
+    """About how far `loglik` is from the integral that it stands for, if it is one."""
 
     def moved(self, step: Floats) -> "Point":
         """After a step so short that the surface is quadratic."""
