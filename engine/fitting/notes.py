@@ -83,13 +83,13 @@ def _integration(fit: Fit) -> Iterator[str]:
     for own in (component for component in fit.random if component.is_unbounded):
         yield (
             f"In the {PART_NAMES[own.part]}, the groups of “{own.group}” are close to all or nothing: their "
-            f"standard deviation would pass the limit of {LARGEST_SD:g}, so it has no estimate, and the sizes "
-            "of that part’s coefficients mean nothing. Take the random term out of that part."
+            f"standard deviation would pass the limit of {LARGEST_SD:g}, so it has no estimate, and the "
+            "sizes of that part’s coefficients mean nothing. Take the random term out of that part."
         )
     if fit.integration_error > _LARGEST_INTEGRATION_ERROR:
         yield (
-            "The integral over the random effects did not settle, so the log-likelihood is uncertain by about "
-            f"{fit.integration_error:.2g}."
+            "The integral over the random effects did not settle, so the log-likelihood is uncertain by "
+            f"about {fit.integration_error:.2g}."
         )
 
 

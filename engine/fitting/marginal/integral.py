@@ -11,6 +11,7 @@ from engine.fitting.marginal.joint import Expansion, Joint
 from engine.progress import Progress
 
 EXACT_MODE = 1e-10
+_LINEAR_WITHIN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,9 @@ class Integrated:
     rows: RowDerivatives
     """Their scores add up to each unit's."""
     missing: tuple[Floats, Floats]
-    """Two matrices whose product, A'B, is the information that is lost by not knowing the effects."""
+    """Two matrices whose product, A'B, is the information that is lost by not knowing the effects.
+
+    The first lines of B say how the mode moves with the parameters."""
     unit_of_line: Indices
     """The unit that each of their lines belongs to."""
 
@@ -35,15 +38,25 @@ class Integral(ABC):
     """How far the last `logliks` may be, in sum, from those that the method stands for."""
 
     def __init__(self, joint: Joint) -> None:
-        self.block, self._joint, self._modes = joint.block, joint, np.zeros(joint.layout.size)
+        self.block, self._joint = joint.block, joint
+        self._last = joint.coefficients, np.zeros(joint.layout.size)
+        self._drift: Floats | None = None
 
     def joint(self, coefficients: Floats) -> Joint:
         return replace(self._joint, coefficients=coefficients)
 
     def mode(self, coefficients: Floats, progress: Progress, tolerance: float = EXACT_MODE) -> Expansion:
-        mode = self.joint(coefficients).mode(self._modes, tolerance, progress)
-        self._modes = mode.u + mode.step
+        (at, modes), drift = self._last, self._drift
+        if drift is not None and np.linalg.norm(coefficients - at) < _LINEAR_WITHIN:
+            modes = modes + drift @ (coefficients - at)
+        mode = self.joint(coefficients).mode(modes, tolerance, progress)
+        self._last = coefficients, mode.u + mode.step
         return mode
+
+    def integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
+        found = self._integrate(coefficients, progress)
+        self._drift = np.nan_to_num(found.missing[1][: self._joint.layout.size], posinf=0, neginf=0)
+        return found
 
     @abstractmethod
     def by_group(self, coefficients: Floats, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
@@ -54,4 +67,4 @@ class Integral(ABC):
         return self.integrate(coefficients, progress).logliks
 
     @abstractmethod
-    def integrate(self, coefficients: Floats, progress: Progress) -> Integrated: ...
+    def _integrate(self, coefficients: Floats, progress: Progress) -> Integrated: ...

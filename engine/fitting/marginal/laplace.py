@@ -20,7 +20,7 @@ _STEP = 1e-4  # in a linear predictor, or in whitened parameters
 
 
 class Laplace(Integral):
-    def integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
+    def _integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
         mode = self.mode(coefficients, progress)
         rows, pull = _rows(mode)
         layout = mode.joint.layout

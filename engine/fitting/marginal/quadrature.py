@@ -28,6 +28,7 @@ _POINTS = (3, 5, 7, 9, 13, 19, 27, 41, 61, 101, 151, 201, 301)
 _MOST_NODES, _MOST_NODES_FOR_VALUE = 2_500, 20_000
 _FIRST_LEVEL, _LEVEL_FOR_TWO_PEAKS = _POINTS.index(5), _POINTS.index(19)
 _NEAR_MODE = 1e-2
+_PEAKS_APART = 2.0  # in u; a rule about one of two closer peaks sees the other
 _RULE_HOLDS_WITHIN = 0.2  # a distance between whitened parameters
 _CELLS_AT_ONCE = 100_000
 
@@ -64,28 +65,35 @@ class Quadrature(Integral):
             joint.block.by_unit(np.where(np.isin(rows.y, joint.distribution.spikes), 0.0, 1.0)) == 0
         )
         self._uninflated = uninflated if all_at_spikes.any() else None
+        self._in_doubt, self._low = all_at_spikes[joint.layout.unit_of_effect], np.zeros(joint.layout.size)
 
     def mode(self, coefficients: Floats, progress: Progress, tolerance: float = EXACT_MODE) -> Expansion:
-        if not self._uninflated:
-            return super().mode(coefficients, progress, tolerance)
         usual, other = self._peaks(coefficients, progress, tolerance)
+        if not other:
+            return usual
         is_higher = (other.values > usual.values)[usual.joint.layout.unit_of_effect]
         return Expansion(usual.joint, np.where(is_higher, other.u, usual.u))
 
-    def _peaks(self, coefficients: Floats, progress: Progress, tolerance: float) -> list[Expansion]:
+    def _peaks(
+        self, coefficients: Floats, progress: Progress, tolerance: float
+    ) -> tuple[Expansion, Expansion | None]:
         """A group of zeros may be all inflation, near u = 0, or else have a low mean."""
-        assert self._uninflated
-        joint = self.joint(coefficients)
-        low = replace(joint, distribution=self._uninflated).mode(self._modes, 1.0, progress)
-        self._modes = low.u + low.step
-        return [joint.mode(start, tolerance, progress) for start in (0 * low.u, self._modes)]
+        usual = super().mode(coefficients, progress, tolerance)
+        if not self._uninflated:
+            return usual, None
+        low = replace(usual.joint, distribution=self._uninflated).mode(self._low, 1.0, progress)
+        self._low = low.u + low.step
+        if np.abs(self._low[self._in_doubt]).max() < _PEAKS_APART:
+            return usual, None
+        # Any other peak lies between those two. Start from the end that is further from the one found.
+        by_unit, units = usual.joint.layout.by_unit, usual.joint.layout.unit_of_effect
+        far = np.where((by_unit((self._low - usual.u) ** 2) > by_unit(usual.u**2))[units], self._low, 0)
+        return usual, usual.joint.mode(np.where(self._in_doubt, far, usual.u), tolerance, progress)
 
     def _nodes(self, coefficients: Floats, progress: Progress) -> "_Nodes":
         """The rule becomes the coarsest that agrees with the next, whenever the parameters have moved."""
-        if self._uninflated:
-            nodes = _Nodes.over(*self._peaks(coefficients, progress, _NEAR_MODE))
-        else:
-            nodes = _Nodes.about(self.mode(coefficients, progress, _NEAR_MODE))
+        usual, other = self._peaks(coefficients, progress, _NEAR_MODE)
+        nodes = _Nodes.over(usual, other) if other else _Nodes.about(usual)
         if np.linalg.norm(coefficients - self._checked_at) > _RULE_HOLDS_WITHIN:
             effects = range(len(self._levels))
             levels = tuple(max(level - 1, 0) for level in self._levels)
@@ -100,7 +108,7 @@ class Quadrature(Integral):
             self._levels, self._checked_at = levels, coefficients
         return nodes
 
-    def integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
+    def _integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
         return self._nodes(coefficients, progress).integrate(self._levels, progress)
 
     def logliks(self, coefficients: Floats, progress: Progress) -> Floats:
