@@ -15,8 +15,9 @@ from engine.formula.groups import Grouping, outermost
 from engine.structures.distribution import CountDistribution, Predictors
 
 MOST_DENSE_GROUPS = 3_000
-_BLOCK_ROWS = 12_000
-_ROWS_PER_DENSE_GROUP = 50  # keeps a block's dense matrix small where groups are nested
+_BLOCK_ROWS = 30_000
+_ROWS_PER_UNIT = 4
+_ROWS_PER_DENSE_GROUP = 150  # keeps a block's dense matrix small where groups are nested
 
 
 def renumbered(codes: Indices) -> tuple[Indices, Indices]:
@@ -102,7 +103,7 @@ def cut(rows: Rows, groupings: Sequence[Grouping]) -> list[Block]:
             f"the limit is {MOST_DENSE_GROUPS:,}. Use fewer random terms."
         )
     order = np.argsort(np.bincount(units, rows.y * rows.frequencies), kind="stable")
-    costs = (sizes + _ROWS_PER_DENSE_GROUP * dense)[order]
+    costs = (sizes + _ROWS_PER_UNIT + _ROWS_PER_DENSE_GROUP * dense)[order]
     block_of_unit = np.empty(len(order), np.intp)
     block_of_unit[order] = (np.cumsum(costs) - costs) * -(-costs.sum() // _BLOCK_ROWS) // costs.sum()
     block_of_row = block_of_unit[units].astype(np.min_scalar_type(block_of_unit.max()))

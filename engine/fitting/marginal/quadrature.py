@@ -30,7 +30,8 @@ _FIRST_LEVEL, _LEVEL_FOR_TWO_PEAKS = _POINTS.index(5), _POINTS.index(19)
 _NEAR_MODE = 1e-2
 _PEAKS_APART = 2.0  # in u; a rule about one of two closer peaks sees the other
 _RULE_HOLDS_WITHIN = 0.2  # a distance between whitened parameters
-_CELLS_AT_ONCE = 100_000
+_CELLS_AT_ONCE = 250_000
+_MOST_SCORES = 20_000_000  # nodes × groups × parameters in a block, all of which are held at once
 
 Levels: TypeAlias = tuple[int, ...]
 """A rule: for each effect, a place in `_POINTS`."""
@@ -95,12 +96,13 @@ class Quadrature(Integral):
         usual, other = self._peaks(coefficients, progress, _NEAR_MODE)
         nodes = _Nodes.over(usual, other) if other else _Nodes.about(usual)
         if np.linalg.norm(coefficients - self._checked_at) > _RULE_HOLDS_WITHIN:
-            effects = range(len(self._levels))
+            effects, room = range(len(self._levels)), _MOST_SCORES // (len(self.block.units) * len(coefficients))
+            most_nodes = min(max(room, 7 ** len(effects)), _MOST_NODES)
             levels = tuple(max(level - 1, 0) for level in self._levels)
             if nodes.has_two_peaks:  # they lie along the first effect, the count part's intercept
                 levels = (max(levels[0], _LEVEL_FOR_TWO_PEAKS), *levels[1:])
             for s in effects:
-                while (finer := _finer(levels, [s], _MOST_NODES)) != levels:
+                while (finer := _finer(levels, [s], most_nodes)) != levels:
                     gaps = nodes.logliks(finer, progress) - nodes.logliks(levels, progress)
                     if np.abs(gaps).sum() < self._tolerance / len(effects):
                         break

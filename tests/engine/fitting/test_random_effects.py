@@ -308,7 +308,7 @@ def test_frequency_weights_are_repeated_rows(fit, terms):
     assert weighted.estimates[1].se == pytest.approx(repeated.estimates[1].se, rel=1e-3)
 
 
-@pytest.mark.parametrize(("terms", "rows"), [("(1 | site)", 70), ("(1 | site/half)", 500)])
+@pytest.mark.parametrize(("terms", "rows"), [("(1 | site)", 100), ("(1 | site/half)", 1500)])
 def test_blocks_and_a_start_from_a_subsample_change_nothing(fit, monkeypatch, terms, rows):
     whole = fit(f"nested ~ x + {terms}", "nb2")
     monkeypatch.setattr(blocks, "_BLOCK_ROWS", rows)
