@@ -96,7 +96,10 @@ class Quadrature(Integral):
         usual, other = self._peaks(coefficients, progress, _NEAR_MODE)
         nodes = _Nodes.over(usual, other) if other else _Nodes.about(usual)
         if np.linalg.norm(coefficients - self._checked_at) > _RULE_HOLDS_WITHIN:
-            effects, room = range(len(self._levels)), _MOST_SCORES // (len(self.block.units) * len(coefficients))
+            effects, room = (
+                range(len(self._levels)),
+                _MOST_SCORES // (len(self.block.units) * len(coefficients)),
+            )
             most_nodes = min(max(room, 7 ** len(effects)), _MOST_NODES)
             levels = tuple(max(level - 1, 0) for level in self._levels)
             if nodes.has_two_peaks:  # they lie along the first effect, the count part's intercept
