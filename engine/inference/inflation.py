@@ -14,7 +14,7 @@ from engine.fitting.fitter import too_many_parameters, why_not
 from engine.formula.description import Side, Term
 from engine.formula.design import CONSTANT, Design, side_design
 from engine.inference.hypotheses.moments import moments
-from engine.inference.hypotheses.result import chi_squared_p
+from engine.inference.hypotheses.result import LEVEL, chi_squared_p
 from engine.progress import Progress
 from engine.structures.catalogue import PLAIN, Model
 
@@ -105,9 +105,11 @@ def _with_chosen_terms(estimator: Estimator, guide: Model, k: int | None, progre
     if too_many_parameters(chosen, guide, progress):
         return estimator
     fit = chosen.maximise(guide, k, progress)
-    return (
-        chosen if isinstance(fit, Fit) and not fit.is_spurious and fit.loglik > constant.loglik else estimator
-    )
+    if not (isinstance(fit, Fit) and not fit.is_spurious and fit.loglik > constant.loglik):
+        return estimator
+    # In groups the score tests are only a guide, so a likelihood ratio must bear them out.
+    p = chi_squared_p(2 * (fit.loglik - constant.loglik), fit.n_params - constant.n_params)
+    return estimator if fit.random and p >= LEVEL else chosen
 
 
 def _design(estimator: Estimator, terms: tuple[Term, ...]) -> Design:

@@ -19,6 +19,15 @@ two_way <- function(command, formula) {
   command(formula, rows, cluster = ~unit, fixef.rm = "infinite_coef", notes = FALSE, nthreads = parallel::detectCores())
 }
 
+mixed <- function(outcome, random, family = nbinom2, zero = ~0) {
+  glmmTMB(reformulate(c(paste0("x", 1:4), random), outcome), rows, family, ziformula = zero)
+}
+
+four_mixed <- function() {
+  for (family in c(poisson, nbinom2)) for (zero in c(~0, ~x1)) last <- mixed("y0", "(1 | unit)", family, zero)
+  last
+}
+
 job <- switch(paste(given[2], given[3]),
   "fixest poisson" = function() fepois(count, rows, nthreads = parallel::detectCores()),
   "fixest nb2" = function() fenegbin(count, rows, nthreads = parallel::detectCores()),
@@ -26,6 +35,9 @@ job <- switch(paste(given[2], given[3]),
   "fixest fe-nb2" = function() two_way(fenegbin, y ~ x1 + x2 + x3 + x4 | unit + wave),
   "pscl hurdle-nb2" = function() hurdle(both, rows, dist = "negbin"),
   "pscl bootstrap" = function() bootstrap(199),
+  "glmmTMB mixed-zi-nb2" = function() mixed("y0", "(1 | unit)", zero = ~x1),
+  "glmmTMB mixed-slope" = function() mixed("y", "(1 + x1 | unit)"),
+  "glmmTMB mixed-four" = four_mixed,
   "glmmTMB cmp" = function() glmmTMB(count, rows, family = compois),
   "glmmTMB genpois" = function() glmmTMB(count, rows, family = genpois)
 )
