@@ -31,7 +31,7 @@ class MixedFit(Fit):
 
     @abstractmethod
     def modes(self, component: VarianceComponent) -> Modes | None:
-        """For the groups in the order of their codes; None if the fit has lost the part."""
+        """For the groups in the order of their codes; None if they have no standard deviation."""
 
     @abstractmethod
     def through_modes(self, frame: Frame, slopes: Mapping[str, Floats]) -> tuple[Floats, Floats]:

@@ -60,7 +60,7 @@ class MarginalFit(MixedFit, IndependentFit):
         return modes
 
     def modes(self, component: VarianceComponent) -> Modes | None:
-        if (root := component.root) is None:
+        if (root := component.root) is None or component.is_unbounded:
             return None
         effects, size = component.effects, len(root)
         u = np.column_stack([self.standard_modes[effect] for effect in effects])

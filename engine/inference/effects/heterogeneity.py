@@ -52,7 +52,7 @@ def heterogeneity(fit: Fit, progress: Progress) -> tuple[Heterogeneity, ...]:
     for group in dict.fromkeys(component.term.group for component in fit.random):
         variances: dict[str, float] = {}
         for own in fit.random:
-            if own.term.group == group and own.root is not None:
+            if own.term.group == group and own.root is not None and not own.is_unbounded:
                 means = [fit.sample.average(x) for x in own.term.design.matrix(fit.sample.frame).T]
                 variances[own.part] = variances.get(own.part, 0) + float(np.sum((means @ own.root) ** 2))
         sds = {part: math.sqrt(variance) for part, variance in variances.items()}

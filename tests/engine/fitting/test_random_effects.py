@@ -275,6 +275,14 @@ def test_a_perfect_correlation_is_an_edge(fit):
     assert "correlation of −1" in found.notes[0]
 
 
+def test_groups_that_are_all_zeros_or_none_have_no_finite_sd(fit):
+    found = fit(
+        "y ~ x + (1 | site)", "hurdle-poisson", {**DATA, "y": (DATA["poisson"] + 1) * (DATA["site"] % 2)}
+    )
+    assert (found.status, [own.sd(0) is None for own in found.random]) == ("boundary", [False, True])
+    assert "“site” are close to all or nothing" in " ".join(found.notes)
+
+
 def test_nested_models_and_separation_are_edges_as_without_groups(regress, fit):
     result = regress(
         {**DATA, "y": np.round(np.exp(2 + 0.3 * X + DATA["site"] / 20))}, "y ~ x + (1 | site)", se="model"
