@@ -19,6 +19,7 @@ from engine.data.dataset import Kind
 from engine.data.editing import edits
 from engine.errors import InputError
 from engine.progress import Progress
+from engine.question import Question
 from engine.report.document import Offer, Table
 from gui.dialogs.compare import CompareDialog
 from gui.exports import export_report
@@ -52,12 +53,13 @@ TWO = ("poisson", "nb2")
 SPECS = (
     RegressionSpec(formula="y ~ x + site"),
     RegressionSpec(formula="y ~ x", models=TWO, time="month", lags=(1,), waves=1, forecast=3),
+    RegressionSpec(formula="y ~ x + (1 | nest)", models=TWO),
     RegressionSpec(formula="y ~ x", models=TWO, time="month", predictor_lags=(("x", 1),), holdout_last=6),
     ValidationSpec(formula="y ~ x + site", models=TWO, learners=("tree",), folds=2),
     ValidationSpec(formula="y ~ x", models=TWO, learners=("tree",), time="month", holdout_last=12),
     DistributionSpec(column="years", by="site"),
     DistributionSpec(column="y"),
-    RegressionSpec(formula="y ~ x + (1 | nest)", models=TWO),
+    RegressionSpec(formula="y ~ x + fe(nest)"),
 )
 
 
@@ -229,6 +231,9 @@ class Walker:
             return
         runner.start()
         settle(self.window)
+        if isinstance(runner.error, Question):
+            assert runner.error.text in self.results.banner.text
+            return
         if runner.error:
             with pytest.raises(InputError):
                 run_analysis(workspace.dataset, workspace.spec, Progress())

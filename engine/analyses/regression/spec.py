@@ -36,7 +36,8 @@ class RegressionSpec(FitSpec):
     effects: bool = option(
         False, Group.OUTPUT, "Effects", PREDICTIONS, "marginal effects, adjusted means and contrasts"
     )
-    """For the JSON and the terminal. The window and reports always give them."""
+    """For the JSON and the terminal; the window and reports always give them. It also asks for the intervals
+    of random effects where those are slow."""
     at: tuple[TypedValues, ...] = option(
         (), Group.OUTPUT, "Predictions for", PREDICTIONS,
         "predict for these values, with typical ones for other columns; may be repeated",

@@ -19,11 +19,14 @@ from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
 MOST_ROWS = 2_000
+_MOST_PROFILED_ROWS = 150_000
 _MEDIAN_GAP = math.sqrt(2) * 0.6744897501960817
 """The median distance between two standard normal draws."""
 _LARGEST_LOG = 700
 
 Limits = tuple[float, float] | None
+Profiles = dict[tuple[int, int], tuple[Limits, Limits]]
+"""Of each standard deviation and its correlation, by its term's place in `fit.random` and its own."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +64,15 @@ def heterogeneity(fit: Fit, progress: Progress) -> tuple[Heterogeneity, ...]:
     return tuple(found)
 
 
+def profiles_are_quick(fit: Fit) -> bool:
+    """Each interval takes about ten refits, and quadrature in three dimensions makes every one slow."""
+    count = sum(2 * len(own.names) - 1 for own in fit.random)
+    is_deep = fit.integration == "quadrature" and len(fit.random_effects) > 2
+    return not is_deep and count * len(fit.sample.y) <= _MOST_PROFILED_ROWS
+
+
 @once_per_fit
-def profile_intervals(fit: Fit, progress: Progress) -> dict[tuple[int, int], tuple[Limits, Limits]]:
-    """Of each standard deviation and its correlation, by its term's place in `fit.random` and its own."""
+def profile_intervals(fit: Fit, progress: Progress) -> Profiles:
     if not isinstance(fit, MixedFit):
         return {}
 

@@ -1,14 +1,18 @@
 """The caterpillar plot: each group's estimated effect, in order, with its interval."""
 
+import math
+
 import numpy as np
 
+from engine.arrays import Indices
 from engine.fitting.covariance import Z_95
 from engine.fitting.random import Modes
 from engine.formula.groups import Grouping
 from engine.plots.chart import OBSERVED, Axis, Intervals, Layer, Line, Panel, Rule, scaled_axis
 
 MOST_NAMED = 30
-MOST_DRAWN = 80
+MOST_DRAWN = 100
+_MOST_TRACED = 2_000
 
 
 def caterpillar_panel(
@@ -25,12 +29,17 @@ def caterpillar_panel(
         named = (Rule(typical, vertical=True), Intervals(from_top, estimate, low, high, True, series=series))
         return Panel(named, axis, Axis(names=tuple(map(grouping.label, order[::-1]))), title)
     ranks = np.arange(1.0, grouping.count + 1)
-    drawn = np.unique(np.linspace(0, grouping.count - 1, MOST_DRAWN).round().astype(np.intp))
+    drawn = _spaced(grouping.count, MOST_DRAWN)
     layers: list[Layer] = [
         Rule(typical),
         Intervals(ranks[drawn], estimate[drawn], low[drawn], high[drawn], series=series),
     ]
     if grouping.count > MOST_DRAWN:
-        traced = np.unique(np.linspace(0, grouping.count - 1, 25 * MOST_DRAWN).round().astype(np.intp))
+        traced = _spaced(grouping.count, _MOST_TRACED)
         layers.append(Line(ranks[traced], estimate[traced], series=OBSERVED))
     return Panel(tuple(layers), Axis(f"Rank of {grouping.name}", whole=True), axis, title)
+
+
+def _spaced(count: int, most: int) -> Indices:
+    """Ranks a whole step apart, and the last."""
+    return np.append(np.arange(0, count - 1, math.ceil(count / most)), count - 1)

@@ -29,9 +29,11 @@ from engine.formula.regrouping import groupings, without_group
 from engine.inference.effects.heterogeneity import (
     MOST_ROWS,
     Limits,
+    Profiles,
     heterogeneity,
     median_ratio,
     profile_intervals,
+    profiles_are_quick,
 )
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.memory import once_per_fit
@@ -45,13 +47,14 @@ from engine.report.document import (
     Heading,
     Interval,
     Notice,
+    Offer,
     Paragraph,
     Row,
     Subheading,
     Table,
 )
 from engine.report.wording import higher_or_lower, percent, rounded, sentences
-from engine.wording import joined, quoted, quoted_list
+from engine.wording import quoted, quoted_list
 
 _EXTREMES = 5
 _NOTABLE = 1.1
@@ -73,8 +76,12 @@ def group_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
     for finding in random_findings(result, fit, progress):
         yield Notice(finding.text)
         yield from finding.remedy.offers
-    yield _deviations(fit, progress)
-    yield _meanings(result, fit, progress)
+    intervals = profile_intervals(fit, progress) if result.spec.effects or profiles_are_quick(fit) else {}
+    yield _deviations(fit, intervals)
+    if not intervals:
+        hint = "They can take some minutes for this model."
+        yield Offer("Find their intervals", replace(result.spec, effects=True), hint)
+    yield _meanings(result, fit, intervals, progress)
     if varying := [(own, modes) for own in fit.random if not own.has_vanished and (modes := fit.modes(own))]:
         yield Subheading("Each group")
     for own, modes in varying:
@@ -159,8 +166,8 @@ def _interval(limits: Limits) -> Cell:
     return Interval(*limits) if limits else None
 
 
-def _deviations(fit: Fit, progress: Progress) -> Table:
-    intervals, has_slopes = profile_intervals(fit, progress), any(own.names[1:] for own in fit.random)
+def _deviations(fit: Fit, intervals: Profiles) -> Table:
+    has_slopes = any(own.names[1:] for own in fit.random)
     headings = [Heading("Groups"), Heading("Term")]
     headings += [Heading("SD", Format.NUMBER, "Between groups."), Heading("95% CI", Format.NUMBER)]
     if has_slopes:
@@ -170,12 +177,14 @@ def _deviations(fit: Fit, progress: Progress) -> Table:
         if len(fit.model.parts) > 1 and (not i or own.part != fit.random[i - 1].part):
             rows.append(Row((part_title(fit, own.part),), "group"))
         for j, name in enumerate(own.names):
-            of_sd, of_correlation = map(_interval, intervals[i, j])
+            of_sd, of_correlation = map(_interval, intervals.get((i, j), (None, None)))
             tie = (own.correlation(j), of_correlation) if j else ("", "")
             rows.append(Row((own.group, name, own.sd(j), of_sd, *tie)[: len(headings)]))
     note = sentences(
-        "They are on the scale of the coefficients. The intervals are by profile likelihood, so they can "
-        "reach 0.",
+        "They are on the scale of the coefficients.",
+        "The intervals are by profile likelihood, so they can reach 0."
+        if intervals
+        else "Their intervals are slow to find for this model, so they are given only on request.",
         "A correlation is with the term’s first effect. Beside a slope, the intercept’s standard deviation "
         "and that correlation are for a predictor of 0."
         if has_slopes
@@ -184,9 +193,9 @@ def _deviations(fit: Fit, progress: Progress) -> Table:
     return Table("Standard deviations of the random effects", tuple(headings), tuple(rows), note)
 
 
-def _meanings(result: RegressionResult, fit: Fit, progress: Progress) -> Table:
+def _meanings(result: RegressionResult, fit: Fit, intervals: Profiles, progress: Progress) -> Table:
     """A column for each grouping."""
-    found, intervals = heterogeneity(fit, progress), profile_intervals(fit, progress)
+    found = heterogeneity(fit, progress)
     lines: dict[tuple[str, Format], list[Cell]] = {}
 
     def put(title: str, form: Format, place: int, cell: Cell) -> None:
@@ -202,7 +211,8 @@ def _meanings(result: RegressionResult, fit: Fit, progress: Progress) -> Table:
             first, *more = [
                 i for i, c in enumerate(fit.random) if (c.part, c.term.group) == (part, own.group)
             ]
-            if not more and fit.random[first].names == ("Intercept",) and (ends := intervals[first, 0][0]):
+            is_lone_intercept = not more and fit.random[first].names == ("Intercept",)
+            if is_lone_intercept and intervals and (ends := intervals[first, 0][0]):
                 limits = median_ratio(ends[0]), median_ratio(ends[1])
                 put(f"Median {kind}, 95% CI", Format.NUMBER, place, _interval(limits))
             put(f"Middle 95% of groups, as {kind}", Format.NUMBER, place, _middle(0, sd))
@@ -218,7 +228,7 @@ def _meanings(result: RegressionResult, fit: Fit, progress: Progress) -> Table:
     rows = f"a random {MOST_ROWS:,} rows" if len(fit.sample.y) > MOST_ROWS else "the rows"
     return Table(
         "What the standard deviations mean",
-        (Heading(""), *(Heading(own.name, Format.NUMBER) for own in found)),
+        (Heading("Measure"), *(Heading(own.name, Format.NUMBER) for own in found)),
         tuple(Row((title, *cells), format=form) for (title, form), cells in ordered),
         sentences(
             "A median ratio compares the higher of two random groups with the lower. The middle 95% are "
@@ -248,7 +258,7 @@ def _slope_ranges(fit: Fit, group: tuple[str, ...]) -> Iterator[tuple[str, Cell]
             name, sd = own.names[span.start], own.sd(span.start)
             if len(uses) == 1 and sd and (centre := estimates.get(name)) is not None:
                 kind = "rate ratio" if own.part == COUNT else "odds ratio"
-                yield f"Middle 95% of groups’ {kind}s for {name}", _middle(centre, sd)
+                yield f"Middle 95% of groups’ own {kind}s for {name}", _middle(centre, sd)
 
 
 def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Block]:
@@ -265,18 +275,19 @@ def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Bloc
     )
     first, where = places[0], f" in the {part_name(own.part).lower()}" if fit.model.parts[1:] else ""
     values, se = modes.values[:, first], modes.se[:, first]
-    above, below = (int(np.sum(sign * values > Z_95 * se)) for sign in (1, -1))
+    above, below = (f"{np.sum(sign * values > Z_95 * se):,}" for sign in (1, -1))
     of_what = f"For {quoted(own.names[first])}, of" if own.names != ("Intercept",) else "Of"
     yield Figure(
         f"Each {group_name(own.term.group)} against the median group{where}, with 95% intervals",
         Chart(panels, columns=2 if grouping.count <= MOST_NAMED else 1),
         sentences(
-            f"{of_what} the {grouping.count:,} intervals, {above:,} lie above the line and {below:,} below.",
-            f"The curve joins all the groups, and intervals are drawn for {MOST_DRAWN} at even ranks."
+            f"{of_what} the {grouping.count:,} intervals, {above} {'is' if above == '1' else 'are'} wholly "
+            f"above the dashed line, and {below} below it.",
+            "The curve joins all the groups, and intervals are drawn at evenly spaced ranks."
             if grouping.count > MOST_DRAWN
             else "",
-            "A group with little data is drawn towards the line. The intervals take the model’s estimates as "
-            "known, and are no test between two groups.",
+            "A group with little data is drawn towards the line. The intervals take the model’s estimates "
+            "as known, and are no test between two groups.",
         ),
     )
     if grouping.count > MOST_NAMED:
@@ -291,10 +302,9 @@ def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Bloc
                 for g in codes
             ]
         headings = (Heading(grouping.name), Heading("Observations", Format.INTEGER))
+        term = "" if own.names == ("Intercept",) else f", for {own.names[first]}"
         yield Table(
-            joined(
-                [f"The groups at either end{where}", *([own.names[first]] if of_what != "Of" else [])], "for"
-            ),
+            f"The groups of {grouping.name} at either end{where}{term}",
             (*headings, Heading(label, Format.NUMBER), Heading("95% interval", Format.NUMBER)),
             tuple(rows),
         )

@@ -13,7 +13,12 @@ from engine.fitting.random import VarianceComponent
 from engine.formula import regrouping
 from engine.formula.description import Formula
 from engine.inference.covariance.candidates import Unit
-from engine.inference.effects.heterogeneity import Heterogeneity, heterogeneity, median_ratio
+from engine.inference.effects.heterogeneity import (
+    Heterogeneity,
+    heterogeneity,
+    median_ratio,
+    profiles_are_quick,
+)
 from engine.inference.hypotheses.result import Test
 from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
@@ -42,12 +47,13 @@ def group_test(result: RegressionResult, fit: Fit, own: Heterogeneity) -> Test[M
 
 def random_evidence(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
     if fit.random:
-        found = [group_reading(result, fit, own) for own in heterogeneity(fit, progress)]
+        *first, last = (group_reading(result, fit, own) for own in heterogeneity(fit, progress))
         whom = (
             "Coefficients are for a given group; marginal effects and adjusted means are for the population "
             "of groups."
         )
-        yield Paragraph(sentences(*found, whom), "Groups.")
+        for place, text in enumerate([*first, sentences(last, whom)]):
+            yield Paragraph(text, "" if place else "Groups.")
 
 
 def group_reading(result: RegressionResult, fit: Fit, own: Heterogeneity) -> str:
@@ -69,9 +75,10 @@ def group_reading(result: RegressionResult, fit: Fit, own: Heterogeneity) -> str
     ]
     slopes = dict.fromkeys(quoted(name) for one in components for name in one.names if name != "Intercept")
     at = f", at the average of {joined(list(slopes))}" if slopes else ""
+    alike = f" in one {quoted(own.group[-2])}" if own.group[:-1] in fit.estimator.groupings else ""
     return sentences(
         opening,
-        f"Of two picked at random, the higher typically has {joined(gaps, 'or')} of the lower{at}."
+        f"Of two picked at random{alike}, the higher typically has {joined(gaps, 'or')} of the lower{at}."
         if gaps
         else "",
         f"Such differences make up {percent(own.share)} of the variance that the predictors leave."
@@ -181,9 +188,11 @@ def random_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
             "Each grouping’s d parameters were tested by a likelihood ratio against an equal mixture of χ² "
             f"on d − 1 and d degrees of freedom{cite('Self and Liang 1987')}."
         )
+    if result.spec.effects or (result.focus and profiles_are_quick(result.focus)):
+        yield "Standard deviations have 95% profile-likelihood intervals."
     yield (
-        "Standard deviations have 95% profile-likelihood intervals. Differences between groups are expressed "
-        f"as median ratios{cite('Austin et al. 2018')}, and as variance partition coefficients on the scale "
-        f"of the counts, averaged over the observations{cite('Leckie et al. 2020')}. Coefficients are "
-        "conditional on the random effects; marginal effects and adjusted means are integrated over them."
+        f"Differences between groups are expressed as median ratios{cite('Austin et al. 2018')}, and as "
+        "variance partition coefficients on the scale of the counts, averaged over the observations"
+        f"{cite('Leckie et al. 2020')}. Coefficients are conditional on the random effects; marginal effects "
+        "and adjusted means are integrated over them."
     )

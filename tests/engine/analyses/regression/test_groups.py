@@ -126,11 +126,20 @@ def test_the_caterpillar_is_in_order_and_keeps_both_extremes(groups):
     (panel,) = blocks(result, "groups", Figure)[0].chart.panels
     (drawn,) = [layer for layer in panel.layers if isinstance(layer, Intervals)]
     modes = result.focus.modes(result.focus.random[0]).values[:, 0]
-    assert len(drawn.estimate) == min(groups, 80)
+    assert len(drawn.estimate) == {8: 8, 300: 101}[groups]
     assert (np.diff(drawn.estimate) >= 0).all()
     assert drawn.estimate[[0, -1]] == pytest.approx(np.exp([modes.min(), modes.max()]))
     if groups == 8:
         assert panel.y.names[int(drawn.position[-1])] == str(modes.argmax()) == panel.y.names[0]
+
+
+def test_slow_intervals_wait_for_a_button(monkeypatch):
+    monkeypatch.setattr("engine.inference.effects.heterogeneity._MOST_PROFILED_ROWS", 399)
+    result = run(data := simulated(), "y ~ x + (1 | site)")
+    assert blocks(result, "groups", Table)[1].rows[0].cells[3] is None
+    (offer,) = blocks(result, "groups", Offer)
+    *_, sd, interval = blocks(run_analysis(data, offer.spec, Progress()), "groups", Table)[1].rows[0].cells
+    assert 0 < interval.low < sd < interval.high
 
 
 def test_the_model_without_groups_uses_the_same_rows():
