@@ -2,6 +2,7 @@
 
 import argparse
 import tempfile
+import time
 import tracemalloc
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
 from engine.structures.catalogue import MODELS
 from tests.benchmarks.peers import peer_fit
-from tests.benchmarks.shared import dataset_of, nb2, timed
+from tests.benchmarks.shared import dataset_of, nb2
 from tests.benchmarks.speed import row
 from tests.benchmarks.tables import FORMULA, simulate
 
@@ -39,21 +40,21 @@ def panel(rows, units, waves=50, seed=0):
     )
 
 
-def best_seconds(dataset, spec, repeats):
+def best_seconds(dataset, spec, repeats, clock):
     """The set-up and the fits with their errors, and the last log-likelihood."""
-
-    def work():
+    times = []
+    for _ in range(repeats):
+        began = clock()
         prepared = Preparation(dataset, spec, Progress())
-        return [prepared.fit(MODELS[name], spec, Progress()) for name in spec.models][-1].loglik
+        fits = [prepared.fit(MODELS[name], spec, Progress()) for name in spec.models]
+        times.append(clock() - began)
+    return min(times), fits[-1].loglik
 
-    loglik, seconds = min((timed(work) for _ in range(repeats)), key=lambda run: run[1])
-    return seconds, loglik
 
-
-def two_way(table, model, repeats):
+def two_way(table, model, repeats, clock=time.process_time):
     formula = f"{OUTCOMES[model]} ~ x1 + x2 + x3 + x4 + fe(unit) + fe(wave)"
     spec = RegressionSpec(formula=formula, models=(model,), se="robust", cluster="unit")
-    return best_seconds(dataset_of(**table), spec, repeats)
+    return best_seconds(dataset_of(**table), spec, repeats, clock)
 
 
 def fixest():
@@ -61,7 +62,7 @@ def fixest():
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder, "panel.csv"), index=False)
         for model, target in (("poisson", 1), ("nb2", 5)):
-            ours, loglik = two_way(table, model, 3)
+            ours, loglik = two_way(table, model, 3, time.perf_counter)
             runs = [found for _ in range(3) if (found := peer_fit("fixest", path, f"fe-{model}"))]
             assert all(abs(theirs - loglik) < 0.01 for _, theirs in runs), (loglik, runs)
             row(f"100,000 rows, two-way `{model}`", ours, "fixest", runs and min(runs)[0], target)
@@ -88,7 +89,7 @@ def category():
         table = simulate(20_000, levels)
         g = Column("g", Kind.CATEGORY, table.g.cat.codes.to_numpy(float), tuple(table.g.cat.categories))
         spec = RegressionSpec(formula=FORMULA, models=DEFAULT_MODELS)
-        return best_seconds(dataset_of(**{**table, "g": g}), spec, 3)[0]
+        return best_seconds(dataset_of(**{**table, "g": g}), spec, 3, time.process_time)[0]
 
     growth(
         "20,000 rows, the four fits, a category of 1,000 levels", seconds(100), seconds(1_000), "with 100", 10
@@ -130,6 +131,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
     names = parser.parse_args().only
-    print("| Work | Countwise | Compared with | Ratio | Target |\n|---|---|---|---|---|")
+    if set(names) != {"alarms"}:
+        print("| Work | Countwise | Compared with | Ratio | Target |\n|---|---|---|---|---|")
     for name in names:
         jobs[name]()
