@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from engine.arrays import Floats, Indices
 from engine.formula.sample import Frame, Sample
@@ -16,7 +17,7 @@ class Grouping:
         """Each fitted row's group."""
         self._steps: list[tuple[str, Floats, Indices]] = []
         for column in columns:
-            values, own = np.unique(sample.frame.columns[column], return_inverse=True)
+            own, values = pd.factorize(sample.frame.columns[column], sort=True)  # hashing beats sorting rows
             cells, self.codes = (
                 np.unique(self.codes * len(values) + own, return_inverse=True)
                 if self._steps

@@ -40,21 +40,21 @@ def panel(rows, units, waves=50, seed=0):
     )
 
 
-def best_seconds(dataset, spec, repeats, clock):
-    """The set-up and the fits with their errors, and the last log-likelihood."""
+def best_seconds(dataset, spec, repeats):
+    """CPU time of the set-up and the fits with their errors, and the last log-likelihood."""
     times = []
     for _ in range(repeats):
-        began = clock()
+        began = time.process_time()
         prepared = Preparation(dataset, spec, Progress())
         fits = [prepared.fit(MODELS[name], spec, Progress()) for name in spec.models]
-        times.append(clock() - began)
+        times.append(time.process_time() - began)
     return min(times), fits[-1].loglik
 
 
-def two_way(table, model, repeats, clock=time.process_time):
+def two_way(table, model, repeats):
     formula = f"{OUTCOMES[model]} ~ x1 + x2 + x3 + x4 + fe(unit) + fe(wave)"
     spec = RegressionSpec(formula=formula, models=(model,), se="robust", cluster="unit")
-    return best_seconds(dataset_of(**table), spec, repeats, clock)
+    return best_seconds(dataset_of(**table), spec, repeats)
 
 
 def fixest():
@@ -62,7 +62,7 @@ def fixest():
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(path := Path(folder, "panel.csv"), index=False)
         for model, target in (("poisson", 1), ("nb2", 5)):
-            ours, loglik = two_way(table, model, 3, time.perf_counter)
+            ours, loglik = two_way(table, model, 3)
             runs = [found for _ in range(3) if (found := peer_fit("fixest", path, f"fe-{model}"))]
             assert all(abs(theirs - loglik) < 0.01 for _, theirs in runs), (loglik, runs)
             row(f"100,000 rows, two-way `{model}`", ours, "fixest", runs and min(runs)[0], target)
@@ -89,7 +89,7 @@ def category():
         table = simulate(20_000, levels)
         g = Column("g", Kind.CATEGORY, table.g.cat.codes.to_numpy(float), tuple(table.g.cat.categories))
         spec = RegressionSpec(formula=FORMULA, models=DEFAULT_MODELS)
-        return best_seconds(dataset_of(**{**table, "g": g}), spec, 3, time.process_time)[0]
+        return best_seconds(dataset_of(**{**table, "g": g}), spec, 3)[0]
 
     growth(
         "20,000 rows, the four fits, a category of 1,000 levels", seconds(100), seconds(1_000), "with 100", 10

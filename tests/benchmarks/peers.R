@@ -16,7 +16,7 @@ bootstrap <- function(replicates) {
 }
 
 two_way <- function(command, formula) {
-  command(formula, rows, cluster = ~unit, fixef.rm = "infinite_coef", notes = FALSE, nthreads = parallel::detectCores())
+  command(formula, rows, cluster = ~unit, fixef.rm = "infinite_coef", notes = FALSE, nthreads = 1)
 }
 
 mixed <- function(outcome, random, family = nbinom2, zero = ~0) {
@@ -41,5 +41,7 @@ job <- switch(paste(given[2], given[3]),
   "glmmTMB cmp" = function() glmmTMB(count, rows, family = compois),
   "glmmTMB genpois" = function() glmmTMB(count, rows, family = genpois)
 )
-seconds <- system.time(vcov(fit <- job()))[["elapsed"]]
+times <- system.time(vcov(fit <- job()))
+# The fixed effects are compared by CPU time, which is least on one thread.
+seconds <- if (startsWith(given[3], "fe-")) times[["user.self"]] + times[["sys.self"]] else times[["elapsed"]]
 cat(seconds, format(as.numeric(logLik(fit)), digits = 15))
