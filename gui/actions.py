@@ -93,6 +93,13 @@ def _fill_examples(window: Window, menu: QMenu) -> None:
         add_item(menu, example.title, partial(window.commands.open_example, example))
 
 
+def _fill_reshape(window: Window, menu: QMenu) -> None:
+    if window.workspace.state:
+        window.bench.shown_data().commands.fill_reshape_menu(menu)
+    else:
+        menu.addAction("Open some data first").setEnabled(False)
+
+
 def _theme(name: str, text: str) -> Action:
     return Action(
         f"theme_{name}", text, lambda w: w.theme.choose(name), (), _always, lambda w: w.theme.choice == name
@@ -113,6 +120,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("paste", "&Paste data", lambda w: w.commands.paste(), ("Ctrl+Shift+V",), _always),
         Action("reread", "Read the file another &way…", lambda w: w.commands.read_again(),
                enabled=lambda s: s.can_read_again),
+        Action("renew", "Re&new the data…", lambda w: w.bench.shown_data().commands.renew()),
         None,
         Action("save", "&Save project", lambda w: w.commands.save(), (Key.Save,), icon="save"),
         Action("save_as", "Save project &as…", lambda w: w.commands.save_as(), ("Ctrl+Shift+S",)),
@@ -135,6 +143,7 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
                ("Ctrl+Shift+L",)),
         Action("compute", "&Compute a column…", lambda w: w.bench.shown_data().commands.compute(),
                ("Ctrl+Shift+K",)),
+        Submenu("Re&shape the table", _fill_reshape),
         Action("edits", "List the &edits to the data…", lambda w: w.bench.data.commands.list_edits(),
                enabled=lambda s: s.edits),
     ),

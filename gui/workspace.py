@@ -45,6 +45,8 @@ class Workspace(QObject):
     finishing = Signal()
     """A command is about to act, so whatever has been typed should be applied now."""
     reading_options_requested = Signal()
+    reshaping_requested = Signal(object)
+    """The edit that its dialog should start from."""
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -219,7 +221,7 @@ class Workspace(QObject):
         return next(study for study in self.state.studies if study.key == key)
 
     def _apply_next_edit(self) -> None:
-        from engine.data.editing.edits import SetCell, apply_edits
+        from engine.data.editing.edits import Reshaping, SetCell, apply_edits
 
         if not self._waiting_edits:
             while self._waiting_acts and not self.jobs.running(EDIT_JOB):
@@ -238,6 +240,9 @@ class Workspace(QObject):
             study = self._find(key)
             edited = replace(study, edits=(*study.edits, *edits), dataset=dataset)
             self.change(description, self.state.with_study(edited))
+            if any(isinstance(edit, Reshaping) for edit in edits) and self._waiting_edits:
+                self._waiting_edits.clear()  # They name rows of the table that is gone.
+                self.refused.emit("Changes made while the table was being reshaped were not applied.")
             self._apply_next_edit()
 
         def refuse(error: InputError) -> None:
@@ -246,7 +251,7 @@ class Workspace(QObject):
 
         self.jobs.start(
             EDIT_JOB,
-            lambda task: apply_edits(before, edits),
+            lambda task: apply_edits(before, edits, task),
             finish,
             label=description,
             on_error=refuse,

@@ -14,18 +14,19 @@ from engine.analyses.records import result_record
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.run import Result, result_columns, run_analysis
-from engine.analyses.spelling import agreeing_on_names, name_in
+from engine.analyses.spelling import agreeing_on_names
 from engine.atomic import replacing
 from engine.cli.flags import names
 from engine.cli.reading import reading_options
+from engine.cli.reshaping import data_edits
 from engine.data.dataset import Column, Dataset
-from engine.data.editing.edits import DeclareMissing, Edit, apply_edits
+from engine.data.editing.edits import Reshaping, apply_edits
 from engine.data.export import check_export_name, export_data
 from engine.data.reading.load import read_file
 from engine.errors import InputError
-from engine.options import Spec
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
+from engine.question import Question
 from engine.report.document import Document
 from engine.report.fields import Record
 from engine.report.render.export import Kind, export_document
@@ -35,6 +36,7 @@ from engine.structures.catalogue import model_named
 
 STANDARD_OUTPUT = "-"
 _FIRST_NAME = "Analysis 1"
+_OTHER_INPUTS = ("predict", "join", "data", "append")
 _REPORTS: tuple[Kind, ...] = ("pdf", "docx", "html")
 
 
@@ -46,25 +48,31 @@ def execute(options: argparse.Namespace) -> str:
         from engine.project.storage import load_project
 
         project = load_project(options.file, progress)
+        if newer := options.data or options.append:
+            project = _renewed(project, newer, options, progress)
         if any(analysis.spec != RegressionSpec() for analysis in project.analyses):
             return _analyse(project, options, progress)
         return _inspect(project, "As saved in the project", options, progress)
     reading = read_file(options.file, reading_options(options), progress)
     if options.command == "inspect":
-        project = Project(reading.dataset, (Analysis(_FIRST_NAME, (), RegressionSpec()),))
+        edits = data_edits(reading.dataset, options, progress)[0]
+        project = Project(reading.dataset, (Analysis(_FIRST_NAME, edits, RegressionSpec()),))
         return _inspect(project, reading.summary, options, progress)
     dataset, spec = agreeing_on_names(reading.dataset, options.spec(options))
-    analysis = Analysis(_FIRST_NAME, _edits(dataset, spec, options, progress), spec)
-    return _analyse(Project(dataset, (analysis,)), options, progress)
-
-
-def _edits(dataset: Dataset, spec: Spec, options: argparse.Namespace, progress: Progress) -> tuple[Edit, ...]:
-    edits = tuple(
-        dict.fromkeys(DeclareMissing(name_in(dataset, name), code) for name, code in options.missing)
-    )
+    edits, edited = data_edits(dataset, options, progress)
     if isinstance(spec, ModelSpec) and options.fill_zeros:
-        return (*edits, *zero_rows(apply_edits(dataset, edits), spec, progress))
-    return edits
+        edits = (*edits, *zero_rows(edited, spec, progress))
+    return _analyse(Project(dataset, (Analysis(_FIRST_NAME, edits, spec),)), options, progress)
+
+
+def _renewed(project: Project, path: Path, options: argparse.Namespace, progress: Progress) -> Project:
+    from engine.project.renewal import renew
+
+    newer = read_file(path, reading_options(options), progress).dataset
+    renewal = renew(project, newer, progress, append=bool(options.append))
+    for change in renewal.changes:
+        print(f"countwise: {change}", file=sys.stderr)
+    return renewal.project
 
 
 def _inspect(project: Project, read_as: str, options: argparse.Namespace, progress: Progress) -> str:
@@ -98,7 +106,7 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
                 (analysis.name, run_analysis(dataset, analysis.spec, progress, quick_bootstrap=quick))
             )
         except InputError as error:  # an unfinished analysis must not keep a project's others from running
-            refusals.append((analysis.name, error))
+            refusals.append((analysis.name, _explained(error, analysis, options)))
     if not results:
         raise refusals[0][1]
     if options.command == "fit":
@@ -124,6 +132,14 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
     shown = _write(options, record, document, progress)
     _keep(project, results[0][1].dataset, lambda: result_columns(results[0][1], progress), options, progress)
     return shown
+
+
+def _explained(error: InputError, analysis: Analysis, options: argparse.Namespace) -> InputError:
+    if options.command == "run" and isinstance(error, Question):
+        return InputError(f"{error.text} Answer this in the window, where the project keeps the answer.")
+    if len(error.rows) and any(isinstance(edit, Reshaping) for edit in analysis.edits):
+        return InputError(f"{error}\nRows are those of the reshaped table, which “inspect --export” writes.")
+    return error
 
 
 def _predict(result: Result, options: argparse.Namespace, progress: Progress) -> None:
@@ -187,7 +203,7 @@ def _check_outputs(options: argparse.Namespace) -> None:
     given = {
         name: getattr(options, name, None) for name in ("json", *_REPORTS, "export", "save", "predictions")
     }
-    if bool(second := getattr(options, "predict", None)) != bool(given["predictions"]):
+    if bool(getattr(options, "predict", None)) != bool(given["predictions"]):
         raise InputError(
             "--predict FILE and --predictions PATH go together: the rows, and where to write them."
         )
@@ -198,8 +214,9 @@ def _check_outputs(options: argparse.Namespace) -> None:
         is_input = path.exists() and options.file.exists() and path.samefile(options.file)
         if is_input and (options.command, name) != ("run", "save"):
             raise InputError(f"--{name} would overwrite “{options.file}”, the input. Choose another name.")
-        if second and path.exists() and second.exists() and path.samefile(second):
-            raise InputError(f"--{name} would overwrite “{second}”, an input. Choose another name.")
+        for other in filter(None, (getattr(options, key, None) for key in _OTHER_INPUTS)):
+            if path.exists() and other.exists() and path.samefile(other):
+                raise InputError(f"--{name} would overwrite “{other}”, an input. Choose another name.")
         if list(paths.values()).count(path) > 1:
             raise InputError(f"Two outputs are both called “{given[name]}”.")
         if not path.parent.is_dir():

@@ -3,6 +3,7 @@
 import json
 import tokenize
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, is_zipfile
@@ -14,6 +15,7 @@ from engine import __version__
 from engine.atomic import replacing
 from engine.data import limits
 from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing.joining import BringColumns, Lookup
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.arrays import read_array, write_array
@@ -64,25 +66,26 @@ class _AnalysisEntry(msgspec.Struct, forbid_unknown_fields=True):
     edits: tuple[dict[str, Any], ...] = ()
 
 
-class _Manifest(_Header, forbid_unknown_fields=True):
+class _Manifest(_Header, forbid_unknown_fields=True, omit_defaults=True):
     written_by: str
     data: _DataEntry
     analyses: Annotated[tuple[_AnalysisEntry, ...], msgspec.Meta(min_length=1)]
+    lookups: tuple[_DataEntry, ...] = ()
 
 
 def save_project(project: Project, path: Path, progress: Progress) -> None:
     """A failure, a kill or Cancel leaves whatever was at `path` whole."""
-    source = project.source
-    manifest = json.dumps(msgspec.to_builtins(_manifest(project)), allow_nan=False)
+    edits = (edit for analysis in project.analyses for edit in analysis.edits)
+    lookups = list(dict.fromkeys(edit.lookup for edit in edits if isinstance(edit, BringColumns)))
+    manifest = json.dumps(msgspec.to_builtins(_manifest(project, lookups)), allow_nan=False)
     # Whatever could not be opened again must fail now, while the last file is still there.
-    _analyses(msgspec.convert(json.loads(manifest), _Manifest))
-    _check_size(path, len(manifest), source.n_rows, len(source.columns))
+    _analyses(written := msgspec.convert(json.loads(manifest), _Manifest), lookups)
+    _check_size(path, len(manifest), (written.data, *written.lookups))
     with replacing(path) as draft, ZipFile(draft, "w") as archive:
         archive.writestr(MANIFEST, manifest, ZIP_DEFLATED, compresslevel=1)
-        write_array(archive, ROW_NUMBERS, source.row_numbers, progress)
-        for position, column in enumerate(source.columns):
-            progress.report(f"Saving {path.name}", position / len(source.columns))
-            write_array(archive, _member(position), column.values, progress)
+        _write_data(archive, "", project.source, path, progress)
+        for place, lookup in enumerate(lookups):
+            _write_data(archive, _folder(place), lookup.table, path, progress)
 
 
 def load_project(path: Path, progress: Progress) -> Project:
@@ -98,8 +101,12 @@ def load_project(path: Path, progress: Progress) -> Project:
     try:
         with file, ZipFile(file) as archive:
             manifest = _read_manifest(archive, path)
-            analyses = _analyses(manifest)
-            return Project(_read_data(archive, manifest.data, path, progress), analyses)
+            lookups = [
+                Lookup(_read_data(archive, _folder(place), entry, path, progress))
+                for place, entry in enumerate(manifest.lookups)
+            ]
+            analyses = _analyses(manifest, lookups)
+            return Project(_read_data(archive, "", manifest.data, path, progress), analyses)
     except Unrecognised as error:
         raise _newer(path, f"it uses “{error}”") from None
     except MemoryError:
@@ -115,8 +122,18 @@ def _member(position: int) -> str:
     return f"columns/{position}.npy"
 
 
-def _manifest(project: Project) -> _Manifest:
-    source = project.source
+def _folder(place: int) -> str:
+    return f"lookups/{place}/"
+
+
+def _write_data(archive: ZipFile, folder: str, table: Dataset, path: Path, progress: Progress) -> None:
+    write_array(archive, folder + ROW_NUMBERS, table.row_numbers, progress)
+    for position, column in enumerate(table.columns):
+        progress.report(f"Saving {path.name}", position / len(table.columns))
+        write_array(archive, folder + _member(position), column.values, progress)
+
+
+def _entry(source: Dataset) -> _DataEntry:
     columns = tuple(
         _ColumnEntry(
             column.name,
@@ -127,19 +144,27 @@ def _manifest(project: Project) -> _Manifest:
         )
         for column in source.columns
     )
+    return _DataEntry(source.name, source.n_rows, columns, source.notes)
+
+
+def _manifest(project: Project, lookups: Sequence[Lookup]) -> _Manifest:
     analyses = tuple(
-        _AnalysisEntry(analysis.name, to_record(analysis.spec), tuple(map(to_record, analysis.edits)))
+        _AnalysisEntry(
+            analysis.name,
+            to_record(analysis.spec),
+            tuple(to_record(edit, lookups) for edit in analysis.edits),
+        )
         for analysis in project.analyses
     )
-    data = _DataEntry(source.name, source.n_rows, columns, source.notes)
-    return _Manifest(FORMAT, VERSION, __version__, data, analyses)
+    tables = tuple(_entry(lookup.table) for lookup in lookups)
+    return _Manifest(FORMAT, VERSION, __version__, _entry(project.source), analyses, tables)
 
 
-def _analyses(manifest: _Manifest) -> tuple[Analysis, ...]:
+def _analyses(manifest: _Manifest, lookups: Sequence[Lookup]) -> tuple[Analysis, ...]:
     return tuple(
         Analysis(
             entry.name,
-            tuple(from_record(edit, EDITS) for edit in entry.edits),
+            tuple(from_record(edit, EDITS, lookups) for edit in entry.edits),
             from_record(migrated_spec(entry.spec, manifest.version), SPECS),
         )
         for entry in manifest.analyses
@@ -152,8 +177,9 @@ def _newer(path: Path, evidence: str) -> InputError:
     )
 
 
-def _check_size(path: Path, manifest_bytes: int, rows: int = 0, columns: int = 0) -> None:
-    if manifest_bytes > MAX_MANIFEST_BYTES or rows * (columns + 1) > MAX_CELLS:
+def _check_size(path: Path, manifest_bytes: int, tables: Sequence[_DataEntry] = ()) -> None:
+    cells = sum(table.rows * (len(table.columns) + 1) for table in tables)
+    if manifest_bytes > MAX_MANIFEST_BYTES or cells > MAX_CELLS:
         raise InputError(
             f"“{path.name}” is too large: a project can hold {MAX_CELLS:,} cells "
             f"and {MAX_MANIFEST_BYTES // 10**6:,} MB of text."
@@ -174,21 +200,21 @@ def _read_manifest(archive: ZipFile, path: Path) -> _Manifest:
     if header.version > VERSION:
         raise _newer(path, f"project format {header.version}")
     manifest = msgspec.convert(content, _Manifest)
-    _check_size(path, size, manifest.data.rows, len(manifest.data.columns))
+    _check_size(path, size, (manifest.data, *manifest.lookups))
     return manifest
 
 
-def _read_data(archive: ZipFile, data: _DataEntry, path: Path, progress: Progress) -> Dataset:
+def _read_data(archive: ZipFile, folder: str, data: _DataEntry, path: Path, progress: Progress) -> Dataset:
     if len({entry.name for entry in data.columns}) < len(data.columns):
         raise ValueError("two columns have one name")
-    numbers = read_array(archive, ROW_NUMBERS, data.rows, progress)
+    numbers = read_array(archive, folder + ROW_NUMBERS, data.rows, progress)
     whole = (numbers >= 0) & (numbers < 2**53) & (numbers == np.floor(numbers))
     if not whole.all() or (np.diff(numbers) <= 0).any():
         raise ValueError("the row numbers are not rising whole numbers")
     columns = []
     for position, entry in enumerate(data.columns):
         progress.report(f"Opening {path.name}", position / len(data.columns))
-        values = read_array(archive, _member(position), data.rows, progress)
+        values = read_array(archive, folder + _member(position), data.rows, progress)
         column = Column(entry.name, entry.kind, values, entry.levels, dict(entry.bad_cells), entry.label)
         if not _is_consistent(column):
             raise ValueError(f"the values of “{entry.name}” do not suit a {entry.kind}")

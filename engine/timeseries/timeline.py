@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Dataset, Kind
+from engine.data.editing.grouping import GroupRows, NeedsAddingUp
 from engine.errors import InputError
 from engine.formula.design import Designs, build_designs
 from engine.formula.parser import parse_formula
@@ -195,12 +196,15 @@ def _timeline(
             raise series_question(own, marker, asked[0])
         if len(repeated):
             where = f" and the same “{marker}”" if marker else ""
+            edit = GroupRows(
+                by=(*filter(None, [marker]), time), sums=(outcome, *filter(None, [spec.exposure]))
+            )
             several = "If the file holds several series, name the column that marks them with --series. "
             reason = (
                 f"Another row has the same time{where}, and {asked[0]} need one row for each time. "
                 f"{'' if marker else several}Rows that belong to one count can be added up."
             )
-            raise cell_error(dataset, column, repeated, reason)
+            raise NeedsAddingUp(cell_error(dataset, column, repeated, reason), edit)
         if len(heavy) and spec.weights:
             reason = f"A weight repeats its row, and {asked[0]} need one row for each time."
             raise cell_error(dataset, dataset.column(spec.weights), heavy, reason)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from PySide6.QtCore import QObject, QSettings, Signal
 
@@ -14,6 +14,9 @@ from engine.errors import InputError
 from engine.progress import Progress
 from gui.jobs import Jobs, Task, load_engine
 from gui.session.state import History, Origin, State, Study
+
+if TYPE_CHECKING:
+    from engine.project.model import Project
 
 PROJECT_SUFFIX = ".countwise"
 """As in engine.project.storage, which is too heavy to import before the first window."""
@@ -159,6 +162,10 @@ class Files(QObject):
             f"{WRITE_JOB}{path}", partial(work, path), finish, label=f"Saving {path.name}"
         )
 
+    def protect(self, path: Path) -> None:
+        """A further file of the user's data, which is never written over."""
+        self._data_files.add(path)
+
     def forget_recent(self) -> None:
         QSettings().remove("recent")
         self.changed.emit()
@@ -236,14 +243,20 @@ def _read_project(path: Path, progress: Progress) -> State:
     studies = []
     for analysis in project.analyses:
         progress.check()
-        dataset = apply_edits(project.source, analysis.edits)
+        dataset = apply_edits(project.source, analysis.edits, progress)
         studies.append(Study(analysis.name, analysis.edits, analysis.spec, dataset))
     return State(project.source, tuple(studies), Origin("Kept in the project"))
 
 
-def write_state(state: State, path: Path, progress: Progress) -> None:
+def project_of(state: State) -> "Project":
     from engine.project.model import Analysis, Project
+
+    return Project(
+        state.source, tuple(Analysis(study.name, study.edits, study.spec) for study in state.studies)
+    )
+
+
+def write_state(state: State, path: Path, progress: Progress) -> None:
     from engine.project.storage import save_project
 
-    analyses = tuple(Analysis(study.name, study.edits, study.spec) for study in state.studies)
-    save_project(Project(state.source, analyses), path, progress)
+    save_project(project_of(state), path, progress)

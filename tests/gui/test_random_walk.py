@@ -15,14 +15,20 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.reports import build_section
 from engine.analyses.run import run_analysis
 from engine.analyses.validation.spec import ValidationSpec
-from engine.data.dataset import Kind
+from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import edits
+from engine.data.editing.grouping import GroupRows
+from engine.data.editing.joining import BringColumns, Lookup
+from engine.data.editing.stacking import StackColumns
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.question import Question
 from engine.report.document import Offer, Table
 from gui.dialogs.compare import CompareDialog
 from gui.exports import export_report
+from gui.panels.data.dialogs import TRIAL_JOB
+from gui.panels.data.renewing import RenewDialog
+from gui.panels.data.second_file import READ_JOB
 from gui.panels.model.roles import plain_terms
 from gui.panels.results.blocks import FigureBlock, TableBlock
 from gui.panels.results.table_view import TableText, table_text
@@ -92,6 +98,8 @@ class Walker:
             self.use_a_control: 7,
             self.regroup: 5,
             self.edit: 6,
+            self.reshape: 2,
+            self.renew: 0.7,
             self.take_an_offer: 6,
             self.look: 8,
             self.export: 1,
@@ -165,6 +173,30 @@ class Walker:
         acts = [partial(self.workspace.apply_edit, edit) for edit in (cell, cell, cell, *others)]
         acts += [data.commands.clear_cells, data.commands.leave_out_rows]
         rng.choice([*acts, partial(data.model.sort_by, "x", rng.random() < 0.5)])()
+
+    def reshape(self):
+        """Most reshapings take away the model's columns, so those are often undone."""
+        sites = Column("site", Kind.CATEGORY, np.arange(2.0), ("north", "south"))
+        areas = Dataset("sites.csv", (sites, Column("area", Kind.COUNT, np.array([4.0, 9]))), np.arange(2, 4))
+        keeping = (
+            GroupRows(("site", "x"), "month", "month", ("y", "years")),
+            BringColumns(("site",), Lookup(areas)),
+            edits.cut_into_bands("x", "-1, 1"),
+        )
+        losing = (GroupRows(("site",), "month", "quarter"), StackColumns(("x", "years")))
+        self.workspace.apply_edit(edit := self.rng.choice(keeping + losing))
+        if edit in losing:
+            self.pause()
+            self.workspace.undo()
+
+    def renew(self):
+        newer = self.survey.with_name("newer.csv")
+        pd.read_csv(self.survey).sample(ROWS, random_state=self.rng.randrange(9)).to_csv(newer, index=False)
+        dialog = RenewDialog(self.workspace, self.window, newer)
+        dialog.append.setChecked(self.rng.random() < 0.3)
+        dialog.show()
+        self.qtbot.waitUntil(lambda: not {READ_JOB, TRIAL_JOB} & set(self.workspace.jobs.keys))
+        self.answer_dialogs()
 
     def take_an_offer(self):
         page = self.results.page

@@ -1,6 +1,7 @@
 """A series in which the times without an event have no row, as when it was tallied from a list of events."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from engine.data.editing.edits import AddZeroRows, apply_edits, before_recoding
 from engine.errors import InputError
 from engine.formula.description import Formula
 from engine.formula.parser import parse_formula
+from engine.options import Spec
 from engine.progress import Progress
 from engine.question import Answer, Question
 from engine.spec import ALL_MODELS, FitSpec, ModelSpec
@@ -80,6 +82,20 @@ def zero_rows(dataset: Dataset, spec: ModelSpec, progress: Progress) -> tuple[Ad
     return (_rows_of_zero(absent, spec, parse_formula(spec.formula)),) if len(absent.steps) else ()
 
 
+def zero_rows_of(
+    dataset: Dataset, column: str, time: str, series: str | None, spec: Spec, progress: Progress
+) -> AddZeroRows:
+    """For any count column. If `spec` models it, the new rows must have all that the model needs."""
+    formula = str(Formula(column))
+    own: ModelSpec = FitSpec(formula=formula, time=time, series=series)
+    with suppress(InputError):
+        if isinstance(spec, ModelSpec):
+            modelled = parse_formula(spec.formula)
+            if modelled.outcome == column and set(modelled.columns(spec)) <= set(dataset.names):
+                own = spec.changed(time=time, series=series)
+    return next(iter(zero_rows(dataset, own, progress)), AddZeroRows(column, time, (), (), series))
+
+
 def _is_truncated(spec: ModelSpec) -> bool:
     return all(name != ALL_MODELS and model_named(name).structure is ZERO_TRUNCATED for name in spec.models)
 
@@ -108,7 +124,8 @@ def _rows_of_zero(absent: _Absent, spec: ModelSpec, formula: Formula) -> AddZero
             values = _times(absent, known) if column.name == time else _implied(absent, known)
             if values is not None and (column.name != time or not column.levels):
                 cells[column.name] = [column.format(value) for value in values]
-    edit = AddZeroRows(formula.outcome, time, tuple(cells), tuple(zip(*cells.values(), strict=True)))
+    rows = tuple(zip(*cells.values(), strict=True))
+    edit = AddZeroRows(formula.outcome, time, tuple(cells), rows, spec.series)
     filled, new = apply_edits(dataset, [edit]), slice(dataset.n_rows, None)
     if lacking := [name for name in formula.columns(spec) if np.isnan(filled.column(name).values[new]).any()]:
         raise InputError(

@@ -1,12 +1,14 @@
 """The changes that a user can make to the data, and applying them.
 
 Computed columns and the filter are always worked out from the cells as they finally stand, whatever the
-order of the edits, so neither is ever stale.
+order of the edits, so neither is ever stale. A reshaping makes a new table from the data as they then stand,
+and later edits start afresh from that.
 """
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import groupby
@@ -18,9 +20,13 @@ from engine.arrays import Mask
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import recode
 from engine.data.editing.expression import computed_column, matching_rows
-from engine.data.editing.expression_syntax import columns_in
+from engine.data.editing.expression_syntax import columns_in, quote_name
+from engine.data.editing.grouping import GroupRows
+from engine.data.editing.joining import BringColumns, Matches, brought_column, match
+from engine.data.editing.stacking import StackColumns
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
+from engine.progress import Progress
 from engine.wording import counted, joined
 
 _LISTED = 8
@@ -113,7 +119,7 @@ class RemoveComputed:
 
     @property
     def description(self) -> str:
-        return f"Remove the computed column “{self.column}”"
+        return f"Remove the column “{self.column}”"
 
 
 @dataclass(frozen=True)
@@ -136,6 +142,8 @@ class AddZeroRows:
     names: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     """The cells of the columns in `names`, as typed. Other columns are missing there."""
+    series: str | None = None
+    """Kept so that the rows can be found again for newer data."""
 
     @property
     def description(self) -> str:
@@ -144,7 +152,37 @@ class AddZeroRows:
 
 
 ColumnEdit: TypeAlias = SetCell | MarkBadMissing | DeclareMissing | ChangeKind | MergeLevels | SetReference
-Edit: TypeAlias = ColumnEdit | ComputeColumn | RemoveComputed | FilterRows | AddZeroRows
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """An edit whose code, level or column the renewed data lack. It is kept, since the next file may not."""
+
+    edit: ColumnEdit
+
+    @property
+    def column(self) -> str:
+        return self.edit.column
+
+    @property
+    def description(self) -> str:
+        return f"{self.edit.description}, where the data have that"
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """The record of an edit whose row was not found in the renewed data. It changes nothing."""
+
+    what: str
+
+    @property
+    def description(self) -> str:
+        return f"Not applied, since the newer data lack that row: {self.what}"
+
+
+Reshaping: TypeAlias = GroupRows | StackColumns
+TableEdit: TypeAlias = FilterRows | AddZeroRows | BringColumns | SetAside | Reshaping
+Edit: TypeAlias = ColumnEdit | Waiting | ComputeColumn | RemoveComputed | TableEdit
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -153,6 +191,7 @@ class _Edited(Dataset):
 
     source: Dataset
     edits: tuple[Edit, ...]
+    matches: dict[BringColumns, Matches]
 
 
 class Recipe:
@@ -160,61 +199,98 @@ class Recipe:
 
     def __init__(self, edits: Sequence[Edit]) -> None:
         self.condition = ""
-        self.expressions: dict[str, str] = {}
-        self.steps: dict[str, list[ColumnEdit]] = defaultdict(list)
+        self.derived: dict[str, str | BringColumns] = {}
+        """Each added column's expression, or the edit that brings it in."""
+        self.set_aside: list[SetAside] = []
+        self.steps: dict[str, list[ColumnEdit | Waiting]] = defaultdict(list)
         self.additions: list[AddZeroRows] = []
-        for edit in edits:
+        for edit in edits[_after_reshaping(edits) :]:
+            assert not isinstance(edit, Reshaping)
             match edit:
                 case FilterRows():
                     self.condition = edit.condition
+                case SetAside():
+                    self.set_aside.append(edit)
+                case BringColumns():
+                    self.derived |= dict.fromkeys(edit.names, edit)
                 case AddZeroRows():
                     self.additions.append(edit)
                 case ComputeColumn():
-                    self.expressions[edit.column] = edit.expression
+                    self.derived[edit.column] = edit.expression
                     self.steps.pop(edit.column, None)
                 case RemoveComputed():
-                    self.expressions.pop(edit.column, None)
+                    self.derived.pop(edit.column, None)
                     self.steps.pop(edit.column, None)
                 case _:
                     self.steps[edit.column].append(edit)
+        self.expressions = {name: how for name, how in self.derived.items() if isinstance(how, str)}
 
 
-def apply_edits(dataset: Dataset, edits: Sequence[Edit]) -> Dataset:
+def apply_edits(dataset: Dataset, edits: Sequence[Edit], progress: Progress | None = None) -> Dataset:
     """The data after further edits. `dataset` may itself be edited; untouched columns are shared with it."""
+    progress, start = progress or Progress(), 0
+    for place, edit in enumerate(edits):
+        if isinstance(edit, Reshaping):
+            dataset, start = edit.reshape(_apply(dataset, edits[start:place], progress), progress), place + 1
+    return _apply(dataset, edits[start:], progress)
+
+
+def cut_into_bands(column: str, cuts: str, name: str = "") -> ComputeColumn:
+    """`cuts` are the numbers at which bands begin, as typed."""
+    listed = ", ".join(cuts.replace(",", " ").replace(";", " ").split())
+    return ComputeColumn(name or f"{column}_band", f"bands({quote_name(column)}, {listed})")
+
+
+def _after_reshaping(edits: Sequence[Edit]) -> int:
+    return max((place for place, edit in enumerate(edits, 1) if isinstance(edit, Reshaping)), default=0)
+
+
+def _apply(dataset: Dataset, edits: Sequence[Edit], progress: Progress) -> Dataset:
     if not edits:
         return dataset
     source, earlier = (dataset.source, dataset.edits) if isinstance(dataset, _Edited) else (dataset, ())
+    matches = dict(dataset.matches) if isinstance(dataset, _Edited) else {}
     history = (*earlier, *edits)
     _check_targets(source, history)
     recipe = Recipe(history)
-    changed = {edit.column for edit in edits if not isinstance(edit, FilterRows)}
+    changed = {edit.column for edit in edits if not isinstance(edit, TableEdit)}
+    changed |= {name for edit in edits if isinstance(edit, BringColumns) for name in edit.names}
     for addition in (edit for edit in edits if isinstance(edit, AddZeroRows)):
         source = _lengthened(source, addition)
-        changed |= {*source.names, *recipe.expressions}
+        changed |= {*source.names, *recipe.derived}
     current = {column.name: column for column in dataset.columns}
     columns = {
         column.name: _follow(column, recipe, source) if column.name in changed else current[column.name]
         for column in source.columns
     }
+    matched = set()
     for name, inputs in _in_order_of_need(recipe):
+        progress.check()
         if name in changed or inputs & changed:
             known = replace(source, columns=tuple(columns.values()))
-            columns[name] = _compute(name, recipe, known, is_new=name in changed)
+            if isinstance(how := recipe.derived[name], str):
+                columns[name] = _compute(name, recipe, known, is_new=name in changed)
+            else:
+                if how not in matched:
+                    matches[how] = match(known, how)
+                    matched.add(how)
+                columns[name] = _follow(brought_column(how, name, matches[how]), recipe, known)
             changed.add(name)
         else:
             columns[name] = current[name]
-    table = replace(source, columns=tuple(columns[name] for name in (*source.names, *recipe.expressions)))
+    table = replace(source, columns=tuple(columns[name] for name in (*source.names, *recipe.derived)))
     is_new = any(isinstance(edit, FilterRows | AddZeroRows) for edit in edits)
     stale = is_new or (recipe.condition and columns_in(recipe.condition) & changed)
     included = _filter(recipe.condition, table, is_new) if stale else dataset.included
-    notes = (*source.notes, *_notes(recipe, included))
-    return _Edited(
-        source.name, table.columns, source.row_numbers, included, notes, source=source, edits=history
-    )
+    matches = {how: found for how, found in matches.items() if how in recipe.derived.values()}
+    joins = (note for found in matches.values() for note in found.notes)
+    notes = (*source.notes, *joins, *_notes(recipe, included))
+    fields = (source.name, table.columns, source.row_numbers, included, notes)
+    return _Edited(*fields, source=source, edits=history, matches=matches)
 
 
 def before_recoding(dataset: Dataset) -> Dataset:
-    """The same rows, with the columns as they were read."""
+    """The same rows, with the columns as they were read or last reshaped."""
     return dataset.source if isinstance(dataset, _Edited) else dataset
 
 
@@ -233,29 +309,41 @@ def _lengthened(source: Dataset, addition: AddZeroRows) -> Dataset:
 
 
 def _check_targets(source: Dataset, edits: Sequence[Edit]) -> None:
-    read, computed = set(source.names), set[str]()
+    read, computed, brought = set(source.names), set[str](), set[str]()
     for edit in edits:
         match edit:
             case ComputeColumn(column=name) if name not in computed:
                 if not name or name != cell_text(name):
                     raise InputError("The new column needs a name, without spaces at either end.")
-                if name.casefold() in {taken.casefold() for taken in read | computed}:
-                    raise InputError(f"There is already a column called “{name}”. Choose another name.")
+                _check_free(name, read | computed | brought)
                 computed.add(name)
+            case BringColumns():
+                for name in edit.names:
+                    _check_free(name, read | computed | brought)
+                brought.update(edit.names)
             case RemoveComputed(column=name):
-                if name not in computed:
+                if name not in computed | brought:
                     raise InputError(f"“{name}” is not a computed column.")
-                computed.remove(name)
+                computed.discard(name)
+                brought.discard(name)
             case SetCell(column=name) if name in computed:
                 raise InputError(f"“{name}” is computed. Change its expression, or the cells that it reads.")
-            case FilterRows():
+            case FilterRows() | Waiting() | SetAside() | GroupRows() | StackColumns():
                 pass
-            case _ if edit.column not in read | computed:
+            case _ if edit.column not in read and edit.column not in computed | brought:
                 raise InputError(f"The data have no column called “{edit.column}”.")
 
 
+def _check_free(name: str, taken: set[str]) -> None:
+    if name.casefold() in map(str.casefold, taken):
+        raise InputError(f"There is already a column called “{name}”. Choose another name.")
+
+
 def _in_order_of_need(recipe: Recipe) -> list[tuple[str, set[str]]]:
-    inputs = {name: columns_in(expression) for name, expression in recipe.expressions.items()}
+    inputs = {
+        name: columns_in(how) if isinstance(how, str) else set(how.keys)
+        for name, how in recipe.derived.items()
+    }
     try:
         return [(name, inputs[name]) for name in TopologicalSorter(inputs).static_order() if name in inputs]
     except CycleError as error:
@@ -300,8 +388,15 @@ def _follow(column: Column, recipe: Recipe, source: Dataset) -> Column:
     return replace(column, kind=Kind.NUMBER) if chosen is Kind.NUMBER else column
 
 
-def _recode(column: Column, edit: ColumnEdit) -> Column:
+def _recode(column: Column, edit: ColumnEdit | Waiting) -> Column:
     match edit:
+        case Waiting(edit=MergeLevels(levels=levels, into=into)):
+            present = [level for level in levels if recode.find_level(column.levels, level) is not None]
+            return recode.merge_levels(column, present, into) if present else column
+        case Waiting():
+            with suppress(InputError):
+                return _recode(column, edit.edit)
+            return column
         case SetCell():
             return column
         case MarkBadMissing():
@@ -327,6 +422,9 @@ def _notes(recipe: Recipe, included: Mask | None) -> Iterator[str]:
     for name, expression in recipe.expressions.items():
         yield f"“{name}” was computed as {expression}."
     yield from (f"Data edit: {edit.description}." for edit in recipe.additions)
+    if recipe.set_aside:
+        lost = joined([edit.what for edit in recipe.set_aside], most=_LISTED)
+        yield f"Not applied, since the rows that they name were not found in the newer data: {lost}."
     for name, steps in recipe.steps.items():
         rows = sorted({edit.row for edit in steps if isinstance(edit, SetCell)})
         if many := len(rows) > _LISTED:

@@ -99,11 +99,13 @@ def _compare(op: ast.cmpop, left: ast.expr, right: ast.expr, dataset: Dataset) -
 def _call(name: str, arguments: list[Value], dataset: Dataset) -> Value:
     if name.lower() == "row" and not arguments:
         return Value(dataset.row_numbers.astype(np.float64), name="row()")
+    if name.lower() == "bands" and arguments:
+        return replace(operations.bands(arguments[0], arguments[1:]), name="bands(…)")
     known = {key.lower(): entry for key, entry in operations.FUNCTIONS.items()}
     if name.lower() not in known:
         raise InputError(
-            f"There is no function called “{name}”. You can use {', '.join(operations.FUNCTIONS)} and row(). "
-            "A column name with brackets needs `backticks` round it."
+            f"There is no function called “{name}”. You can use {', '.join(operations.FUNCTIONS)}, bands "
+            "and row(). A column name with brackets needs `backticks` round it."
         )
     function, count = known[name.lower()]
     if len(arguments) != count:

@@ -4,12 +4,13 @@ import difflib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from itertools import pairwise
 
 import numpy as np
 
 from engine.arrays import Floats, Mask
 from engine.data.dataset import Column, Kind
-from engine.data.editing.recode import as_category, find_level, number_level, take_codes
+from engine.data.editing.recode import as_category, find_level, number_level, settled, take_codes
 from engine.data.reading.cells import parse_cell
 from engine.errors import InputError
 
@@ -197,6 +198,22 @@ def _calendar(part: Callable[[Floats], Floats], date: Value) -> Value:
     days = np.floor(np.nan_to_num(date.values)).astype(np.int64).astype("datetime64[D]")
     months = days.astype("datetime64[M]").astype(np.float64)
     return _unknown_where(np.isnan(date.values), part(months), (date,))
+
+
+def bands(value: Value, cuts: Sequence[Value]) -> Value:
+    """A value on a cut belongs to the band above it."""
+    if value.kind is not Kind.NUMBER or value.is_constant:
+        raise InputError(f"Only a column of numbers can be cut into bands, and {value.name} is not one.")
+    if not cuts or any(not cut.is_constant or cut.kind is not Kind.NUMBER or cut.is_na for cut in cuts):
+        raise InputError("Give the numbers at which bands begin, as in bands(age, 18, 40, 65).")
+    edges = np.array([cut.values for cut in cuts])
+    if (np.diff(edges) <= 0).any():
+        raise InputError("The numbers at which bands begin must rise, as in 18, 40, 65.")
+    texts = [number_level(edge) for edge in edges]
+    levels = (f"under {texts[0]}", *(f"{low} to <{high}" for low, high in pairwise(texts)), f"{texts[-1]}+")
+    codes = np.where(np.isnan(value.values), np.nan, np.searchsorted(edges, value.values, side="right"))
+    column = settled(Column(value.name, Kind.CATEGORY, codes, levels))
+    return Value(column.values, Kind.CATEGORY, column.levels, value.undefined)
 
 
 def _round(values: Floats) -> Floats:

@@ -55,7 +55,7 @@ def set_cells(column: Column, texts: Mapping[int, str]) -> Column:
             values[row] = len(levels)
             levels.append(level)
     bad_cells = {row: text for row, text in column.bad_cells.items() if row not in texts}
-    return _settled(replace(column, values=values, levels=tuple(levels), bad_cells=bad_cells))
+    return settled(replace(column, values=values, levels=tuple(levels), bad_cells=bad_cells))
 
 
 def declare_missing(column: Column, code: str) -> Column:
@@ -72,7 +72,7 @@ def declare_missing(column: Column, code: str) -> Column:
     matches = shown_as(column.values, value)
     if not matches.any():
         raise InputError(f"No cell of “{column.name}” holds “{code}”.")
-    return _settled(replace(column, values=np.where(matches, np.nan, column.values)))
+    return settled(replace(column, values=np.where(matches, np.nan, column.values)))
 
 
 def merge_levels(column: Column, levels: Collection[str], into: str) -> Column:
@@ -90,6 +90,11 @@ def merge_levels(column: Column, levels: Collection[str], into: str) -> Column:
 def put_first(column: Column, level: str) -> Column:
     first = column.levels[_level_code(column, level)]
     return _relevel(column, column.levels, order=[first, *column.levels])
+
+
+def with_levels(column: Column, levels: Sequence[str]) -> Column:
+    """The same cells, coded on a list that holds all of the column's levels."""
+    return _relevel(column, column.levels, order=levels)
 
 
 def change_kind(column: Column, kind: Kind) -> Column:
@@ -172,7 +177,7 @@ def _relevel(column: Column, names: Sequence[str], order: Sequence[str] = ()) ->
     return replace(column, values=values, levels=tuple(codes))
 
 
-def _settled(column: Column) -> Column:
+def settled(column: Column) -> Column:
     """After values change, a column is a count only if it holds counts, and keeps no empty level."""
     if column.is_numeric:
         return replace(column, kind=numeric_kind(column.values))

@@ -18,6 +18,7 @@ from engine.data.editing.edits import (
     Edit,
     MergeLevels,
     RemoveComputed,
+    Waiting,
     apply_edits,
 )
 from engine.data.editing.recode import find_level, take_codes
@@ -258,10 +259,8 @@ def recoded_like(rows: Dataset, edits: Sequence[Edit]) -> Dataset:
         # One that does not apply leaves the file as it is, and `file_frame` then names what is lacking.
         with suppress(InputError):
             if isinstance(edit, MergeLevels):
-                known = rows.column(edit.column).levels
-                present = tuple(level for level in edit.levels if find_level(known, level) is not None)
-                rows = apply_edits(rows, [replace(edit, levels=present)] if present else [])
-            elif isinstance(edit, ComputeColumn | RemoveComputed | DeclareMissing | ChangeKind):
+                rows = apply_edits(rows, [Waiting(edit)])
+            elif isinstance(edit, ComputeColumn | RemoveComputed | DeclareMissing | ChangeKind | Waiting):
                 rows = apply_edits(rows, [edit])
     return rows
 

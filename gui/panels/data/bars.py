@@ -1,11 +1,13 @@
-"""The bars above the table: Find, and the notice that leads to cells that need correcting."""
+"""The bars above the table: Find, the notice of cells that need correcting, and the offer to reshape."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
-from engine.data.dataset import Column
-from engine.data.editing.edits import MarkBadMissing
+from engine.data.dataset import Column, Dataset
+from engine.data.editing.edits import MarkBadMissing, Reshaping
+from engine.data.editing.grouping import GroupRows
+from engine.data.editing.shapes import Suggestion, suggestion
 from engine.wording import quoted
 from gui.jobs import Jobs, delayed
 from gui.panels.data.lookups import Match, find
@@ -16,6 +18,7 @@ from gui.widgets.inputs import ENTER_KEYS
 from gui.workspace import Workspace
 
 FIND_JOB = "data find"
+SHAPE_JOB = "data shape"
 _SETTLE_MS = 200
 
 
@@ -127,3 +130,51 @@ class FlaggedCells(QFrame):
     def _mark(self) -> None:
         if self._column:
             self._workspace.apply_edit(MarkBadMissing(self._column.name))
+
+
+class ReshapingOffer(QFrame):
+    """Shows while a table looks like a list of events or wide columns, until an outcome is chosen."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self._found: Suggestion | None = None
+        self._declined: Dataset | None = None
+        self.message = label(wrap=True)
+        self.take = button("Reshape…", self._take)
+        self.decline = button("No need", self._decline)
+        answers = row(self.take, self.decline, None)
+        styled(self, "hint").setLayout(column(self.message, answers, margins=(12, 7, 8, 7)))
+        self.hide()
+        workspace.dataset_changed.connect(self._look)
+        workspace.spec_changed.connect(self._refresh)
+        self._look()
+
+    def _look(self) -> None:
+        self._workspace.jobs.cancel(SHAPE_JOB)
+        dataset = self._workspace.dataset
+        if dataset is None or any(isinstance(edit, Reshaping) for edit in self._workspace.edits):
+            self._keep(None)
+        else:
+            self._workspace.jobs.start(SHAPE_JOB, lambda _: suggestion(dataset), self._keep)
+
+    def _keep(self, found: Suggestion | None) -> None:
+        self._found = found
+        self._refresh()
+
+    def _refresh(self) -> None:
+        state, found = self._workspace.state, self._found
+        if found:
+            self.message.setText(found.text)
+            self.take.setText("Count the rows…" if isinstance(found.edit, GroupRows) else "Stack them…")
+        self.setVisible(
+            bool(found and state and state.source is not self._declined and not state.study.ready)
+        )
+
+    def _take(self) -> None:
+        if self._found:
+            self._workspace.reshaping_requested.emit(self._found.edit)
+
+    def _decline(self) -> None:
+        self._declined = self._workspace.state.source if self._workspace.state else None
+        self._refresh()

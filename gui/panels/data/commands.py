@@ -10,7 +10,15 @@ from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu
 
 from engine.data.dataset import Column, Kind
-from engine.data.editing.edits import ChangeKind, DeclareMissing, MarkBadMissing, RemoveComputed, SetCell
+from engine.data.editing.edits import (
+    ChangeKind,
+    DeclareMissing,
+    MarkBadMissing,
+    RemoveComputed,
+    Reshaping,
+    SetCell,
+)
+from engine.data.editing.grouping import GroupRows
 from engine.data.export import clipboard_text
 from engine.spec import ModelSpec
 from engine.wording import counted
@@ -24,8 +32,11 @@ from gui.panels.data.dialogs import (
     MissingCodeDialog,
     ReferenceDialog,
 )
+from gui.panels.data.reshaping import BandsDialog, GroupDialog, JoinDialog, StackDialog, ZerosDialog
+from gui.panels.data.second_file import DATA_FILTERS
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
+from gui.widgets import prompts
 from gui.widgets.basics import add_item, shortened
 from gui.workspace import Workspace
 
@@ -80,6 +91,7 @@ class Commands:
         if name in self._data.recipe.expressions:
             menu.addSeparator()
             _offer(menu, "Change the expression…", partial(self._ask, ComputeDialog, name))
+        if name in self._data.recipe.derived:
             _offer(menu, "Remove this column", partial(apply, RemoveComputed(name)))
 
     def fill_cell_menu(self, menu: QMenu) -> None:
@@ -99,6 +111,24 @@ class Commands:
         rows = sum(map(len, self._table.selected()[0]))
         wording = "Leave out this row" if rows == 1 else f"Leave out these {rows:,} rows"
         _offer(menu, wording, self.leave_out_rows, 0 < rows <= MAX_ROWS_BY_HAND)
+
+    def fill_reshape_menu(self, menu: QMenu) -> None:
+        column = self._table.column
+        _offer(menu, "Count or add up rows…", partial(self._ask, GroupDialog))
+        _offer(menu, "Fill absent times with zeros…", partial(self._ask, ZerosDialog))
+        _offer(menu, "Stack columns…", partial(self._ask, StackDialog))
+        menu.addSeparator()
+        _offer(menu, "Bring in columns from another table…", partial(self._ask, JoinDialog))
+        _offer(menu, "Cut a number into bands…", partial(self._ask, BandsDialog, column and column.name))
+
+    def reshape(self, start: Reshaping) -> None:
+        self._ask(GroupDialog if isinstance(start, GroupRows) else StackDialog, start)
+
+    def renew(self) -> None:
+        from gui.panels.data.renewing import RenewDialog
+
+        if path := prompts.file_to_open(self._table, DATA_FILTERS):
+            self._ask(RenewDialog, path)
 
     def filter(self) -> None:
         self._ask(FilterDialog)

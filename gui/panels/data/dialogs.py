@@ -1,5 +1,7 @@
 """Dialogs that make one edit each. An edit is tried in the background, so its effect shows before OK."""
 
+from collections.abc import Callable
+
 import numpy as np
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QStringListModel, Qt
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QListView, QWidget
@@ -18,8 +20,11 @@ from engine.data.editing.edits import (
 from engine.data.editing.expression_syntax import quote_name, quote_text
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
+from engine.progress import Progress
+from engine.question import Question
 from engine.wording import counted, quoted
 from gui.jobs import delayed
+from gui.widgets import prompts
 from gui.widgets.basics import Item, column, described, label, restyle, row, styled
 from gui.widgets.inputs import Button, button_box
 from gui.workspace import Workspace
@@ -50,6 +55,7 @@ _PIECES = {
     **{f"{name}(x)": f"{name}(‸)" for name in ("log", "log10", "exp", "sqrt", "abs", "round", "floor")},
     **{f"{name}(a, b)": f"{name}(‸, )" for name in ("min", "max")},
     **{f"{name}(date)": f"{name}(‸)" for name in ("year", "month")},
+    "bands(x, 18, 65)": "bands(‸, 18, 65)",
     "row()  its number": "row()",
     "NA  a missing value": "NA",
 }
@@ -109,9 +115,16 @@ class EditDialog(Dialog):
         self.buttons.button(Button.Ok).setText(verb)
         self._timer = delayed(self, _SETTLE_MS, self._try)
 
-    def make_edit(self) -> Edit:
-        """Raises InputError, saying what to do, while the form is incomplete."""
+    def make_edit(self) -> Edit | Callable[[Progress], Edit]:
+        """The edit, or the work that finds it. Raises InputError, with advice, on an incomplete form."""
         raise NotImplementedError
+
+    def doubt(self, edit: Edit) -> Question[Edit] | None:
+        """What to ask before the edit is made. Runs on a job's thread."""
+        return None
+
+    def show_result(self, edit: Edit | None, after: Dataset | None) -> None:
+        """For a dialog with a preview. Both are None while there is nothing to show."""
 
     def effect(self, edit: Edit, after: Dataset) -> str:
         """Runs on a job's thread, so it reads no widget."""
@@ -135,24 +148,35 @@ class EditDialog(Dialog):
         super().done(result)
 
     def _try(self, apply: bool = False) -> None:
+        def refuse(error: InputError, wrong: bool = True) -> None:
+            self.status.say(str(error), wrong)
+            self.show_result(None, None)
+
         try:
-            edit = self.make_edit()
+            made = self.make_edit()
         except InputError as error:
-            self.status.say(str(error), wrong=apply)
+            refuse(error, wrong=apply)
             return
 
-        def finish(effect: str) -> None:
-            self.status.say(effect, wrong=False)
-            if apply:
-                self.workspace.apply_edit(edit)
-                self.done(QDialog.DialogCode.Accepted)
+        def work(task: Progress) -> tuple[Edit, Dataset, str, Question[Edit] | None]:
+            edit = made(task) if callable(made) else made
+            after = apply_edits(self.dataset, [edit], task)
+            return edit, after, self.effect(edit, after), self.doubt(edit) if apply else None
 
-        self.workspace.jobs.start(
-            TRIAL_JOB,
-            lambda task: self.effect(edit, apply_edits(self.dataset, [edit])),
-            finish,
-            on_error=lambda error: self.status.say(str(error), wrong=True),
-        )
+        def finish(trial: tuple[Edit, Dataset, str, Question[Edit] | None]) -> None:
+            edit, after, effect, question = trial
+            self.status.say(effect, wrong=False)
+            self.show_result(edit, after)
+            if question:
+                prompts.settle(self, question, self._apply)
+            elif apply:
+                self._apply(edit)
+
+        self.workspace.jobs.start(TRIAL_JOB, work, finish, on_error=refuse)
+
+    def _apply(self, edit: Edit) -> None:
+        self.workspace.apply_edit(edit)
+        self.done(QDialog.DialogCode.Accepted)
 
 
 class MissingCodeDialog(EditDialog):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 
 from engine.data.editing.edits import FilterRows
 from engine.wording import counted
-from gui.panels.data.bars import FindBar, FlaggedCells
+from gui.panels.data.bars import FindBar, FlaggedCells, ReshapingOffer
 from gui.panels.data.commands import Commands
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
@@ -44,7 +44,8 @@ class DataPanel(QFrame):
         self.commands = Commands(workspace, self.model, self.table)
         self.find_bar = FindBar(self.model, self.table, workspace.jobs)
         self.flagged = FlaggedCells(workspace, self.model, self.table)
-        self.column_menu, self.cell_menu = QMenu(self), QMenu(self)
+        self.offer = ReshapingOffer(workspace)
+        self.column_menu, self.cell_menu, self.reshape_menu = QMenu(self), QMenu(self), QMenu(self)
         self._name, self._size = _Line("strong"), described(label(look="note"), "Size", "Rows × columns")
         self.reading, self.filter_line = _Line("note"), _Line("")
         self.change_reading = tool_button(
@@ -72,6 +73,7 @@ class DataPanel(QFrame):
                 "filter", "Leave rows out of the analysis (Ctrl+Shift+L)", self.commands.filter, "Filter"
             ),
             tool_button("add", "Add a computed column (Ctrl+Shift+K)", self.commands.compute, "Compute"),
+            tool_button("reshape", "Reshape: count, stack or bring in columns", self.reshape_menu),
             None,
             tool_button("search", "Find (Ctrl+F)", self.find_bar.begin),
             tool_button("more", "Copy, paste, edit or leave out the selection", self.cell_menu),
@@ -81,7 +83,7 @@ class DataPanel(QFrame):
             "close", "Remove the filter", partial(self._workspace.apply_edit, FilterRows(""))
         )
         self._filter_bar = frame(row(self.filter_line, remove, margins=(12, 2, 4, 2)), "hint")
-        notices = (self._filter_bar, self.flagged)
+        notices = (self._filter_bar, self.flagged, self.offer)
         top = column(title, tools, self.find_bar, *notices, spacing=3, margins=(6, 6, 6, 6))
         foot = row(self.reading, self.change_reading, margins=(12, 2, 6, 2), grow=[0])
         self.setLayout(column(frame(top, "bar"), self.table, foot, spacing=0))
@@ -92,12 +94,14 @@ class DataPanel(QFrame):
         workspace.spec_changed.connect(self.model.follow_spec)
         workspace.cells_pointed.connect(table.point_at)
         workspace.finishing.connect(table.finish_typing)
+        workspace.reshaping_requested.connect(self.commands.reshape)
         table.cells.typed.connect(workspace.apply_edit)
         table.header.menu_requested.connect(self._show_column_menu)
         table.customContextMenuRequested.connect(self._show_cell_menu)
         for menu, fill in (
             (self.column_menu, self.commands.fill_column_menu),
             (self.cell_menu, self.commands.fill_cell_menu),
+            (self.reshape_menu, self.commands.fill_reshape_menu),
         ):
             menu.aboutToShow.connect(partial(_refill, menu, fill))
         for keys, act in (

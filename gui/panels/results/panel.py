@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
+from engine.data.editing.grouping import NeedsAddingUp
 from engine.options import Spec
 from engine.question import Question
 from engine.report.document import Offer
@@ -206,6 +207,9 @@ class ResultsPanel(QFrame):
             earlier = " The results below are from before this change." if self._run else ""
             if isinstance(runner.error, Question):
                 return f"{runner.error.text}{earlier}", "warning", {"Answer…": self._asker.ask} | undo
+            if isinstance(error := runner.error, NeedsAddingUp):
+                offer = {"Add up the rows…": lambda: self._workspace.reshaping_requested.emit(error.edit)}
+                return f"{error.text}{earlier}", "error", offer | undo
             return f"{runner.error}{earlier}", "error", self._leaving_out(runner.error.rows) | undo
         if not runner.ready and isinstance(self._workspace.spec, DistributionSpec):
             return "Double-click the column to fit, then any column that forms groups.", "hint", {}
