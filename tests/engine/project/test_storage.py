@@ -123,7 +123,8 @@ def test_what_is_saved_today_and_the_version_1_sample_both_open(patients, saved)
 
 
 def test_the_sample_holds_every_edit_and_sets_every_field_of_its_version(patients):
-    assert {type(edit) for edit in EDITS} == set(get_args(edits.Edit)) - {edits.AddZeroRows}  # since format 2
+    since_format_2 = {edits.Waiting, *get_args(edits.TableEdit)} - {edits.FilterRows}
+    assert {type(edit) for edit in EDITS} == set(get_args(edits.Edit)) - since_format_2
     assert {column.kind for column in patients.columns} == set(Kind)
     assert tuple(map(type, FULL_SPECS)) == tuple(SPECS.values())
     with zipfile.ZipFile(SAMPLE) as archive:
@@ -160,7 +161,7 @@ def test_every_spec_survives(cls, data):
 def test_every_type_and_field_is_documented():
     manual = (ROOT / "docs" / "project-format.md").read_text(encoding="utf-8")
     classes = (*EDIT_TAGS.values(), *SPECS.values())
-    assert set(EDIT_TAGS.values()) == set(get_args(edits.Edit))
+    assert {*EDIT_TAGS.values(), edits.Waiting} == set(get_args(edits.Edit))
     assert [tag for tag in (*EDIT_TAGS, *SPECS) if f"`{tag}`" not in manual] == []
     assert [name for cls in classes for name in get_type_hints(cls) if f"`{name}`" not in manual] == []
 
