@@ -124,7 +124,8 @@ def test_a_start_from_a_subsample_reaches_the_same_fit(regress, study, monkeypat
     large = {name: np.tile(values, 60) for name, values in study.items()}
     monkeypatch.setattr(search, "_SUBSAMPLE_ROWS", 1000)
     for few, many in zip(
-        *(regress(data, f"{outcome} ~ x + group").fits for data in (study, large)), strict=True
+        *(regress(data, f"{outcome} ~ x + group", inflation="constant").fits for data in (study, large)),
+        strict=True,
     ):
         assert (many.status, many.loglik) == (few.status, pytest.approx(60 * few.loglik, abs=1e-5))
 
@@ -143,5 +144,6 @@ def test_a_cancelled_fit_stops_and_can_be_run_again(regress, study):
     with pytest.raises(Cancelled):
         fit_model(estimator, MODELS["zi-nb2"], progress)
     assert (
-        fit_model(estimator, MODELS["zi-nb2"], Progress()).loglik == regress(study, "zinb ~ x").fits[3].loglik
+        fit_model(estimator, MODELS["zi-nb2"], Progress()).loglik
+        == regress(study, "zinb ~ x", inflation="constant").fits[3].loglik
     )
