@@ -124,7 +124,10 @@ def test_a_start_from_a_subsample_reaches_the_same_fit(regress, study, monkeypat
     large = {name: np.tile(values, 60) for name, values in study.items()}
     monkeypatch.setattr(search, "_SUBSAMPLE_ROWS", 1000)
     for few, many in zip(
-        *(regress(data, f"{outcome} ~ x + group", inflation="constant").fits for data in (study, large)),
+        *(
+            regress(data, f"{outcome} ~ x + group", inflation="constant", rivals=False).fits
+            for data in (study, large)
+        ),
         strict=True,
     ):
         assert (many.status, many.loglik) == (few.status, pytest.approx(60 * few.loglik, abs=1e-5))
