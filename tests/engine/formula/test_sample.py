@@ -48,7 +48,8 @@ def test_a_value_that_cannot_be_analysed_is_named_with_its_row(
         ({}, "y ~ x", {"models": ("zt-nb2",)}, "allows no zeros"),
         ({}, "y ~ x", {"models": ("negbin",)}, "no model called “negbin”"),
         ({"y": [7], "x": [2.0]}, "y ~ 1", {"exposure": "x", "se": "robust"}, "two observations"),
-        ({"c": 0 * Y}, "y ~ x", {"cluster": "c"}, "at least two"),
+        ({"c": 0 * Y}, "y ~ x", {"cluster": "c"}, "at least 3 clusters"),
+        ({"c": 0 * Y}, "y ~ x", {"cluster": "c", "as_given": True}, "at least two"),
     ],
 )
 def test_an_analysis_that_cannot_be_run_is_refused_with_its_cause(regress, data, formula, options, cause):
