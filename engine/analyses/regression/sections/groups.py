@@ -73,9 +73,9 @@ def group_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
     yield from _changes(result, fit, progress)
     yield Subheading("How much the groups differ")
     yield from (Paragraph(group_reading(result, fit, own)) for own in heterogeneity(fit, progress))
-    for finding in random_findings(result, fit, progress):
-        yield Notice(finding.text)
-        yield from finding.remedy.offers
+    findings = list(random_findings(result, fit, progress))
+    yield from (Notice(finding.text) for finding in findings)
+    yield from dict.fromkeys(offer for finding in findings for offer in finding.remedy.offers)
     intervals = profile_intervals(fit, progress) if result.spec.effects or profiles_are_quick(fit) else {}
     yield _deviations(fit, intervals)
     if not intervals:

@@ -11,7 +11,7 @@ from engine.fitting.fit import Fit
 from engine.fitting.notes import singular_note
 from engine.fitting.random import VarianceComponent
 from engine.formula import regrouping
-from engine.formula.description import Formula
+from engine.formula.description import Formula, Side
 from engine.inference.covariance.candidates import Unit
 from engine.inference.effects.heterogeneity import (
     Heterogeneity,
@@ -68,8 +68,8 @@ def group_reading(result: RegressionResult, fit: Fit, own: Heterogeneity) -> str
         opening = f"It is not clear that the {subject} differ by more than chance ({numbers})."
         if test.rejects:
             opening = f"The {subject} differ by more than chance ({numbers})."
-    gaps = [
-        f"{rounded(median_ratio(sd))} times the {'rate' if part == COUNT else f'odds of {event(fit, part)}'}"
+    ratios = [
+        (rounded(median_ratio(sd)), "the rate" if part == COUNT else f"the odds of {event(fit, part)}")
         for part, sd in own.sds.items()
         if sd and has_ratios(fit, part)
     ]
@@ -78,9 +78,11 @@ def group_reading(result: RegressionResult, fit: Fit, own: Heterogeneity) -> str
     alike = f" in one {quoted(own.group[-2])}" if own.group[:-1] in fit.estimator.groupings else ""
     return sentences(
         opening,
-        f"Of two picked at random{alike}, the higher typically has {joined(gaps, 'or')} of the lower{at}."
-        if gaps
-        else "",
+        *(
+            f"Of two picked at random{alike}, the higher typically has {ratio} times {what} of the lower{at}."
+            for ratio, what in ratios[:1]
+        ),
+        *(f"For {what}, that ratio is {ratio}." for ratio, what in ratios[1:]),
         f"Such differences make up {percent(own.share)} of the variance that the predictors leave."
         if own.share
         else "",
@@ -160,6 +162,8 @@ def _simpler_models(result: RegressionResult, fit: Fit, own: VarianceComponent) 
     term = terms[[one for one in fit.random if one.part == own.part].index(own)]
     if own.has_vanished:
         simpler = regrouping.with_random(formula, [one for one in terms if one != term], in_zero)
+        if is_hurdle and not simpler.zero:
+            simpler = replace(simpler, zero=Side())
         yield _offer(result, f"Drop {term}{where}", simpler)
         return
     for slope in term.slopes:

@@ -112,6 +112,12 @@ def test_a_deviation_of_zero_is_a_result_with_the_simpler_model_on_a_button():
     assert not blocks(result, "groups", Figure)
 
 
+def test_a_hurdle_can_drop_the_intercept_that_its_zero_part_copied():
+    y = np.outer(np.arange(1, 11) * 3, [0, 1, 1, 0, 1, 1]).ravel()
+    result = run(dataset(y=y, site=np.arange(10).repeat(6)), "y ~ (1 | site)", "hurdle-poisson")
+    assert [offer.spec.formula for offer in blocks(result, "groups", Offer)] == ["y ~ (1 | site) | 1"]
+
+
 def test_a_perfect_correlation_offers_the_model_without_the_slope():
     site, x = np.arange(12).repeat(8), np.tile(np.arange(8) / 7, 12)
     y = np.exp(2 + np.linspace(-0.7, 0.7, 12)[site] * (1 + x)).round()
