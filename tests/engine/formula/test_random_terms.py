@@ -11,7 +11,8 @@ from engine.formula.parser import parse_formula
     [
         ("y ~ (1|site) + x", "y ~ x + (1 | site)"),
         ("y ~ (x | site)", "y ~ (1 + x | site)"),
-        ("y ~ (1 | a/b/c) - 1", "y ~ (1 | a) + (1 | a:b) + (1 | a:b:c) - 1"),
+        ("y ~ (1 | a/b/c) - 1", "y ~ (1 | a/b/c) - 1"),
+        ("y ~ (1 | a) + (1 | a:b) + (1 | a:b:c)", "y ~ (1 | a/b/c)"),
         ("y ~ (1 | a) + (log(x) - 1 | a)", "y ~ (1 | a) + (0 + log(x) | a)"),
         ("y ~ (x + z) + (1 | `a b`) | (1 | c)", "y ~ x + z + (1 | `a b`) | (1 | c)"),
     ],

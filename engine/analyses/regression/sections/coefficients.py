@@ -61,7 +61,7 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         rows += [Row((*line, "", "", "", "", "", "")[: len(headings)]) for line in _random_lines(fit)]
     note = sentences(
         "Estimates are on the log scale of the mean." if len(fit.model.parts) == 1 else "",
-        "They are for a given group, not averages over the population." if fit.random else "",
+        "Coefficients are for a given group." if fit.random else "",
         errors_note(fit),
         "Ratios are rate ratios in the count part and odds ratios elsewhere." if len(kinds) > 1 else "",
         "A ratio is for the change under “Per”; an estimate is for one unit of its term."

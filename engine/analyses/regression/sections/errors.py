@@ -141,7 +141,7 @@ def _automatic_methods(study: Study, trusts_model: bool, cite: Citations) -> str
     if study.groups:
         names = joined([quoted(own.name) for own in study.groups])
         estimates[:1] = [
-            "the model-based one, corrected for the number of groups",
+            "the model-based one (corrected for the number of groups)",
             f"a sandwich estimate over {names}",
         ]
     elif study.time:

@@ -14,7 +14,6 @@ from engine.analyses.regression.sections.naming import event, part_name, part_ti
 from engine.analyses.regression.sections.random import (
     group_name,
     group_reading,
-    group_test,
     has_ratios,
     random_findings,
 )
@@ -81,7 +80,7 @@ def group_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
     if not intervals:
         hint = "They can take some minutes for this model."
         yield Offer("Find their intervals", replace(result.spec, effects=True), hint)
-    yield _meanings(result, fit, intervals, progress)
+    yield _meanings(fit, intervals, progress)
     if varying := [(own, modes) for own in fit.random if not own.has_vanished and (modes := fit.modes(own))]:
         yield Subheading("Each group")
     for own, modes in varying:
@@ -193,7 +192,7 @@ def _deviations(fit: Fit, intervals: Profiles) -> Table:
     return Table("Standard deviations of the random effects", tuple(headings), tuple(rows), note)
 
 
-def _meanings(result: RegressionResult, fit: Fit, intervals: Profiles, progress: Progress) -> Table:
+def _meanings(fit: Fit, intervals: Profiles, progress: Progress) -> Table:
     """A column for each grouping."""
     found = heterogeneity(fit, progress)
     lines: dict[tuple[str, Format], list[Cell]] = {}
@@ -219,12 +218,7 @@ def _meanings(result: RegressionResult, fit: Fit, intervals: Profiles, progress:
         for title, cell in _slope_ranges(fit, own.group):
             put(title, Format.NUMBER, place, cell)
         put("Share of variance", Format.PERCENT, place, own.share)
-        if test := group_test(result, fit, own):
-            put("Likelihood ratio", Format.FIXED, place, test.statistic)
-            put("Parameters tested", Format.INTEGER, place, test.df)
-            put("p", Format.P, place, test.p)
-    last = ("Share of variance", "Likelihood ratio", "Parameters tested", "p")
-    ordered = sorted(lines.items(), key=lambda line: line[0][0] in last)
+    ordered = sorted(lines.items(), key=lambda line: line[0][1] is Format.PERCENT)
     rows = f"a random {MOST_ROWS:,} rows" if len(fit.sample.y) > MOST_ROWS else "the rows"
     return Table(
         "What the standard deviations mean",
@@ -237,8 +231,6 @@ def _meanings(result: RegressionResult, fit: Fit, intervals: Profiles, progress:
             if any(own.names != ("Intercept",) for own in fit.random)
             else "",
             f"The share is of the variance of counts that have the same predictors, averaged over {rows}.",
-            "The likelihood ratio is against the model without that grouping. With d parameters, p is from "
-            "½χ²(d − 1) + ½χ²(d), which is exact for one and errs on the safe side for more.",
         ),
     )
 

@@ -77,7 +77,7 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     yield from _deviance(result)
     yield from _dispersion(result)
     yield from _zeros(result, progress)
-    for blocks in (_likelihood_ratios, vuong_blocks, _predictors):
+    for blocks in (_groups, _likelihood_ratios, vuong_blocks, _predictors):
         yield from blocks(result)
 
 
@@ -271,6 +271,30 @@ def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
     p = bootstrap_offer(result.spec) if test.null == "none" else test.p
     return Row(
         (simpler.short_label, larger.short_label, hypothesis, test.statistic, test.df, null, p, reading)
+    )
+
+
+def _groups(result: RegressionResult) -> Iterator[Block]:
+    tests, shortened = _of_interest(result, "lrt-random")
+    if not tests:
+        return
+    yield Subheading("Do the groups differ?")
+    rows = []
+    for test in tests:
+        reading = "They differ" if test.rejects else "No evidence that they differ"
+        cells = (test.models[0].short_label, test.term, test.statistic, test.df, test.p, reading)
+        is_focus = len(result.fits) > 1 and result.fit(test.models[0]) is result.focus
+        rows.append(Row(cells, "strong" if is_focus else "plain"))
+    numbers = (Heading("LR", Format.FIXED), Heading("df", Format.INTEGER), _P)
+    yield Table(
+        "Likelihood-ratio tests against the same model without one grouping",
+        (Heading("Model"), Heading("Groups"), *numbers, _READING),
+        tuple(rows),
+        sentences(
+            "A variance cannot be negative, so p is from ½χ²(df − 1) + ½χ²(df). That is exact for one "
+            "parameter, and errs on the safe side for more.",
+            shortened or repeats_note(result),
+        ),
     )
 
 

@@ -155,6 +155,13 @@ def test_the_model_without_groups_uses_the_same_rows():
     assert blocks(result, "groups", Table)[0].rows[-1].cells == ("Observations", 355, 355)
 
 
+def test_the_test_of_the_groups_is_twice_the_gain_over_the_model_without_them():
+    result, plain = (run(simulated(), formula) for formula in ("y ~ x + (1 | site)", "y ~ x"))
+    (table,) = [own for own in blocks(result, "tests", Table) if "without one grouping" in own.caption]
+    gain = result.focus.loglik - plain.focus.loglik
+    assert table.rows[0].cells[:4] == ("NB2", "site", pytest.approx(2 * gain), 1)
+
+
 def test_each_section_says_whom_its_numbers_are_for():
     result = run(simulated(), "y ~ x + (1 | site)")
     wanted = {"summary": "given group", "estimates": "given “site”", "effects": "population of groups"}
