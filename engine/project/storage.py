@@ -15,6 +15,7 @@ from engine import __version__
 from engine.atomic import replacing
 from engine.data import limits
 from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing.edits import AddZeroRows
 from engine.data.editing.joining import BringColumns, Lookup
 from engine.errors import InputError
 from engine.progress import Progress
@@ -76,7 +77,9 @@ class _Manifest(_Header, forbid_unknown_fields=True, omit_defaults=True):
 def save_project(project: Project, path: Path, progress: Progress) -> None:
     """A failure, a kill or Cancel leaves whatever was at `path` whole."""
     edits = (edit for analysis in project.analyses for edit in analysis.edits)
-    lookups = list(dict.fromkeys(edit.lookup for edit in edits if isinstance(edit, BringColumns)))
+    lookups = list(
+        dict.fromkeys(edit.lookup for edit in edits if isinstance(edit, BringColumns | AddZeroRows))
+    )
     manifest = json.dumps(msgspec.to_builtins(_manifest(project, lookups)), allow_nan=False)
     # Whatever could not be opened again must fail now, while the last file is still there.
     _analyses(written := msgspec.convert(json.loads(manifest), _Manifest), lookups)

@@ -68,7 +68,7 @@ def cases():
         ),
         "Fill 110,000 absent days": (
             filled,
-            lambda: gaps.set_index(["ward", "date"]).reindex(grid, fill_value=0).reset_index(),
+            lambda: gaps.set_index("date").groupby("ward").y.resample("D").sum().reset_index(),
         ),
         "Stack four columns": (
             edited(StackColumns(BIRDS)),

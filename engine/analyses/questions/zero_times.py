@@ -9,7 +9,9 @@ import numpy as np
 from engine.analyses.questions.answers import Change, Doubt, as_it_is, is_settled
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Dataset
+from engine.data.editing import reshaped
 from engine.data.editing.edits import AddZeroRows, apply_edits, before_recoding
+from engine.data.editing.joining import Lookup
 from engine.errors import InputError
 from engine.formula.description import Formula
 from engine.formula.parser import parse_formula
@@ -23,7 +25,7 @@ from engine.wording import quoted, quoted_list
 
 _FEWEST_EXPECTED = 6
 _FEWEST_ABSENT = 3
-_MOST_ADDED = 200_000
+_MOST_ADDED = 5_000_000
 _ROWS_FOR_A_RULE = 4  # for each weekday or month, before a column is taken to follow the calendar
 
 
@@ -93,7 +95,8 @@ def zero_rows_of(
             modelled = parse_formula(spec.formula)
             if modelled.outcome == column and set(modelled.columns(spec)) <= set(dataset.names):
                 own = spec.changed(time=time, series=series)
-    return next(iter(zero_rows(dataset, own, progress)), AddZeroRows(column, time, (), (), series))
+    none = AddZeroRows(column, time, Lookup(Dataset("", (), np.arange(0))), series)
+    return next(iter(zero_rows(dataset, own, progress)), none)
 
 
 def _is_truncated(spec: ModelSpec) -> bool:
@@ -105,8 +108,8 @@ def _absent(dataset: Dataset, spec: ModelSpec, progress: Progress) -> _Absent:
     bare = FitSpec(formula=str(outcome), time=spec.time, series=spec.series, pool_times=spec.pool_times)
     timeline = arrange(dataset, bare, progress).timeline
     assert timeline
-    series, steps = np.divmod(np.unique(timeline.series * timeline.length + timeline.steps), timeline.length)
-    skipped = np.where(np.diff(series) == 0, np.diff(steps) - 1, 0)
+    series, steps = np.divmod(np.sort(timeline.series * timeline.length + timeline.steps), timeline.length)
+    skipped = np.where(np.diff(series) == 0, np.diff(steps) - 1, 0).clip(min=0)
     ranks = np.arange(skipped.sum()) - np.repeat(np.cumsum(skipped) - skipped, skipped)
     return _Absent(timeline, np.repeat(steps[:-1] + 1, skipped) + ranks, np.repeat(series[:-1], skipped))
 
@@ -115,17 +118,17 @@ def _rows_of_zero(absent: _Absent, spec: ModelSpec, formula: Formula) -> AddZero
     """Refused unless every column of the model gets a value that is certain."""
     timeline, time, count = absent.timeline, spec.time or "", len(absent.steps)
     dataset, source = timeline.dataset, before_recoding(timeline.dataset)
-    if timeline.repeats or count > _MOST_ADDED or not {time, formula.outcome} <= set(source.names):
+    numbers = {column.name for column in source.columns if column.is_numeric}
+    if timeline.repeats or count > _MOST_ADDED or time not in source.names or formula.outcome not in numbers:
         raise InputError("Rows of zero cannot be added to these data here; add them to the file.")
-    cells = {formula.outcome: ["0"] * count}
+    cells = {formula.outcome: replace(source.column(formula.outcome), values=np.zeros(count), bad_cells={})}
     for column in source.columns:
-        known = column.values[timeline.positions]
-        if column.name not in cells and not np.isnan(known).any():
+        if column.name not in cells and not np.isnan(known := column.values[timeline.positions]).any():
             values = _times(absent, known) if column.name == time else _implied(absent, known)
             if values is not None and (column.name != time or not column.levels):
-                cells[column.name] = [column.format(value) for value in values]
-    rows = tuple(zip(*cells.values(), strict=True))
-    edit = AddZeroRows(formula.outcome, time, tuple(cells), rows, spec.series)
+                cells[column.name] = replace(column, values=values, bad_cells={})
+    rows = Dataset("", tuple(cells.values()), np.arange(count))
+    edit = AddZeroRows(formula.outcome, time, Lookup(rows), spec.series)
     filled, new = apply_edits(dataset, [edit]), slice(dataset.n_rows, None)
     if lacking := [name for name in formula.columns(spec) if np.isnan(filled.column(name).values[new]).any()]:
         raise InputError(
@@ -139,7 +142,7 @@ def _rows_of_zero(absent: _Absent, spec: ModelSpec, formula: Formula) -> AddZero
 def _times(absent: _Absent, known: Floats) -> Floats | None:
     """Written as the column writes its others: as they are, or as codes like 20240131, 202401 or 20241."""
     timeline = absent.timeline
-    moments = timeline.clock.moments(np.concatenate([timeline.steps, absent.steps]))
+    moments = timeline.clock.moments(np.arange(timeline.length))
     spellings = [moments]
     if timeline.clock.dated:
         days = moments.astype(np.intp).astype("datetime64[D]")
@@ -147,25 +150,30 @@ def _times(absent: _Absent, known: Floats) -> Floats | None:
         year, month = np.divmod(months.astype(float) + 1970 * 12, 12)
         day, coded = (days - months).astype(float) + 1, year * 100 + month + 1
         spellings += [coded * 100 + day, coded, year * 10 + month // 3 + 1]
-    fitting = (one for one in spellings if np.allclose(one[: len(known)], known, rtol=0, atol=1e-6))
-    return next((one[len(known) :] for one in fitting), None)
+    fitting = (one for one in spellings if np.abs(one[timeline.steps] - known).max() <= 1e-6)
+    return next((one[absent.steps] for one in fitting), None)
+
+
+def _rules(absent: _Absent) -> Iterator[Indices]:
+    """The series, season, year and month of the rows, and then of the absent times."""
+    timeline, clock = absent.timeline, absent.timeline.clock
+    yield np.concatenate([timeline.series, absent.series])
+    steps, every = np.concatenate([timeline.steps, absent.steps]), np.arange(timeline.length)
+    if clock.season_of:
+        yield clock.season_of(every)[steps]
+    if clock.dated:
+        yield from (
+            part[steps] for part in np.divmod(reshaped.months_of(clock.moments(every)).astype(np.intp), 12)
+        )
 
 
 def _implied(absent: _Absent, known: Floats) -> Floats | None:
     """A column's values at the absent times, if it is fixed for each series, weekday, month or year."""
-    timeline, clock = absent.timeline, absent.timeline.clock
-    steps = np.concatenate([timeline.steps, absent.steps])
-    rules = [np.concatenate([timeline.series, absent.series])]
-    if clock.season_of:
-        rules.append(clock.season_of(steps))
-    if clock.dated:
-        months = clock.moments(steps).astype(np.intp).astype("datetime64[D]").astype("datetime64[M]")
-        rules += np.divmod(months.astype(np.intp), 12)
-    for rule in rules:
-        keys = np.unique(rule, return_inverse=True)[1]
+    for place, rule in enumerate(_rules(absent)):
+        keys = reshaped.ranks(rule - rule.min(), int(np.ptp(rule)) + 1)[1]
         table, seen = np.full(keys.max() + 1, np.nan), keys[: len(known)]
         table[seen] = known
         holds = np.array_equal(table[seen], known) and not np.isnan(table).any()
-        if holds and (rule is rules[0] or len(known) >= _ROWS_FOR_A_RULE * len(table)):
+        if holds and (place == 0 or len(known) >= _ROWS_FOR_A_RULE * len(table)):
             return np.asarray(table[keys[len(known) :]])
     return None

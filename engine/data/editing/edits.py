@@ -22,7 +22,7 @@ from engine.data.editing import recode
 from engine.data.editing.expression import computed_column, matching_rows
 from engine.data.editing.expression_syntax import columns_in, quote_name
 from engine.data.editing.grouping import GroupRows
-from engine.data.editing.joining import BringColumns, Matches, brought_column, match
+from engine.data.editing.joining import BringColumns, Lookup, Matches, brought_column, match
 from engine.data.editing.stacking import StackColumns
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
@@ -139,15 +139,14 @@ class AddZeroRows:
 
     column: str
     time: str
-    names: tuple[str, ...]
-    rows: tuple[tuple[str, ...], ...]
-    """The cells of the columns in `names`, as typed. Other columns are missing there."""
+    lookup: Lookup
+    """The new rows, coded as the unedited columns are. Other columns are missing there."""
     series: str | None = None
     """Kept so that the rows can be found again for newer data."""
 
     @property
     def description(self) -> str:
-        times = counted(len(self.rows), "time")
+        times = counted(self.lookup.table.n_rows, "time")
         return f"Add a row with a “{self.column}” of 0 for {times} that “{self.time}” skips"
 
 
@@ -295,16 +294,12 @@ def before_recoding(dataset: Dataset) -> Dataset:
 
 
 def _lengthened(source: Dataset, addition: AddZeroRows) -> Dataset:
-    count, typed = (
-        len(addition.rows),
-        dict(zip(addition.names, zip(*addition.rows, strict=False), strict=False)),
+    table = addition.lookup.table
+    added, missing = {column.name: column.values for column in table.columns}, np.full(table.n_rows, np.nan)
+    columns = (
+        replace(own, values=np.append(own.values, added.get(own.name, missing))) for own in source.columns
     )
-    columns = []
-    for column in source.columns:
-        longer = replace(column, values=np.append(column.values, np.full(count, np.nan)))
-        cells = dict(enumerate(typed.get(column.name, ()), source.n_rows))
-        columns.append(recode.set_cells(longer, cells) if cells else longer)
-    numbers = np.append(source.row_numbers, source.row_numbers[-1] + 1 + np.arange(count))
+    numbers = np.append(source.row_numbers, source.row_numbers[-1] + 1 + np.arange(table.n_rows))
     return replace(source, columns=tuple(columns), row_numbers=numbers)
 
 

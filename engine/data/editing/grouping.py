@@ -141,21 +141,9 @@ def _placed(dataset: Dataset, keys: Sequence[Column]) -> Mask:
     return placed
 
 
-def _ranks(codes: Indices, size: int) -> tuple[Indices, Indices]:
-    """The codes that occur, in order, and the place of each row's among them."""
-    if size > 4 * len(codes):
-        import pandas as pd
-
-        places, distinct = pd.factorize(codes, sort=True)
-        return distinct, places
-    occurs = np.zeros(size, bool)
-    occurs[codes] = True
-    return np.flatnonzero(occurs), codes if occurs.all() else (np.cumsum(occurs) - 1)[codes]
-
-
 def _axis(column: Column, values: Floats) -> _Axis:
     if column.kind is Kind.CATEGORY:
-        distinct, codes = _ranks(values.astype(np.intp), len(column.levels))
+        distinct, codes = reshaped.ranks(values.astype(np.intp), len(column.levels))
     else:
         import pandas as pd
 
@@ -192,7 +180,7 @@ def _occurring(axes: Sequence[_Axis]) -> _Axis:
     columns: list[Column] = []
     codes, size = np.zeros(len(axes[0].codes), np.intp), 1
     for axis in axes:
-        pairs, codes = _ranks(codes * axis.size + axis.codes, size * axis.size)
+        pairs, codes = reshaped.ranks(codes * axis.size + axis.codes, size * axis.size)
         earlier, own = np.divmod(pairs, axis.size)
         columns = [replace(column, values=column.values[earlier]) for column in columns]
         columns += [replace(column, values=column.values[own]) for column in axis.columns]

@@ -15,7 +15,7 @@ _LISTED = 5
 
 
 class Lookup:
-    """The second table, which the project keeps: its key columns first, then those to bring in."""
+    """A table that belongs to an edit, and that the project keeps."""
 
     def __init__(self, table: Dataset) -> None:
         self.table = table
@@ -27,6 +27,7 @@ class BringColumns:
 
     keys: tuple[str, ...]
     lookup: Lookup
+    """Its key columns come first, and then those to bring in."""
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -70,3 +70,15 @@ def taken_rows(column: Column, positions: Indices) -> tuple[Floats, dict[int, st
         rows = np.flatnonzero(np.isin(positions, list(column.bad_cells)))
         bad_cells = {int(row): column.bad_cells[int(positions[row])] for row in rows}
     return np.append(column.values, np.nan)[positions], bad_cells
+
+
+def ranks(codes: Indices, size: int) -> tuple[Indices, Indices]:
+    """The codes that occur, in order, and the place of each row's among them."""
+    if size > 4 * len(codes):
+        import pandas as pd
+
+        places, distinct = pd.factorize(codes, sort=True)
+        return distinct, places
+    occurs = np.zeros(size, bool)
+    occurs[codes] = True
+    return np.flatnonzero(occurs), codes if occurs.all() else (np.cumsum(occurs) - 1)[codes]

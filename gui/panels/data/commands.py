@@ -32,6 +32,7 @@ from gui.panels.data.dialogs import (
     MissingCodeDialog,
     ReferenceDialog,
 )
+from gui.panels.data.renewing import RenewDialog
 from gui.panels.data.reshaping import BandsDialog, GroupDialog, JoinDialog, StackDialog, ZerosDialog
 from gui.panels.data.second_file import DATA_FILTERS
 from gui.panels.data.table import DataTable
@@ -125,8 +126,6 @@ class Commands:
         self._ask(GroupDialog if isinstance(start, GroupRows) else StackDialog, start)
 
     def renew(self) -> None:
-        from gui.panels.data.renewing import RenewDialog
-
         if path := prompts.file_to_open(self._table, DATA_FILTERS):
             self._ask(RenewDialog, path)
 

@@ -1,12 +1,15 @@
 """The dialog that puts newer data under a project's analyses."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QRadioButton, QWidget
 
 from engine.errors import InputError
-from engine.project.renewal import Renewal, renew
+from engine.progress import Progress
 from gui.panels.data.dialogs import TRIAL_JOB, Dialog, caption
 from gui.panels.data.second_file import SecondFile
 from gui.session.files import project_of
@@ -14,6 +17,9 @@ from gui.session.state import Origin
 from gui.widgets.basics import label, restyle, size_within_screen, styled
 from gui.widgets.inputs import Button, button_box
 from gui.workspace import Workspace
+
+if TYPE_CHECKING:
+    from engine.project.renewal import Renewal
 
 
 class RenewDialog(Dialog):
@@ -72,10 +78,16 @@ class RenewDialog(Dialog):
             self._show(str(error))
             return
         project, append = project_of(self._state), self.append.isChecked()
+
+        def work(task: Progress) -> Renewal:
+            from engine.project.renewal import renew  # It loads pandas, which the window must not wait for.
+
+            return renew(project, newer, task, append)
+
         self._show("Comparing…")
         self._workspace.jobs.start(
             TRIAL_JOB,
-            lambda task: renew(project, newer, task, append),
+            work,
             lambda renewal: self._show("\n\n".join(renewal.changes), renewal),
             on_error=lambda error: self._show(str(error), wrong=True),
         )

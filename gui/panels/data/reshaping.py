@@ -13,7 +13,7 @@ from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing.edits import AddZeroRows, ComputeColumn, Edit, cut_into_bands
 from engine.data.editing.grouping import PERIODS, GroupRows, nesting_question
 from engine.data.editing.joining import BringColumns, bring_columns
-from engine.data.editing.reshaped import RENUMBERED, free_name
+from engine.data.editing.reshaped import RENUMBERED, Caution, free_name
 from engine.data.editing.shapes import usual_period
 from engine.data.editing.stacking import StackColumns
 from engine.data.reading.table import cell_text
@@ -31,6 +31,7 @@ from gui.widgets.basics import (
     described,
     frame,
     label,
+    restyle,
     row,
     shortened,
     size_within_screen,
@@ -119,6 +120,8 @@ class _PreviewDialog(EditDialog):
 
     def show_result(self, edit: Edit | None, after: Dataset | None) -> None:
         if edit and after:
+            if any(isinstance(note, Caution) and note not in self.dataset.notes for note in after.notes):
+                restyle(self.status, look="strong")
             self.preview.show_rows(*self.shown(edit, after))
         else:
             self.preview.cells.clear()
@@ -241,7 +244,7 @@ class ZerosDialog(_PreviewDialog):
         find = partial(zero_rows_of, self.dataset, count, time, _name(self.series), self.workspace.spec)
 
         def make(progress: Progress) -> AddZeroRows:
-            if not (edit := find(progress)).rows:
+            if not (edit := find(progress)).lookup.table.n_rows:
                 raise InputError(f"{quoted(time)} skips no time, so there is nothing to add.")
             return edit
 

@@ -131,11 +131,14 @@ def test_edits_that_were_taken_back_are_no_obstacle():
     assert rows(renewed(project(*edits), "g,y\nm,1\nn,2").datasets[0]) == ["n,2"]
 
 
-def test_zeros_are_filled_in_afresh():
+def test_zeros_are_saved_and_filled_in_afresh(tmp_path):
     text = "t,y\n1,2\n2,1\n4,1\n5,3"
     edit = zero_rows_of(table(text), "y", "t", None, RegressionSpec(), Progress())
-    assert edit.rows == (("0", "3"),)
-    renewal = renewed(project(edit, text=text, formula="y ~ 1"), "t,y\n3,8\n7,1", append=True)
+    assert rows(edit.lookup.table) == ["0,3"]
+    save_project(project(edit, text=text, formula="y ~ 1"), path := tmp_path / "a.countwise", Progress())
+    saved = load_project(path, Progress())
+    assert rows(apply_edits(saved.source, saved.analyses[0].edits))[-1] == "3,0"
+    renewal = renewed(saved, "t,y\n3,8\n7,1", append=True)
     assert sorted(rows(renewal.datasets[0])) == ["1,2", "2,1", "3,8", "4,1", "5,3", "6,0", "7,1"]
 
 
