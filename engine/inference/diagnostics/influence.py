@@ -14,6 +14,7 @@ from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.formula.columns import Columns
 from engine.inference.diagnostics.residuals import MOST_OBSERVATIONS, Residuals
+from engine.inference.effects.delta import estimable_rows
 from engine.progress import Progress
 from engine.structures.predictive import Predictive
 
@@ -142,9 +143,12 @@ def wild_rows(fit: Fit, residuals: Residuals, progress: Progress) -> list[Leader
     with suppress(InputError):  # without the row, too few groups may be left
         rest = fit.estimator.with_sample(sample.take(np.delete(np.arange(len(sample.y)), row)))
         refit = rest.maximise(fit.model, fit.k, progress) if rest.sample.y.any() else None
-        if isinstance(refit, Fit) and refit.status == "ok" and _is_wild(y, others := refit.predictive(frame)):
-            mean, without = float(extremes.mean[place]), float(others.mean()[0])
-            return [Leader(int(sample.positions[row]), y, mean, 0.0, None, 0.0, without)]
+        if isinstance(refit, Fit) and estimable_rows(refit, frame)[0] and not refit.coordinates.flat.size:
+            others, usual = refit.predictive(frame), refit.population(frame).mean()[0]
+            # A few other rows say little of their group, so the count must be wild for most groups too.
+            if _is_wild(y, others) and y > _WILD_FACTOR * usual:
+                mean, without = float(extremes.mean[place]), float(others.mean()[0])
+                return [Leader(int(sample.positions[row]), y, mean, 0.0, None, 0.0, without)]
     return []
 
 

@@ -48,7 +48,7 @@ def test_a_random_group_is_new_until_one_is_chosen(ready, respec, settle, qtbot)
     qtbot.keyClick(dialog.fields["sex"], Qt.Key.Key_Down)
     dialog.ok_button.click()
     settle(ready)
-    said = " ".join(getattr(block, "text", "") for block in ready.bench.results.page.contents)
+    said = " ".join(getattr(block, "lead", "") for block in ready.bench.results.page.contents)
     assert "Case 2 is for a fitted “sex”" in said
     assert "Case 1 is for a new “sex”" in said
 

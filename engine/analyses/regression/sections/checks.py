@@ -67,7 +67,7 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
             "The model describes the population, which the sample does not mirror. So the checks of "
             "residuals use a random subset that does: a row’s chance of being kept goes with its weight."
         )
-    if fit.random:
+    if fit.random_effects:
         yield Notice(GIVEN_A_DRAW)
     for block, findings in _checks(examine(result, fit, progress), progress):
         reading = _reading(findings, listed)
@@ -243,7 +243,7 @@ def _resemblance(named: Mapping[str, Statistic], examination: Examination) -> Fi
 
 def _effects(examination: Examination) -> Iterator[Check]:
     if plots := examination.effects[:MOST_PANELS]:
-        axis = Axis("Effect, in standard deviations")
+        axis = Axis("Standardised effect")
         yield _figure(
             "The drawn random effects against normal quantiles, with a 95% envelope for the whole curve",
             [

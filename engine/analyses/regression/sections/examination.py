@@ -132,7 +132,7 @@ class Examination:
         columns = [None, *(each.column for each in worst_trends(numbers, MOST_PANELS - 1))]
         self.curves = cure_curves(residuals.observations, columns, seed, progress)
         # A row of a mixed model has no score of its own, so whole groups are weighed instead.
-        self.influence = None if fit.random else influence(fit, progress, suspects(residuals))
+        self.influence = None if fit.random_effects else influence(fit, progress, suspects(residuals))
         term = wrong_mean.omitted(omission, fit)
         cumulative = wrong_mean.cumulative(self.curves, len(numbers) + 1, fit)
         if term.fault and cumulative.fault:  # the same misfit, seen less sharply

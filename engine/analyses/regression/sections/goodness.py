@@ -33,7 +33,7 @@ _WIDE_RESIDUALS = 1.15
 def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if not (focus := result.focus):
         return
-    if focus.random:
+    if focus.random_effects:
         yield Notice(GIVEN_A_DRAW)
     if focus.fixed and not focus.fixed.has_long_groups:
         yield Notice(not_checked(focus.fixed))

@@ -201,10 +201,10 @@ def _checks(fit: Fit, cite: Citations) -> Iterator[str]:
             *([f"cumulative residuals{cite('Lin et al. 2002')}"] if model_columns(fit) else []),
             *(["score tests for omitted curves and interactions"] if model_columns(fit) else []),
             f"{REPLICATES} data sets simulated from the model",
-            "each group’s influence" if fit.random else "Cook’s distance",
+            "each group’s influence" if fit.random_effects else "Cook’s distance",
         ]
     yield f"Fit was checked with {joined(methods)}."
-    if fit.random:
+    if fit.random_effects:
         yield "The checks were conditional on one draw of the random effects from their posterior."
 
 

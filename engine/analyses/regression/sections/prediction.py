@@ -75,18 +75,14 @@ def _group_notes(fit: Fit, cases: Sequence[Case]) -> Iterator[Block]:
             [str(case.number) for case, own in zip(cases, side, strict=True) if own]
             for side in (is_seen, ~is_seen)
         )
-        yield Notice(
-            sentences(
-                f"{_cases(seen)} for a fitted {quoted(name)}, at its estimated effect. The intervals allow "
-                "for the error of that effect."
-                if seen
-                else "",
-                f"{_cases(new)} for a new {quoted(name)}. The mean is the average over all groups, and the "
-                "prediction interval includes how much they differ."
-                if new
-                else "",
+        if seen:
+            text = (
+                "The prediction is at its estimated effect, and the intervals allow for that effect’s error."
             )
-        )
+            yield Notice(text, lead=f"{_cases(seen)} for a fitted {quoted(name)}.")
+        if new:
+            text = "The mean is averaged over groups, and the prediction interval includes how they differ."
+            yield Notice(text, lead=f"{_cases(new)} for a new {quoted(name)}.")
 
 
 def _cases(numbers: Sequence[str]) -> str:

@@ -32,7 +32,7 @@ def script_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         )
     if result.spec.se == "auto":
         yield Notice(
-            "The scripts give the same estimates, with textbook standard errors, since R and Stata lack the "
+            "The scripts fit the same models, with textbook standard errors, since R and Stata lack the "
             "automatic ones. Under Standard errors, choose another kind to see matching numbers here."
         )
     yield Code("R", RScript(result, progress).text())

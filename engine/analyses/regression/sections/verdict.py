@@ -161,7 +161,7 @@ def _absolute_fit(examination: Examination) -> str:
         among = " among the positive counts" if spread.of_positives else ""
         p = f"approximate {format_p(spread.p)}"
         variance = f"Its Pearson dispersion{among} is {fixed(spread.ratio)}, where 1 is ideal ({p})."
-    pieces = "the groups" if fit.random else "single rows"
+    pieces = "the groups" if fit.random_effects else "single rows"
     return sentences(frequencies, variance, f"The checks of each predictor and of {pieces} raise no concern.")
 
 
