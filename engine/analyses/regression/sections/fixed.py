@@ -24,7 +24,7 @@ TESTS_LEFT_OUT = (
     "deviance, Cameron–Trivedi and score tests are therefore left out, as are tests that could find "
     "underdispersion; those of the negative binomials err on the safe side."
 )
-_LARGE_SHIFT = 1.0
+_NO_SHIFT, _LARGE_SHIFT = 0.005, 1.0
 _FEWEST_GROUPS = 20
 """With fewer, one of them often moves an estimate by a standard error."""
 _USUAL_PULL = 10.0
@@ -105,6 +105,8 @@ def fixed_findings(result: RegressionResult, fit: Fit, progress: Progress) -> It
 def group_influence(shifts: Sequence[GroupShift]) -> Finding:
     if not shifts:
         return Finding("")
+    if abs(shifts[0].shift) < _NO_SHIFT:
+        return Finding("No single group moves any coefficient.")
     top, name = shifts[0], quoted(shifts[0].grouping)
     move = (
         f"{quoted(top.estimate.term)} would {'rise' if top.shift > 0 else 'fall'} by "
