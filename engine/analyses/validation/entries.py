@@ -13,6 +13,7 @@ from engine.analyses.validation.importance import Importance, Shuffled, pooled_i
 from engine.analyses.validation.learners import Learner, Trained
 from engine.analyses.validation.plan import Fold, Plan
 from engine.arrays import Floats, Mask
+from engine.errors import InputError
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Estimator, Failure, Fit
 from engine.fitting.fitter import fit_model, why_not
@@ -178,12 +179,11 @@ def cross_validate_models(
     seconds = dict.fromkeys(models, 0.0)
     refusals = inapplicable(models, plan)
     for fold in plan.folds() if models else ():
-        fitter = FoldFitter(
-            estimator_for(fold.train, plan.designs, plan.spec.link, plan.spec.integration),
-            plan.spec,
-            models,
-            progress,
-        )
+        try:
+            estimator = estimator_for(fold.train, plan.designs, plan.spec.link, plan.spec.integration)
+        except InputError as error:  # such as a single group, which the whole data need not share
+            raise InputError(f"The training rows of fold {fold.number} cannot be fitted. {error}") from None
+        fitter = FoldFitter(estimator, plan.spec, models, progress)
         for model in models:
             announce(model, fold)
             began = time.perf_counter()

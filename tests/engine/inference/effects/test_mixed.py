@@ -64,7 +64,9 @@ def test_a_file_may_name_fitted_groups_new_ones_or_none(regress, table):
 
 def test_effects_and_exported_means_are_averages_over_both_parts_effects(regress):
     data, _ = sites(zeros=0.8)
-    result = regress(data, "y ~ x + g + (x | site) | x + (1 | site)", "zi-poisson", effects=True)
+    result = regress(
+        data, "y ~ x + g + (x | site) | x + (1 | site)", "zi-poisson", effects=True, integration="laplace"
+    )
     fit, x, is_b = result.focus, data["x"], data["g"] == "b"
     (count, zero), (a, b, c), (d, e) = fit.random, fit.coefficients("count"), fit.coefficients("zero")
 
