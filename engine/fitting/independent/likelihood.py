@@ -1,7 +1,7 @@
 """The one kernel: any distribution's row derivatives to the log-likelihood, score and Hessian."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Self
@@ -53,6 +53,10 @@ class Likelihood:
         self._wide = WideCategory(bases, self.spans) if is_wide else None
         self.usual_start: Mapping[str, Floats] = {}
         """For the blocks of parameters that a start need not give."""
+
+    def further_starts(self, best: Point, progress: Progress) -> Iterator[Mapping[str, Floats]]:
+        """Where else a maximum may lie, by block of parameters, given the best that has been found."""
+        return iter(())
 
     def with_bases(self, bases: Mapping[str, Basis]) -> Self:
         return type(self)(self.model, self.distribution, self.rows, bases)

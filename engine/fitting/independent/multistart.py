@@ -66,6 +66,9 @@ class Multistart:
             # With two spikes, the nested models have searched each of them this widely already.
             if has_one_spike and (top.loglik < without_inflation + _FAINT or top.at_telling_edge):
                 self._maximise_from(starts.scattered(likelihood, link, starts.released(top, link)))
+        if thorough:
+            top = max(self._found, key=lambda optimum: (not optimum.spurious, optimum.loglik))
+            self._maximise_from(likelihood.further_starts(top.point, self._progress))
 
     def ranking(self) -> list[Optimum]:
         """The best regular optimum, which is never below a nested model's; then the others."""

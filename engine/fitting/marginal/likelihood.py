@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Self
@@ -55,6 +55,18 @@ class Marginal(Likelihood, ABC):
 
     def with_bases(self, bases: Mapping[str, Basis]) -> Self:
         return type(self)(self.model, self.distribution, self.rows, bases, self.effects, self.blocks)
+
+    def further_starts(self, best: Point, progress: Progress) -> Iterator[Mapping[str, Floats]]:
+        """With few groups, there can be one maximum at an SD of 0 and another away from it."""
+        parts = {name: best.theta[span] for name, span in self.spans.items()}
+        if vanished := [name for name in self.usual_start if not parts[name].any()]:
+            yield parts | {name: 3 * self.usual_start[name] for name in vanished}
+        bases = {part: self.bases[part] for part in self.model.all_parts}
+        plain = Likelihood(self.model, self.distribution, self.rows, bases)
+        point = plain.maximise(best.theta[: plain.size], progress, best.loglik)
+        if point.loglik > best.loglik + self.rounding:
+            zeros = {name: 0 * values for name, values in self.usual_start.items()}
+            yield {part: point.theta[span] for part, span in plain.spans.items()} | zeros
 
     @cached_property
     def integrals(self) -> list[Integral]:
