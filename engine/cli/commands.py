@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shlex
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -21,6 +22,7 @@ from engine.cli.reading import reading_options
 from engine.cli.reshaping import data_edits
 from engine.data.dataset import Column, Dataset
 from engine.data.editing.edits import Reshaping, apply_edits
+from engine.data.editing.grouping import NeedsAddingUp
 from engine.data.export import check_export_name, export_data
 from engine.data.reading.load import read_file
 from engine.errors import InputError
@@ -137,6 +139,9 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
 def _explained(error: InputError, analysis: Analysis, options: argparse.Namespace) -> InputError:
     if options.command == "run" and isinstance(error, Question):
         return InputError(f"{error.text} Answer this in the window, where the project keeps the answer.")
+    if isinstance(error, NeedsAddingUp) and options.command != "run":
+        flags = ["--count-by", ",".join(error.edit.by), "--sum", ",".join(error.edit.sums)]
+        return InputError(f"{error} To do so, add {shlex.join(flags)}.")
     if len(error.rows) and any(isinstance(edit, Reshaping) for edit in analysis.edits):
         return InputError(f"{error}\nRows are those of the reshaped table, which “inspect --export” writes.")
     return error

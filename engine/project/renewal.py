@@ -62,7 +62,11 @@ def renew(project: Project, newer: Dataset, progress: Progress, append: bool = F
     changes = list(versions.differences(old, new, append)) or ["The columns and levels are as before."]
     source = versions.appended(old, new, progress) if append else new
     if append and (repeats := versions.repeated_rows(old, new, progress)):
-        changes.insert(0, f"The project has {repeats:,} of the added rows already. They would count twice.")
+        if repeats == new.n_rows:
+            raise InputError(f"The project has every row of {quoted(new.name)} already. Nothing was changed.")
+        twice = f"The data had {repeats:,} of the rows of {quoted(new.name)} already, so those count twice."
+        source = replace(source, notes=(*source.notes, twice))
+        changes.insert(0, twice)
     changes.insert(0, f"{counted(source.n_rows, 'row')}, where there were {old.n_rows:,}.")
     matcher = cache(partial(versions.same_rows, progress=progress))
     analyses, datasets = [], []

@@ -191,7 +191,9 @@ class Walker:
 
     def renew(self):
         newer = self.survey.with_name("newer.csv")
-        pd.read_csv(self.survey).sample(ROWS, random_state=self.rng.randrange(9)).to_csv(newer, index=False)
+        table = pd.read_csv(self.survey)
+        table.loc[self.rng.randrange(ROWS), "x"] = self.rng.random()
+        table.sample(ROWS, random_state=self.rng.randrange(9)).to_csv(newer, index=False)
         dialog = RenewDialog(self.workspace, self.window, newer)
         dialog.append.setChecked(self.rng.random() < 0.3)
         dialog.show()

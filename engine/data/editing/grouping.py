@@ -1,7 +1,6 @@
 """One row for each group and period: events are counted, or counts and exposures added up."""
 
 import math
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
@@ -72,11 +71,7 @@ class NeedsAddingUp(InputError):
 
     def __init__(self, error: InputError, edit: GroupRows) -> None:
         super().__init__(str(error), error.column, error.rows)
-        self.text, self.edit = str(error), edit
-
-    def __str__(self) -> str:
-        options = ["--count-by", ",".join(self.edit.by), "--sum", ",".join(self.edit.sums)]
-        return f"{self.text} To do so, add {shlex.join(options)}."
+        self.edit = edit
 
 
 @dataclass(frozen=True, eq=False)

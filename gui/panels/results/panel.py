@@ -209,7 +209,7 @@ class ResultsPanel(QFrame):
                 return f"{runner.error.text}{earlier}", "warning", {"Answer…": self._asker.ask} | undo
             if isinstance(error := runner.error, NeedsAddingUp):
                 offer = {"Add up the rows…": lambda: self._workspace.reshaping_requested.emit(error.edit)}
-                return f"{error.text}{earlier}", "error", offer | undo
+                return f"{error}{earlier}", "error", offer | undo
             return f"{runner.error}{earlier}", "error", self._leaving_out(runner.error.rows) | undo
         if not runner.ready and isinstance(self._workspace.spec, DistributionSpec):
             return "Double-click the column to fit, then any column that forms groups.", "hint", {}

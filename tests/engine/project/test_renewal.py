@@ -105,13 +105,14 @@ def test_appending_keeps_the_edits_and_warns_of_rows_that_are_there_already():
     renewal = renewed(project(SetCell("y", 3, "9")), "y,g,id,note\n99,n,2,x\n1,a,5,z", append=True)
     assert rows(renewal.datasets[0]) == ["1,m,3,", "2,n,9,", "3,m,0,", "4,o,5,", "2,n,99,x", "5,a,1,z"]
     assert renewal.project.source.row_numbers.tolist() == [2, 3, 4, 5, 6, 7]
-    assert "1 of the added rows already" in renewal.changes[1]
+    assert "had 1 of the rows" in renewal.changes[1]
 
 
 @pytest.mark.parametrize(
     ("edits", "text", "append", "message"),
     [
         ((), "a,b\n1,2\n3,4", False, "none of the project’s columns"),
+        ((), OLD, True, "every row of “data.csv” already"),
         ((), "id,y\n1,2\n3,4", False, "no column called “g”"),
         ((), "id,y\n1,2\n3,4", True, "no column called “g”"),
         ((), "id,g,y\n1,m,low\n2,n,high", False, "was a count, and is now a category"),
