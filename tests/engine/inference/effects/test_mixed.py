@@ -8,6 +8,8 @@ from scipy.special import expit
 from engine.analyses.regression.record import regression_record
 from engine.analyses.regression.run import fitted_columns
 from engine.formula.sample import Frame
+from engine.inference.effects.marginal import marginal_effects
+from engine.inference.effects.means import adjusted_means
 from engine.inference.effects.new_rows import NEW_GROUP
 from engine.inference.effects.prediction import predict, predict_dataset
 from engine.progress import Progress
@@ -64,9 +66,7 @@ def test_a_file_may_name_fitted_groups_new_ones_or_none(regress, table):
 
 def test_effects_and_exported_means_are_averages_over_both_parts_effects(regress):
     data, _ = sites(zeros=0.8)
-    result = regress(
-        data, "y ~ x + g + (x | site) | x + (1 | site)", "zi-poisson", effects=True, integration="laplace"
-    )
+    result = regress(data, "y ~ x + g + (x | site) | x + (1 | site)", "zi-poisson", integration="laplace")
     fit, x, is_b = result.focus, data["x"], data["g"] == "b"
     (count, zero), (a, b, c), (d, e) = fit.random, fit.coefficients("count"), fit.coefficients("zero")
 
@@ -74,11 +74,11 @@ def test_effects_and_exported_means_are_averages_over_both_parts_effects(regress
         variance = np.sum((count.root[0] + x[:, None] * count.root[1]) ** 2, axis=1)
         return np.exp(a + b * x + c * is_b + variance / 2) * (WEIGHTS @ expit(-d - e * x - zero.sd(0) * U))
 
-    slope, contrast = (
-        own["estimate"] for own in regression_record(result, Progress())["models"][0]["effects"]
-    )
+    slope, contrast = (own.estimate for own in marginal_effects(fit, Progress()))
     assert slope == pytest.approx(np.mean(mean(x + 1e-5, is_b) - mean(x - 1e-5, is_b)) / 2e-5, rel=1e-4)
     assert contrast == pytest.approx(np.mean(mean(x, 1) - mean(x, 0)), rel=1e-4)
+    adjusted = adjusted_means(fit, Progress())["g"].means.values
+    assert adjusted == pytest.approx([mean(x, 0).mean(), mean(x, 1).mean()], rel=1e-4)
     exported = {column.name: column.values for column in fitted_columns(result, Progress())}
     assert exported["ZIP population mean"] == pytest.approx(mean(x, is_b), rel=1e-5)
     own = exported["ZIP effect of site on Intercept"] + x * exported["ZIP effect of site on x"]
