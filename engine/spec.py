@@ -21,6 +21,7 @@ TypedValues: TypeAlias = tuple[tuple[str, str], ...]
 # Headings in `--help`.
 MODELS, OVER_TIME, TESTS = "models", "counts over time", "errors, tests and forecasts"
 QUESTIONS = "answers to questions about the columns"
+FORMER = "for the results of version 0.1"
 
 
 # fmt: off
@@ -102,7 +103,7 @@ class ModelSpec(Spec):
         tip="The site, town or person, where the file holds a series for each.", needs="time",
     )
     pool_times: bool = option(
-        False, Group.MODEL, "Rows of one time", OVER_TIME,
+        False, Group.MODEL, "Rows of one time", FORMER,
         "pool the rows of each time, even if a column seems to mark several series",
         tip="Whether to look for a column that marks several series, where times are repeated.",
         choices={False: "Look for several series", True: "Pool them"}, needs="time",
@@ -113,7 +114,7 @@ class ModelSpec(Spec):
         metavar="1,2,3", needs="time",
     )
     lags_of: Literal["rate", "count"] = option(
-        "rate", Group.ROWS | Group.MODEL, "Lags are of", OVER_TIME,
+        "rate", Group.ROWS | Group.MODEL, "Lags are of", FORMER,
         "what is lagged where there is an exposure or offset; default rate",
         tip="With an exposure, an earlier count says little until it is divided by its own exposure.",
         choices={"rate": "The rate", "count": "The count"}, needs="time",
@@ -142,7 +143,7 @@ class ModelSpec(Spec):
         tip="The steps in one seasonal cycle, such as 12 for months.", needs="time",
     )
     bandwidth: int | None = option(
-        None, Group.ERRORS, "Newey–West lags", TESTS, "steps that Newey–West errors reach",
+        None, Group.ERRORS, "Newey–West lags", OVER_TIME, "steps that Newey–West errors reach",
         tip="How many steps apart the standard errors let rows be correlated.", needs="time",
     )
     holdout_last: int = option(
@@ -165,7 +166,7 @@ class FitSpec(ModelSpec):
         },
     )
     plain_slopes: bool = option(
-        False, Group.MODEL, "Plain slopes", TESTS,
+        False, Group.MODEL, "Plain slopes", FORMER,
         "every number’s effect is its slope with all other columns held still, even for 0/1 or a square",
     )
     forecast: int = option(

@@ -8,6 +8,7 @@ from typing import Any, get_args, get_type_hints
 
 from engine.errors import InputError
 from engine.options import Option, Spec
+from engine.spec import FORMER
 from engine.timeseries.lag_list import parse_lags
 
 # A comma starts a new pair only if an equals sign follows before the next, so levels may hold commas.
@@ -21,7 +22,7 @@ def add_flags(
     (subject, first), *others = spec.options().items()
     parser.add_argument(subject, metavar=subject.upper(), help=first.help)
     hints, groups = get_type_hints(spec), {}
-    for name, option in others:
+    for name, option in sorted(others, key=lambda pair: pair[1].heading == FORMER):
         if option.heading and name not in omit:
             if option.heading not in groups:
                 groups[option.heading] = parser.add_argument_group(option.heading)

@@ -6,6 +6,12 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.formula.sample import Sample
+from engine.structures.catalogue import Model
+
+
+def adds_only_spread(simpler: Model, larger: Model) -> bool:
+    """Differences between clusters are real spread, which a dispersion is there to describe."""
+    return larger.structure is simpler.structure and not simpler.family.dispersion
 
 
 def design_effect(differences: Floats, sample: Sample, groupings: Sequence[Indices]) -> float:

@@ -2,8 +2,9 @@
 
 Each feature beyond a plain Poisson has a price in deviance: the critical value of its likelihood-ratio
 test. The model with the lowest deviance plus prices wins, so a feature stays only if it would pass its
-test, and the rule also ranks models that are not nested. Vuong's test plays no part. With clusters or
-sampling weights, the winner's gain over each cheaper model is first divided by its design effect.
+test, and the rule also ranks models that are not nested. Vuong's test plays no part. With clusters,
+autocorrelation or sampling weights, the winner's gain over each cheaper model is first divided by its design
+effect.
 """
 
 import math
@@ -15,7 +16,7 @@ from scipy.special import chdtri
 
 from engine.arrays import Indices
 from engine.fitting.fit import Fit
-from engine.inference.design_effect import design_effect
+from engine.inference.design_effect import adds_only_spread, design_effect
 from engine.inference.inflation import candidate_terms, chosen_terms, with_constant_inflation
 from engine.progress import Progress
 from engine.structures.catalogue import ZERO_TRUNCATED, K
@@ -111,9 +112,7 @@ def _discounted(
     for place, fit in enumerate(ranked):
         for simpler in ranked[place + 1 :]:
             if (extra := price(fit) - price(simpler)) > 0 and not singles_out_rows(simpler):
-                # Differences between clusters are real spread, which a dispersion is there to describe.
-                adds_spread = fit.model.structure is simpler.model.structure and not simpler.dispersion
-                clusters = () if adds_spread else groupings
+                clusters = () if adds_only_spread(simpler.model, fit.model) else groupings
                 effect = design_effect(logliks(fit) - logliks(simpler), fit.sample, clusters)
                 if 2 * (fit.loglik - simpler.loglik) < effect * extra:
                     discounted[fit] = effect

@@ -16,4 +16,6 @@ def record_of_test(test: Test[Any]) -> Record:
     record |= picked(test, "statistic", "df", "p", "null")
     if test.null == "f":
         record["residual_df"] = test.residual_df
+    if test.design_effect > 1:
+        record["design_effect"] = test.design_effect
     return record | (picked(test, "part", "term") if test.term else {})

@@ -201,7 +201,15 @@ def _future(
             if term.source == outcome
             else term.values(timeline.clock, steps, past)
         )
-    return Frame(len(steps), columns), tuple(assumptions)
+    by_column = {own.column: own for own in assumptions}
+    for name, recipe in fit.ready_made.among(plain).recipes.items():
+        if name in by_column and by_column[name].origin != "file":  # a square follows its parent
+            columns[name] = recipe.of(columns)
+            is_held = any(by_column.get(own, by_column[name]).origin == "held" for own in recipe.parents)
+            by_column[name] = (
+                Assumption(name, "held", columns[name][-1]) if is_held else Assumption(name, "pattern")
+            )
+    return Frame(len(steps), columns), tuple(by_column.values())
 
 
 def _extended(

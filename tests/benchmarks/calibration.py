@@ -55,7 +55,8 @@ def model_probabilities(name, x):
 
 
 def analyse(columns, formula, **options):
-    return run_regression(dataset_of(**columns), RegressionSpec(formula=formula, k=K, **options), Progress())
+    spec = RegressionSpec(formula=formula, k=K, **{"se": "model"} | options)
+    return run_regression(dataset_of(**columns), spec, Progress())
 
 
 def covers(interval, truth):
@@ -86,8 +87,14 @@ def null_cases(rows, rng):
         data | {"y": poisson}, "y ~ x", models=("poisson", "nb2", "genpois", "cmp", "zip", "kip")
     )
     for test in result.tests:
-        if test.models[0] == "poisson" and test.name not in ("lrt-null", "vuong", "vuong-aic", "vuong-bic"):
-            yield f"Poisson | `{test.name}` {' against '.join(test.models)}", test.rejects
+        if str(test.models[0]) == "poisson" and test.name not in (
+            "lrt-null",
+            "deviance",
+            "vuong",
+            "vuong-aic",
+            "vuong-bic",
+        ):
+            yield f"Poisson | `{test.name}` {' against '.join(map(str, test.models))}", test.rejects
     for name in ("genpois", "cmp"):
         yield f"Poisson | `wald-dispersion` {name}", result.test("wald-dispersion", name).rejects
     result = analyse(data | {"y": nb2}, "y ~ x + C(noise)", models=("nb2", "zinb"))

@@ -3,9 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
-
-import numpy as np
+from functools import partial
 
 from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.spec import RegressionSpec
@@ -20,8 +18,10 @@ from engine.formula.description import chosen_models
 from engine.formula.parser import parse_formula
 from engine.inference.covariance import sandwich
 from engine.inference.covariance.automatic import automatic
-from engine.inference.covariance.autoregressive import Timing
+from engine.inference.covariance.autoregressive import Timing, is_autocorrelated
+from engine.inference.covariance.candidates import declared_unit
 from engine.inference.covariance.study import Study, check_clusters, find_study
+from engine.inference.diagnostics.dependence import time_blocks
 from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.zeros import Spike, find_spike
@@ -70,6 +70,10 @@ class Preparation:
         self.study = Study()
         """Empty unless the errors are automatic."""
         self.errors = self._error_rule(progress)
+        self.clusters = self._clusters()
+        """Each row's cluster, for each way in which the rows are clustered."""
+        self.stretches = self._stretches(progress)
+        """Each row's stretch of time, if the residuals are autocorrelated."""
         self.seconds = time.perf_counter() - began
         self._inflation = InflationSearch(self.estimator, spec.inflation == "auto")
         self._fits: dict[tuple[Model, int | None, Model | None], Fit | Failure] = {}
@@ -152,14 +156,25 @@ class Preparation:
         spike = None if spec.k else self.spike(progress)
         return spike.k if spike else spec.k
 
-    @cached_property
+    @property
     def groupings(self) -> list[Indices]:
-        """Each row's cluster, for each way in which the rows are clustered."""
+        """Of rows that are alike, which a comparison of models must allow for."""
+        return [*self.clusters, *self.stretches]
+
+    def _stretches(self, progress: Progress) -> list[Indices]:
+        timing, formula = self.study.timing, self.estimator.sample.formula
+        if not timing or formula.random or formula.count.fixed:
+            return []
+        fit = self._reference(progress)
+        is_alike = isinstance(fit, Fit) and is_autocorrelated(fit, timing, progress)
+        return [time_blocks(timing.times)] if is_alike else []
+
+    def _clusters(self) -> list[Indices]:
         sample, cluster = self.estimator.sample, self.spec.cluster
         if sample.formula.random:  # the likelihood allows for them already
             return []
         if cluster:
-            return [np.unique(sample.frame.columns[cluster], return_inverse=True)[1]]
+            return [declared_unit(sample, cluster).codes]
         return [unit.codes for unit in self.study.units]
 
     def recommend(self, fits: Sequence[Fit], spec: RegressionSpec, progress: Progress) -> Recommendation:

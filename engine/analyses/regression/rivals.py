@@ -45,7 +45,7 @@ def clear_rivals(
         return []
     rivals, listed = [], preparation.models(spec, progress)
     for model in (model for model in _promising(best, progress) if model not in listed):
-        # Cluster effects alone leave fewer zeros than NB2 expects.
+        # Differences between clusters or stretches of time alone leave fewer zeros than NB2 expects.
         if model.structure is HURDLE and best.limit.family.dispersion and preparation.groupings:
             continue
         progress.report(f"Trying {model.short_label}")

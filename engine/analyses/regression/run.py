@@ -20,6 +20,7 @@ from engine.fitting.mixed import MixedFit
 from engine.formula.sample import Sample
 from engine.inference.diagnostics.adequacy import pearson_residuals
 from engine.inference.hypotheses.bootstrap import QUICK_REPLICATES, quick_tests
+from engine.inference.hypotheses.design import allowing_for_design
 from engine.inference.hypotheses.deviance import deviance_test
 from engine.inference.hypotheses.dispersion import cameron_trivedi, wald_dispersion
 from engine.inference.hypotheses.pairs import pair_tests
@@ -83,6 +84,11 @@ class RegressionResult:
         return self.recommendation.fit
 
     @property
+    def tests_allow_for_design(self) -> bool:
+        """With fixed effects, the tests are over the groups already."""
+        return self.spec.se == "auto" and bool(self.preparation.groupings) and not self.fits[0].fixed
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return (*self.dataset.notes, *self.preparation.notes(self.fits))
 
@@ -124,6 +130,8 @@ def run_regression(
     progress.report("Testing the models", len(models) / (len(models) + 1))
     nulls = {fit: null for fit in result.fits if (null := null_fit(fit, progress))}
     tests = [*_single_tests(result.fits, nulls, progress), *pair_tests(result.fits, progress)]
+    if result.tests_allow_for_design:
+        tests = list(allowing_for_design(tests, result.fits, preparation.groupings, progress))
     tests += random_tests(result.fits, progress)
     if preparation.series:
         tests += preparation.series.ljung_box(result.fits, progress)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from engine.options import Group, option
-from engine.spec import TESTS, FitSpec, TypedValues
+from engine.spec import FORMER, TESTS, FitSpec, TypedValues
 
 PREDICTIONS = "effects and predictions"
 
@@ -20,7 +20,7 @@ class RegressionSpec(FitSpec):
     )
     """It acts only while `models` holds the default four. Naming those on the command line turns it off."""
     selection: Literal["auto", "textbook"] = option(
-        "auto", Group.OUTPUT, "Choice of model", TESTS,
+        "auto", Group.OUTPUT, "Choice of model", FORMER,
         "how a model is suggested; textbook trusts χ² and takes the rows as independent",
         choices={"auto": "Allows for the design", "textbook": "By χ² alone"},
     )

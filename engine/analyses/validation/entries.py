@@ -235,4 +235,8 @@ def _try_model(model: Model, fitter: FoldFitter, fold: Fold, plan: Plan, progres
 
 def _shuffled(mean: Callable[[Frame], Floats], fold: Fold, plan: Plan, progress: Progress) -> Shuffled:
     groups = list(plan.shuffled_together.values())
-    return shuffle_columns(mean, fold.test, groups, len(plan.tested), fold.seed, progress)
+
+    def completed_mean(frame: Frame) -> Floats:
+        return mean(Frame(frame.n_rows, plan.ready_made.completed(frame.columns)))
+
+    return shuffle_columns(completed_mean, fold.test, groups, len(plan.tested), fold.seed, progress)

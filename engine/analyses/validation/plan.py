@@ -23,6 +23,7 @@ from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.formula.design import Designs, Levels
+from engine.formula.ready_made import ReadyMade
 from engine.formula.sample import Sample
 from engine.progress import Progress
 from engine.timeseries.timeline import arrange
@@ -136,8 +137,14 @@ class Plan:
             origins[term.column.name] = past or ("trend" if term.role == "trend" else "season")
         groups: dict[str, list[str]] = {}
         for name in self.inputs.columns:
-            groups.setdefault(origins.get(name, name), []).append(name)
+            if name not in self.ready_made.recipes:
+                groups.setdefault(origins.get(name, name), []).append(name)
         return groups
+
+    @cached_property
+    def ready_made(self) -> ReadyMade:
+        """A square or product is worked out anew when its parent is shuffled."""
+        return ReadyMade({}) if self.spec.plain_scores else self.sample.ready_made.among(self.inputs.columns)
 
     @property
     def is_panel(self) -> bool:

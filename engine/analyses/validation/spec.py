@@ -5,7 +5,7 @@ from typing import Literal
 
 from engine.analyses.regression.spec import RegressionSpec
 from engine.options import Group, option, option_like
-from engine.spec import ModelSpec
+from engine.spec import FORMER, ModelSpec
 
 ALL_LEARNERS = ("tree", "forest", "adaboost", "xgboost")
 _SPLIT = "training and test rows"
@@ -36,9 +36,9 @@ class ValidationSpec(ModelSpec):
         choices={"auto": "Find them", "given": "Only those set here"},
     )
     plain_scores: bool = option(
-        False, Group.ROWS, "Plain scores", _SPLIT,
-        "also score test rows in a cell of an interaction that the training rows lack, and take the "
-        "count model’s error as exact in a gain’s interval",
+        False, Group.ROWS, "Plain scores", FORMER,
+        "also score test rows in a cell of an interaction that the training rows lack, take the "
+        "count model’s error as exact in a gain’s interval, and shuffle a square apart from its parent",
     )
 
     @property

@@ -102,6 +102,14 @@ def autoregressive(
     return Autoregressive(np.tensordot(weights, meats, 1), df, np.array(meats), weights, at_one_step)
 
 
+def is_autocorrelated(fit: Fit, timing: Timing, progress: Progress) -> bool:
+    """Whether neighbouring residuals are alike, by over two standard errors."""
+    cells, gaps = timing.cells
+    residuals = _pooled(fit, cells, progress)[0]
+    products = (residuals[1:] * residuals[:-1])[gaps < np.inf]
+    return bool(products.sum() > 2 * math.sqrt(products @ products))
+
+
 def _pooled(fit: Fit, cells: Indices, progress: Progress) -> tuple[Floats, Floats]:
     """The Pearson residual of each time's total, and its covariance with the score."""
     sample, predictive = fit.sample, fit.predictive()

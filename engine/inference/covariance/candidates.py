@@ -33,6 +33,9 @@ _UNIT_WORDS = frozenset(
     province region state country intersection junction segment road study trial psu
     """.split()  # noqa: SIM905
 )
+_NEVER_AMOUNTS = frozenset(
+    "psu cluster subject subj participant respondent site station transect quadrat plot tank".split()  # noqa: SIM905
+)
 _TIME_WORDS = frozenset(
     {"t", "time", "date", "day", "week", "month", "quarter", "year", "yr", "period", "wave"}
 )
@@ -54,6 +57,8 @@ class Unit:
     """The predictors that never change within a unit."""
     index: str = ""
     """A column, such as the year, that tells each unit's rows apart, as in a panel."""
+    unlabelled: int = 0
+    """How many rows name no unit."""
 
     @cached_property
     def count(self) -> int:
@@ -79,7 +84,9 @@ def candidate_units(sample: Sample, progress: Progress) -> Iterator[Unit]:
 
     for column in columns:
         progress.check()
-        unit = Unit(column.name, _codes(column.values[sample.positions]), is_named=_names_a_unit(column.name))
+        values = column.values[sample.positions]
+        unlabelled = int(np.isnan(values).sum())
+        unit = Unit(column.name, _codes(values), is_named=_names_a_unit(column.name), unlabelled=unlabelled)
         if unit.count < FEWEST_UNITS and unit.is_named and column.name not in sample.frame.columns:
             unit = _numbered_within(sample, unit)
         if not FEWEST_UNITS <= unit.count <= sample.n / _FEWEST_ROWS_EACH:
@@ -139,10 +146,14 @@ def _words(name: str) -> list[str]:
 
 
 def _is_identifier(name: str) -> bool:
-    """“patient_no” and “id_patient” are, but not “no_of_visits” or “education_code”."""
+    """“patient_no”, “id_patient” and “site” are, but not “no_of_visits” or “education_code”."""
     words = _words(name)
     is_of_a_unit = len(words) == 1 or words[-2] in _UNIT_WORDS
-    return "id" in (words[0], words[-1]) or (words[-1] in _ID_WORDS and is_of_a_unit)
+    return (
+        "id" in (words[0], words[-1])
+        or name.lower() in _NEVER_AMOUNTS
+        or (words[-1] in _ID_WORDS and is_of_a_unit)
+    )
 
 
 def _names_a_unit(name: str) -> bool:

@@ -13,6 +13,7 @@ from engine.arrays import Floats
 from engine.families.terms import DISPERSION
 from engine.fitting.coordinates import product
 from engine.fitting.fit import Fit
+from engine.inference.diagnostics.adequacy import informative_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,5 +47,6 @@ def residual_df(fit: Fit) -> int:
 
 
 def n_informative(fit: Fit) -> int:
-    """The observations, but for those in the levels of a fixed effect that have only zeros."""
-    return round(fit.sample.total(fit.fixed.has_finite_effects)) if fit.fixed else fit.sample.n
+    """The observations, but for those in a level that has only zeros."""
+    informative = informative_rows(fit)
+    return fit.sample.n if informative is None else round(fit.sample.total(informative))

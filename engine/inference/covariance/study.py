@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices
 from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
@@ -69,10 +69,15 @@ def find_study(
         if others and isinstance(fit := reference(), Fit):
             units += _confirmed(fit, others, progress)
     stacks = [unit.codes for unit in (*units, *candidates)]
-    if not timing and (column := obvious_time(sample, stacks)):
-        times = sample.dataset.column(column).values[sample.positions]
-        timing = Timing(column, times, series_of(times, stacks))
-    return Study(tuple(units), timing, tuple(groups))
+    return Study(tuple(units), timing or obvious_timing(sample, stacks), tuple(groups))
+
+
+def obvious_timing(sample: Sample, stacks: Sequence[Indices] = ()) -> Timing | None:
+    """`stacks` are the groupings that might each mark several series."""
+    if not (column := obvious_time(sample, stacks)):
+        return None
+    times = sample.dataset.column(column).values[sample.positions]
+    return Timing(column, times, series_of(times, stacks))
 
 
 def _fixed_unit(sample: Sample) -> list[Unit]:

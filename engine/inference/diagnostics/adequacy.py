@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Mask
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.sample import Frame
@@ -24,6 +24,7 @@ _GLARING_FACTOR = 4.0
 _LARGE_SHARE = 0.05
 _FEWEST_DF = 10
 LEAST_VARIANCE = 1e-12
+_VANISHED_MEAN = 1e-6
 
 
 @dataclass(frozen=True)
@@ -64,14 +65,25 @@ def pearson_residuals(fit: Fit) -> Floats:
     return (fit.sample.y - predictive.mean()) / np.sqrt(np.maximum(predictive.variance(), LEAST_VARIANCE))
 
 
+def informative_rows(fit: Fit) -> Mask | None:
+    """Without the rows that an infinite coefficient makes certain zeros; None if there are no such rows."""
+    if fit.fixed:
+        return fit.fixed.has_finite_effects
+    if fit.random or fit.coordinates.n_free == fit.n_params:
+        return None
+    is_informative = (fit.sample.y > 0) | (fit.predictive().mean() > _VANISHED_MEAN)
+    return None if is_informative.all() else is_informative
+
+
 @once_per_fit
 def pearson_spread(fit: Fit) -> Spread | None:
     """With a zero part, of the positive counts: the variance that the zeros add would hide any misfit."""
     fit = fit.given_effects
     sample, predictive, of_positives = fit.sample, fit.predictive(), ZERO in fit.limit.parts
     n_params = fit.n_params
-    if fixed := fit.fixed:  # a level that has only zeros spends all its rows
-        n_params = fit.coordinates.n_free + fixed.n_finite + int(sample.total(~fixed.has_finite_effects))
+    if not of_positives and (informative := informative_rows(fit)) is not None:
+        effects = fit.fixed.n_finite if fit.fixed else 0
+        n_params = fit.coordinates.n_free + effects + int(sample.total(~informative))
     if of_positives:
         rows = np.flatnonzero(sample.y)
         sample, predictive = replace(sample, frame=Frame(len(sample.y), {})).take(rows), predictive.take(rows)

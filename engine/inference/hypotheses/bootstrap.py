@@ -57,7 +57,8 @@ def _seconds(test: Test[Model], full: Fit) -> float:
         seconds *= 2.5
     if full.model.family.dispersion and not full.model.family.is_usual:
         seconds *= 3
-    if (test.statistic or 0.0) < _WITHIN_REACH + 4 * slopes:  # most replicates will need the wide search
+    # Most replicates will then need the wide search.
+    if (test.statistic or 0.0) / test.design_effect < _WITHIN_REACH + 4 * slopes:
         seconds *= 2.5
     return seconds * len(full.model.structure.spikes) ** 2
 
@@ -82,7 +83,7 @@ def bootstrap_ratio(
     simulate = restricted.simulator(estimator.sample.frame)
     # A stream for each pair and replicate, so that p does not depend on which other models were fitted.
     stream = zlib.crc32("/".join(map(str, test.models)).encode())
-    observed = (test.statistic or 0.0) - _TIE
+    observed = (test.statistic or 0.0) / test.design_effect - _TIE  # the replicates have independent rows
 
     def ratio(y: Floats, thorough: bool) -> float:
         search = InflationSearch(estimator.with_outcome(y, thorough), is_auto=True)

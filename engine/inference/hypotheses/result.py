@@ -41,6 +41,8 @@ class Test(Generic[Tested]):
     replicates: int = 0
     """Of the bootstrap that gave p."""
     residual_df: float | None = None
+    design_effect: float = 1.0
+    """p is that of χ² divided by this, or of z divided by its root."""
 
     @property
     def rejects(self) -> bool:
@@ -49,7 +51,8 @@ class Test(Generic[Tested]):
     @property
     def favoured(self) -> Tested | None:
         """For Vuong's z: the model that is closer to the data at the 5% level, if either is."""
-        return self.models[self.statistic < 0] if self.statistic and abs(self.statistic) > Z_95 else None
+        z = (self.statistic or 0.0) / self.design_effect**0.5
+        return self.models[z < 0] if abs(z) > Z_95 else None
 
 
 def chi_squared_p(statistic: float, df: float) -> float:

@@ -52,8 +52,9 @@ def _for_design(test: Test[Model], fit: Fit, places: Indices) -> Test[Model]:
     if not chosen.size:
         return test
     found = fit.covariance.corrected(test.statistic, gradients[chosen])
+    effect = test.statistic / found.statistic * found.df / len(chosen) if found.statistic else 1.0
     found = found._replace(df=found.df * test.df / len(chosen))
-    return replace(test, p=found.p, null="f", residual_df=found.residual_df)
+    return replace(test, p=found.p, null="f", residual_df=found.residual_df, design_effect=effect)
 
 
 def wald_term_tests(fit: Fit) -> list[Test[Model]]:

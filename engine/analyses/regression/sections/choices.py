@@ -5,14 +5,18 @@ from dataclasses import replace
 
 from engine.analyses.regression.rivals import CLEARLY_BETTER, Rival
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
 from engine.formula.description import term_name
 from engine.inference.inflation import candidate_terms, chosen_terms, term_level
+from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
 from engine.report.model_names import spelled_out
 from engine.report.wording import fixed, rounded, sentences
 from engine.structures.catalogue import ZERO, K
 from engine.wording import joined, quoted
+
+RIVAL_VARIANCE = "a variance of another form"
 
 
 def chosen_terms_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
@@ -33,14 +37,24 @@ def chosen_terms_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     yield Offer("Keep inflation constant", replace(result.spec, inflation="constant"), hint)
 
 
+def design_name(result: RegressionResult) -> str:
+    preparation = result.preparation
+    features = {
+        "clusters": preparation.clusters,
+        "autocorrelation": preparation.stretches,
+        "sampling weights": result.sample.has_sampling_weights,
+    }
+    return joined([name for name, is_present in features.items() if is_present])
+
+
 def design_blocks(result: RegressionResult) -> Iterator[Block]:
     if not (result.recommendation and result.recommendation.discounted):
         return
     fit, effect = next(iter(result.recommendation.discounted.items()))
-    cause = "clusters" if result.preparation.groupings else "sampling weights"
     yield Paragraph(
-        f"{fit.model.short_label} would be suggested for independent rows. But the {cause} make such a gain "
-        f"in likelihood about {rounded(effect)} times too large, and too little is left.",
+        f"{fit.model.short_label} would be suggested for independent rows. But with "
+        f"{design_name(result)}, such a gain in likelihood comes out about {rounded(effect)} times too "
+        "large, and too little is left.",
         "Design.",
     )
 
@@ -56,11 +70,23 @@ def rival_blocks(result: RegressionResult) -> Iterator[Block]:
         )
         yield Offer(f"Leave out {name}", replace(result.spec, rivals=False), "Fits only the ticked models.")
     elif result.rivals:
-        yield from _declined(result, max(result.rivals, key=lambda rival: rival.gain))
+        rival = max(result.rivals, key=lambda rival: rival.gain)
+        yield Paragraph(_declined(rival), "Other models.")
+        yield _use(result, rival)
 
 
-def _declined(result: RegressionResult, rival: Rival) -> Iterator[Block]:
-    model, spec = rival.fit.model, result.spec
+def rival_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
+    """NB1 was passed over for its means. Its gain still shows that the suggestion has the variance wrong."""
+    rival = max(result.rivals, key=lambda rival: rival.gain, default=None)
+    if rival and rival.misses_means and rival.beaten == fit.model and rival.fit not in result.fits:
+        is_robust = fit.covariance.is_robust
+        advice = "The standard errors allow for a wrong variance." if is_robust else ""
+        remedy = Remedy(advice, offers=(_use(result, rival),))
+        severity = Severity.ALLOWED_FOR if is_robust else Severity.NOTABLE
+        yield Finding(_declined(rival), Fault.VARIANCE, RIVAL_VARIANCE, remedy, severity)
+
+
+def _declined(rival: Rival) -> str:
     reason = "It is not suggested, because that gain does not pass the bar for a larger model."
     if rival.misses_means:
         reason = (
@@ -68,13 +94,16 @@ def _declined(result: RegressionResult, rival: Rival) -> Iterator[Block]:
             "miss the observed averages by more than chance, which would bias the effects. Prefer it if the "
             "chance of each count matters most."
         )
-    yield Paragraph(
-        f"The {spelled_out(model)} model was also tried, and its AIC is {fixed(rival.gain)} below that of "
-        f"{rival.beaten.short_label}. {reason}",
-        "Other models.",
+    return (
+        f"The {spelled_out(rival.fit.model)} model was also tried, and its AIC is {fixed(rival.gain)} below "
+        f"that of {rival.beaten.short_label}. {reason}"
     )
+
+
+def _use(result: RegressionResult, rival: Rival) -> Offer:
+    model, spec = rival.fit.model, result.spec
     offered = replace(spec, models=(*spec.models, model.name), focus=model.name)
-    yield Offer(f"Use {model.short_label}", offered, "Adds it to the models, and shows it in detail.")
+    return Offer(f"Use {model.short_label}", offered, "Adds it to the models, and shows it in detail.")
 
 
 def search_methods(result: RegressionResult, fit: Fit) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.dependence import autocorrelation_findings
+from engine.analyses.regression.sections.choices import rival_findings
+from engine.analyses.regression.sections.dependence import autocorrelation_findings, short_series_findings
 from engine.analyses.regression.sections.errors import overlooked_findings
 from engine.analyses.regression.sections.evidence import deviance_findings
 from engine.analyses.regression.sections.examination import examine
@@ -26,7 +27,7 @@ from engine.wording import joined
 # These can spoil every other check of the fit.
 _PERVASIVE = (Fault.DOMINANT_ROW, Fault.EXPOSURE, Fault.GROSS_MEAN)
 # These are no misfit of the rows' distribution, so they neither cause nor follow from one.
-_APART = (Fault.EDGE, Fault.OVERLAP, Fault.ERRORS, Fault.DEPENDENCE, Fault.RIVAL)
+_APART = (Fault.EDGE, Fault.OVERLAP, Fault.ERRORS, Fault.DEPENDENCE)
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ def _edges(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[F
 
 
 _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], ...] = (
+    rival_findings,
     _checks,
     _edges,
     deviance_findings,
@@ -84,6 +86,7 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     fixed_findings,
     lag_findings,
     random_findings,
+    short_series_findings,
     lambda result, fit, progress: autocorrelation_findings(result, fit),
 )
 
@@ -118,6 +121,8 @@ def _explains(cause: Finding, later: Finding) -> bool:
     """A mere symptom gets no remedy of its own, which would be the wrong one."""
     if cause.fault in _APART or later.fault in _APART or later.fault is Fault.EXPOSURE:
         return False
+    if cause.fault is later.fault is Fault.VARIANCE:
+        return True
     if cause.fault is later.fault is Fault.ROWS:
         return cause.concern == later.concern
     if later.fault is Fault.ROWS:

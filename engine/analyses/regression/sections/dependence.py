@@ -9,6 +9,7 @@ from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
+from engine.progress import Progress
 from engine.report.document import (
     Block,
     Notice,
@@ -22,6 +23,7 @@ from engine.wording import counted, joined, plural, quoted
 
 _MOST_SEASON_LEVELS = 24
 _SLIGHT = 0.05
+_LONG_SERIES = 30
 _LEAD = "The residuals are autocorrelated."
 
 
@@ -34,6 +36,31 @@ def autocorrelation_findings(result: RegressionResult, fit: Fit) -> Iterator[Fin
         severity = Severity.ALLOWED_FOR if _is_allowed_for(fit) else Severity.SERIOUS
         remedy = Remedy(_advice(offers), offers=offers)
         yield Finding(text, Fault.DEPENDENCE, "autocorrelated residuals", remedy, severity, _LEAD)
+
+
+def short_series_bias(series: Series, fit: Fit) -> str:
+    """Nickell's (1981) bias of lags of the outcome, if it is large enough to matter."""
+    length = len(series.fitted_steps) / len(np.unique(series.fitted_series))
+    if length >= _LONG_SERIES or series.timeline.series_column not in (
+        *fit.designs.levels,
+        *fit.designs.fixed,
+    ):
+        return ""
+    return (
+        f"With a level for each series and only about {length:.0f} times in each, the coefficients of the "
+        f"lags come out too low, by roughly {rounded(1 / length, 1)} to {rounded(2 / length, 1)}."
+    )
+
+
+def short_series_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
+    series, spec = result.preparation.series, result.spec
+    if series and spec.lags and (text := short_series_bias(series, fit)):
+        remedy = Remedy(
+            "That can shift the other coefficients too. Leave out the lags: automatic errors allow for "
+            "autocorrelation without them.",
+            offers=(Offer("Leave out the lags", replace(spec, lags=())),),
+        )
+        yield Finding(text, Fault.DEPENDENCE, "lags in short series", remedy)
 
 
 def _is_allowed_for(fit: Fit) -> bool:
@@ -86,7 +113,7 @@ def _evidence(series: Series, fit: Fit, found: Correlogram) -> str:
 
 def _consequence(fit: Fit) -> str:
     if errors := {"auto": "standard errors", "newey-west": "Newey–West errors"}.get(fit.covariance.kind):
-        return f"The {errors} allow for that, but the comparisons of models and prediction intervals do not."
+        return f"The {errors} allow for that, but AIC, BIC and prediction intervals do not."
     return "Standard errors, tests and the choice of model assume otherwise, and may mislead."
 
 
@@ -101,7 +128,8 @@ def dependence_remedies(
     spec, period = result.spec, round(series.period or 0)
     if not series.clock.even:
         return
-    if not series.timeline.repeats and (lags := suggested_lags(found, spec.lags, series.has_past)):
+    can_lag = not series.timeline.repeats and not short_series_bias(series, fit)
+    if can_lag and (lags := suggested_lags(found, spec.lags, series.has_past)):
         lost = np.sum(~np.all([series.has_past(lag) for lag in lags], axis=0))
         yield Offer(
             f"Add {plural('lag', len(lags))} {spell_lags(lags)}",

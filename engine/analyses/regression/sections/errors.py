@@ -1,7 +1,9 @@
 """Which standard errors were used, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.examination import overlooked_units
@@ -10,8 +12,9 @@ from engine.analyses.regression.sections.random import intercept_offer
 from engine.families.terms import COUNT
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
+from engine.inference.covariance.autoregressive import is_autocorrelated
 from engine.inference.covariance.candidates import Unit
-from engine.inference.covariance.study import Study
+from engine.inference.covariance.study import Study, obvious_timing
 from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
 from engine.report.references import Citations
@@ -35,8 +38,10 @@ def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iter
     elif study.time:
         reasons.append(f"They allow for autocorrelation over {quoted(study.time)}.")
     if not reasons:
-        reasons = ["No column marks repeated units or a series, so the rows are taken to be independent."]
-    yield Paragraph(sentences(*reasons, _size(fit)), "Standard errors.")
+        reasons = ["No repeated units or series were found, so the rows are taken to be independent."]
+    yield Paragraph(
+        sentences(*reasons, _size(fit, [unit.column for unit in study.units])), "Standard errors."
+    )
     yield from intercept_offer(result, study.units)
     if (study.units or study.time) and not study.groups:
         hint = "Robust errors that allow for no unit and no autocorrelation."
@@ -50,7 +55,10 @@ def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iter
 
 
 def _on_unit(unit: Unit, fit: Fit) -> str:
-    rows = f"{unit.count:,} values, with about {rounded(fit.sample.n / unit.count, 2)} rows each"
+    count = unit.count - unit.unlabelled
+    each = round((fit.sample.n - unit.unlabelled) / count, 1)
+    about = "about " if np.ptp(np.bincount(unit.codes, fit.sample.repeats)) else ""
+    rows = f"{count:,} values, with {about}{each:,.{int(each < 10 and each % 1 > 0)}f} rows each"
     if unit.is_declared:
         return f"They are clustered by {_name(unit)}, which has {rows}."
     if unit.constant:
@@ -62,8 +70,11 @@ def _on_unit(unit: Unit, fit: Fit) -> str:
         sign = (
             "its name is that of a unit" if unit.is_named and unit.is_many else "the rows of each are alike"
         )
-    return (
-        f"They are clustered by {_name(unit)}, which looks like a repeated unit: it has {rows}, and {sign}."
+    return sentences(
+        f"They are clustered by {_name(unit)}, which looks like a repeated unit: it has {rows}, and {sign}.",
+        f"That column is empty in {counted(unit.unlabelled, 'row')}; such a row is a cluster by itself."
+        if unit.unlabelled
+        else "",
     )
 
 
@@ -71,24 +82,27 @@ def _name(unit: Unit) -> str:
     return f"{quoted(unit.column)} within {quoted(unit.within)}" if unit.within else quoted(unit.column)
 
 
-def _size(fit: Fit) -> str:
+def _size(fit: Fit, units: Sequence[str]) -> str:
     """Against the model's own errors, for the slopes; or for the intercept, if there is none."""
     own = replace(fit, covariance=Covariance(fit.coordinates.root)).estimates
     pairs = [(e, e.se / model.se) for e, model in zip(fit.estimates, own, strict=True) if e.se and model.se]
     pairs = [(e, ratio) for e, ratio in pairs if e.part == COUNT and e.term != "Intercept"] or pairs
     if not pairs:
         return ""
+    # A unit's own coefficients are seldom of interest.
+    own_levels = tuple(f"{prefix}[" for column in units for prefix in (column, f"C({column})"))
+    pairs = [(e, ratio) for e, ratio in pairs if not e.term.startswith(own_levels)] or pairs
     estimate, ratio = max(pairs, key=lambda pair: pair[1])
-    size = "They are close to the model’s own."
+    size = "The errors are close to the model’s own."
     if ratio >= _NOTABLE:
-        size = f"They are up to {rounded(ratio, 2)} times the model’s own, for {quoted(estimate.term)}."
+        size = f"The errors are up to {rounded(ratio, 2)} times the model’s own, for {quoted(estimate.term)}."
     if (fewest := min(e.df for e, _ in pairs)) < _FEW_DF:
         size += f" Intervals and p-values use t, with as few as {counted(fewest, 'degree')} of freedom."
     return size
 
 
 def overlooked_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
-    """The user chose the errors, and they ignore a unit or rest on too few of them."""
+    """The user chose the errors, and they ignore a unit or the time, or rest on too few units."""
     spec = result.spec
     if spec.se == "auto":
         return
@@ -99,14 +113,22 @@ def overlooked_findings(result: RegressionResult, fit: Fit, progress: Progress) 
         yield Finding(text, Fault.ERRORS, "too few clusters", remedy)
     elif not spec.cluster and (units := overlooked_units(fit, progress)):
         yield Finding(
-            f"It has {units[0].count:,} values. The chosen errors take its rows to be independent, so "
-            "they may be too small.",
+            f"It has {units[0].count - units[0].unlabelled:,} values. The chosen errors take its rows "
+            "to be independent, so they may be too small.",
             Fault.ERRORS,
             f"a repeated unit, {_name(units[0])}",
             replace(remedy, offers=(offer, *intercept_offer(result, units[:1]))),
             Severity.SERIOUS,
             f"{_name(units[0])} looks like a repeated unit.",
         )
+    elif not (spec.cluster or spec.time or fit.random or fit.fixed):  # a named time has a check of its own
+        timing = obvious_timing(fit.sample)
+        if timing and is_autocorrelated(fit, timing, progress):
+            text = (
+                f"Rows that are near in {quoted(timing.column)} are alike. The chosen errors take them to be "
+                "independent, so they may be too small."
+            )
+            yield Finding(text, Fault.ERRORS, "autocorrelated residuals", remedy, Severity.SERIOUS)
 
 
 def joint_test_note(fit: Fit) -> str:
@@ -137,7 +159,7 @@ def _automatic_methods(study: Study, trusts_model: bool, cite: Citations) -> str
     estimates = ["the model-based one"] if trusts_model else []
     if not study.groups:
         estimates.append(f"a bias-reduced sandwich estimate{cite('Bell and McCaffrey 2002')} over the rows")
-    estimates += [f"one over the {unit.count:,} values of {_name(unit)}" for unit in study.units]
+    estimates += [f"one over the {unit.count:,} clusters of {_name(unit)}" for unit in study.units]
     if study.groups:
         names = joined([quoted(own.name) for own in study.groups])
         estimates[:1] = [

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.choices import chosen_terms_blocks, design_blocks, rival_blocks
-from engine.analyses.regression.sections.examination import can_be_checked
+from engine.analyses.regression.sections.examination import can_be_checked, examine
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
 from engine.analyses.regression.sections.fixed import fixed_evidence
 from engine.analyses.regression.sections.hypotheses import bootstrap_offer
@@ -59,11 +59,11 @@ class Evidence:
         yield from self._poisson_variance() if not best.limit.family.dispersion else self._dispersion()
         if has_zeros:
             yield from self._zero_part() if ZERO in best.limit.parts else self._no_zero_part()
-        elif best.limit.structure.truncated or self._expected_zeros(best) >= _MISSED_ZEROS:
+        elif best.limit.structure.truncated or self._misses_zeros():
             yield from self._no_zeros()
         if K in best.limit.parts:
             yield from self._spike()
-        elif has_zeros or self._expected_zeros(best) < _MISSED_ZEROS:  # else the ones make up for the zeros
+        elif has_zeros or not self._misses_zeros():  # else the ones make up for the zeros
             yield from self._no_spike()
         yield from chosen_terms_blocks(self._result, best)
         yield from design_blocks(self._result)
@@ -131,7 +131,7 @@ class Evidence:
 
     def _no_zero_part(self) -> Iterator[Block]:
         best, result, zeros = self._best, self._result, self._result.outcome.zeros
-        table, score = frequencies(best, self._progress), result.test("score-zero", best.model)
+        table, score = examine(result, best, self._progress).table, result.test("score-zero", best.model)
         excess = zeros - float(table.expected[0])
         is_off = bool(abs(table.z[0]) > _CLEAR_GAP) and abs(excess) > _NOTABLE_GAP * zeros
         rival = self._strongest(lambda model: self._adds(model, ZERO))
@@ -225,7 +225,11 @@ class Evidence:
             return ""
         if test and test.rejects:
             return f"{name} fits a little better ({gain}). That passes {_STRICTER}"
-        if test and test.p is None and chi_squared_p(test.statistic or 0.0, test.df or 1) < LEVEL:
+        if (
+            test
+            and test.p is None
+            and chi_squared_p((test.statistic or 0.0) / test.design_effect, test.df or 1) < LEVEL
+        ):
             return f"{name} fits a little better ({gain}). That might pass {_STRICTER}"
         return f"{name} gains too little to be worth the added complexity ({gain})."
 
@@ -236,6 +240,10 @@ class Evidence:
             yield Offer(f"Add {wanted.short_label}", replace(spec, models=(*spec.models, wanted.name)))
         elif text:
             yield Paragraph(text, f"{topic}.")
+
+    def _misses_zeros(self) -> bool:
+        table = examine(self._result, self._best, self._progress).table
+        return bool(table.expected[0] >= _MISSED_ZEROS * table.design_effect)
 
     def _zeros_seen(self) -> str:
         zeros = self._result.outcome.zeros

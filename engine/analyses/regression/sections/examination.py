@@ -15,6 +15,7 @@ from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
 from engine.fitting.mixed import MixedFit
+from engine.inference.covariance.candidates import declared_unit
 from engine.inference.covariance.study import find_units
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
 from engine.inference.diagnostics.between import EffectPlot, confounding, effect_plots, omission_between
@@ -62,7 +63,7 @@ overlooked_units = once_per_fit(find_units)
 def _dependence(result: RegressionResult, fit: Fit, progress: Progress) -> Dependence:
     spec, study, series = result.spec, result.preparation.study, result.preparation.series
     if spec.cluster:
-        groupings = [np.unique(fit.sample.frame.columns[spec.cluster], return_inverse=True)[1]]
+        groupings = [declared_unit(fit.sample, spec.cluster).codes]
     else:
         units = study.units if spec.se == "auto" else overlooked_units(fit, progress)
         groupings = [unit.codes for unit in units]

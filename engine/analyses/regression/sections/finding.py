@@ -18,7 +18,6 @@ class Fault(IntEnum):
     SPREAD = auto()
     ZEROS = auto()
     MEAN = auto()
-    RIVAL = auto()
     VARIANCE = auto()
     ERRORS = auto()
     DEPENDENCE = auto()

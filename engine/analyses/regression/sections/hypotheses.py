@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.choices import design_name
 from engine.analyses.regression.sections.distinct import distinct_fits, repeats_note
 from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.fixed import TESTS_LEFT_OUT
@@ -40,7 +41,7 @@ _HEADINGS = (
             Heading("p", Format.P, "One-sided, so a model is favoured at 5% only below 0.025."),
         )
     ),
-    Heading("Favours", help="A model is favoured only where z is beyond ±1.96."),
+    Heading("Favours", help="A model is favoured only where p is below 0.025."),
 )
 
 
@@ -56,10 +57,16 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         )
     elif not result.tests:
         yield Notice("No test applies to these models. Fit another model to compare, or add a predictor.")
-    elif result.spec.cluster or result.preparation.study.units:
+    elif result.tests_allow_for_design:
         yield Notice(
-            "The textbook tests of dispersion, of zeros and between models assume independent rows, so their "
-            "p-values are too small if rows in a cluster are alike. The estimates’ errors do not.",
+            f"The tests of zeros and between models allow for {design_name(result)}: p comes after dividing "
+            "χ² by its design effect, or z by the root of it. The tests of dispersion count all the spread, "
+            "whatever its source."
+        )
+    elif result.spec.cluster and not result.sample.formula.random and not result.fits[0].fixed:
+        yield Notice(
+            "With these standard errors, the tests of zeros and between models take the rows as independent, "
+            "so their p-values are too small if rows in a cluster are alike. Automatic errors correct them.",
             "warning",
         )
     if result.sample.formula.random:
@@ -164,12 +171,13 @@ def _spread(test: Test[Model], result: RegressionResult) -> str:
     if test.statistic is None:
         return "Cannot be tested"
     if not test.rejects:
-        deviance = result.test("deviance", replace(model, family=POISSON))
-        return (
-            "Too weak here; see the deviance"
-            if deviance and deviance.rejects
-            else f"No evidence against {poisson}"
-        )
+        simpler = replace(model, family=POISSON)
+        stronger = {
+            "deviance": result.test("deviance", simpler),
+            "likelihood ratio": result.test("lrt", simpler, model),
+        }
+        name = next((name for name, other in stronger.items() if other and other.rejects), None)
+        return f"Too weak here; see the {name}" if name else f"No evidence against {poisson}"
     kind = "Overdispersed" if test.statistic > 0 else "Underdispersed"
     return f"{kind}: favours {model.short_label}" if model.family.dispersion else f"{kind}: rejects Poisson"
 
@@ -180,10 +188,10 @@ def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     zeros, rows = result.outcome.zeros, []
     for test in tests:
         fit, expected = result.fit(test.models[0]), max(zeros - (test.estimate or 0.0), 0.0)
-        reading = _zeros_reading(test, frequencies(fit, progress).z[0])
+        reading = _zeros_reading(test, frequencies(fit, progress).z[0] / test.design_effect**0.5)
         rows.append(Row((fit.model.short_label, zeros, expected, test.statistic, test.p, reading)))
     yield Subheading("Are there more zeros than expected?")
-    yield Table(
+    table = Table(
         "Score tests for zero inflation",
         (
             *(Heading("Model"), Heading("Zeros", Format.INTEGER), Heading("Expected", Format.FIXED)),
@@ -193,6 +201,22 @@ def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         "Against a constant share of extra zeros, on 1 degree of freedom. Overdispersion alone makes a "
         "Poisson expect too few zeros, so for overdispersed counts only the NB2 test speaks of inflation. "
         "The test loses its power where some rows have next to no chance of a zero.",
+    )
+    yield _with_design_effects(table, tests)
+
+
+def _with_design_effects(table: Table, tests: Sequence[Test[Model]]) -> Table:
+    """A column before the last p, or before the reading where there are several, if any test needs it."""
+    if all(round(test.design_effect, 2) == 1 for test in tests):
+        return table
+    place = -2 if table.headings[-2] is _P else -1
+    heading = Heading("Design effect", Format.FIXED, "How many times too large χ² is in this study.")
+    rows = (
+        replace(row, cells=(*row.cells[:place], test.design_effect, *row.cells[place:]))
+        for row, test in zip(table.rows, tests, strict=True)
+    )
+    return replace(
+        table, headings=(*table.headings[:place], heading, *table.headings[place:]), rows=tuple(rows)
     )
 
 
@@ -224,7 +248,7 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
     nulls = {test.null for test in tests}
     chose_k = result.spec.k is None and any(K in test.models[1].parts for test in tests)
     yield Subheading("Does the larger model earn its extra parameters?")
-    yield Table(
+    table = Table(
         "Likelihood-ratio tests of nested models",
         (
             *(Heading("Simpler"), Heading("Larger"), Heading("Null hypothesis")),
@@ -257,6 +281,7 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
             "k was chosen from the data, so the p of a spike is too small." if chose_k else "",
         ),
     )
+    yield _with_design_effects(table, tests)
 
 
 def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
@@ -316,12 +341,13 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
     method, statistic = ("Wald", "χ²") if is_wald else ("Likelihood-ratio", "LR")
     if tests[0].null == "f":
         caution = joint_test_note(result.fit(tests[0].models[0]))
-    yield Table(
+    table = Table(
         f"{method} tests against the same model with {kept} only",
         (Heading("Model"), Heading(statistic, Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),
         tuple(rows),
         sentences("" if is_wald else caution, shortened or repeats_note(result)),
     )
+    yield _with_design_effects(table, tests)
 
 
 def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
@@ -339,7 +365,7 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
         winner = favoured(pairs[pair]) + (" †" if _is_nested(pair) else "")
         rows.append(Row((*(model.short_label for model in pair), *numbers, winner)))
     yield Subheading("Which of two models is closer to the data?")
-    yield Table(
+    table = Table(
         "Vuong tests, raw and corrected for the number of parameters",
         _HEADINGS,
         tuple(rows),
@@ -348,7 +374,7 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
             if len(shown) < len(pairs)
             else "",
             "Positive z favours the first model and negative the second. p is one-sided, so a model is "
-            "favoured at the 5% level only where z is beyond ±1.96 (p < 0.025).",
+            "favoured at the 5% level only where p is below 0.025.",
             "† A model against its own inflated form. z is not normal here (Wilson 2015), so this is no test "
             "of inflation: use the likelihood ratio and the information criteria."
             if any(map(_is_nested, shown))
@@ -356,6 +382,7 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
             repeats_note(result),
         ),
     )
+    yield _with_design_effects(table, [pairs[pair][0] for pair in shown])
 
 
 def favoured(tests: Sequence[Test[Model]]) -> str:

@@ -168,6 +168,11 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
     yield "Intervals and p-values do not allow for the choice of model."
     if result.sample.has_sampling_weights:
         yield "The reported AIC and BIC are of the pseudo-likelihood, and only descriptive."
+    elif result.tests_allow_for_design:
+        yield (
+            "Tests of zeros and between models were corrected by their design effects; the reported "
+            "statistics and criteria are uncorrected."
+        )
     elif result.spec.cluster or result.recommendation.allows_for_design:
         yield "The reported likelihood ratios and criteria assume independent observations."
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.dependence import short_series_bias
 from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
 from engine.families.terms import COUNT
@@ -26,7 +27,6 @@ from engine.wording import counted, joined, plural, quoted
 _MOST_LAGS_READ = 6
 _WIDEST_LOG = 50
 _CURVE_POINTS = 720
-_LONG_SERIES = 30
 
 
 def time_terms_phrase(spec: RegressionSpec) -> str:
@@ -62,7 +62,7 @@ def term_sentences(series: Series, fit: Fit) -> Iterator[str]:
             yield reading
     if logs and (total := coefficient_sum(fit, logs)):
         yield _persistence(total, past)
-        yield from _short_series(series, fit)
+        yield from filter(None, [short_series_bias(series, fit)])
     for term in (term for term in terms if term.role == "trend"):
         span = "year" if "years" in term.column.name else clock.unit if clock.even else "unit of time"
         covered = min(1.0, float(np.ptp(fit.sample.frame.columns[term.column.name])))
@@ -110,16 +110,6 @@ def _persistence(found: Estimate, past: str) -> str:
         if low > 0
         else "",
     )
-
-
-def _short_series(series: Series, fit: Fit) -> Iterator[str]:
-    """Nickell's (1981) bias."""
-    length = len(series.fitted_steps) / len(np.unique(series.fitted_series))
-    if series.timeline.series_column in (*fit.designs.levels, *fit.designs.fixed) and length < _LONG_SERIES:
-        yield (
-            f"With a level for each series and only about {length:.0f} times in each, the coefficients of "
-            f"the lags come out too low, by roughly {rounded(1 / length, 1)} to {rounded(2 / length, 1)}."
-        )
 
 
 def _waves(series: Series, fit: Fit, waves: list[TimeTerm], mean: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.choices import RIVAL_VARIANCE
 from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
 from engine.analyses.regression.sections.errors import error_blocks
 from engine.analyses.regression.sections.evidence import Evidence
@@ -77,6 +78,7 @@ def _said_already(fit: Fit, listed: Sequence[Concern]) -> set[str]:
         "Dispersion.": Fault.SPREAD in faults and not fit.limit.family.dispersion,
         "Zeros.": Fault.ZEROS in faults and ZERO not in fit.limit.parts,
         "Spikes.": Fault.SPIKE in faults and K not in fit.limit.parts,
+        "Other models.": any(concern.finding.concern == RIVAL_VARIANCE for concern in listed),
     }
     return {lead for lead, is_covered in paragraphs.items() if is_covered}
 
@@ -237,7 +239,10 @@ def _agreement(best: Fit, close: Sequence[Fit]) -> str:
             if own.get(term, conclusion) != conclusion:
                 changes.setdefault(term, []).append(fit.model.short_label)
     if not changes:
-        return "In each, the same coefficients of the count part are significant at 5%, with the same signs."
+        where = "each" if close[1:] else "both"
+        return (
+            f"The same coefficients of the count part are significant at 5% in {where}, with the same signs."
+        )
     terms = [f"{quoted(term)} (in {joined(models, most=2)})" for term, models in changes.items()]
     return (
         f"At the 5% level the conclusion changes for {joined(terms, most=4)}, so report more than one model."

@@ -215,7 +215,8 @@ def test_a_rival_that_bends_the_means_is_only_offered(regress):
     size, mean = np.where(arm == "a", 1.0, 8.0), np.where(arm == "a", 30, 45)
     result = regress({"arm": arm, "y": rng.negative_binomial(size, size / (size + mean))}, "y ~ arm")
     assert result.recommendation.fit.model.family.name == "nb2"
-    assert "at the cost of the means" in said(result, "summary")
+    assert said(result, "summary").count("at the cost of the means") == 1
+    assert any("at the cost of the means" in text for text in concern_texts(result, Progress()))
     label = f"Use {max(result.rivals, key=lambda rival: rival.gain).fit.model.short_label}"
     assert run_regression(result.dataset, offered(result, label), Progress()).focus.model.family.name == "nb1"
 

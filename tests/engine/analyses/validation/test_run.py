@@ -152,3 +152,10 @@ def test_cancel_stops_a_learner(columns, table, learner):
     spec = ValidationSpec(formula="y ~ x", models=(), learners=(learner,), holdout=0.2)
     with pytest.raises(Cancelled):
         run_analysis(table(columns), spec, progress)
+
+
+def test_a_ready_made_square_is_shuffled_with_its_parent(validate, columns):
+    columns["x_sq"] = columns["x"] ** 2
+    ready, written = (validate(columns, f"y ~ x + {square}").fits[0] for square in ("x_sq", "I(x**2)"))
+    assert [own.column for own in ready.importance] == ["x"]
+    assert ready.importance[0].value == pytest.approx(written.importance[0].value, rel=1e-4)
