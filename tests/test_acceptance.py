@@ -19,6 +19,7 @@ SUITES = [
     "series",
     "distributions",
     "panels",
+    "traps",
 ]
 
 

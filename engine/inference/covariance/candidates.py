@@ -37,7 +37,10 @@ _NEVER_AMOUNTS = frozenset(
     "psu cluster subject subj participant respondent site station transect quadrat plot tank".split()  # noqa: SIM905
 )
 _TIME_WORDS = frozenset(
-    {"t", "time", "date", "day", "week", "month", "quarter", "year", "yr", "period", "wave"}
+    """
+    t time date day week month quarter year yr period wave zeit woche monat quartal jahr jour semaine mois
+    trimestre année annee día dia semana mes mês año ano giorno settimana mese anno dag maand jaar
+    """.split()  # noqa: SIM905
 )
 
 

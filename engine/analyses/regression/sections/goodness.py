@@ -1,6 +1,7 @@
 """The Fit section: how well each model reproduces the counts."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -111,9 +112,12 @@ def _comparison_reading(counted: Mapping[Fit, Frequencies]) -> str:
     off = sorted(
         (fit for fit in counted if fit not in within + close), key=lambda fit: counted[fit].misplaced
     )
+    unsure = [fit for fit in within if replace(counted[fit], design_effect=1.0).misfits]
+    within = [fit for fit in within if fit not in unsure]
     shares = [f"{fit.model.short_label} ({percent(counted[fit].misplaced)})" for fit in off]
     return sentences(
         f"Within chance of the data: {_names(within)}." if within else "",
+        f"Off, but no more than rows that are alike can explain: {_names(unsure)}." if unsure else "",
         f"Close to the data: {_names(close)}." if close else "",
         f"Clearly off, with the share of observations misplaced: {joined(shares, most=5)}." if off else "",
     )

@@ -49,6 +49,13 @@ def test_chosen_errors_that_overlook_an_obvious_series_are_a_concern(regress):
         assert any("near in “week”" in text for text in texts) is is_raised
 
 
+@pytest.mark.parametrize("name", ["Woche", "semana", "n° mois"])
+def test_a_time_column_is_known_in_other_languages(regress, name):
+    data = wandering(0, n=60)
+    data[name] = data.pop("week")
+    assert regress(data, "y ~ x", se="auto").preparation.study.time == name
+
+
 def test_p_follows_the_design_effect_and_the_statistic_does_not(regress):
     data = sites()
     plain, result = (regress(data, "y ~ arm | 1", se=se) for se in ("model", "auto"))
@@ -62,7 +69,7 @@ def test_p_follows_the_design_effect_and_the_statistic_does_not(regress):
     assert result.test("score-zero", "nb2").p > plain.test("score-zero", "nb2").p
     assert result.test("lrt", "poisson", "nb2").p == plain.test("lrt", "poisson", "nb2").p
     tables = [block for block in hypothesis_blocks(result, Progress()) if isinstance(block, Table)]
-    assert sum("Design effect" in [own.text for own in table.headings] for table in tables) == 4
+    assert sum("Design effect" in [own.title for own in table.headings] for table in tables) == 4
 
 
 def test_a_level_of_only_zeros_does_not_shrink_the_dispersion_or_the_errors(regress):

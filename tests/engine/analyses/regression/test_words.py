@@ -99,7 +99,7 @@ def test_a_repeated_unit_is_clustered_on_and_one_click_changes_that(regress, stu
     chosen = regress(data, "nb2 ~ x", models=("nb2",), se="model")
     automatic = regress(data, **vars(offers(chosen, "summary")["Use automatic errors"]))
     assert "clustered by “patient_id”" in text(automatic, "summary")
-    assert "over the 200 values of “patient_id”" in text(automatic, "methods")
+    assert "over the 200 clusters of “patient_id”" in text(automatic, "methods")
     assert offers(automatic, "summary")["Treat rows as independent"].se == "robust"
 
 
