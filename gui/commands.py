@@ -30,6 +30,7 @@ class Commands(QObject):
         self._window = window
         self._files = workspace.files
         self._files.asked.connect(lambda doubt, again: prompts.settle(window, doubt, again))
+        self._files.doubted.connect(self._put_questions)
         self._files.overtaken.connect(self.once_safe)
         workspace.reading_options_requested.connect(self.read_again)
 
@@ -138,6 +139,10 @@ class Commands(QObject):
         state = self.workspace.state
         which = f" {state.study.name}" if state and len(state.studies) > 1 else ""
         return f"{self._files.stem}{which} {ending}"
+
+    def _put_questions(self, path: Path, again: Callable[[ReadOptions], object]) -> None:
+        if options := self._reading_options(path, ReadOptions()):
+            again(options)
 
     def _reading_options(self, path: Path, options: ReadOptions) -> ReadOptions | None:
         from gui.dialogs.import_options import ImportOptionsDialog

@@ -45,6 +45,14 @@ def _add_edits(group: argparse._ArgumentGroup, over_time: bool = True) -> None:
         metavar="COL=-99,999",
         help="these values of the column mean “missing”; may be repeated",
     )
+    group.add_argument(
+        "--levels",
+        type=_codes,
+        action="append",
+        default=[],
+        metavar="COL=low,high",
+        help="put these levels of the column first, in this order; may be repeated",
+    )
     if over_time:
         group.add_argument("--fill-zeros", action="store_true", help="a time with no row has a count of zero")
 

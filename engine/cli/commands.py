@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import shlex
 import sys
 from collections.abc import Callable, Sequence
@@ -9,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from engine.analyses.describe.inspection import inspection_document, inspection_record
+from engine.analyses.questions.as_read import used_columns
 from engine.analyses.questions.asking import ask
 from engine.analyses.questions.zero_times import zero_rows
 from engine.analyses.records import result_record
@@ -24,7 +26,8 @@ from engine.data.dataset import Column, Dataset
 from engine.data.editing.edits import Reshaping, apply_edits
 from engine.data.editing.grouping import NeedsAddingUp
 from engine.data.export import check_export_name, export_data
-from engine.data.reading.load import read_file
+from engine.data.reading.load import Reading, read_file
+from engine.data.reading.options import Ambiguous
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
@@ -57,6 +60,7 @@ def execute(options: argparse.Namespace) -> str:
         return _inspect(project, "As saved in the project", options, progress)
     reading = read_file(options.file, reading_options(options), progress)
     if options.command == "inspect":
+        _list_questions(reading)
         edits = data_edits(reading.dataset, options, progress)[0]
         project = Project(reading.dataset, (Analysis(_FIRST_NAME, edits, RegressionSpec()),))
         return _inspect(project, reading.summary, options, progress)
@@ -65,6 +69,15 @@ def execute(options: argparse.Namespace) -> str:
     if isinstance(spec, ModelSpec) and options.fill_zeros:
         edits = (*edits, *zero_rows(edited, spec, progress))
     return _analyse(Project(dataset, (Analysis(_FIRST_NAME, edits, spec),)), options, progress)
+
+
+def _list_questions(reading: Reading) -> None:
+    """`inspect` shows what is in doubt as typed, but has nothing to show of dates or numbers that are."""
+    if doubts := reading.open_doubts:
+        questions = Ambiguous(doubts, reading.options)
+        if any(doubt.topic in ("date-order", "decimal") for doubt in doubts):
+            raise questions
+        print(f"countwise: to be answered when the column is used:\n{questions}", file=sys.stderr)
 
 
 def _renewed(project: Project, path: Path, options: argparse.Namespace, progress: Progress) -> Project:
@@ -162,7 +175,10 @@ def _predict(result: Result, options: argparse.Namespace, progress: Progress) ->
         layout = replace(
             reading_options(options), sheet=options.predict_sheet, header_row=None, separator=None
         )
-        rows = read_file(options.predict, layout, progress).dataset
+        reading = read_file(options.predict, layout, progress)
+        if not result.spec.as_given:
+            reading.ask_about(used_columns(result.dataset, result.spec), layout)
+        rows = reading.dataset
         columns, warnings = predict_dataset(result.focus, rows, progress)
         export_data(rows, columns, options.predictions, progress)
         for warning in warnings:
@@ -214,8 +230,12 @@ def _check_outputs(options: argparse.Namespace) -> None:
         )
     for table in filter(None, (given["export"], given["predictions"])):
         check_export_name(table)
-    paths = {name: Path(path).resolve() for name, path in given.items() if path and path != STANDARD_OUTPUT}
+    paths = {
+        name: Path(os.path.realpath(path)) for name, path in given.items() if path and path != STANDARD_OUTPUT
+    }
     for name, path in paths.items():
+        if path.is_symlink():
+            raise InputError(f"--{name}: “{given[name]}” is a link that leads back to itself.")
         is_input = path.exists() and options.file.exists() and path.samefile(options.file)
         if is_input and (options.command, name) != ("run", "save"):
             raise InputError(f"--{name} would overwrite “{options.file}”, the input. Choose another name.")

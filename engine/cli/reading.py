@@ -1,11 +1,25 @@
 """Command-line options that say how a data file is read."""
 
 import argparse
+from functools import partial
 
-from engine.data.reading.options import DATE_ORDER_NAMES, DECIMAL_NAMES, SEPARATOR_NAMES, ReadOptions
+from engine.data.reading.options import ANSWERS, DECIMAL_NAMES, SEPARATOR_NAMES, ReadOptions
 
 _SEPARATORS = {name: mark for mark, name in SEPARATOR_NAMES.items()} | {r"\t": "\t"}
 _DECIMALS = {name: mark for mark, name in DECIMAL_NAMES.items()}
+_HELP = {
+    "totals": "rows that look like totals",
+    "tables": "what looks like a second table",
+    "decimal": "the decimal mark",
+    "date-order": "the order of day, month and year",
+    "case": "levels that differ only in letter case",
+    "na": "NA, null and the like among categories",
+    "dash": "a dash or None among numbers",
+    "codes": "values such as 01, or 2.1 beside 2.10",
+    "ditto": "ditto marks",
+    "serial": "what may be Excel's numbers for dates",
+    "labelled": "codes such as 99 (Refused) among numbers",
+}
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
@@ -20,36 +34,42 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         metavar="MARK",
         help=f"{', '.join(SEPARATOR_NAMES.values())} or any one character",
     )
-    group.add_argument(
-        "--decimal",
-        type=lambda text: _DECIMALS.get(text, text),
-        choices=DECIMAL_NAMES,
-        metavar="{point,comma}",
-        help="the decimal mark",
-    )
     group.add_argument("--encoding", metavar="NAME", help="the text encoding, such as utf-8 or cp1250")
-    group.add_argument("--date-order", choices=DATE_ORDER_NAMES, help="day first or month first")
-    group.add_argument("--totals", choices=("drop", "keep"), help="what to do with rows labelled as totals")
-    group.add_argument("--na", choices=("missing", "level"), help="what NA means among categories")
-    group.add_argument("--dash", choices=("missing", "zero"), help="what a dash means among numbers")
+    group = parser.add_argument_group(
+        "answers to questions about the file", "Each holds for all columns, or with COL= before it for one."
+    )
+    for topic, words in ANSWERS.items():
+        group.add_argument(
+            f"--{topic}",
+            dest="answers",
+            action="append",
+            type=partial(_answer, topic),
+            metavar="{" + ",".join(words) + "}",
+            help=_HELP[topic],
+        )
     group.add_argument(
-        "--keep-case", action="store_true", help="keep apart levels that differ only in letter case"
+        "--keep-case", dest="answers", action="append_const", const=("case", "", "keep"), help="--case keep"
     )
 
 
 def reading_options(namespace: argparse.Namespace) -> ReadOptions:
+    answers = tuple(namespace.answers or ())
     return ReadOptions(
         sheet=namespace.sheet,
         header_row=namespace.header_row,
         separator=namespace.separator,
-        decimal=namespace.decimal,
+        decimal=_DECIMALS.get(ReadOptions(answers=answers).answer("decimal") or ""),
         encoding=namespace.encoding,
-        date_order=namespace.date_order,
-        keep_totals=None if namespace.totals is None else namespace.totals == "keep",
-        na_is_level=None if namespace.na is None else namespace.na == "level",
-        dash_is_zero=None if namespace.dash is None else namespace.dash == "zero",
-        keep_case=namespace.keep_case,
+        answers=answers,
     )
+
+
+def _answer(topic: str, text: str) -> tuple[str, str, str]:
+    column, _, word = text.rpartition("=")
+    word = {".": "point", ",": "comma"}.get(word, word)
+    if word not in ANSWERS[topic]:
+        raise argparse.ArgumentTypeError(f"“{word}” is not one of {', '.join(ANSWERS[topic])}")
+    return topic, column, word
 
 
 def _row_number(text: str) -> int:

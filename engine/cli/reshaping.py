@@ -9,7 +9,7 @@ from functools import partial
 from engine.analyses.spelling import name_in
 from engine.cli.reading import reading_options
 from engine.data.dataset import Dataset
-from engine.data.editing.edits import DeclareMissing, Edit, apply_edits, cut_into_bands
+from engine.data.editing.edits import DeclareMissing, Edit, OrderLevels, apply_edits, cut_into_bands
 from engine.data.editing.grouping import PERIODS, GroupRows, nesting_question
 from engine.data.editing.joining import bring_columns
 from engine.data.editing.stacking import StackColumns
@@ -47,7 +47,11 @@ def data_edits(
         if step:
             edits.append(step(dataset))
             dataset = apply_edits(dataset, edits[-1:], progress)
-    return tuple(edits), dataset
+    orders = [
+        OrderLevels(name_in(dataset, pairs[0][0]), tuple(level for _, level in pairs))
+        for pairs in getattr(options, "levels", ())
+    ]
+    return (*edits, *orders), apply_edits(dataset, orders, progress)
 
 
 def _check_companions(options: argparse.Namespace) -> None:
@@ -95,11 +99,13 @@ def _grouping(options: argparse.Namespace, dataset: Dataset) -> GroupRows:
 
 def _joining(options: argparse.Namespace, progress: Progress, dataset: Dataset) -> Edit:
     layout = replace(reading_options(options), sheet=options.join_sheet, header_row=None, separator=None)
-    other = read_file(options.join or options.file, layout, progress).dataset
+    reading = read_file(options.join or options.file, layout, progress)
+    other = reading.dataset
     if options.join_sheet:
         other = replace(other, name=f"{other.name}, {options.join_sheet}")
     keys = _pairs(dataset, other, options.on)
     theirs = {name for _, name in keys}
+    reading.ask_about(theirs, layout)
     return bring_columns(dataset, other, keys, [name for name in other.names if name not in theirs])
 
 

@@ -33,6 +33,8 @@ class Column:
     the column cannot be analysed until the user corrects it or marks it missing."""
     label: str = ""
     """A longer description, as Stata, SPSS and SAS files carry."""
+    doubts: tuple[str, ...] = ()
+    """The topics of reading's questions about it, which wait until the column is used."""
 
     @property
     def is_numeric(self) -> bool:

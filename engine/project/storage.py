@@ -52,6 +52,7 @@ class _ColumnEntry(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=Tru
     levels: tuple[str, ...] = ()
     bad_cells: tuple[tuple[int, str], ...] = ()
     label: str = ""
+    doubts: tuple[str, ...] = ()
 
 
 class _DataEntry(msgspec.Struct, forbid_unknown_fields=True):
@@ -144,6 +145,7 @@ def _entry(source: Dataset) -> _DataEntry:
             column.levels,
             tuple((int(row), text) for row, text in column.bad_cells.items()),
             column.label,
+            column.doubts,
         )
         for column in source.columns
     )
@@ -218,7 +220,9 @@ def _read_data(archive: ZipFile, folder: str, data: _DataEntry, path: Path, prog
     for position, entry in enumerate(data.columns):
         progress.report(f"Opening {path.name}", position / len(data.columns))
         values = read_array(archive, folder + _member(position), data.rows, progress)
-        column = Column(entry.name, entry.kind, values, entry.levels, dict(entry.bad_cells), entry.label)
+        column = Column(
+            entry.name, entry.kind, values, entry.levels, dict(entry.bad_cells), entry.label, entry.doubts
+        )
         if not _is_consistent(column):
             raise ValueError(f"the values of “{entry.name}” do not suit a {entry.kind}")
         columns.append(column)

@@ -27,6 +27,8 @@ EDITS = {
     "change-kind": edits.ChangeKind,
     "merge-levels": edits.MergeLevels,
     "set-reference": edits.SetReference,
+    "order-levels": edits.OrderLevels,
+    "settle-doubt": edits.SettleDoubt,
     "compute-column": edits.ComputeColumn,
     "remove-computed": edits.RemoveComputed,
     "filter-rows": edits.FilterRows,

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QScrollArea, QTabBar, QWidget
 
+from engine.analyses.questions.as_read import used_columns
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset
@@ -63,10 +64,13 @@ def _predict_file(
     workspace: Workspace, window: QWidget, fit: Fit, source: Path, options: ReadOptions
 ) -> None:
     """The file is checked, and any doubts are put, before the user is asked where to save."""
-    edits = workspace.edits
+    edits, spec = workspace.edits, workspace.spec
+    assert spec
 
     def work(task: Progress) -> tuple[Dataset, list[Column], list[str]]:
-        rows = recoded_like(read_file(source, options, task).dataset, edits)
+        reading = read_file(source, options, task)
+        reading.ask_about(used_columns(fit.sample.dataset, spec), options)
+        rows = recoded_like(reading.dataset, edits)
         return rows, *predict_dataset(fit, rows, task)
 
     def refuse(error: InputError) -> None:

@@ -25,6 +25,10 @@ WRITE_JOB = "write "
 MOST_RECENT = 8
 
 
+class _NeedsALook(InputError):
+    """The file raises questions, or its encoding is a guess."""
+
+
 class Work(Protocol):
     """What opening and saving need of the workspace."""
 
@@ -46,6 +50,8 @@ class Files(QObject):
     changed = Signal()
     asked = Signal(object, object)
     """An `Ambiguous`, and what to call with the options that the user picks."""
+    doubted = Signal(object, object)
+    """A data file for the import dialog, and what to call with the options that the user picks there."""
     unreadable = Signal(object, object)
     """An InputError, and the data file that caused it."""
     overtaken = Signal(object)
@@ -190,6 +196,8 @@ class Files(QObject):
             from engine.data.reading.load import read_file
 
             reading = read_file(path, options or ReadOptions(), task)
+            if options is None and (reading.doubts or reading.accented):
+                raise _NeedsALook(path.name)
             return State.starting(reading.dataset, Origin(reading.summary, path, reading.options))
 
         self._data_files.add(path)
@@ -209,7 +217,9 @@ class Files(QObject):
             return read(task)
 
         def refuse(error: InputError) -> None:
-            if isinstance(error, Ambiguous):
+            if data_file and isinstance(error, Ambiguous | _NeedsALook):
+                self.doubted.emit(data_file, again)
+            elif isinstance(error, Ambiguous):
                 self.asked.emit(error, again)
             else:
                 self.unreadable.emit(error, data_file)

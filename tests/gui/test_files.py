@@ -10,6 +10,7 @@ from engine.data.editing.edits import SetCell
 from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
 from engine.project.storage import SUFFIX, load_project
+from gui import commands
 from gui.session.files import PROJECT_SUFFIX, recent_files
 from gui.widgets import prompts
 
@@ -95,13 +96,32 @@ def test_an_export_of_stale_results_describes_the_present_spec(fitted, respec, a
 
 
 def test_an_ambiguous_paste_asks(window, answer, settle):
-    QApplication.clipboard().setText("day\tn\n03/04/2024\t1\n05/06/2024\t2\n")
+    QApplication.clipboard().setText("site\tn\na\t1\nb\t2\nTotal\t9\n")
     asked = answer("choose", 0)
     window.menu_actions["paste"].trigger()
     settle(window)
-    assert len(asked) == 1
-    assert window.workspace.dataset.column("day").text(0) == "2024-04-03"
+    assert (len(asked), window.workspace.dataset.n_rows) == (1, 2)
     assert window.workspace.files.modified
+
+
+def test_a_question_left_in_the_import_dialog_is_asked_when_its_column_is_used(
+    window, answer, settle, respec, qtbot, tmp_path, monkeypatch
+):
+    shown = []
+    monkeypatch.setattr(commands, "_run", lambda dialog: shown.append(dialog.reject()) or True)
+    (path := tmp_path / "sites.csv").write_text("g,y\n" + "north,1\nNorth,2\nnorth,4\nsouth,3\n" * 3)
+    asked = answer("choose", 0)
+    window.commands.open(path)
+    qtbot.waitUntil(lambda: window.workspace.dataset is not None)
+    respec(window, formula="y ~ 1", models=("poisson",))
+    settle(window)
+    assert (len(shown), len(asked)) == (1, 0)
+    respec(window, formula="y ~ g")
+    qtbot.waitUntil(lambda: window.workspace.dataset.column("g").levels == ("north", "south"))
+    settle(window)
+    assert len(asked) == 1
+    window.workspace.undo()
+    assert window.workspace.dataset.column("g").levels == ("North", "north", "south")
 
 
 def test_a_dropped_file_opens(window, clinic, qtbot):
@@ -117,7 +137,7 @@ def test_reading_again_keeps_the_spec_and_can_be_undone(fitted, settle):
     workspace = fitted.workspace
     workspace.apply_edit(SetCell("visits", 2, "6"))
     settle(fitted)
-    workspace.files.read_again(ReadOptions(keep_case=True))
+    workspace.files.read_again(ReadOptions(header_row=1))
     settle(fitted)
     assert (workspace.edits, workspace.spec.formula) == ((), "visits ~ age")
     assert "Undo" in fitted.banner.text

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.questions.answers import Doubt
+from engine.analyses.questions.as_read import about_reading
 from engine.analyses.questions.coded_levels import about_coded_levels
 from engine.analyses.questions.missing_codes import about_missing_codes
 from engine.analyses.questions.scales import about_scales
@@ -37,6 +38,10 @@ def open_questions(dataset: Dataset, spec: Spec, progress: Progress) -> list[Dou
 def _questions(dataset: Dataset, spec: Spec, progress: Progress) -> Iterator[Doubt]:
     assert isinstance(spec, ModelSpec | DistributionSpec)
     if spec.as_given:
+        return
+    # Nothing can be judged from a column until it is known what its cells mean.
+    if unread := list(about_reading(dataset, spec)):
+        yield from unread
         return
     if isinstance(spec, DistributionSpec):
         yield from about_missing_codes(dataset, spec, [spec.column], never_negative=())

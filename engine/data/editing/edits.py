@@ -24,6 +24,8 @@ from engine.data.editing.expression_syntax import columns_in, quote_name
 from engine.data.editing.grouping import GroupRows
 from engine.data.editing.joining import BringColumns, Lookup, Matches, brought_column, match
 from engine.data.editing.stacking import StackColumns
+from engine.data.reading.doubts import settled
+from engine.data.reading.options import ANSWERS
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
 from engine.progress import Progress
@@ -102,6 +104,36 @@ class SetReference:
 
 
 @dataclass(frozen=True)
+class OrderLevels:
+    """Levels that it does not name follow in their present order."""
+
+    column: str
+    levels: tuple[str, ...]
+
+    @property
+    def description(self) -> str:
+        levels = joined([f"“{level}”" for level in self.levels], most=_LISTED)
+        return f"Put the levels of “{self.column}” in the order {levels}"
+
+
+@dataclass(frozen=True)
+class SettleDoubt:
+    """The answer to one of reading's questions about a column."""
+
+    column: str
+    topic: str
+    answer: str
+
+    def __post_init__(self) -> None:
+        if self.answer not in ANSWERS.get(self.topic, ()):
+            raise ValueError(f"“{self.answer}” is no answer about “{self.topic}”")
+
+    @property
+    def description(self) -> str:
+        return f"In “{self.column}”, {ANSWERS[self.topic][self.answer]}"
+
+
+@dataclass(frozen=True)
 class ComputeColumn:
     """Adds a column, or replaces the expression of a computed one."""
 
@@ -150,7 +182,16 @@ class AddZeroRows:
         return f"Add a row with a “{self.column}” of 0 for {times} that “{self.time}” skips"
 
 
-ColumnEdit: TypeAlias = SetCell | MarkBadMissing | DeclareMissing | ChangeKind | MergeLevels | SetReference
+ColumnEdit: TypeAlias = (
+    SetCell
+    | MarkBadMissing
+    | DeclareMissing
+    | ChangeKind
+    | MergeLevels
+    | SetReference
+    | OrderLevels
+    | SettleDoubt
+)
 
 
 @dataclass(frozen=True)
@@ -293,6 +334,16 @@ def before_recoding(dataset: Dataset) -> Dataset:
     return dataset.source if isinstance(dataset, _Edited) else dataset
 
 
+def with_inputs(dataset: Dataset, names: set[str]) -> set[str]:
+    """These columns, those that the filter reads, and those that any of them is computed from."""
+    recipe = Recipe(dataset.edits if isinstance(dataset, _Edited) else ())
+    names = names | (columns_in(recipe.condition) if recipe.condition else set())
+    for name, inputs in reversed(_in_order_of_need(recipe)):
+        if name in names:
+            names |= inputs
+    return names
+
+
 def _lengthened(source: Dataset, addition: AddZeroRows) -> Dataset:
     table = addition.lookup.table
     added, missing = {column.name: column.values for column in table.columns}, np.full(table.n_rows, np.nan)
@@ -403,7 +454,11 @@ def _recode(column: Column, edit: ColumnEdit | Waiting) -> Column:
         case MergeLevels():
             return recode.merge_levels(column, edit.levels, edit.into)
         case SetReference():
-            return recode.put_first(column, edit.level)
+            return recode.put_first(column, [edit.level])
+        case OrderLevels():
+            return recode.put_first(column, edit.levels)
+        case SettleDoubt():
+            return settled(column, edit.topic, edit.answer)
 
 
 def _position(source: Dataset, row: int) -> int:

@@ -17,7 +17,7 @@ MAX_DISTINCT = 100_000
 
 
 def find_level(levels: Sequence[str], text: str) -> int | None:
-    """As in reading a file, spaces and letter case do not make a different level."""
+    """The level as typed, and failing that one which differs only in spaces or letter case."""
     if text in levels:
         return levels.index(text)
     wanted = cell_text(text).casefold()
@@ -84,17 +84,17 @@ def merge_levels(column: Column, levels: Collection[str], into: str) -> Column:
     if (existing := find_level(column.levels, into)) is not None and existing not in codes:
         codes.add(existing)
         name = column.levels[existing]
-    return _relevel(column, [name if code in codes else old for code, old in enumerate(column.levels)])
+    return relevel(column, [name if code in codes else old for code, old in enumerate(column.levels)])
 
 
-def put_first(column: Column, level: str) -> Column:
-    first = column.levels[_level_code(column, level)]
-    return _relevel(column, column.levels, order=[first, *column.levels])
+def put_first(column: Column, levels: Sequence[str]) -> Column:
+    first = [column.levels[_level_code(column, level)] for level in levels]
+    return relevel(column, column.levels, order=[*first, *column.levels])
 
 
 def with_levels(column: Column, levels: Sequence[str]) -> Column:
     """The same cells, coded on a list that holds all of the column's levels."""
-    return _relevel(column, column.levels, order=levels)
+    return relevel(column, column.levels, order=levels)
 
 
 def change_kind(column: Column, kind: Kind) -> Column:
@@ -130,7 +130,7 @@ def as_category(column: Column) -> Column:
         *map(cell_text, column.bad_cells.values()),
     ]
     names = [spellings.setdefault(text.casefold(), text) for text in texts]
-    return _relevel(Column(column.name, Kind.CATEGORY, codes, label=column.label), names)
+    return relevel(Column(column.name, Kind.CATEGORY, codes, label=column.label), names)
 
 
 def _reread(category: Column, kind: Kind) -> Column:
@@ -170,7 +170,7 @@ def _level_code(column: Column, level: str) -> int:
     return code
 
 
-def _relevel(column: Column, names: Sequence[str], order: Sequence[str] = ()) -> Column:
+def relevel(column: Column, names: Sequence[str], order: Sequence[str] = ()) -> Column:
     """Give each code the level `names[code]`."""
     codes = {level: code for code, level in enumerate(dict.fromkeys(order or names))}
     values = take_codes([codes[name] for name in names], column.values)

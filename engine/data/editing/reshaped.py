@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Dataset
+from engine.data.reading.doubts import doubt_about
 from engine.errors import InputError
 from engine.wording import quoted
 
@@ -39,6 +40,12 @@ def named_once(dataset: Dataset, names: Sequence[str]) -> list[Column]:
 
 def refuse_bad_cells(dataset: Dataset, column: Column) -> None:
     """In a total or a key, such a cell could no longer be found or corrected."""
+    for topic in column.doubts:
+        if doubt := doubt_about(column, topic, dataset.row_numbers):
+            options = " or ".join(map(doubt.option, doubt.answers))
+            raise InputError(
+                f"{doubt.text} Answer that first, in the column’s menu or with {options}.", column.name
+            )
     passing = dataset.passing
     if rows := sorted(row for row in column.bad_cells if passing[row]):
         raise InputError(

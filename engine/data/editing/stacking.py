@@ -100,4 +100,5 @@ def _interleaved(name: str, columns: list[Column], progress: Progress) -> Column
         bad_cells |= {row * len(columns) + turn: text for row, text in column.bad_cells.items()}
     kinds = {column.kind for column in columns}
     kind = kinds.pop() if len(kinds) == 1 else Kind.NUMBER
-    return Column(name, kind, values.ravel(), levels, dict(sorted(bad_cells.items())))
+    doubts = tuple(dict.fromkeys(topic for column in columns for topic in column.doubts))
+    return Column(name, kind, values.ravel(), levels, dict(sorted(bad_cells.items())), doubts=doubts)

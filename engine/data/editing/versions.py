@@ -105,7 +105,8 @@ def appended(old: Dataset, new: Dataset, progress: Progress) -> Dataset:
         kind = top.kind if top.kind is Kind.NUMBER and bottom.is_numeric else bottom.kind
         bad_cells = {**top.bad_cells, **{old.n_rows + row: text for row, text in bottom.bad_cells.items()}}
         values = np.concatenate([top.values, bottom.values])
-        columns.append(Column(name, kind, values, levels, bad_cells, top.label))
+        doubts = tuple(dict.fromkeys((*top.doubts, *bottom.doubts)))
+        columns.append(Column(name, kind, values, levels, bad_cells, top.label, doubts))
     order = {name: place for place, name in enumerate(upper | lower)}
     columns.sort(key=lambda column: order[column.name])
     numbers = new.row_numbers + (shift := old.row_numbers[-1] + 1 - new.row_numbers[0])

@@ -1,8 +1,7 @@
 """Parsing a text file in blocks of whole rows."""
 
-import csv
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, TextIO
@@ -51,7 +50,8 @@ class Block:
 
 def read_rows(stream: TextIO, size: int) -> str:
     """About `size` characters, up to the end of a line that is outside quotation marks."""
-    parts = [stream.read(size), _read_line(stream)]
+    start = stream.read(size)
+    parts = [start, _read_line(stream, len(start) - start.rfind("\n") - 1)]
     quotes = sum(part.count('"') for part in parts if '"' in part)
     extra = 0
     # A lone inch mark is never closed, so the search for the closing mark has an end.
@@ -68,18 +68,9 @@ def read_rows(stream: TextIO, size: int) -> str:
     return text
 
 
-def texts_of_blocks(first: str, stream: TextIO, size: int) -> Iterator[str]:
-    yield first + read_rows(stream, size)
-    while text := read_rows(stream, size):
-        yield text
-
-
 def parse_carefully(text: str, layout: Layout) -> Block:
     """Every cell as text. Slower than pandas, but it needs no import and can say which row is at fault."""
-    try:
-        rows = list(records(io.StringIO(text.removesuffix("\n") + "\n" + _END_MARK), layout.separator))
-    except csv.Error as error:
-        raise InputError(f"The file cannot be split into cells: {error}.") from error
+    rows = list(records(io.StringIO(text.removesuffix("\n") + "\n" + _END_MARK), layout.separator))
     if rows[-1] != [_END_MARK]:
         return Block(0, [], unclosed_row=len(rows) - 1)
     rows.pop()
@@ -101,7 +92,9 @@ def parse_quickly(text: str, layout: Layout) -> Block:
     import pandas as pd
 
     # The first line fixes the number of fields, so that pandas refuses a longer row and never shifts one.
-    blank_row = layout.separator.join(['""'] * layout.width) + "\n"
+    # Its word stops pandas from turning categories such as 06 into numbers.
+    first = ("x" if column in layout.repetitive_columns else '""' for column in range(layout.width))
+    first_row = layout.separator.join(first) + "\n"
     numbers = layout.number_columns
     text_types: dict[Any, Any] = {
         column: "category" if column in layout.repetitive_columns else object
@@ -111,7 +104,7 @@ def parse_quickly(text: str, layout: Layout) -> Block:
     blanks: dict[Any, list[str]] = {column: ["", *numbers.get(column, ())] for column in range(layout.width)}
     try:
         frame = pd.read_csv(
-            io.BytesIO((blank_row + text).encode()),
+            io.BytesIO((first_row + text).encode()),
             sep=r"\s+" if layout.separator == " " else layout.separator,
             header=None,
             dtype=text_types or None,  # even an empty table of types slows every column
@@ -145,12 +138,13 @@ def _look_again(block: Block, rows: Indices, lines: list[str], layout: Layout) -
         first = block.columns[0]
         codes = np.full(block.rows, NO_TEXT, np.int32) if first.codes is None else first.codes
         codes[spelt] = len(first.texts)
-        block.columns[0] = Cells(first.numbers, codes, [*first.texts, "NaN"])
+        block.columns[0] = Cells(first.numbers, codes, [*first.texts, "#N/A"])
 
 
-def _read_line(stream: TextIO) -> str:
-    line = stream.readline(MAX_LINE_CHARACTERS)
-    if len(line) == MAX_LINE_CHARACTERS:
+def _read_line(stream: TextIO, begun: int = 0) -> str:
+    """The rest of a line, of which so many characters are already read."""
+    line = stream.readline(MAX_LINE_CHARACTERS + 1)
+    if len(line) + begun > MAX_LINE_CHARACTERS:
         raise InputError(
             f"The file has a line of more than {MAX_LINE_CHARACTERS:,} characters, so it is not a table "
             "that Countwise can read."
@@ -160,7 +154,12 @@ def _read_line(stream: TextIO) -> str:
 
 def _swallows_rows(cell: str, layout: Layout) -> bool:
     """Whether a cell holds whole rows, as it does from an unclosed quotation mark up to the next one."""
-    if "\n" not in cell or layout.least_fields < 2 or layout.separator == " ":
+    if "\n" not in cell:
+        return False
+    edges, inside = (layout.separator, "\n"), cell.strip(" ")
+    if inside.startswith(edges) and inside.endswith(edges):  # each mark stood alone, as ditto marks do
+        return True
+    if layout.least_fields < 2 or layout.separator == " ":
         return False
     first, *whole, last = (line.count(layout.separator) for line in cell.split("\n"))
     between = layout.least_fields - 1
@@ -179,10 +178,10 @@ def _is_regular(frame: "pd.DataFrame", text: str, layout: Layout) -> bool:
 
 
 def _cells(series: "pd.Series[Any]") -> Cells:
-    """The column without the blank first row that `parse_quickly` adds."""
+    """The column without the first row that `parse_quickly` adds."""
     if series.dtype.kind in "fiu":
         numbers: Floats = series.to_numpy(np.float64)[1:]
         return Cells(numbers)
-    codes, distinct = series.factorize()
+    codes, distinct = series.iloc[1:].factorize()
     texts = [cell_text(value) for value in distinct.tolist()]
-    return Cells(np.full(len(series) - 1, np.nan), codes[1:].astype(np.int32), texts)
+    return Cells(np.full(len(series) - 1, np.nan), codes.astype(np.int32), texts)

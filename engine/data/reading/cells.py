@@ -1,26 +1,20 @@
-"""Cells to typed columns: the decimal mark, the order of dates, missing values and bad cells."""
+"""Cells to typed columns. What could be read in two ways stays as typed, and the column names the doubt."""
 
 import math
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.data.dataset import Column, Kind
-from engine.data.reading.dates import (
-    CENTURY_PIVOT,
-    EXCEL_EPOCH,
-    half_converted,
-    has_short_year,
-    holds_serial_dates,
-    read_date,
-)
-from engine.data.reading.levels import category_column, na_names_a_level
-from engine.data.reading.missing import DASHES, MISSING_LEVELS, UNMISTAKABLE, is_missing_value
+from engine.data.reading import dates
+from engine.data.reading.levels import DITTO_MARKS, category_column, may_differ_in_case
+from engine.data.reading.missing import ERRORS, MISSING_LEVELS, USUAL, ZERO_LIKE, is_missing_value
 from engine.data.reading.numbers import read_number
-from engine.data.reading.options import DATE_ORDER_NAMES, DECIMAL_NAMES, Ambiguous, DecimalMark, ReadOptions
-from engine.data.reading.survey import Survey, survey
+from engine.data.reading.options import ANSWERS, DECIMAL_NAMES, ReadOptions
+from engine.data.reading.survey import Survey, in_one_unit, read_as, survey
 from engine.data.reading.table import Cells, Table, batches, cell_text, cells_from
 from engine.errors import InputError
 from engine.progress import Progress
@@ -28,17 +22,12 @@ from engine.wording import quoted, quoted_list
 
 # In the order of a survey's two readings.
 _MARKS = tuple(DECIMAL_NAMES)
-_ORDERS = tuple(DATE_ORDER_NAMES)
 _BLOCK = 65_536
-_SMALL_COUNT = 3
-
-
-@dataclass
-class Typed:
-    columns: list[Column]
-    options: ReadOptions
-    """With the decimal mark and the order of dates, where the whole table has one."""
-    notes: list[str] = field(default_factory=list)
+_TURNED = (
+    "only the dates with a day up to 12 are stored as dates, so their day and month were probably swapped. "
+    "They are flagged: open the original file"
+)
+_ABBREVIATION = re.compile(r"[A-Z]{2,5}").fullmatch
 
 
 def numeric_kind(values: Floats) -> Kind:
@@ -56,7 +45,7 @@ def parse_cell(text: str, kind: Kind) -> float:
     if not text or is_missing_value(text):
         return math.nan
     is_date = kind is Kind.DATE
-    values = [value for value in (read_date if is_date else read_number)(text) if not math.isnan(value)]
+    values = [value for value in (dates.read_date if is_date else read_number)(text) if not math.isnan(value)]
     if not values:
         raise InputError(f"{quoted(text)} is not {'a date, such as 2024-03-31' if is_date else 'a number'}.")
     # The table shows decimal points, so a typed 1.234 is in no doubt.
@@ -66,171 +55,119 @@ def parse_cell(text: str, kind: Kind) -> float:
     raise InputError(f"{quoted(text)} can be read in two ways. Type it {remedy}.")
 
 
-def column_from_texts(name: str, texts: Sequence[str], kind: Kind | None) -> Column:
-    """A column of the given kind, or of the kind that fits. Texts that do not fit it are bad cells."""
+def column_from_texts(name: str, texts: Sequence[str], kind: Kind) -> Column:
+    """A column of numbers or dates. Texts that are not that are bad cells."""
     progress = Progress()
     cells = cells_from(texts, progress)
-    found = survey(cells, progress, kind)
-    if found.kind is Kind.CATEGORY:
-        return category_column(name, cells, na_is_level=False, keep_case=False, progress=progress)[0]
-    reading, doubtful = found.favoured(), found.doubtful()
-    if reading is None and doubtful is not None:
-        parse_cell(cells.texts[doubtful], found.kind)  # refuses what a typed cell would refuse
-    return _value_column(name, cells, found, reading or 0, progress)
+    found = read_as(kind, cells, progress)
+    found = found if kind is Kind.DATE else in_one_unit(cells, found, progress)
+    if (reading := found.favoured()) is None:
+        parse_cell(cells.texts[int(found.doubtful().argmax())], found.kind)  # refuses what a typed cell would
+    return _value_column(name, cells, found, found.readings[:, reading or 0], progress)
 
 
-def type_columns(table: Table, options: ReadOptions, progress: Progress) -> Typed:
-    surveys = []
-    for position, cells in enumerate(table.columns):
-        progress.report("Checking the columns", position / len(table.columns))
-        surveys.append(survey(cells, progress))
-    readings = _Readings(table, surveys, options)
-    na_among_numbers = any(
-        found.kind is not Kind.CATEGORY and ("NA" in cells.blanked or "NA" in cells.texts)
-        for cells, found in zip(table.columns, surveys, strict=True)
-    )
-    typed = Typed([], options)
-    for name, cells, found in zip(table.names, table.columns, surveys, strict=True):
-        progress.check()
-        if found.kind is Kind.CATEGORY:
-            na_is_level = na_names_a_level(name, cells, na_among_numbers, options)
-            column, notes = category_column(name, cells, na_is_level, options.keep_case, progress)
-            notes += _category_notes(name, cells, found, na_is_level)
-        else:
-            found = _settle_dashes(name, cells, found, options)
-            if found.kind is Kind.DATE and (turned := half_converted(cells.texts, found.readings)).any():
-                found = replace(found, readings=np.where(turned[:, None], np.nan, found.readings))
-                typed.notes.append(
-                    f"In {quoted(name)}, only the dates with a day up to 12 are stored as dates, so "
-                    "their day and month were probably swapped. They are flagged: open the original file."
-                )
-            column = _value_column(name, cells, found, readings.choose(name, cells, found), progress)
-            notes = _value_notes(name, cells, found)
-            if holds_serial_dates(column):
-                column = replace(column, kind=Kind.DATE, values=column.values - EXCEL_EPOCH)
-                notes.append(f"The numbers in {quoted(name)} are read as Excel's numbers for dates.")
-        typed.columns.append(column)
-        typed.notes += notes
-    typed.notes += readings.notes
-    typed.options = readings.decided()
-    return typed
+class Typing:
+    """A table's columns, notes on them, and the decimal mark where the whole table has one."""
 
-
-class _Readings:
-    """Settles which reading a column takes: the user's, its own cells', or that of the other columns."""
-
-    def __init__(self, table: Table, surveys: list[Survey], options: ReadOptions) -> None:
-        self._options = options
-        self._parsed_with = table.decimal
-        self._shown = {
-            kind: {found.favoured() for found in surveys if found.kind is kind} - {None}
-            for kind in (Kind.NUMBER, Kind.DATE)
-        }
-        if table.decimal:
-            self._shown[Kind.NUMBER].add(_MARKS.index(table.decimal))
-        self._commas_separate = table.separator == ","
+    def __init__(self, table: Table, options: ReadOptions, progress: Progress) -> None:
+        self._table, self._options, self._progress = table, options, progress
+        surveys = []
+        for position, cells in enumerate(table.columns):
+            progress.report("Checking the columns", position / len(table.columns))
+            surveys.append(survey(cells, progress))
+        self._marks = {table.decimal, *(found.mark() for found in surveys)} - {None}
+        self.decimal = options.decimal or (next(iter(self._marks)) if len(self._marks) == 1 else None)
+        self._spellings = table.missing_marks.union(*map(_missing_texts, table.columns, surveys))
         self.notes: list[str] = []
-
-    def choose(self, name: str, cells: Cells, found: Survey) -> int:
-        doubtful = found.doubtful()
-        if doubtful is None:
-            return 0
-        own = self._given(found.kind)
-        if own is None and found.kind is Kind.NUMBER and self._parsed_with and (cells.numbers % 1 > 0).any():
-            own = _MARKS.index(self._parsed_with)
-        if own is None:
-            own = found.favoured()
-        if own is not None:
-            return own
-        text, shown = cells.texts[doubtful], self._shown[found.kind]
-        if found.kind is Kind.NUMBER and self._commas_separate and "," not in text and 1 not in shown:
-            return 0
-        if len(shown) != 1 or np.isnan(found.readings[doubtful]).any():
-            raise self._question(name, text, found.kind, found.readings[doubtful])
-        reading = next(iter(shown)) or 0
-        value = _shown(found.readings[doubtful, reading], found.kind)
-        if value != text.rstrip("0").rstrip("."):
-            self.notes.append(
-                f"In {quoted(name)}, {quoted(text)} is read as {value}, like the other columns."
-            )
-        return reading
-
-    def decided(self) -> ReadOptions:
-        marks, orders = self._shown[Kind.NUMBER], self._shown[Kind.DATE]
-        return replace(
-            self._options,
-            decimal=self._options.decimal or (_MARKS[1 in marks] if len(marks) == 1 else None),
-            date_order=self._options.date_order or (_ORDERS[1 in orders] if len(orders) == 1 else None),
-        )
-
-    def _given(self, kind: Kind) -> int | None:
-        if kind is Kind.DATE:
-            return _ORDERS.index(self._options.date_order) if self._options.date_order else None
-        return _MARKS.index(self._options.decimal) if self._options.decimal else None
-
-    def _question(self, name: str, text: str, kind: Kind, values: Floats) -> Ambiguous:
-        if kind is Kind.DATE:
-            choices = [
-                (label.capitalize(), replace(self._options, date_order=order))
-                for order, label in DATE_ORDER_NAMES.items()
-            ]
-            flags = "--date-order dmy or --date-order mdy"
-        else:
-            choices = [
-                (f"Decimal {label}", replace(self._options, decimal=mark))
-                for mark, label in DECIMAL_NAMES.items()
-            ]
-            flags = "--decimal point or --decimal comma"
-        if np.isnan(values).any():
-            question = f"Column {quoted(name)} is written in two ways, one of them like {quoted(text)}."
-            return Ambiguous(f"{question} Which is right?", choices, flags)
-        first, second = (_shown(value, kind) for value in values)
-        labelled = [
-            (f"{label}: {value}", options)
-            for (label, options), value in zip(choices, (first, second), strict=True)
+        readers = {Kind.CATEGORY: self._levels, Kind.DATE: self._dates, Kind.NUMBER: self._numbers}
+        self.columns = [
+            readers[own[2].kind](*own) for own in zip(table.names, table.columns, surveys, strict=True)
         ]
-        return Ambiguous(f"In column {quoted(name)}, is {quoted(text)} {first} or {second}?", labelled, flags)
+
+    def _levels(self, name: str, cells: Cells, found: Survey) -> Column:
+        """NA is missing where the file uses it so among numbers, and no level is abbreviated like it."""
+        marks = (MISSING_LEVELS | DITTO_MARKS).intersection(cells.texts)
+        missing = marks & ERRORS
+        is_like_others = "NA" in marks and any(
+            map(_ABBREVIATION, set(cells.texts) - marks - {"TRUE", "FALSE"})
+        )
+        if not (is_like_others or self._options.answer("na", name)):
+            missing |= marks & self._spellings
+        self._note_missing(name, missing - {"#N/A"})
+        column = category_column(name, cells, missing, self._progress)
+        doubts: tuple[str, ...] = ("ditto", "na") if marks else ()
+        if not found.may_be_codes:
+            doubts += ("case",) if may_differ_in_case(cells.texts, self._progress) else ()
+        elif self._options.answer("codes", name) or len(set(map(len, set(column.levels) - marks))) > 1:
+            doubts = ("codes", *doubts)
+        else:
+            self._note(name, "the values are written like codes, so they are read as categories")
+        return replace(column, doubts=doubts)
+
+    def _dates(self, name: str, cells: Cells, found: Survey) -> Column:
+        if not re.search(r"\d{4}", cells.texts[int(found.readable.argmax())]):
+            self._note(name, f"two-digit years are read as {1900 + dates.PIVOT} to {1999 + dates.PIVOT}")
+        if (turned := dates.half_converted(cells.texts, found.readings)).any():
+            found = replace(found, readings=np.where(turned[:, None], np.nan, found.readings))
+            self._note(name, _TURNED)
+        reading = found.favoured()
+        if reading is not None and (given := self._options.answer("date-order", name)):
+            wanted = list(ANSWERS["date-order"]).index(given)
+            reading = reading if np.isnan(found.readings[found.doubtful(), wanted]).all() else wanted
+        return self._values(name, cells, found, reading, "date-order")
+
+    def _numbers(self, name: str, cells: Cells, found: Survey) -> Column:
+        reading, doubts = self._decimal_reading(name, cells, found), []
+        if ZERO_LIKE & _missing_texts(cells, found):
+            values = cells.spread(found.readings[:, reading or 0])
+            # In counts that never show a zero, a dash may well be the zero.
+            if self._options.answer("dash", name) or (values.all() and numeric_kind(values) is Kind.COUNT):
+                found = replace(
+                    found, missing=found.missing & [text not in ZERO_LIKE for text in cells.texts]
+                )
+                doubts.append("dash")
+        if found.unit == "%":
+            self._note(name, "percentages are read as fractions: 50% is 0.5")
+        column = self._values(name, cells, found, reading, "decimal")
+        doubts += ["serial"] if dates.holds_serial_dates(column) else []
+        return replace(column, doubts=(*column.doubts, *doubts))
+
+    def _decimal_reading(self, name: str, cells: Cells, found: Survey) -> int | None:
+        """The user's, the column's own, or that of the other columns."""
+        if not cells.texts:
+            return 0
+        parsed_with = self._table.decimal if (cells.numbers % 1 > 0).any() else None
+        if mark := self._options.decimal or parsed_with:
+            return _MARKS.index(mark)
+        if (own := found.favoured()) is not None or np.isnan(found.readings[found.readable]).any():
+            return own
+        if not self._marks and self._table.separator == "," and "," not in "".join(cells.texts):
+            return 0
+        if self.decimal == "," or (self.decimal and "," in "".join(cells.texts)):
+            at = int(found.doubtful().argmax())
+            value = found.readings[at, _MARKS.index(self.decimal)]
+            self._note(name, f"{quoted(cells.texts[at])} is read as {value:.15g}, like the other columns")
+        return _MARKS.index(self.decimal) if self.decimal else None
+
+    def _values(self, name: str, cells: Cells, found: Survey, reading: int | None, topic: str) -> Column:
+        """With no reading, the cells that depend on it are bad cells."""
+        self._note_missing(name, _missing_texts(cells, found) - USUAL)
+        if reading is not None:
+            return _value_column(name, cells, found, found.readings[:, reading], self._progress)
+        certain = np.where(found.doubtful(), np.nan, found.readings[:, 0])
+        return replace(_value_column(name, cells, found, certain, self._progress), doubts=(topic,))
+
+    def _note_missing(self, name: str, texts: frozenset[str]) -> None:
+        if texts:
+            self._note(
+                name, f"{quoted_list(sorted(texts))} {'is' if len(texts) == 1 else 'are'} read as missing"
+            )
+
+    def _note(self, name: str, text: str) -> None:
+        self.notes.append(f"In {quoted(name)}, {text}.")
 
 
-def evident_decimal(columns: Sequence[Cells], progress: Progress) -> DecimalMark | None:
-    """The decimal mark that these columns show, where they show one and agree."""
-    surveys = [survey(cells, progress) for cells in columns]
-    shown = {found.favoured() for found in surveys if found.kind is Kind.NUMBER} - {None}
-    return _MARKS[1 in shown] if len(shown) == 1 else None
-
-
-def _shown(value: float, kind: Kind) -> str:
-    if kind is not Kind.DATE:
-        return f"{value:.15g}"
-    date = np.datetime64(math.floor(value), "D").item()
-    months = "January February March April May June July August September October November December"
-    return f"{date.day} {months.split()[date.month - 1]} {date.year}"
-
-
-def _settle_dashes(name: str, cells: Cells, found: Survey, options: ReadOptions) -> Survey:
-    """A dash is missing, but in small counts that never show a zero it may well be the zero."""
-    dashes = [at for at in np.flatnonzero(found.missing).tolist() if cells.texts[at] in DASHES]
-    if not dashes or found.kind is Kind.DATE or options.dash_is_zero is False:
-        return found
-    if options.dash_is_zero:
-        readings, missing = found.readings.copy(), found.missing.copy()
-        readings[dashes], missing[dashes] = 0, False
-        return replace(found, readings=readings, missing=missing)
-    values = cells.spread(found.readings[:, found.favoured() or 0])
-    if (values == 0).any() or not (values <= _SMALL_COUNT).any() or numeric_kind(values) != Kind.COUNT:
-        return found
-    raise Ambiguous(
-        f"Column {quoted(name)} holds counts and dashes, but no zero. Is a dash a zero or a missing value?",
-        [
-            ("A dash is zero", replace(options, dash_is_zero=True)),
-            ("A dash is a missing value", replace(options, dash_is_zero=False)),
-        ],
-        "--dash zero or --dash missing",
-    )
-
-
-def _value_column(name: str, cells: Cells, found: Survey, reading: int, progress: Progress) -> Column:
-    per_text = found.readings[:, reading]
+def _value_column(name: str, cells: Cells, found: Survey, per_text: Floats, progress: Progress) -> Column:
     values = cells.spread(per_text)
     is_bad = np.zeros(len(values), bool)
     if cells.codes is not None:
@@ -244,31 +181,5 @@ def _value_column(name: str, cells: Cells, found: Survey, reading: int, progress
     return Column(name, kind, values, bad_cells=bad_cells)
 
 
-def _missing_notes(name: str, spellings: frozenset[str]) -> list[str]:
-    unusual = sorted(spellings - UNMISTAKABLE)
-    verb = "is" if len(unusual) == 1 else "are"
-    return [f"In {quoted(name)}, {quoted_list(unusual)} {verb} read as missing."] if unusual else []
-
-
-def _category_notes(name: str, cells: Cells, found: Survey, na_is_level: bool) -> list[str]:
-    notes = _missing_notes(name, MISSING_LEVELS.intersection(cells.texts))
-    if found.reason:
-        notes.append(f"{quoted(name)} is read as a category, because {found.reason}.")
-    if na_is_level:
-        notes.append(f"In {quoted(name)}, NA is read as a level, not as a missing value.")
-    return notes
-
-
-def _value_notes(name: str, cells: Cells, found: Survey) -> list[str]:
-    spellings = {cells.texts[position] for position in np.flatnonzero(found.missing).tolist()}
-    notes = _missing_notes(name, cells.blanked | spellings)
-    if found.unit == "%":
-        notes.append(f"In {quoted(name)}, percentages are read as fractions: 50% is 0.5.")
-    if found.kind is Kind.DATE and len(dated := np.flatnonzero(found.readable)):
-        example = cells.texts[dated[0]]
-        if has_short_year(example):
-            notes.append(
-                f"In {quoted(name)}, the last two digits of dates such as {quoted(example)} are read as "
-                f"a year from {1900 + CENTURY_PIVOT} to {1999 + CENTURY_PIVOT}."
-            )
-    return notes
+def _missing_texts(cells: Cells, found: Survey) -> frozenset[str]:
+    return cells.blanked | {cells.texts[at] for at in np.flatnonzero(found.missing).tolist()}

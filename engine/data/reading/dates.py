@@ -1,4 +1,4 @@
-"""Text to days since 1970, day first and month first, whatever the computer's locale."""
+"""Text to days since 1970, in each order of day, month and year, whatever the computer's locale."""
 
 import datetime
 import math
@@ -12,12 +12,12 @@ import numpy as np
 from engine.arrays import Floats, Mask
 from engine.data.dataset import Column
 
-NOT_A_DATE = (math.nan, math.nan)
+NOT_A_DATE = (math.nan, math.nan, math.nan)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 _SECONDS_IN_DAY = 86_400
 EXCEL_EPOCH = 25_569
 """Excel's number for 1 January 1970."""
-CENTURY_PIVOT = 50
+PIVOT = 50
 """Two-digit years from this one on are of the twentieth century."""
 
 # English, French, German, Spanish, Italian, Portuguese and Dutch. Any three or more first letters will do.
@@ -35,17 +35,29 @@ _MONTH_NAMES = (
     "november novembre noviembre novembro",
     "december décembre dezember diciembre dicembre dezembro",
 )
-_MONTHS = {
-    name[:length]: month
-    for month, names in enumerate(_MONTH_NAMES, 1)
-    for name in names.split()
-    for length in range(3, len(name) + 1)
-    if name[:length] != "jui"
-}
+_WEEKDAY_NAMES = (
+    "monday lundi montag lunes lunedì segunda-feira maandag",
+    "tuesday mardi dienstag martes martedì terça-feira dinsdag",
+    "wednesday mercredi mittwoch miércoles mercoledì quarta-feira woensdag",
+    "thursday jeudi donnerstag jueves giovedì quinta-feira donderdag",
+    "friday vendredi freitag viernes venerdì sexta-feira vrijdag",
+    "saturday samedi samstag sábado sabato zaterdag",
+    "sunday dimanche sonntag domingo domenica zondag",
+)
+MONTHS, WEEKDAYS = (
+    {
+        name[:length]: place
+        for place, names in enumerate(calendar, 1)
+        for name in names.split()
+        for length in range(3, len(name) + 1)
+        if name[:length] != "jui"
+    }
+    for calendar in (_MONTH_NAMES, _WEEKDAY_NAMES)
+)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?", re.ASCII).fullmatch
 _TIME = re.compile(
     r"(?:,? |t|:)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt|(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?$"
+    r" ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?$"
 )
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? ")
 _DAY, _YEAR, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?P<year>\d{4}|\d\d)", r"(?P<name>[^\W\d_]{3,10})"
@@ -54,7 +66,7 @@ _FORMS = [
     re.compile(form).fullmatch
     for form in (
         rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<second>\d\d?)(?P=mark){_YEAR}",
-        rf"{_DAY}\. ?(?P<month>\d\d?)\. ?{_YEAR}",  # nobody writes the month first with full stops
+        rf"(?P<first>\d\d?)(?P<mark>\.) ?(?P<second>\d\d?)\. ?{_YEAR}",
         rf"{_LONG_YEAR}(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark){_DAY}",
         rf"{_DAY}{_GAP}{_NAME}{_GAP}{_YEAR}",
         rf"{_NAME}{_GAP}{_DAY}[-/, ]{{1,2}}{_YEAR}",
@@ -70,17 +82,18 @@ _CALLED_A_DATE = re.compile(r"(?<![a-z])(?<!to[-_. ])(?:date|datum|fecha)(?![a-z
 _YEAR_SPAN = re.compile(r"\d\d(\d\d)[-/](\d\d)").fullmatch
 
 
-def read_date(text: str) -> tuple[float, float]:
-    """The date if the day comes first, and if the month does. NaN where the text cannot be that."""
+def read_date(text: str) -> tuple[float, ...]:
+    """The date if the day, the month or the year comes first. NaN where the text cannot be that."""
     if _ISO(text):
-        return _read_iso(text)
+        with suppress(ValueError):
+            return (int(np.datetime64(text, "us").astype(np.int64)) / 86_400e6,) * 3
+        return NOT_A_DATE
     if not _HAS_DIGITS(text):
         return NOT_A_DATE
     text, time = _split_time(_WEEKDAY.sub("", text.lower()))
     for form in _FORMS:
         if match := form(text):
-            day_first, month_first = _read_parts(match.groupdict())
-            return day_first + time, month_first + time
+            return tuple(days + time for days in _read_parts(match.groupdict()))
     return NOT_A_DATE
 
 
@@ -93,7 +106,7 @@ def read_dates(texts: Sequence[str]) -> Floats:
     if all(map(_ISO, texts)):
         with suppress(ValueError):
             days = np.array(texts, "datetime64[us]").astype(np.int64) / 86_400e6
-            return np.column_stack([days, days])
+            return np.column_stack([days, days, days])
     # Timestamps are all different, but their days and their times of day recur.
     dates, _, clocks = zip(*(text.partition(" ") for text in texts), strict=True)
     by_date = {date: at for at, date in enumerate(dict.fromkeys(dates))}
@@ -112,8 +125,9 @@ def holds_serial_dates(column: Column) -> bool:
     return bool(len(values) and values.min() >= EXCEL_EPOCH and values.max() < 60_000)
 
 
-def has_short_year(text: str) -> bool:
-    return not re.search(r"\d{4}", text)
+def spoken(days: float) -> str:
+    date = datetime.date.fromordinal(math.floor(days) + _EPOCH)
+    return f"{date.day} {_MONTH_NAMES[date.month - 1].split()[0].capitalize()} {date.year}"
 
 
 def are_year_spans(texts: Sequence[str]) -> bool:
@@ -135,18 +149,10 @@ def half_converted(texts: Sequence[str], readings: Floats) -> Mask:
     stored = np.zeros(len(texts), bool)
     if is_typed.sum() < 2:
         return stored
-    others = np.flatnonzero(~np.isnan(readings).any(axis=1)).tolist()
+    others = np.flatnonzero(~np.isnan(readings[:, :2]).any(axis=1)).tolist()
     if all(_ISO(texts[at]) and int(texts[at][8:10]) <= 12 for at in others):
         stored[others] = len({texts[at][5:7] for at in others}) > 1
     return stored
-
-
-def _read_iso(text: str) -> tuple[float, float]:
-    try:
-        days = int(np.datetime64(text, "us").astype(np.int64)) / 86_400e6
-    except ValueError:
-        return NOT_A_DATE
-    return days, days
 
 
 @lru_cache(maxsize=_SECONDS_IN_DAY)
@@ -157,7 +163,7 @@ def _time_of_day(text: str) -> float:
 
 
 def _split_time(text: str) -> tuple[str, float]:
-    """The text before a time of day, and that time in days, in UTC where it names a zone."""
+    """The text before a time of day, and that time in days, on its own clock whatever its zone."""
     match = _TIME.search(text) if ":" in text else None
     if not match or int(match["hour"]) > 24:
         return text, 0.0
@@ -165,21 +171,26 @@ def _split_time(text: str) -> tuple[str, float]:
     if match["half"]:
         hour = hour % 12 + 12 * (match["half"] == "pm")
     minutes = hour * 60 + int(match["minute"])
-    if match["sign"]:
-        minutes -= int(match["sign"] + "1") * (int(match["zone_hour"]) * 60 + int(match["zone_minute"] or 0))
     return text[: match.start()], (minutes * 60 + float(match["second"] or 0)) / _SECONDS_IN_DAY
 
 
-def _read_parts(parts: dict[str, str]) -> tuple[float, float]:
-    year = int(parts["year"])
-    if len(parts["year"]) == 2:
-        year += 1900 if year >= CENTURY_PIVOT else 2000
-    if "first" in parts:
-        first, second = int(parts["first"]), int(parts["second"])
-        return _days(year, second, first), _days(year, first, second)
-    month = _MONTHS.get(parts["name"], 0) if "name" in parts else int(parts["month"])
-    days = _days(year, month, int(parts.get("day") or 1))
-    return days, days
+def _read_parts(parts: dict[str, str]) -> tuple[float, ...]:
+    year = _year(parts["year"])
+    if "first" not in parts:
+        month = MONTHS.get(parts["name"], 0) if "name" in parts else int(parts["month"])
+        return (_days(year, month, int(parts.get("day") or 1)),) * 3
+    first, second = int(parts["first"]), int(parts["second"])
+    year_first = math.nan
+    if len(parts["first"]) == len(parts["year"]) == 2:
+        year_first = _days(_year(parts["first"]), second, int(parts["year"]))
+    # Nobody writes the month first with full stops.
+    month_first = math.nan if parts["mark"] == "." else _days(year, first, second)
+    return _days(year, second, first), month_first, year_first
+
+
+def _year(digits: str) -> int:
+    year = int(digits)
+    return year if len(digits) > 2 else year + (1900 if year >= PIVOT else 2000)
 
 
 def _days(year: int, month: int, day: int) -> float:

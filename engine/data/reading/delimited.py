@@ -7,30 +7,23 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from functools import cache
-from itertools import islice, zip_longest
+from functools import cache, partial
+from itertools import chain, islice, zip_longest
 from typing import TextIO
 
 import numpy as np
 
 from engine.arrays import Indices
 from engine.data.limits import check_size
-from engine.data.reading.blocks import (
-    Block,
-    Layout,
-    parse_carefully,
-    parse_quickly,
-    read_rows,
-    texts_of_blocks,
-)
-from engine.data.reading.cells import evident_decimal
+from engine.data.reading.blocks import Block, Layout, parse_carefully, parse_quickly, read_rows
 from engine.data.reading.dialect import declared_separator, find_separator, records
 from engine.data.reading.header import SAMPLE_ROWS, Header, Row, find_header
-from engine.data.reading.missing import DASHES, NONE, is_missing_value
-from engine.data.reading.numbers import is_code, is_plain
+from engine.data.reading.missing import ZERO_LIKE, is_missing_value
+from engine.data.reading.numbers import code_like, is_plain
 from engine.data.reading.options import NO_HEADER, SEPARATOR_NAMES, DecimalMark, ReadOptions
+from engine.data.reading.survey import survey
 from engine.data.reading.table import CellsBuilder, Table, cell_text, cells_from
-from engine.data.reading.tidy import tidy
+from engine.data.reading.tidy import cut_other_tables, tidy
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.wording import rows_phrase
@@ -48,7 +41,7 @@ _MARKUP = re.compile(
 
 
 def read_delimited(
-    stream: TextIO, size: int, options: ReadOptions, row_limit: int | None, progress: Progress
+    stream: TextIO, size: int, options: ReadOptions, progress: Progress
 ) -> tuple[Table, ReadOptions]:
     """`stream` gives line ends as \\n, and holds about `size` characters."""
     declared, text = declared_separator(_read_top(stream, options).removeprefix("\ufeff"))
@@ -62,7 +55,9 @@ def read_delimited(
     sample = [list(map(cell_text, row)) for row in islice(records(io.StringIO(text), separator), wanted)]
     check_size(0, max(map(len, sample), default=0))
     header = find_header(sample, options)
-    body = _split(text, header.rows_above_data, separator)[1]
+    lines = io.StringIO(text)
+    deque(islice(records(lines, separator), header.rows_above_data), maxlen=0)
+    body = lines.read()
     rows = [row for row in sample[header.rows_above_data :] if any(row)]
     if separator == " " and header.names[0] == "#" and all(len(row) < len(header.names) for row in rows):
         header = replace(header, names=header.names[1:])  # names in a comment, as NumPy writes them
@@ -72,12 +67,20 @@ def read_delimited(
     layout = _layout(header, rows, separator, options.decimal, progress)
 
     block_size = max(_BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN * layout.width)
-    if row_limit or size <= _FIRST_CHARACTERS:
-        blocks = iter([parse_carefully(_split(body, row_limit, separator)[0] if row_limit else body, layout)])
+    if size <= _FIRST_CHARACTERS:
+        blocks = iter([parse_carefully(body, layout)])
     else:
-        blocks = _parse_on_threads(texts_of_blocks(body, stream, block_size), layout, progress)
+        read_more = partial(read_rows, stream, block_size)
+        blocks = _parse_on_threads(chain([body + read_more()], iter(read_more, "")), layout, progress)
     expected_rows = int(1.05 * size * (body.count("\n") + 1) / (len(body) + 1)) + 1
     table, short_rows = _gather(blocks, header, layout, expected_rows, progress)
+    if text.startswith('"') and '"NA"' not in text:  # R puts quotation marks round names, and none round NA
+        table.missing_marks = frozenset({"NA"})
+    cut_other_tables(table, options, progress)
+    is_one_table = options.answer("tables") or all(doubt.topic != "tables" for doubt in table.doubts)
+    for cells in table.columns[len(header.names) :]:
+        if is_one_table and cells.filled().any():
+            raise _overlong(int(table.row_numbers[cells.filled().argmax()]), header, layout)
     tidy(table, progress)
     _report_short_rows(table, short_rows, separator)
     return table, replace(options, header_row=header.row, separator=separator)
@@ -96,13 +99,6 @@ def _rows_above(text: str, options: ReadOptions) -> int:
     return options.header_row or min(text.count("\n#"), _MOST_COMMENTS)
 
 
-def _split(text: str, rows: int, separator: str) -> tuple[str, str]:
-    """The text of so many rows, and the rest."""
-    lines = io.StringIO(text)
-    deque(islice(records(lines, separator), rows), maxlen=0)
-    return text[: lines.tell()], text[lines.tell() :]
-
-
 def _has_row_names(header: Header, rows: Sequence[Row], separator: str, text: str) -> bool:
     if not rows or any(len(row) != len(header.names) + 1 for row in rows) or not any(row[-1] for row in rows):
         return False
@@ -118,23 +114,31 @@ def _layout(
     width = max([len(header.names), *map(len, rows)])
     columns = list(zip_longest(*rows, fillvalue=""))
     marked = [cells_from(column, progress) for column in columns if _HAS_MARK("".join(column))]
-    decimal = decimal or evident_decimal(marked, progress)
+    shown = {survey(cells, progress).mark() for cells in marked} - {None}
+    decimal = decimal or (shown.pop() if len(shown) == 1 else None)
     # The columns of a wide table share their texts.
     is_missing = cache(is_missing_value)
-    is_number = cache(lambda text: is_plain(text, decimal) and not is_code(text))
+    is_number = cache(lambda text: is_plain(text, decimal))
     number_columns, repetitive = {}, set()
     for position, column in enumerate(columns):
         progress.check()
         texts = set(column) - {""}
         missing = frozenset(filter(is_missing, texts))
         values = texts - missing
-        if values and all(map(is_number, values)):
-            number_columns[position] = missing - DASHES - {NONE}  # which may yet turn out to be zeros
+        if values and all(map(is_number, values)) and not _may_be_codes(values):
+            number_columns[position] = missing - ZERO_LIKE
         elif 2 * len(values) < len(rows):
             repetitive.add(position)
     named = max((position + 1 for position, name in enumerate(header.names) if name), default=0)
     least_fields = named or min(map(len, rows), default=1)
     return Layout(separator, width, least_fields, decimal, number_columns, frozenset(repetitive))
+
+
+def _may_be_codes(values: set[str]) -> bool:
+    """Then the spelling is kept. A program writes 2.50 only where it gives every number two decimals."""
+    decimals = [text.partition(".")[2] for text in values]
+    is_uneven = len(set(map(len, decimals))) > 1 and any(own[1:].endswith("0") for own in decimals)
+    return is_uneven or bool(code_like(list(values)))
 
 
 def _parse_on_threads(texts: Iterator[str], layout: Layout, progress: Progress) -> Iterator[Block]:
@@ -170,45 +174,46 @@ def _gather(
     short_rows: list[int] = []
     for block in blocks:
         progress.report("Reading the file", min((following - first) / expected_rows, 1.0))
-        _refuse_broken_rows(block, following, header, layout)
+        if block.unclosed_row is not None:
+            raise _unclosed(following + block.unclosed_row)
+        if block.overlong_row is not None:
+            raise _overlong(following + block.overlong_row, header, layout)
         check_size(following - first + block.rows, layout.width)
         for builder, cells in zip(builders, block.columns, strict=True):
             progress.check()
             builder.add(cells)
         short_rows += [following + row for row in block.short_rows]
         following += block.rows
-    columns = [
-        builder.finish(layout.number_columns.get(position, frozenset()))
-        for position, builder in enumerate(builders[: len(header.names)])
-    ]
-    numbers = np.arange(first, following)
-    table = Table(list(header.names), columns, numbers, list(header.notes), layout.decimal, layout.separator)
+    columns = [own.finish(layout.number_columns.get(at, frozenset())) for at, own in enumerate(builders)]
+    table = header.over(columns)
+    table.decimal, table.separator = layout.decimal, layout.separator
     return table, np.array(short_rows, np.intp)
 
 
-def _refuse_broken_rows(block: Block, first_row: int, header: Header, layout: Layout) -> None:
-    if block.unclosed_row is not None:
-        raise InputError(
-            f'A quotation mark (") in row {first_row + block.unclosed_row} is not closed, so the rows '
-            "after it would be read as part of one cell. Close it or remove it."
-        )
-    overlong = [] if block.overlong_row is None else [block.overlong_row]
-    for cells in block.columns[len(header.names) :]:
-        overlong += [row for row in np.flatnonzero(cells.filled()).tolist() if cells.text(row)][:1]
-    if overlong:
-        name = SEPARATOR_NAMES.get(layout.separator, f"“{layout.separator}”")
-        above = "the rows above" if header.row == NO_HEADER else f"the header in row {header.row}"
-        raise InputError(
-            f"Row {first_row + min(overlong)} has more cells than the {len(header.names)} of {above}. "
-            f"Put quotation marks round any value that holds a {name}, or choose another --separator or "
-            "--header-row."
-        )
+def _unclosed(row: int) -> InputError:
+    return InputError(
+        f'A quotation mark (") in row {row} is not closed, so what follows would be read as part of one '
+        "cell. Close it or remove it. If it is a ditto mark, type the value that it stands for."
+    )
+
+
+def _overlong(row: int, header: Header, layout: Layout) -> InputError:
+    name = SEPARATOR_NAMES.get(layout.separator, f"“{layout.separator}”")
+    above = "the rows above" if header.row == NO_HEADER else f"the header in row {header.row}"
+    return InputError(
+        f"Row {row} has more cells than the {len(header.names)} of {above}. Put quotation marks round any "
+        f"value that holds a {name}, or choose another --separator or --header-row."
+    )
 
 
 def _report_short_rows(table: Table, short_rows: Indices, separator: str) -> None:
     short_rows = short_rows[np.isin(short_rows, table.row_numbers)] if len(short_rows) else short_rows
     if not len(short_rows):
         return
+    for cells in (cells for cells in table.columns if separator in cells.texts):
+        rows = table.row_numbers[cells.codes == cells.texts.index(separator)]
+        if len(rows := np.intersect1d(rows, short_rows)):  # two ditto marks side by side
+            raise _unclosed(int(rows[0]))
     if separator == " ":
         raise InputError(
             f"There are too few values in {rows_phrase(short_rows)}, and spaces do not show which are "

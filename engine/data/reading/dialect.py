@@ -13,15 +13,13 @@ from engine.data.reading.dates import is_date
 from engine.data.reading.header import SAMPLE_ROWS
 from engine.data.reading.numbers import is_plain
 from engine.data.reading.survey import is_value
-from engine.progress import Progress
+from engine.errors import InputError
 
-# With cp1250 among the candidates, Western files are misread; it has to be asked for.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "cp949", "gb18030", "big5"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257"),
+    *("cp932", "cp949", "gb18030", "big5"),
 )
-_EVIDENCE_BYTES = 200_000
-_BETWEEN_WORDS = re.compile(rb"[\d,;.\t\n]+").split
 _DECLARED = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE).match
 _SEPARATORS = "\t;|, "
 _JUDGED_CELLS = 2_000
@@ -29,19 +27,14 @@ _JUDGED_CELLS = 2_000
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
-def find_encoding(path: Path, progress: Progress) -> str:
-    """Judged on the first stretch that is not plain ASCII, which in a long file may come late."""
-    with path.open("rb") as file:
-        while stretch := file.read(_EVIDENCE_BYTES) + file.readline(_EVIDENCE_BYTES):
-            progress.check()
-            if not stretch.isascii() or b"\0" in stretch:
-                import chardet
+def find_encoding(path: Path) -> str:
+    import chardet
 
-                # A table's digits would outweigh the few words that show the language.
-                words = stretch if b"\0" in stretch else b" ".join(dict.fromkeys(_BETWEEN_WORDS(stretch)))
-                found = chardet.detect(words, max_bytes=len(words), include_encodings=_ENCODINGS)
-                return found["encoding"] or "utf-8"
-    return "utf-8"
+    content = path.read_bytes()
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if not found:
+        raise InputError("The file is not a table that Countwise can read. Save it as CSV or xlsx.")
+    return found
 
 
 def declared_separator(text: str) -> tuple[str | None, str]:
@@ -53,14 +46,18 @@ def declared_separator(text: str) -> tuple[str | None, str]:
 def records(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    except csv.Error as error:
+        raise InputError(f"The file cannot be split into cells: {error}.") from error
 
 
 def find_separator(text: str) -> str:
     """The mark that splits most lines, and leaves the fewest other such marks in the cells."""
     uncommented = (line for line in io.StringIO(text) if line.strip() and not line.startswith(("# ", "#\n")))
     lines = list(islice(uncommented, SAMPLE_ROWS))
-    if len(lines) > 1 and "," not in lines[0] and _are_comma_numbers(lines[1:]):
+    with_commas = [line.strip() for line in lines[1:] if "," in line]
+    if with_commas and "," not in lines[0] and all(is_plain(cell, ",") for cell in with_commas):
         return ";"
     # The spaces and commas of “March 3, 2024 10:00” do not separate columns.
     is_dates = len(lines) > 1 and all(is_date(line.strip()) and " " in line for line in lines[1:])
@@ -69,11 +66,6 @@ def find_separator(text: str) -> str:
     if scores[best] > 0:
         return best
     return next((mark for mark in ",;\t" if mark not in "".join(lines)), ",")
-
-
-def _are_comma_numbers(lines: list[str]) -> bool:
-    cells = [line.strip() for line in lines if "," in line]
-    return bool(cells) and all(is_plain(cell, ",") for cell in cells)
 
 
 def _score(lines: list[str], separator: str) -> float:

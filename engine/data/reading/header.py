@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 
 import numpy as np
 
 from engine.data.reading.missing import is_missing_value
 from engine.data.reading.numbers import read_number
-from engine.data.reading.options import NO_HEADER, Ambiguous, ReadOptions
+from engine.data.reading.options import NO_HEADER, Doubt, ReadOptions
 from engine.data.reading.survey import is_value
+from engine.data.reading.table import Cells, Table
 from engine.errors import InputError
 from engine.wording import quoted, rows_phrase
 
@@ -33,6 +34,12 @@ class Header:
     names: list[str]
     rows_above_data: int
     notes: list[str]
+    doubts: list[Doubt] = field(default_factory=list)
+
+    def over(self, columns: list[Cells]) -> Table:
+        names = self.names + [""] * (len(columns) - len(self.names))
+        numbers = np.arange(len(columns[0].numbers)) + self.rows_above_data + 1
+        return Table(names, columns, numbers, self.notes[:], doubts=self.doubts[:])
 
 
 def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
@@ -47,12 +54,17 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
     first = top.first_row()
     above = [index + 1 for index in range(first) if any(rows[index])]
     notes = [f"Left out as a title above the table: {rows_phrase(above)}."] if above else []
-    if options.header_row != NO_HEADER and top.holds_names(first, options):
-        return _header_at(first, rows, notes)
-    notes.append(
-        f"Row {first + 1} is read as data, not as names, and the columns are named by their letters."
-    )
-    return Header(NO_HEADER, [""] * max(map(len, rows[first:])), first, notes)
+    if options.header_row == NO_HEADER:
+        return Header(NO_HEADER, [""] * max(map(len, rows[first:])), first, notes)
+    answers = {} if top.holds_names(first) else {str(NO_HEADER): "there are none: it holds data"}
+    # What looks like a long title may be a table, or the first rows of this one.
+    with_numbers = [row for row in above if _filled(rows[row - 1]) > 1 and _has_number(rows[row - 1])]
+    if len(with_numbers) > 1:
+        start = max((row for row in above if row < with_numbers[0]), default=with_numbers[0])
+        answers[str(start)] = f"in row {start}, which begins {_beginning(rows[start - 1])}"
+    text = f"Are the names of the columns in row {first + 1}, which begins {_beginning(rows[first])}?"
+    doubt = Doubt("header-row", "", text, {str(first + 1): "they are"} | answers)
+    return replace(_header_at(first, rows, notes), doubts=[doubt] if answers else [])
 
 
 def holds_values(rows: Sequence[Row]) -> bool:
@@ -92,8 +104,16 @@ def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _is_word(text: str) -> bool:
+def is_word(text: str) -> bool:
     return bool(text) and not is_missing_value(text) and not is_value(text)
+
+
+def _has_number(row: Row) -> bool:
+    return not _is_remark(row) and any(not np.isnan(read_number(text)).all() for text in row)
+
+
+def _beginning(row: Row) -> str:
+    return quoted(", ".join(list(filter(None, row))[:3]))
 
 
 def _is_remark(row: Row) -> bool:
@@ -137,28 +157,16 @@ class _Top:
             widest = max(widest, _filled(row))
         return best + 1 if self._is_completed_below(best) else self._narrow_header_above(best)
 
-    def holds_names(self, index: int, options: ReadOptions) -> bool:
+    def holds_names(self, index: int) -> bool:
+        """For certain. Numbers may be doses or weeks that head the columns, or may be data."""
         row = self._rows[index]
         cells = {column: _cell(row, column) for column in self.value_columns if _cell(row, column)}
-        words = sum(map(_is_word, cells.values()))
+        words = sum(map(is_word, cells.values()))
         if not cells or 2 * words >= len(cells):
             return True
-        if self._recurs_below(row):
-            return False
-        if words or self._are_periods(cells):
-            return True
-        # Doses, weeks or distances head columns in order.
-        steps = np.diff([np.fmin(*read_number(text)) for text in cells.values()])
-        if not ((len(steps) and (steps > 0).all()) or (len(steps) > 1 and (steps < 0).all())):
-            return False
-        raise Ambiguous(
-            f"Does row {index + 1}, which begins {quoted(', '.join(filter(None, row)))}, hold the names?",
-            [
-                ("It holds the names", replace(options, header_row=index + 1)),
-                ("It holds data", replace(options, header_row=NO_HEADER)),
-            ],
-            f"--header-row {index + 1} or --header-row {NO_HEADER}",
-        )
+        # Years head the columns of a wide table, unless the rows below hold years too.
+        below = [_cell(later, column) for later in self._body for column in cells]
+        return all(map(_YEAR, cells.values())) and not any(map(_YEAR, below))
 
     def _is_mostly_values(self, column: int) -> bool:
         texts = [text for row in self._body if (text := _cell(row, column)) and not is_missing_value(text)]
@@ -166,7 +174,7 @@ class _Top:
 
     def _names_all_values(self, row: Row) -> bool:
         texts = [text for column in self.value_columns if (text := _cell(row, column))]
-        return bool(texts) and all(map(_is_word, texts)) and not _is_remark(row) and not _UNIT(texts[0])
+        return bool(texts) and all(map(is_word, texts)) and not _is_remark(row) and not _UNIT(texts[0])
 
     def _is_completed_below(self, index: int) -> bool:
         """Whether the row only groups the columns, and the next one names them."""
@@ -177,34 +185,16 @@ class _Top:
 
     def _narrow_header_above(self, index: int) -> int:
         """Names over only some of the columns, or over rows that start with many blanks."""
-        if any(_is_word(_cell(self._rows[index], column)) for column in self.value_columns):
+        if any(is_word(_cell(self._rows[index], column)) for column in self.value_columns):
             return index
         for above in range(index - 1, -1, -1):
             row = self._rows[above]
             if not any(row):
                 break
             texts = [_cell(row, column) for column in self.value_columns]
-            if any(map(_is_word, texts)):
+            if any(map(is_word, texts)):
                 is_title = _filled(row) == 1 and len(self._columns) > 2
                 return index if is_title else above
             if any(map(is_value, texts)):
                 index = above
         return index
-
-    def _recurs_below(self, row: Row) -> bool:
-        """A name does not turn up again in its own column, as a level does."""
-        return any(
-            _is_word(text := _cell(row, column)) and any(_cell(below, column) == text for below in self._body)
-            for column in self._columns
-        )
-
-    def _are_periods(self, cells: dict[int, str]) -> bool:
-        """Years or dates that head columns of something else, as in a wide table."""
-
-        def is_period(text: str) -> bool:
-            return bool(_YEAR(text)) or (is_value(text) and bool(re.search(r"\d[-/]\d|[a-z]{3}", text)))
-
-        return all(
-            is_period(text) and 2 * sum(is_period(_cell(row, column)) for row in self._body) < len(self._body)
-            for column, text in cells.items()
-        )

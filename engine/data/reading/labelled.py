@@ -10,52 +10,55 @@ import numpy as np
 
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.limits import check_size
-from engine.data.reading.cells import numeric_kind, type_columns
+from engine.data.reading.cells import Typing, numeric_kind
 from engine.data.reading.options import ReadOptions
+from engine.data.reading.stored_times import in_time
 from engine.data.reading.table import Cells, Table, cell_text, cells_from
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.wording import joined, quoted
 
 _NO_ANSWER = re.compile(
-    r"refus|declin|do(?:n.?t| not) know|missing|no (?:answer|response)|unknown|\bdk\b|^n/?a$"
+    r"refus|declin|do(?:n.?t| not) know|^missing|missing$|no (?:answer|response)|unknown|\bdk\b|^n/?a$"
     r"|not (?:applicable|asked|stated|answered|ascertained|available|known)|inapplicable",
     re.IGNORECASE,
 ).search
 _RESERVED_CODE = re.compile(r"-\d+|9+[6-9]|8{2,}|7{2,}").fullmatch
 
 
-def read_labelled(
-    path: Path, file_type: str, options: ReadOptions, row_limit: int | None, progress: Progress
-) -> Dataset:
+def read_labelled(path: Path, file_type: str, options: ReadOptions, progress: Progress) -> Dataset:
     """`file_type` names one of pyreadstat's readers: dta, sav, por, sas7bdat or xport."""
     progress.report("Reading the file")
-    data, meta = _read(path, file_type, options, row_limit)
+    data, meta = _read(path, file_type, options)
     names = list(data)
-    table = Table(names, [], np.arange(len(data[names[0]]) if names else 0) + 1, [])
+    if not (names and len(data[names[0]])):
+        raise InputError("The file has no rows of data.")
+    table = Table(names, [], np.arange(len(data[names[0]])) + 1, [])
     for name in names:
         cells = _without_declared_missing(name, data.pop(name), meta.missing_ranges, table.notes, progress)
         if (labels := meta.variable_value_labels.get(name)) and cells.codes is not None:
             spelt = [cell_text(labels.get(text, text)) or text for text in cells.texts]
             cells = cells_from([spelt[code] if code >= 0 else "" for code in cells.codes.tolist()], progress)
         table.columns.append(cells)
-    typed = type_columns(table, options, progress)
+    typed = Typing(table, options, progress)
     notes = table.notes + typed.notes
     columns = []
     for column in typed.columns:
         labels = meta.variable_value_labels.get(column.name, {})
         codes = {float(code): cell_text(text) for code, text in labels.items() if not isinstance(code, str)}
+        if column.is_numeric:
+            column = in_time(column, file_type, meta.original_variable_types.get(column.name) or "", notes)
         if codes and column.is_numeric:
             column = _with_value_labels(column, codes, notes)
         columns.append(replace(column, label=cell_text(meta.column_names_to_labels.get(column.name))))
     return Dataset(path.name, tuple(columns), table.row_numbers, notes=tuple(notes))
 
 
-def _read(path: Path, file_type: str, options: ReadOptions, row_limit: int | None) -> tuple[Any, Any]:
+def _read(path: Path, file_type: str, options: ReadOptions) -> tuple[Any, Any]:
     import pyreadstat
 
     read = getattr(pyreadstat, f"read_{file_type}")
-    arguments: dict[str, object] = {"output_format": "dict"}
+    arguments: dict[str, object] = {"output_format": "dict", "disable_datetime_conversion": True}
     if options.encoding and file_type != "por":
         arguments["encoding"] = options.encoding
     if file_type == "sav":
@@ -63,14 +66,14 @@ def _read(path: Path, file_type: str, options: ReadOptions, row_limit: int | Non
     try:
         _, meta = read(path, metadataonly=True, **arguments)
         check_size(meta.number_rows or 0, meta.number_columns)
-        data, meta = read(path, row_limit=row_limit or 0, **arguments)
+        data, meta = read(path, **arguments)
         catalogues = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
         if file_type == "sas7bdat" and (catalogue := next(filter(Path.exists, catalogues), None)):
             formats = pyreadstat.read_sas7bcat(catalogue, output_format="dict")[1].value_labels
             meta.variable_value_labels = {
                 name: formats[used] for name, used in meta.variable_to_label.items() if used in formats
             }
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, OverflowError) as error:
+    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise InputError(
             f"The file is damaged or incomplete, or its text needs another --encoding ({error})."
         ) from error
@@ -102,36 +105,25 @@ def _with_value_labels(column: Column, labels: Mapping[float, str], notes: list[
     named = [code for code in observed if labels.get(code, "") not in ("", cell_text(code))]
     if not named:
         return column
-    no_answer = [code for code in named if _NO_ANSWER(labels[code])]
-    answers = [code for code in named if code not in no_answer]
     unnamed = sorted(set(observed) - set(named))
-    reserved = [
+    doubtful = [
         code
-        for code in answers
-        if unnamed and _RESERVED_CODE(cell_text(code)) and not unnamed[0] - 1 <= code <= unnamed[-1] + 1
+        for code in named
+        if _NO_ANSWER(labels[code])
+        or (unnamed and _RESERVED_CODE(cell_text(code)) and not unnamed[0] - 1 <= code <= unnamed[-1] + 1)
     ]
-    if not unnamed or len(answers) - len(reserved) > len(unnamed):
-        return _category(column, observed, labels)
-
-    def described(codes: list[float]) -> str:
-        return joined([f"{cell_text(code)} ({labels[code]})" for code in codes], most=4)
-
-    if no_answer:
-        notes.append(f"In {quoted(column.name)}, these codes are read as missing: {described(no_answer)}.")
-    if kept := [code for code in answers if code not in reserved]:
+    if not unnamed or len(named) - len(doubtful) > len(unnamed):
+        names = [labels.get(code) or cell_text(code) for code in observed]
+        if len(set(names)) < len(names):
+            names = [f"{name} ({cell_text(code)})" for name, code in zip(names, observed, strict=True)]
+        positions = np.where(np.isnan(column.values), np.nan, np.searchsorted(observed, column.values))
+        return Column(column.name, Kind.CATEGORY, positions, tuple(names))
+    shown = {code: f"{cell_text(code)} ({labels[code]})" for code in named}
+    if kept := [shown[code] for code in named if code not in doubtful]:
         notes.append(
-            f"{quoted(column.name)} is read as numbers, as only some have labels: {described(kept)}."
+            f"{quoted(column.name)} stays numbers, as only some have labels: {joined(kept, most=4)}."
         )
-    # A far-off code whose label we do not know is neither a value nor surely missing: the user must say.
-    rows = np.flatnonzero(np.isin(column.values, reserved)).tolist()
-    bad_cells = {row: described([column.values[row]]) for row in rows}
-    values = np.where(np.isin(column.values, no_answer + reserved), np.nan, column.values)
-    return Column(column.name, numeric_kind(values), values, bad_cells=bad_cells)
-
-
-def _category(column: Column, codes: list[float], labels: Mapping[float, str]) -> Column:
-    names = [labels.get(code) or cell_text(code) for code in codes]
-    if len(set(names)) < len(names):
-        names = [f"{name} ({cell_text(code)})" for name, code in zip(names, codes, strict=True)]
-    positions = np.where(np.isnan(column.values), np.nan, np.searchsorted(codes, column.values))
-    return Column(column.name, Kind.CATEGORY, positions, tuple(names))
+    is_doubtful = np.isin(column.values, doubtful)
+    bad_cells = {row: shown[column.values[row]] for row in np.flatnonzero(is_doubtful).tolist()}
+    values = np.where(is_doubtful, np.nan, column.values)
+    return Column(column.name, numeric_kind(values), values, bad_cells=bad_cells, doubts=("labelled",))

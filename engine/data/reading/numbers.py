@@ -36,7 +36,9 @@ _PLAIN = {
     mark: re.compile(rf"[-+]?(?:\d+{fraction})(?:[eE][-+]?\d+)?", re.ASCII).fullmatch
     for mark, fraction in ((".", r"\.?\d*|\.\d+"), (",", r",?\d*|,\d+"), (None, ""))
 }
-_CODE = re.compile(r"0\d{2,}|\d{16,}").fullmatch
+_PADDED = re.compile(r"0\d+(?:\.\d+)?|\d{16,}").fullmatch
+_LABEL = re.compile(r"\(\d+\)|\d+-|\d+[eE]\d+").fullmatch
+_DIGITS = re.compile(r"\d+(?:\.\d+)?", re.ASCII).fullmatch
 
 
 def read_number(text: str) -> tuple[float, float]:
@@ -74,9 +76,18 @@ def is_plain(text: str, decimal: DecimalMark | None) -> bool:
     return bool(_PLAIN[decimal](text))
 
 
-def is_code(text: str) -> bool:
-    """Whether a number would lose something of the text: leading zeros, or digits past the fifteenth."""
-    return bool(_CODE(text))
+def code_like(texts: Sequence[str], recur: bool = True) -> list[str]:
+    """Those that lose something as numbers: 01, sixteen digits, (1) or 1E5 among their like, 2.1 beside 2.10.
+
+    The last is also how people type measurements, so it counts only where the values `recur`.
+    """
+    if all(map(_LABEL, texts)):
+        return list(texts)
+    spellings: dict[float, list[str]] = {}
+    for text in filter(_DIGITS, texts if recur else ()):
+        spellings.setdefault(float(text), []).append(text)
+    twins = [text for group in spellings.values() if len(group) > 1 for text in group]
+    return twins or list(filter(_PADDED, texts))
 
 
 def _undress(text: str) -> re.Match[str] | None:

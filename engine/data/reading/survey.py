@@ -2,16 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import compress
 
 import numpy as np
 
 from engine.arrays import Floats, Mask
 from engine.data.dataset import Kind
 from engine.data.reading.dates import are_year_spans, is_date, read_dates
-from engine.data.reading.missing import NONE, is_missing_value
-from engine.data.reading.numbers import is_code, read_number, read_numbers, units_of
+from engine.data.reading.missing import is_missing_value
+from engine.data.reading.numbers import code_like, read_number, read_numbers, units_of
+from engine.data.reading.options import DECIMAL_NAMES, DecimalMark
 from engine.data.reading.table import Cells, batches, per_text
 from engine.progress import Progress
 
@@ -24,61 +26,64 @@ class Survey:
     kind: Kind
     """NUMBER, DATE or CATEGORY."""
     readings: Floats
-    """For each text, its value with a decimal point and comma, or with the day and the month first."""
+    """For each text, its value with a decimal point and comma, or with the day, month and year first."""
     missing: Mask
     """For each text, whether it spells a missing value."""
     unit: str = ""
-    reason: str = ""
-    """Why a column that is mostly numbers is a category."""
+    may_be_codes: bool = False
 
     @property
     def readable(self) -> Mask:
-        return ~(np.isnan(self.readings[:, 0]) & np.isnan(self.readings[:, 1]))
+        return np.asarray(~reduce(np.logical_and, np.isnan(self.readings.T)))
 
     def favoured(self) -> int | None:
-        """The reading that more texts allow, where there is one."""
-        first, second = np.count_nonzero(~np.isnan(self.readings), axis=0)
-        return None if first == second else int(second > first)
+        """The reading that the texts show: most of them allow it, and no rival does as well and differs."""
+        if not self.doubtful().any():
+            return 0
+        counts = np.count_nonzero(~np.isnan(self.readings), axis=0)
+        best = int(counts.argmax())
+        # Nearly any date with a short year reads year first, so one slip could otherwise decide for that.
+        rivals = self.readings[:, counts >= (counts[best] / 2 if best == 2 else counts[best])]
+        agree = np.array_equal(rivals, rivals[:, [0] * rivals.shape[1]], equal_nan=True)
+        return best if agree else None
 
-    def doubtful(self) -> int | None:
-        """A text whose value depends on the reading."""
-        first, second = self.readings.T
-        differs = (first != second) & self.readable
-        return int(differs.argmax()) if differs.any() else None
+    def doubtful(self) -> Mask:
+        """The texts whose value depends on the reading."""
+        first, *others = self.readings.T
+        return np.asarray(reduce(np.logical_or, (first != own for own in others)) & self.readable)
+
+    def mark(self) -> DecimalMark | None:
+        """The decimal mark that a column of numbers gives away."""
+        is_telling = self.kind is Kind.NUMBER and len(self.readings) and self.doubtful().any()
+        return list(DECIMAL_NAMES)[at] if is_telling and (at := self.favoured()) is not None else None
 
 
-def survey(cells: Cells, progress: Progress, kind: Kind | None = None) -> Survey:
-    """Find the column's kind, unless it is given, and read its texts both ways."""
-    if not cells.texts and kind in (None, Kind.NUMBER, Kind.COUNT):
-        return Survey(Kind.NUMBER, np.empty((0, 2)), np.empty(0, bool))
-    if kind is Kind.CATEGORY:
-        return _category()
-    if kind is Kind.DATE:
-        return _as_dates(cells, progress)
-    if kind is not None:
-        return _in_one_unit(cells, _as_numbers(cells, progress), progress)
+_NO_TEXTS = Survey(Kind.NUMBER, np.empty((0, 2)), np.empty(0, bool))
+_CATEGORY = replace(_NO_TEXTS, kind=Kind.CATEGORY)
+
+
+def survey(cells: Cells, progress: Progress) -> Survey:
+    """Find the column's kind, and read its texts in every way."""
+    if not cells.texts:
+        return _NO_TEXTS
     probe = _probe(cells)
     if len(cells.texts) <= _PROBE or not all(math.isnan(v) for text in probe for v in read_number(text)):
-        numbers = _as_numbers(cells, progress)
-        reason = _why_not_numbers(cells, numbers)
-        if reason is None:
-            return _in_one_unit(cells, numbers, progress)
-        if reason:
-            return _category(reason)
+        numbers = read_as(Kind.NUMBER, cells, progress)
+        if _are_numbers(cells, numbers):
+            numerals = list(compress(cells.texts, numbers.readable.tolist()))
+            if numerals and code_like(numerals, len(numerals) <= max(_FEW_VALUES, len(cells.numbers) / 2)):
+                return replace(_CATEGORY, may_be_codes=True)
+            return in_one_unit(cells, numbers, progress)
     if any(map(is_date, probe)) and not are_year_spans(probe):
-        dates, counts = _as_dates(cells, progress), cells.text_counts()
+        dates, counts = read_as(Kind.DATE, cells, progress), cells.text_counts()
         if counts[dates.readable].sum() >= counts[~dates.readable & ~dates.missing].sum():
             return dates
-    return _category()
+    return _CATEGORY
 
 
 def is_value(text: str) -> bool:
     """Whether the text can be a number or a date."""
     return not all(map(math.isnan, read_number(text))) or is_date(text)
-
-
-def _category(reason: str = "") -> Survey:
-    return Survey(Kind.CATEGORY, np.empty((0, 2)), np.empty(0, bool), reason=reason)
 
 
 def _probe(cells: Cells) -> list[str]:
@@ -89,61 +94,31 @@ def _probe(cells: Cells) -> list[str]:
     return texts + [cells.text(row) for row in range(0, len(cells.numbers), 1 + len(cells.numbers) // _PROBE)]
 
 
-def _as_numbers(cells: Cells, progress: Progress) -> Survey:
-    found = _read_all(Kind.NUMBER, cells, read_numbers, progress)
-    if found.missing.any() and NONE in cells.texts:
-        values = cells.spread(found.readings[:, 0])
-        # Beside 1, 2 and 3, “none” means zero and is not a missing value.
-        if np.fmin.reduce(values) == 1 and not (values > np.floor(values)).any():
-            found.missing[cells.texts.index(NONE)] = False
-    return found
-
-
-def _as_dates(cells: Cells, progress: Progress) -> Survey:
-    return _read_all(Kind.DATE, cells, read_dates, progress)
-
-
-def _read_all(
-    kind: Kind, cells: Cells, read: Callable[[Sequence[str]], Floats], progress: Progress
-) -> Survey:
-    readings = np.concatenate([np.empty((0, 2)), *map(read, batches(cells.texts, progress))])
+def read_as(kind: Kind, cells: Cells, progress: Progress) -> Survey:
+    read = read_dates if kind is Kind.DATE else read_numbers
+    readings = np.concatenate([*map(read, batches(cells.texts, progress))] or [np.empty((0, 2))])
     found = Survey(kind, readings, np.zeros(len(readings), bool))
     unread = np.flatnonzero(~found.readable)
     found.missing[unread] = per_text([cells.texts[at] for at in unread.tolist()], is_missing_value, progress)
     return found
 
 
-def _why_not_numbers(cells: Cells, numbers: Survey) -> str | None:
-    """None for a column of numbers; otherwise the reason, which is empty where it is evident."""
+def _are_numbers(cells: Cells, numbers: Survey) -> bool:
+    """With some words among them at most. Few numbers beside recurring text, as 1, 2 and 3+, are levels."""
     counts, is_number = cells.text_counts(), numbers.readable
     words = ~is_number & ~numbers.missing
     stored = cells.numbers[~np.isnan(cells.numbers)]
     number_rows, word_rows = len(stored) + counts[is_number].sum(), counts[words].sum()
-    if word_rows and not number_rows:
-        return ""
-    numerals = [cells.texts[position] for position in np.flatnonzero(is_number).tolist()]
-    if _are_codes(numerals):
-        return "its numbers look like codes, with leading zeros or more than 15 digits"
-    if not word_rows:
-        return None
-    distinct = len(numerals) + len(np.unique(stored[:100_000]))
+    if not (number_rows and word_rows):
+        return bool(number_rows)
+    distinct = int(is_number.sum()) + len(np.unique(stored[:100_000]))
     if distinct <= _FEW_VALUES and word_rows >= 3 and word_rows * 9 >= number_rows:
-        return "it has a few numbers and recurring text" if number_rows >= word_rows else ""
-    # Many readings beside one recurring word, such as “<LOD”, are still readings.
-    measured = distinct > _FEW_VALUES and distinct > 2 * np.count_nonzero(words)
-    return None if number_rows >= word_rows or measured else ""
-
-
-def _are_codes(numerals: list[str]) -> bool:
-    """Digits padded to one width, or too long for a number to hold. One typed 007 is just a seven."""
-    if not all(map(str.isdecimal, numerals)):
         return False
-    codes = [text for text in numerals if is_code(text)]
-    widths = {len(text) for text in numerals}
-    return bool(codes) and (len(widths) == 1 or 2 * len(codes) > len(numerals))
+    # Many readings beside one recurring word, such as “<LOD”, are still readings.
+    return bool(number_rows > word_rows or distinct > max(_FEW_VALUES, 2 * int(words.sum())))
 
 
-def _in_one_unit(cells: Cells, numbers: Survey, progress: Progress) -> Survey:
+def in_one_unit(cells: Cells, numbers: Survey, progress: Progress) -> Survey:
     """Dollars among euros, or 5 among percentages, are not on the column's scale, and become bad cells."""
     units = [unit for batch in batches(cells.texts, progress) for unit in units_of(batch)]
     if not any(units):

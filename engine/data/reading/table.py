@@ -3,20 +3,21 @@
 import datetime
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.arrays import Floats, Indices, Mask
-from engine.data.reading.options import DecimalMark
+from engine.data.reading.options import DecimalMark, Doubt
 from engine.progress import Progress
 
 Codes: TypeAlias = NDArray[np.int32]
 Item = TypeVar("Item")
 
 NO_TEXT = -1
+_HOUR = datetime.timedelta(hours=1)
 _BATCH = 10_000
 _INVISIBLE = dict.fromkeys(map(ord, "\x1a\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
@@ -76,6 +77,9 @@ class Table:
     decimal: DecimalMark | None = None
     """The mark with which a text file's plain numbers were parsed."""
     separator: str | None = None
+    doubts: list[Doubt] = field(default_factory=list)
+    missing_marks: frozenset[str] = frozenset()
+    """Texts that the file's own layout shows to mean a missing value."""
 
     def drop(self, rows: Mask, progress: Progress) -> None:
         if not rows.any():
@@ -137,6 +141,8 @@ def cells_from(values: Sequence[object], progress: Progress) -> Cells:
 def block_from(values: Sequence[object]) -> Cells:
     """The same for one block, whose texts may repeat or be empty until a `CellsBuilder` takes them."""
     types = set(map(type, values))
+    if datetime.timedelta in types:
+        return block_from([each / _HOUR if isinstance(each, datetime.timedelta) else each for each in values])
     if types <= {float, int}:
         return Cells(np.array(values, np.float64))
     numbers = np.full(len(values), np.nan)
@@ -154,6 +160,8 @@ def cell_text(value: object) -> str:
         if not value.isascii() or "\x1a" in value:
             value = unicodedata.normalize("NFC", value.translate(_INVISIBLE))
         return " ".join(value.split())
+    if isinstance(value, datetime.timedelta):
+        return cell_text(value / _HOUR)
     if value is None:
         return ""
     if isinstance(value, bool):

@@ -9,6 +9,7 @@ import numpy as np
 from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
 from PySide6.QtWidgets import QDialog, QMenu
 
+from engine.analyses.questions.as_read import about_column
 from engine.data.dataset import Column, Kind
 from engine.data.editing.edits import (
     ChangeKind,
@@ -32,6 +33,7 @@ from gui.panels.data.dialogs import (
     MissingCodeDialog,
     ReferenceDialog,
 )
+from gui.panels.data.order import OrderDialog
 from gui.panels.data.renewing import RenewDialog
 from gui.panels.data.reshaping import BandsDialog, GroupDialog, JoinDialog, StackDialog, ZerosDialog
 from gui.panels.data.second_file import DATA_FILTERS
@@ -78,12 +80,15 @@ class Commands:
         _offer(menu, "Sort descending", partial(self._data.sort_by, name, True))
         _offer(menu, "Back to the file’s order", self._data.unsort, self._data.order is not None)
         menu.addSeparator()
+        if column.doubts:
+            _offer(menu, "Answer the question about it…", partial(self._settle, column))
         kinds = menu.addMenu("Treat as")
         for kind, text in _KINDS.items():
             action = _offer(kinds, text, partial(self._change_kind, column, kind))
             action.setCheckable(True)
             action.setChecked(kind is column.kind)
         _offer(menu, "Set the reference level…", partial(self._set_reference, column), bool(column.levels))
+        _offer(menu, "Reorder the levels…", partial(self._ask, OrderDialog, column), len(column.levels) > 1)
         _offer(menu, "Merge or rename levels…", partial(self._ask, MergeDialog, column), bool(column.levels))
         _offer(menu, "Declare a missing code…", partial(self._ask, MissingCodeDialog, column))
         if column.bad_cells:
@@ -208,6 +213,10 @@ class Commands:
         made = dialog(self._workspace, self._table.parentWidget(), *subject)
         made.open()
         return made
+
+    def _settle(self, column: Column) -> None:
+        if question := next(about_column(column), None):
+            prompts.settle(self._table, question, self._workspace.take)
 
     def _change_kind(self, column: Column, kind: Kind) -> None:
         if kind is not column.kind:

@@ -295,7 +295,7 @@ class BandsDialog(_PreviewDialog):
 class JoinDialog(_PreviewDialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(workspace, parent, "Bring in columns", "Bring in")
-        self.file, self.columns = SecondFile(workspace), ColumnList(self.changed)
+        self.file, self.columns = SecondFile(workspace, asks_all=True), ColumnList(self.changed)
         self.keys = [
             (self.combo("This table", (), None), self.combo("That table", (), None))
             for _ in range(_MOST_KEYS)

@@ -11,6 +11,7 @@ from engine.data.dataset import Dataset
 from engine.data.reading.load import Reading, list_sheets, read_file
 from engine.data.reading.options import FILE_PATTERNS, ReadOptions
 from engine.errors import InputError
+from engine.progress import Progress
 from engine.question import Question
 from gui.widgets import prompts
 from gui.widgets.basics import button, described, label, row, shortened
@@ -24,8 +25,10 @@ DATA_FILTERS = {"Data": FILE_PATTERNS, "All files": ("*",)}
 class SecondFile(QWidget):
     changed = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, asks_all: bool = False) -> None:
+        """`asks_all` is for a table whose columns the user will have no later chance to settle."""
         super().__init__()
+        self._asks_all = asks_all
         self._workspace = workspace
         self.path: Path | None = None
         self.reading: Reading | None = None
@@ -78,7 +81,13 @@ class SecondFile(QWidget):
     def _read(self, options: ReadOptions) -> None:
         assert self.path
         self._wait(f"Reading {self.path.name}…")
-        work = partial(read_file, self.path, options)
+        path = self.path
+
+        def work(progress: Progress) -> Reading:
+            reading = read_file(path, options, progress)
+            reading.ask_about(reading.dataset.names if self._asks_all else (), options)
+            return reading
+
         self._workspace.jobs.start(READ_JOB, work, self._arrive, on_error=self._refuse)
 
     def _arrive(self, reading: Reading) -> None:

@@ -123,7 +123,9 @@ def test_what_is_saved_today_and_the_version_1_sample_both_open(patients, saved)
 
 
 def test_the_sample_holds_every_edit_and_sets_every_field_of_its_version(patients):
-    since_format_2 = {edits.Waiting, *get_args(edits.TableEdit)} - {edits.FilterRows}
+    since_format_2 = {edits.OrderLevels, edits.SettleDoubt, edits.Waiting, *get_args(edits.TableEdit)} - {
+        edits.FilterRows
+    }
     assert {type(edit) for edit in EDITS} == set(get_args(edits.Edit)) - since_format_2
     assert {column.kind for column in patients.columns} == set(Kind)
     assert tuple(map(type, FULL_SPECS)) == tuple(SPECS.values())
@@ -132,6 +134,13 @@ def test_the_sample_holds_every_edit_and_sets_every_field_of_its_version(patient
     for spec, record in zip(FULL_SPECS, stored, strict=True):
         names, blank = record.keys() - {"type"}, type(spec)()
         assert [name for name in names if getattr(spec, name) == getattr(blank, name)] == []
+
+
+@pytest.mark.parametrize(
+    "edit", [edits.OrderLevels("g", ("b", "a")), edits.SettleDoubt("g", "case", "merge")]
+)
+def test_edits_of_levels_survive(edit):
+    assert from_record(json.loads(json.dumps(to_record(edit))), EDIT_TAGS) == edit
 
 
 @given(st.lists(st.floats()) | st.lists(st.floats(width=32)) | st.lists(st.integers(0, 300)), st.text())

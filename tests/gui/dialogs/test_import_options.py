@@ -21,19 +21,42 @@ def open_dialog(qtbot):
         dialog.reject()
 
 
-def test_a_question_is_answered_in_place(qtbot, tmp_path, open_dialog):
+def test_all_questions_are_answered_in_place_with_their_cells_in_view(qtbot, tmp_path, open_dialog):
     path = tmp_path / "counts.csv"
-    path.write_text("seen;y\n03/04/2024;1\n05/06/2024;2\n")
+    path.write_text("seen;g;y\n" + "03/04/2024;Aa;1\n05/06/2024;aa;2\n" * 600 + ";Mean;1,5\n")
     dialog = open_dialog(path)
-    qtbot.waitUntil(lambda: "03/04/2024" in dialog.banner.text)
+    qtbot.waitUntil(dialog.questions.isVisible)
+    assert {key[:2] for key in dialog.questions.buttons} == {
+        ("totals", ""),
+        ("date-order", "seen"),
+        ("case", "g"),
+    }
+    last = dialog.table.rowCount() - 1
+    assert (dialog.table.verticalHeaderItem(last).text(), dialog.table.item(last, 1).text()) == (
+        "1202",
+        "Mean",
+    )
     assert not dialog.open_button.isEnabled()
-    dialog.banner.buttons["Month first: 4 March 2024"].click()
-    qtbot.waitUntil(dialog.open_button.isEnabled)
-    assert (dialog.table.item(0, 0).text(), dialog.banner.text) == ("2024-03-04", "")
-    assert dialog.lists["date_order"].currentText() == "Month first"
+    for key in (("totals", "", "drop"), ("date-order", "seen", "mdy")):
+        dialog.questions.buttons[key].click()
+        qtbot.waitUntil(dialog.open_button.isEnabled)
+        assert dialog.questions.buttons[key].isChecked()
+    assert dialog.table.item(0, 0).text() == "2024-03-04"
     with qtbot.waitSignal(dialog.accepted):
         dialog.open_button.click()
-    assert dialog.options == ReadOptions(date_order="mdy")
+    assert dialog.options == ReadOptions(answers=(("totals", "", "drop"), ("date-order", "seen", "mdy")))
+
+
+def test_accented_words_follow_the_encoding(qtbot, tmp_path, open_dialog):
+    path = tmp_path / "counts.csv"
+    path.write_bytes("city,y\nŁódź,1\nOpole,2\n".encode("cp1250"))
+    dialog = open_dialog(path)
+    qtbot.waitUntil(dialog.accented.isVisible)
+    box = dialog.lists["encoding"]
+    for name, word in (("Western European", "£ódŸ"), ("Central European", "Łódź")):
+        box.setCurrentText(name)
+        box.activated.emit(box.currentIndex())
+        qtbot.waitUntil(lambda word=word: word in dialog.accented.text())
 
 
 def test_the_preview_follows_the_header_row(qtbot, tmp_path, open_dialog):

@@ -8,7 +8,15 @@ from engine.progress import Progress
 
 @pytest.fixture
 def read_path():
-    return lambda path, **options: read_file(path, ReadOptions(**options), Progress())
+    def read_path(path, **given):
+        """A keyword that is no option is the answer to a topic, such as totals="drop"."""
+        options = {name: given.pop(name) for name in vars(ReadOptions()) if name in given}
+        options.setdefault(
+            "answers", tuple((name.replace("_", "-"), "", word) for name, word in given.items())
+        )
+        return read_file(path, ReadOptions(**options), Progress())
+
+    return read_path
 
 
 @pytest.fixture(params=["small file", "in blocks"])

@@ -3,7 +3,7 @@ import pytest
 
 from engine.data import limits
 from engine.data.dataset import Kind
-from engine.data.reading.load import preview, read_file, read_text
+from engine.data.reading.load import read_file, read_text
 from engine.data.reading.options import Ambiguous, ReadOptions
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
@@ -100,7 +100,6 @@ def test_r_writes_a_short_header(read, shown):
     [
         ("Nests, 2023\ng,y\na,1\nb,2\n", {"g": ["a", "b"], "y": ["1", "2"]}),
         ("Title,Nests\nAuthor,Me\n\ng,y\na,1\nb,2\n", {"g": ["a", "b"], "y": ["1", "2"]}),
-        ("g,y\na,1\nb,2\n\nc,few\nd,4\n", {"g": list("abcd"), "y": ["1", "2", "few", "4"]}),
         ("g,x,y\nopen,1,2\ncreated,,3\n", {"g": ["open", "created"], "x": ["1", ""], "y": ["2", "3"]}),
         ("# x y\n1 3\n2 4\n", {"x": ["1", "2"], "y": ["3", "4"]}),
         ("Plot name\nPlot 1\nPlot 2\nPlot 3\n", {"Plot name": ["Plot 1", "Plot 2", "Plot 3"]}),
@@ -126,7 +125,6 @@ def test_r_writes_a_short_header(read, shown):
         ),
         ("y,y,y_2,\n1,2,3,4\n", {"y": ["1"], "y_3": ["2"], "y_2": ["3"], "column D": ["4"]}),
         ("place,2019,2020\nA,1,2\nB,3,4\n", {"place": ["A", "B"], "2019": ["1", "3"], "2020": ["2", "4"]}),
-        ("a,1.5\nb,2.5\na,4\n", {"column A": ["a", "b", "a"], "column B": ["1.5", "2.5", "4"]}),
         (",y\n0,5\n1,7\n", {"column A": ["0", "1"], "y": ["5", "7"]}),
         ("#,y\n1,5\n2,7\n", {"#": ["1", "2"], "y": ["5", "7"]}),
         ("g,y\na,several\nb,1\nc,2\nd,4\n", {"g": list("abcd"), "y": ["several", "1", "2", "4"]}),
@@ -142,10 +140,10 @@ def test_awkward_shapes(read, shown, content, cells):
     assert shown(read(content)) == cells
 
 
-@pytest.mark.parametrize("names", ["1,2,3", "0.5,1.0,2.0", "100,10,1"])
-def test_numbers_in_order_may_be_names_or_data(read, names):
+@pytest.mark.parametrize("names", ["1,2,3", "0.5,1.0,2.0", "100,10,1", "7,3,9"])
+def test_a_first_row_of_numbers_may_be_names_or_data(read, names):
     content = names + "\n5,0,2\n4,4,1\n"
-    with pytest.raises(Ambiguous, match="--header-row 1 or --header-row 0"):
+    with pytest.raises(Ambiguous, match=r"(?s)--header-row 1.*--header-row 0"):
         read(content)
     assert read(content, header_row=1).dataset.names == tuple(names.split(","))
     assert read(content, header_row=0).dataset.n_rows == 3
@@ -165,6 +163,9 @@ LONG = "g,x,y\n" + "a,1,2\nb,3,4\n" * 150
         ("g,x,y\na,1,5,2\nb,2,5,3\n", "Row 2 has more cells"),
         (LONG + '"c,5,6\na,1,2\n', "row 302 is not closed"),
         (LONG + '"c,5,6\na,1,2\nb,3,4\n"d",1,1\n', "row 302 is not closed"),
+        ('site,y\nNorth,1\n",2\n",3\nSouth,4\n', "row 3 .* ditto"),
+        (LONG + 'c,",2\nd,",3\n', "row 302 .* ditto"),
+        (LONG + '",",2\n', "row 302 .* ditto"),
         ("g x y\n" + "a 1 2\n" * 9 + "b 3\na 1 2\n", "too few values in row 11"),
         ("<html><table></table></html>", "web page"),
         ('[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]', "JSON"),
@@ -175,6 +176,38 @@ LONG = "g,x,y\n" + "a,1,2\nb,3,4\n" * 150
 def test_refusals_name_the_cause(read, content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize("extra", [1, 150_000, 300_000])
+def test_a_line_just_past_the_limit_is_refused(read, extra):
+    with pytest.raises(InputError, match="a line of more than"):
+        read("g,y\n" + "a" * (limits.MAX_LINE_CHARACTERS + extra) + ",1\n")
+
+
+FIRST = "site,y\na,1\nb,2\nc,5\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        FIRST + "\nsite,people\na,300\nb,200\n",
+        FIRST + ",\n2023,\nsite,y\na,3\nb,4\n",
+        FIRST + "\nsite,2019,2020\na,3,4\nb,4,5\n",
+        "site,y,,code,meaning\na,1,,1,dry\nb,2,,2,wet\nc,5,,,\n",
+    ],
+)
+def test_a_second_table_is_asked_about(read, shown, content):
+    with pytest.raises(Ambiguous, match="--tables first"):
+        read(content)
+    assert shown(read(content, tables="first")) == {"site": list("abc"), "y": list("125")}
+
+
+def test_a_first_table_is_not_taken_for_the_title_of_a_wider_one(read, shown):
+    content = FIRST + "\nsite,area,people\n" + "a,3,4\n" * 20
+    with pytest.raises(Ambiguous, match="--header-row 1"):
+        read(content)
+    assert shown(read(content, header_row=1, tables="first"))["y"] == list("125")
+    assert read(content, header_row=6).dataset.n_rows == 20
 
 
 def test_a_short_row_is_noted(read):
@@ -192,8 +225,7 @@ def test_later_rows_may_depart_from_the_sample(read):
 
 def test_a_late_decimal_mark_is_not_assumed(read):
     late = LONG.replace(",", ";") + "c;1.250;2\n" * 80
-    with pytest.raises(Ambiguous, match=r"1\.250"):
-        read(late)
+    assert "1.250" in read(late).open_doubts[0].text
     assert read(late + "c;2,5;2\n").dataset.column("x").values[-2:].tolist() == [1250, 2.5]
 
 
@@ -204,11 +236,29 @@ def test_a_late_accent_decides_the_encoding(read_path, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("word", "encoding"), [("Málaga", "cp1252"), ("année", "cp1252"), ("Москва", "cp1251"), ("東京", "cp932")]
+    ("word", "encoding"),
+    [
+        ("Málaga", "cp1252"),
+        ("année", "cp1252"),
+        ("Москва", "cp1251"),
+        ("Iğdır", "cp1254"),
+        ("Šiaulių", "cp1257"),
+    ],
 )
 def test_one_word_among_many_numbers_shows_the_encoding(read, word, encoding):
     rows = "".join(f"{'north' if at % 3 else word},{at * 1.37:.2f},{at % 7}\n" for at in range(60))
-    assert read(f"site,depth,y\n{rows}".encode(encoding)).dataset.column("site").text(0) == word
+    reading = read(f"site,depth,y\n{rows}".encode(encoding))
+    assert (reading.dataset.column("site").text(0), reading.accented) == (word, (word,))
+    assert word in reading.dataset.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [("Łódź Kraków Gdańsk Wrocław Białystok", "cp1250"), ("東京都 大阪府 北海道 さいたま", "cp932")],
+)
+def test_place_names_show_the_encoding(read, words, encoding):
+    content = "site,y\n" + "".join(f"{word},1\n" for word in words.split() * 5)
+    assert set(read(content.encode(encoding)).dataset.column("site").levels) == set(words.split())
 
 
 def test_pounds_in_a_windows_file_are_amounts(read):
@@ -217,7 +267,7 @@ def test_pounds_in_a_windows_file_are_amounts(read):
 
 
 def test_none_beside_counts_from_one_is_not_dropped_as_missing(read):
-    assert read("y\n" + "None\n1\n2\n" * 40).dataset.column("y").levels == ("1", "2", "None")
+    assert read("y\n" + "None\n1\n2\n" * 40).dataset.column("y").doubts == ("dash",)
     assert read("y\n" + "None\n0\n2\n" * 40).dataset.column("y").text(0) == ""
 
 
@@ -242,10 +292,9 @@ def test_pasted_text(shown):
     assert (reading.dataset.name, shown(reading)) == ("Pasted", CELLS)
 
 
-def test_a_long_file_previews_reports_and_cancels(tmp_path):
+def test_a_long_file_reports_and_cancels(tmp_path):
     path = tmp_path / "long.csv"
     path.write_text("x,y\n" + "10.5,200\n" * 200_000)
-    assert preview(path, ReadOptions(), Progress()).dataset.n_rows == 1_000
     progress = Progress(lambda _, fraction: fraction and progress.cancel())
     with pytest.raises(Cancelled):
         read_file(path, ReadOptions(), progress)

@@ -33,7 +33,7 @@ def test_labels(tmp_path, read_path, shown, ending):
     reading = read_path(path)
     assert shown(reading) == {
         "dose": ["medium", "low", "high", "low"],
-        "visits": ["0", "", "4", "2"],
+        "visits": ["0", "99 (Refused)", "4", "2"],
         "trips": ["1", "2", "3", "10"],
         "pets": ["1", "98 (weiß nicht)", "0", "2"],
         "seen": ["2024-03-01", "2024-03-02", "2024-03-03", "2024-03-04"],
@@ -46,7 +46,53 @@ def test_labels(tmp_path, read_path, shown, ending):
     )
     assert [data.column(name).kind for name in ("visits", "trips", "pets")] == ["count"] * 3
     assert list(data.column("pets").bad_cells) == [1]
-    assert "99 (Refused)" in data.notes[0]
+    assert [doubt.column for doubt in reading.open_doubts] == ["visits", "pets"]
+    assert shown(read_path(path, labelled="missing"))["visits"] == ["0", "", "4", "2"]
+    assert read_path(path, labelled="values").dataset.column("pets").values.tolist() == [1, 98, 0, 2]
+
+
+def test_the_words_of_a_label_delete_nothing(tmp_path, read_path):
+    labels = {"y": {0: "No missing teeth"}}
+    pyreadstat.write_sav(pd.DataFrame({"y": [0, 3, 0, 5]}), tmp_path / "a.sav", variable_value_labels=labels)
+    reading = read_path(tmp_path / "a.sav")
+    assert (reading.dataset.column("y").values.tolist(), reading.doubts) == ([0, 3, 0, 5], ())
+
+
+@pytest.mark.parametrize(
+    ("writer", "form", "stored", "meant"),
+    [
+        ("dta", "%tdnn/dd/CCYY", 21_916, "2020-01-02"),
+        ("dta", "%tc", 21_916 * 86_400_000 + 5_400_000, "2020-01-02 01:30:00"),
+        ("dta", "%tw", 60 * 52 + 2, "2020-01-15"),
+        ("dta", "%tm", 722, "2020-03-01"),
+        ("dta", "%tq", -1, "1959-10-01"),
+        ("dta", "%th", 121, "2020-07-01"),
+        ("dta", "%ty", 2020, "2020"),
+        ("dta", "%9.0g", 722, "722"),
+        ("sav", "MOYR8", 13_797_216_000, "2020-01-01"),
+        ("sav", "QYR8", 13_797_216_000, "2020-01-01"),
+        ("sav", "TIME8", 95_400, "26.5"),
+        ("sav", "DTIME11", 180_000, "50"),
+        ("sav", "WKDAY3", 2, "2"),
+        ("xport", "MONYY7.", 21_946, "2020-02-01"),
+        ("xport", "DDMMYYS10.", 21_946, "2020-02-01"),
+        ("xport", "DATETIME20.", 21_946 * 86_400 + 60, "2020-02-01 00:01:00"),
+        ("xport", "HHMM5.", 95_400, "26.5"),
+        ("xport", "DOLLAR8.", 21_946, "21946"),
+    ],
+)
+def test_a_format_makes_a_number_a_date_or_hours(tmp_path, read_path, shown, writer, form, stored, meant):
+    path, frame = tmp_path / f"a.{writer}", pd.DataFrame({"t": [stored, np.nan], "y": [1, 2]})
+    getattr(pyreadstat, f"write_{writer}")(frame, path, variable_format={"t": form})
+    assert shown(read_path(path))["t"] == [meant, ""]
+
+
+def test_one_impossible_date_is_a_bad_cell(tmp_path, read_path):
+    pyreadstat.write_dta(
+        pd.DataFrame({"t": [0, 99_999_999.0]}), tmp_path / "a.dta", variable_format={"t": "%td"}
+    )
+    column = read_path(tmp_path / "a.dta").dataset.column("t")
+    assert (column.text(0), column.bad_cells) == ("1960-01-01", {1: "99999999"})
 
 
 def test_spss_declares_missing_codes_and_labels_text(tmp_path, read_path, shown):

@@ -1,5 +1,6 @@
 import datetime
 import multiprocessing
+import zipfile
 
 import openpyxl
 import pytest
@@ -70,6 +71,68 @@ def test_a_merged_cell_belongs_to_all_its_rows(save, read_path, shown):
     assert shown(reading)["site"] == ["a", "a", "b", ""]
 
 
+def test_merged_cells_in_opendocument(tmp_path, read_path, shown):
+    def cell(text, more=""):
+        return (
+            f'<table:table-cell office:value-type="string" {more}><text:p>{text}</text:p></table:table-cell>'
+        )
+
+    margin, covered = '<table:table-cell table:number-columns-repeated="2"/>', "<table:covered-table-cell/>"
+    merged = cell("a", 'table:number-rows-spanned="2" table:number-columns-spanned="1"')
+    rows = [cell("site") + cell("y"), merged + cell(1), covered + cell(2), cell("b") + cell(4)]
+    body = f'<table:table-row table:number-rows-repeated="3">{margin}</table:table-row>' + "".join(
+        f"<table:table-row>{margin}{row}</table:table-row>" for row in rows
+    )
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f'<office:document-content {spaces}><office:body><office:spreadsheet><table:table table:name="S">'
+            f"{body}</table:table></office:spreadsheet></office:body></office:document-content>",
+        )
+    assert shown(read_path(tmp_path / "a.ods")) == {"site": ["a", "a", "b"], "y": ["1", "2", "4"]}
+
+
+def test_calamine_judges_what_is_a_workbook(save, read_path, shown, tmp_path):
+    path = save(Data=TABLE)
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(tmp_path / "flat.xlsx", "w") as new:
+        for name in old.namelist():
+            new.writestr(name.replace("xl/", ""), old.read(name).replace(b"xl/", b""))
+    assert shown(read_path(tmp_path / "flat.xlsx")) == CELLS
+    content = bytearray(path.read_bytes())
+    content[10] ^= 1  # the time in the first member's own header, which the directory repeats
+    path.write_bytes(content)
+    assert shown(read_path(path)) == CELLS
+    with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
+        archive.writestr("a.csv", "y\n1\n")
+    with pytest.raises(InputError, match="not a workbook"):
+        read_path(tmp_path / "other.zip")
+
+
+def test_durations_are_hours(save, read_path):
+    data = read_path(save(Data=[["effort"], *([datetime.timedelta(hours=h)] for h in (2, 26.5))])).dataset
+    assert (data.column("effort").values.tolist(), "hours" in data.notes[0]) == ([2, 26.5], True)
+
+
+def test_an_impossible_date_is_a_bad_cell(save, read_path):
+    def spoil(sheet):
+        sheet["A3"].value, sheet["A3"].number_format = 20240305_000, "yyyy-mm-dd"
+
+    assert list(read_path(save(change=spoil, Data=TABLE)).dataset.column("seen").bad_cells) == [1]
+
+
+def test_a_second_table_under_the_first(save, read_path, shown):
+    path = save(Data=[*TABLE, [], ["Areas"], ["site", "people"], ["a", 300]])
+    with pytest.raises(Ambiguous, match="row 6, with “Areas”"):
+        read_path(path)
+    assert shown(read_path(path, tables="first")) == CELLS
+
+
 def test_true_and_a_date_among_numbers_are_flagged(save, read_path):
     rows = [["y"], [1], [True], [datetime.date(2024, 1, 2)], [3], [0]]
     assert read_path(save(Data=rows)).dataset.column("y").bad_cells == {1: "TRUE", 2: "2024-01-02"}
@@ -91,9 +154,9 @@ def test_refusals(save, read_path, monkeypatch):
 
 def test_a_large_workbook_is_read_in_a_child_that_cancel_ends(save, read_path, shown, monkeypatch):
     monkeypatch.setattr(load, "_QUICK_BYTES", 0)
-    path = save(Data=TABLE, Doubt=[["x"], ["1,234"]])
+    path = save(Data=TABLE, Doubt=[["g", "x"], ["a", 1], ["Total", 5]])
     assert shown(read_path(path)) == CELLS
-    with pytest.raises(Ambiguous, match="1,234"):
+    with pytest.raises(Ambiguous, match="Total, 5"):
         read_path(path, sheet="Doubt")
     progress = Progress(lambda *_: progress.cancel())
     with pytest.raises(Cancelled):

@@ -282,6 +282,25 @@ def test_searching_many_levels_keeps_those_chosen(user):
     assert user.workspace.edits == (MergeLevels("site", ("site 12", "site 4321"), "site 12 / site 4321"),)
 
 
+def test_levels_are_reordered_and_cells_keep_their_text(user):
+    dose = Column("dose", Kind.CATEGORY, np.arange(3.0), ("high", "low", "medium"))
+    user.open(Dataset("doses", (dose,), np.arange(3)))
+    user.on_column(0, "Reorder")
+    for move in (user.dialog.up, user.dialog.down, user.dialog.down, user.dialog.down):
+        move.click()
+    user.confirm()
+    assert user.workspace.dataset.column("dose").levels == ("low", "medium", "high")
+    assert user.shown(0) == "high|low|medium"
+
+
+def test_a_waiting_question_is_answered_from_the_menu(user, answer):
+    day = Column("day", Kind.DATE, np.array([np.nan]), bad_cells={0: "03/04/2024"}, doubts=("date-order",))
+    user.open(Dataset("days", (day,), np.arange(1)))
+    answer("choose", 1)
+    user.on_column(0, "Answer")
+    assert user.shown(0) == "2024-03-04"
+
+
 def test_undoing_the_column_that_sorts_the_table_unsorts_it(user):
     user.apply(ComputeColumn("back", "-row()"))
     user.on_column(5, "Sort ascending")
