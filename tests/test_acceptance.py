@@ -15,6 +15,7 @@ SUITES = [
     "hard",
     "refusals",
     "files",
+    "reading",
     "effects",
     "series",
     "distributions",

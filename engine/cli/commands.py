@@ -23,7 +23,7 @@ from engine.cli.flags import names
 from engine.cli.reading import reading_options
 from engine.cli.reshaping import data_edits
 from engine.data.dataset import Column, Dataset
-from engine.data.editing.edits import Reshaping, apply_edits
+from engine.data.editing.edits import Reshaping, SettleDoubt, apply_edits
 from engine.data.editing.grouping import NeedsAddingUp
 from engine.data.export import check_export_name, export_data
 from engine.data.reading.load import Reading, read_file
@@ -151,6 +151,13 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
 
 def _explained(error: InputError, analysis: Analysis, options: argparse.Namespace) -> InputError:
     if options.command == "run" and isinstance(error, Question):
+        change = error.answers[0].change
+        if (
+            (options.data or options.append)
+            and isinstance(change, tuple)
+            and isinstance(change[0], SettleDoubt)
+        ):
+            return error  # The options for reading apply to the newer file.
         return InputError(f"{error.text} Answer this in the window, where the project keeps the answer.")
     if isinstance(error, NeedsAddingUp) and options.command != "run":
         flags = ["--count-by", ",".join(error.edit.by), "--sum", ",".join(error.edit.sums)]

@@ -79,7 +79,8 @@ def renew(project: Project, newer: Dataset, progress: Progress, append: bool = F
                 _check_added_rows(analysis.spec, old, new)
         except InputError as error:
             raise InputError(
-                f"{quoted(new.name)} does not suit {quoted(analysis.name)}, so nothing was changed. {error}"
+                f"{quoted(new.name)} does not suit {quoted(analysis.name)}, so nothing was changed. {error}",
+                error.column,
             ) from None
         analyses.append(Analysis(analysis.name, tuple(replay.edits), analysis.spec))
         datasets.append(replay.data)
@@ -166,7 +167,9 @@ class _Replay:
         except InputError as error:
             is_needed = isinstance(inner, ChangeKind) and inner.column in self.data.names
             if is_needed or not isinstance(inner, ColumnEdit):
-                raise InputError(f"This edit cannot be made: {inner.description}. {error}") from None
+                raise InputError(
+                    f"This edit cannot be made: {inner.description}. {error}", error.column
+                ) from None
             self._add(Waiting(inner))
             self._waiting.append(inner.description)
 

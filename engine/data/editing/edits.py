@@ -23,6 +23,7 @@ from engine.data.editing.expression import computed_column, matching_rows
 from engine.data.editing.expression_syntax import columns_in, quote_name
 from engine.data.editing.grouping import GroupRows
 from engine.data.editing.joining import BringColumns, Lookup, Matches, brought_column, match
+from engine.data.editing.reshaped import refuse_doubts
 from engine.data.editing.stacking import StackColumns
 from engine.data.reading.doubts import settled
 from engine.data.reading.options import ANSWERS
@@ -271,7 +272,10 @@ def apply_edits(dataset: Dataset, edits: Sequence[Edit], progress: Progress | No
     progress, start = progress or Progress(), 0
     for place, edit in enumerate(edits):
         if isinstance(edit, Reshaping):
-            dataset, start = edit.reshape(_apply(dataset, edits[start:place], progress), progress), place + 1
+            dataset = _apply(dataset, edits[start:place], progress)
+            for name in sorted(with_inputs(dataset, edit.inputs if isinstance(edit, GroupRows) else set())):
+                refuse_doubts(dataset, dataset.column(name))
+            dataset, start = edit.reshape(dataset, progress), place + 1
     return _apply(dataset, edits[start:], progress)
 
 
@@ -436,9 +440,9 @@ def _follow(column: Column, recipe: Recipe, source: Dataset) -> Column:
 
 def _recode(column: Column, edit: ColumnEdit | Waiting) -> Column:
     match edit:
-        case Waiting(edit=MergeLevels(levels=levels, into=into)):
-            present = [level for level in levels if recode.find_level(column.levels, level) is not None]
-            return recode.merge_levels(column, present, into) if present else column
+        case Waiting(edit=MergeLevels() | OrderLevels() as inner):
+            present = tuple(own for own in inner.levels if recode.find_level(column.levels, own) is not None)
+            return _recode(column, replace(inner, levels=present)) if present else column
         case Waiting():
             with suppress(InputError):
                 return _recode(column, edit.edit)

@@ -46,6 +46,11 @@ class GroupRows:
         action = f"Add up {quoted_list(self.sums)}" if self.sums else "Count the rows"
         return f"{action} by {joined(keys)}"
 
+    @property
+    def inputs(self) -> set[str]:
+        """The columns whose cells decide the new table's rows and totals."""
+        return {*self.by, *self.sums, *filter(None, [self.time])}
+
     def reshape(self, dataset: Dataset, progress: Progress) -> Dataset:
         keys = _keys(dataset, self)
         placed = _placed(dataset, keys)

@@ -38,14 +38,18 @@ def named_once(dataset: Dataset, names: Sequence[str]) -> list[Column]:
     return [dataset.column(name) for name in names]
 
 
-def refuse_bad_cells(dataset: Dataset, column: Column) -> None:
-    """In a total or a key, such a cell could no longer be found or corrected."""
+def refuse_doubts(dataset: Dataset, column: Column) -> None:
+    """An answer given afterwards could no longer change the new table."""
     for topic in column.doubts:
         if doubt := doubt_about(column, topic, dataset.row_numbers):
             options = " or ".join(map(doubt.option, doubt.answers))
             raise InputError(
                 f"{doubt.text} Answer that first, in the column’s menu or with {options}.", column.name
             )
+
+
+def refuse_bad_cells(dataset: Dataset, column: Column) -> None:
+    """In a total or a key, such a cell could no longer be found or corrected."""
     passing = dataset.passing
     if rows := sorted(row for row in column.bad_cells if passing[row]):
         raise InputError(

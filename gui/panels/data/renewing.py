@@ -89,8 +89,13 @@ class RenewDialog(Dialog):
             TRIAL_JOB,
             work,
             lambda renewal: self._show("\n\n".join(renewal.changes), renewal),
-            on_error=lambda error: self._show(str(error), wrong=True),
+            on_error=self._refuse,
         )
+
+    def _refuse(self, error: InputError) -> None:
+        self._show(str(error), wrong=True)
+        if error.column:
+            self.file.ask_about(error.column)
 
     def _show(self, text: str, renewal: Renewal | None = None, wrong: bool = False) -> None:
         self._renewal = renewal

@@ -75,6 +75,13 @@ class SecondFile(QWidget):
 
             self._workspace.jobs.start(READ_JOB, partial(list_sheets, path), begin, on_error=self._refuse)
 
+    def ask_about(self, column: str) -> None:
+        """Put the file's open question about that column, if it has one."""
+        try:
+            self.loaded.ask_about([column], self.loaded.options)
+        except Question as question:
+            prompts.settle(self, question, self._read)
+
     def stop(self) -> None:
         self._workspace.jobs.cancel(READ_JOB)
 

@@ -10,6 +10,7 @@ from engine.data.editing.edits import (
     DeclareMissing,
     FilterRows,
     MergeLevels,
+    OrderLevels,
     RemoveComputed,
     SetCell,
     apply_edits,
@@ -99,6 +100,11 @@ def test_a_code_or_level_that_one_file_lacks_still_applies_to_the_next(tmp_path)
     last = renewed(load_project(path, Progress()), "id,g,y\n1,n,99\n2,o,1")
     assert rows(last.datasets[0]) == ["1,rest,", "2,rest,1"]
     assert last.project.analyses[0].edits == old.analyses[0].edits
+
+
+def test_an_order_of_levels_holds_for_those_that_remain():
+    renewal = renewed(project(OrderLevels("g", ("o", "n", "m"))), "id,g,y\n1,m,3\n2,o,1")
+    assert renewal.datasets[0].column("g").levels == ("o", "m")
 
 
 def test_appending_keeps_the_edits_and_warns_of_rows_that_are_there_already():

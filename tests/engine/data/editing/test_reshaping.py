@@ -113,6 +113,13 @@ def test_refusals(edit, message):
         )
 
 
+def test_a_question_about_a_column_that_the_filter_reads_comes_first():
+    dataset = table("g,kind\na,fall\nb,Fall\na,burn\nb,fall")
+    with pytest.raises(InputError, match="letter case"):
+        apply_edits(dataset, [FilterRows('kind = "fall"'), GroupRows(("g",))])
+    assert rows(apply_edits(dataset, [GroupRows(("g",))])) == ["a,2", "b,2"]
+
+
 def test_too_many_combinations_are_refused_before_they_are_made():
     columns = tuple(Column(name, Kind.COUNT, np.arange(3000.0)) for name in "abcdefg")
     dataset = Dataset("wide", columns, np.arange(2, 3002))

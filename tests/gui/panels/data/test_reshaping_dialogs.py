@@ -152,6 +152,22 @@ def test_renewing_keeps_every_analysis_and_can_be_undone(user, fitted, clinic, a
     assert workspace.state is before
 
 
+def test_dates_of_the_newer_file_that_could_be_read_two_ways_are_asked_about(
+    user, events, window, answer, settle
+):
+    user.open(events)
+    user.workspace.apply_edit(GroupRows(time="date", period="quarter"))
+    settle(window)
+    asked = answer("choose", 0)
+    answer(
+        "file_to_open", user.write("more.csv", ward=["A", "B"], wing="x", date=["02/05/2023", "03/06/2023"])
+    )
+    window.menu_actions["renew"].trigger()
+    user.accept(user.dialog())
+    assert len(asked) == 1
+    assert user.workspace.dataset.column("date").text(0) == "2023-04-01"
+
+
 def test_a_file_that_does_not_suit_changes_nothing(user, fitted, answer):
     before = user.workspace.state
     answer("file_to_open", user.write("other.csv", visits=[1, 2], sex=["f", "m"]))
