@@ -118,7 +118,7 @@ def _layout(
     decimal = decimal or (shown.pop() if len(shown) == 1 else None)
     # The columns of a wide table share their texts.
     is_missing = cache(is_missing_value)
-    is_number = cache(lambda text: is_plain(text, decimal))
+    is_number = cache(partial(is_plain, decimal=decimal))
     number_columns, repetitive = {}, set()
     for position, column in enumerate(columns):
         progress.check()

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 
 import numpy as np
 
@@ -62,9 +61,12 @@ def find_header(rows: Sequence[Row], options: ReadOptions) -> Header:
     if len(with_numbers) > 1:
         start = max((row for row in above if row < with_numbers[0]), default=with_numbers[0])
         answers[str(start)] = f"in row {start}, which begins {_beginning(rows[start - 1])}"
+    header = _header_at(first, rows, notes)
+    if header.rows_above_data == header.row and top.is_named_again(first):
+        answers[str(first + 2)] = f"in row {first + 2}, which begins {_beginning(rows[first + 1])}"
     text = f"Are the names of the columns in row {first + 1}, which begins {_beginning(rows[first])}?"
     doubt = Doubt("header-row", "", text, {str(first + 1): "they are"} | answers)
-    return replace(_header_at(first, rows, notes), doubts=[doubt] if answers else [])
+    return replace(header, doubts=[doubt] if answers else [])
 
 
 def holds_values(rows: Sequence[Row]) -> bool:
@@ -76,9 +78,7 @@ def _header_at(index: int, rows: Sequence[Row], notes: list[str]) -> Header:
     names = list(rows[index])
     if index and _filled(rows[index - 1]) > 1:
         # A name that spans two header rows is stored in the upper one.
-        names = [
-            name or upper for name, upper in zip_longest(names, rows[index - 1][: len(names)], fillvalue="")
-        ]
+        names = [name or _cell(rows[index - 1], at) for at, name in enumerate(names)]
     if index + 2 < len(rows) and _cell(rows[index + 2], 0).startswith(_QUALTRICS_KEY):
         note = f"Left out as Qualtrics's questions and keys: {rows_phrase([index + 2, index + 3])}."
         return Header(index + 1, names, index + 3, [*notes, note])
@@ -167,6 +167,12 @@ class _Top:
         # Years head the columns of a wide table, unless the rows below hold years too.
         below = [_cell(later, column) for later in self._body for column in cells]
         return all(map(_YEAR, cells.values())) and not any(map(_YEAR, below))
+
+    def is_named_again(self, index: int) -> bool:
+        """Whether the next row has only words too, none of which comes again as a level would."""
+        row, *later = self._rows[index + 1 :] or [[""]]
+        is_new = not any(text and text in other for other in later for text in row)
+        return self._names_all_values(row) and is_new
 
     def _is_mostly_values(self, column: int) -> bool:
         texts = [text for row in self._body if (text := _cell(row, column)) and not is_missing_value(text)]

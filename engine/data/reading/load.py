@@ -81,8 +81,7 @@ def read_file(path: Path, options: ReadOptions, progress: Progress) -> Reading:
 def preview(path: Path, options: ReadOptions, progress: Progress) -> Reading:
     """The whole file, as typed wherever a question is open."""
     with _plain_file_errors(path):
-        found = file_format(path)
-        if found == TEXT:
+        if (found := file_format(path)) == TEXT:
             return _read_text_file(path, options, progress)
         return _without_stalling(partial(_read_with_library, path, found, options), path, found, progress)
 
@@ -96,8 +95,7 @@ def read_text(text: str, name: str, options: ReadOptions, progress: Progress) ->
 def list_sheets(path: Path, progress: Progress) -> tuple[str, ...]:
     """For choosing another sheet when one cannot be read. Only workbooks have any."""
     with _plain_file_errors(path):
-        found = file_format(path)
-        if found not in _WORKBOOKS:
+        if (found := file_format(path)) not in _WORKBOOKS:
             return ()
         return _without_stalling(partial(sheet_names, path), path, found, progress)
 

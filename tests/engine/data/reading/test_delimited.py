@@ -127,7 +127,7 @@ def test_r_writes_a_short_header(read, shown):
         ("place,2019,2020\nA,1,2\nB,3,4\n", {"place": ["A", "B"], "2019": ["1", "3"], "2020": ["2", "4"]}),
         (",y\n0,5\n1,7\n", {"column A": ["0", "1"], "y": ["5", "7"]}),
         ("#,y\n1,5\n2,7\n", {"#": ["1", "2"], "y": ["5", "7"]}),
-        ("g,y\na,several\nb,1\nc,2\nd,4\n", {"g": list("abcd"), "y": ["several", "1", "2", "4"]}),
+        ("g,y\na,several\nb,1\na,2\nd,4\n", {"g": list("abad"), "y": ["several", "1", "2", "4"]}),
         ("g,y\na,1\nb,2\nc,\n", {"g": list("abc"), "y": ["1", "2", ""]}),
         ("x,y\n1,2\nNA,NA\n3,4\n", {"x": ["1", "", "3"], "y": ["2", "", "4"]}),
         (
@@ -208,6 +208,11 @@ def test_a_first_table_is_not_taken_for_the_title_of_a_wider_one(read, shown):
         read(content)
     assert shown(read(content, header_row=1, tables="first"))["y"] == list("125")
     assert read(content, header_row=6).dataset.n_rows == 20
+
+
+def test_a_second_row_of_words_may_hold_the_names(read):
+    with pytest.raises(Ambiguous, match="--header-row 2"):
+        read("Place,Count\n" + FIRST)
 
 
 def test_a_short_row_is_noted(read):
