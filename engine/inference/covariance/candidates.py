@@ -14,6 +14,7 @@ from engine.formula.sample import Sample
 from engine.progress import Progress
 
 FEWEST_UNITS = 4
+_FEWEST_NUMBERED = 6
 _MANY_UNITS = 10
 _FEWEST_ROWS_EACH = 1.2
 _MOST_ROWS_EACH = 200
@@ -60,6 +61,10 @@ class Unit:
     """The predictors that never change within a unit."""
     index: str = ""
     """A column, such as the year, that tells each unit's rows apart, as in a panel."""
+    may_be_scale: bool = False
+    """Whether it could as well be a rating, from which a predictor was worked out."""
+    is_evident: bool = False
+    """Whether clustering by it widens an error beyond chance, as opposed to its only looking like a unit."""
     unlabelled: int = 0
     """How many rows name no unit."""
 
@@ -95,7 +100,11 @@ def candidate_units(sample: Sample, progress: Progress) -> Iterator[Unit]:
         if not FEWEST_UNITS <= unit.count <= sample.n / _FEWEST_ROWS_EACH:
             continue
         is_label = column.kind is not Kind.COUNT or _is_laid_out(unit) or _is_identifier(column.name)
-        if not (is_label or unit.is_named) or _is_band(sample, unit):
+        if not (is_label or unit.is_named):
+            if not (_is_numbered(values, unit) and _constant_predictors(sample, unit)):
+                continue
+            unit = replace(unit, may_be_scale=True)
+        if _is_band(sample, unit):
             continue
         unit = replace(
             unit, constant=_constant_predictors(sample, unit), index=_index(sample, unit, counts())
@@ -193,6 +202,12 @@ def _runs(codes: Floats | Indices) -> int:
 def _is_laid_out(unit: Unit) -> bool:
     """Whole numbers are a measurement, unless each has the same number of rows or its rows are together."""
     return not np.ptp(np.bincount(unit.codes)) or _runs(unit.codes) == unit.count
+
+
+def _is_numbered(values: Floats, unit: Unit) -> bool:
+    """From 1 without a gap, and further than a five-point scale goes."""
+    count = unit.count - unit.unlabelled
+    return count >= _FEWEST_NUMBERED and np.nanmin(values) == 1 and np.nanmax(values) == count
 
 
 def _numbered_within(sample: Sample, unit: Unit) -> Unit:

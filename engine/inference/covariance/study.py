@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,13 +22,14 @@ from engine.inference.covariance.candidates import (
     series_of,
 )
 from engine.inference.covariance.source import Source
-from engine.inference.hypotheses.result import chi_squared_p
+from engine.inference.hypotheses.result import LEVEL, chi_squared_p
 from engine.progress import Progress
 from engine.wording import counted, joined
 
 _MOST_TRIED, _MOST_KEPT = 8, 2
 _FEWEST_CLUSTERS = 3
 _FEWEST_DF = 1.5
+_UNLIKELY = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,15 +108,21 @@ def _confirmed(fit: Fit, candidates: Sequence[Unit], progress: Progress) -> list
     sandwiches = Sandwiches(fit, progress)
     rows, terms = sandwiches.by_rows(), _term_directions(fit)
     found: list[tuple[float, Unit]] = []
-    for unit in sorted(candidates, key=lambda unit: -_level(unit))[:_MOST_TRIED]:
+    tried = sorted(candidates, key=lambda unit: -_level(unit))[:_MOST_TRIED]
+    # The idle categories of a wide file share one level, or some would pass by chance.
+    n_unlikely = sum(_level(unit) == _UNLIKELY for unit in tried)
+    for unit in tried:
+        level = _UNLIKELY / n_unlikely if _level(unit) == _UNLIKELY else _level(unit)
         source = sandwiches.by_units(unit.codes)
         # Its own coefficients say nothing of it. If it holds some predictors constant, those are at risk.
         others = {columns: own for columns, own in terms.items() if unit.column not in columns}
         tested = [own for columns, own in others.items() if columns & set(unit.constant)] or others.values()
         effects = [effect for own in tested if (effect := _design_effect(source, rows, own))]
-        if effects and min(min(p for _, p in effects) * len(effects), 1) <= _level(unit):
+        if effects and (least := min(min(p for _, p in effects) * len(effects), 1)) <= level:
             # Rounded, so that of two columns that name the same units, the first always wins.
-            found.append((round(max(size for size, _ in effects), 6), unit))
+            found.append(
+                (round(max(size for size, _ in effects), 6), replace(unit, is_evident=least < LEVEL))
+            )
     kept: list[Unit] = []
     for _, unit in sorted(found, key=lambda pair: -pair[0]):
         if not any(_lies_within(unit, other) for other in kept):
@@ -127,7 +134,9 @@ def _level(unit: Unit) -> float:
     """The p below which it counts. The likelier a unit it is, the less evidence it needs."""
     if unit.is_named:
         return 1.0 if unit.constant or unit.is_many else 0.3 if unit.index else 0.03
-    return 0.2 if unit.constant or (unit.index and unit.is_many) else 0.05 if unit.index else 0.01
+    if unit.may_be_scale:
+        return 0.05
+    return 0.2 if unit.constant or (unit.index and unit.is_many) else 0.05 if unit.index else _UNLIKELY
 
 
 def _term_directions(fit: Fit) -> dict[frozenset[str], Floats]:

@@ -118,7 +118,7 @@ def overlooked_findings(result: RegressionResult, fit: Fit, progress: Progress) 
             Fault.ERRORS,
             f"a repeated unit, {_name(units[0])}",
             replace(remedy, offers=(offer, *intercept_offer(result, units[:1]))),
-            Severity.SERIOUS,
+            Severity.SERIOUS if units[0].is_evident else Severity.NOTABLE,
             f"{_name(units[0])} looks like a repeated unit.",
         )
     elif not (spec.cluster or spec.time or fit.random or fit.fixed):  # a named time has a check of its own

@@ -55,7 +55,8 @@ def verdict_blocks(
     blocks += random_evidence(result, best, progress)
     blocks += _without(_said_already(best, listed), Evidence(result, best, progress).blocks())
     yield from {block.label if isinstance(block, Offer) else id(block): block for block in blocks}.values()
-    if not listed and (can_be_checked(best) or not result.test("deviance", best.model)):
+    is_sound = all(concern.finding.fault is Fault.ERRORS for concern in listed)
+    if is_sound and (can_be_checked(best) or not result.test("deviance", best.model)):
         yield Paragraph(_absolute_fit(examine(result, best, progress)), "Fit.")
     if len(result.fits) > 1:
         has_declined = result.rivals and all(rival.fit not in result.fits for rival in result.rivals)

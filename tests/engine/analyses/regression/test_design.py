@@ -92,6 +92,24 @@ def test_shuffled_numbers_under_a_name_that_is_never_an_amount_are_units(regress
     assert not regress(data | {"plants_per_plot": codes}, "y ~ x", se="auto").preparation.study.units
 
 
+def test_shuffled_unequal_units_are_found_by_their_numbers_alone(regress):
+    rng = np.random.default_rng(6)
+    pen = rng.permutation(np.repeat(np.arange(1, 11), rng.integers(8, 40, 10)))
+    data = {"y": rng.poisson(np.exp(1.5 + rng.normal(0, 0.6, 11)[pen])), "arm": 1 * (pen > 5)}
+    assert regress(data | {"Gehege": pen}, "y ~ arm", se="auto").preparation.study.units
+    assert not regress(data | {"Alter": pen + 20}, "y ~ arm", se="auto").preparation.study.units
+
+
+def test_the_idle_categories_of_a_wide_file_are_seldom_taken_for_units(regress):
+    found = 0
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        data = {f"c{j}": rng.integers(0, 10 + j, 150).astype(str) for j in range(8)}
+        data |= {"y": rng.poisson(3, 150), "x": rng.normal(size=150)}
+        found += bool(regress(data, "y ~ x", se="auto", models=("poisson",)).preparation.study.units)
+    assert found <= 1
+
+
 def test_rows_without_a_label_are_not_counted_as_values(regress):
     data = sites()
     labels = Column("site", Kind.COUNT, np.where(np.arange(320) % 40, data.pop("site"), np.nan))
