@@ -182,4 +182,12 @@ def load_engine() -> None:
 def _import_once() -> None:
     import matplotlib.backends.backend_agg  # noqa: F401
 
+    import engine.analyses.describe.charts
+    import engine.analyses.questions.asking
+    import engine.analyses.reports
+    import engine.analyses.run
+    import engine.data.reading.load
+    import engine.plots.draw
+    import engine.project.storage  # noqa: F401
+
     gc.freeze()  # Libraries are never freed, and scanning them would slow every garbage collection.
