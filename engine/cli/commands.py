@@ -67,6 +67,7 @@ def execute(options: argparse.Namespace) -> str:
     dataset, spec = agreeing_on_names(reading.dataset, options.spec(options))
     edits, edited = data_edits(dataset, options, progress)
     if isinstance(spec, ModelSpec) and options.fill_zeros:
+        reading.ask_about([spec.time or ""], reading.options)
         edits = (*edits, *zero_rows(edited, spec, progress))
     return _analyse(Project(dataset, (Analysis(_FIRST_NAME, edits, spec),)), options, progress)
 

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
+from engine.analyses.questions.as_read import about_column
 from engine.data.dataset import Column, Dataset
 from engine.data.editing.edits import MarkBadMissing, Reshaping
 from engine.data.editing.grouping import GroupRows
@@ -13,6 +14,7 @@ from gui.jobs import Jobs, delayed
 from gui.panels.data.lookups import Match, find
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel, fault
+from gui.widgets import prompts
 from gui.widgets.basics import button, column, described, label, row, styled, tool_button
 from gui.widgets.inputs import ENTER_KEYS
 from gui.workspace import Workspace
@@ -121,9 +123,17 @@ class FlaggedCells(QFrame):
         self.message.setText(f"{message} The column has {others:,} more." if others else message)
         self.correct.setText("Show it" if computed else "Correct it")
         self.mark.setText("Mark all missing" if others else "Mark missing")
+        self.mark.setHidden(bool(flawed.doubts))
+        if flawed.doubts:
+            self.message.setText(
+                f"{quoted(flawed.name[:40])} has cells that can be read in more than one way."
+            )
+            self.correct.setText("Say which…")
 
     def _correct(self) -> None:
-        if self._column:
+        if self._column and (question := next(about_column(self._column), None)):
+            prompts.settle(self, question, self._workspace.take)
+        elif self._column:
             self._table.point_at(self._column.name, [self._position])
             self._table.edit_cell()
 

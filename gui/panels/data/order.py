@@ -23,8 +23,8 @@ class OrderDialog(EditDialog):
         self.levels.setModel(self._order)
         self.levels.setDragDropMode(QListView.DragDropMode.InternalMove)
         self.levels.setCurrentIndex(self._order.index(0))
-        self.up = button("Move &up", partial(self._move, -1))
-        self.down = button("Move &down", partial(self._move, 1))
+        self.up = button("Move up", partial(self._move, -1))
+        self.down = button("Move down", partial(self._move, 1))
         about = label(
             f"Drag the levels of {quoted(subject.name)} into the order for tables and plots.", wrap=True
         )

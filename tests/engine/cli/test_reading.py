@@ -53,6 +53,7 @@ def test_a_question_waits_until_its_column_is_used(fit):
     assert "--case g=merge" in (message := fit("y ~ g"))
     assert "--date-order" not in message
     assert "--date-order day=dmy" in fit("y ~ 1", "--time", "day")
+    assert "--date-order day=dmy" in fit("y ~ 1", "--time", "day", "--fill-zeros")
     assert fit("y ~ g", "--case", "g=merge") == ["Intercept", "g[b]"]
     assert fit("y ~ g", "--keep-case") == fit("y ~ g", "--as-given") == ["Intercept", "g[aa]", "g[b]"]
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QApplication, QDialog, QLineEdit
+from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QPushButton
 
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
@@ -298,6 +298,11 @@ def test_a_waiting_question_is_answered_from_the_menu(user, answer):
     user.open(Dataset("days", (day,), np.arange(1)))
     answer("choose", 1)
     user.on_column(0, "Answer")
+    assert user.shown(0) == "2024-03-04"
+    user.workspace.undo()
+    user.wait()
+    next(own for own in user.panel.findChildren(QPushButton) if own.text() == "Say which…").click()
+    user.wait()
     assert user.shown(0) == "2024-03-04"
 
 
