@@ -79,6 +79,7 @@ def _score(lines: list[str], separator: str) -> float:
     torn_quotes = sum(cell.count('"') % 2 for cell in cells)
     # A mark in a few lines of a single column is punctuation.
     share = len(split) / len(rows)
+    share += separator != " " and len(set(map(len, rows))) == 1  # one that splits all lines alike is surer
     return share * (1 - 0.9 * min(1, (stray + torn_quotes) / len(cells))) if share > 0.25 else 0.0
 
 

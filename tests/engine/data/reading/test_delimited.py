@@ -117,6 +117,10 @@ def test_r_writes_a_short_header(read, shown):
         ("x\n1,5\nNA\n2,25\n", {"x": ["1.5", "", "2.25"]}),
         ("site\nSite 1\nSite 2\n", {"site": ["Site 1", "Site 2"]}),
         ("Counts\n\ny\n3\n4\n", {"y": ["3", "4"]}),
+        (
+            "g\ty\na,b\t1\nend of term\t2\na;b\t3\na,b\t4\n",
+            {"g": ["a,b", "end of term", "a;b", "a,b"], "y": list("1234")},
+        ),
         ("tags,y\na;b,1\nc;d,2\n", {"tags": ["a;b", "c;d"], "y": ["1", "2"]}),
         ("name;y\nLee, A;1\nRoy, B;2\n", {"name": ["Lee, A", "Roy, B"], "y": ["1", "2"]}),
         (
