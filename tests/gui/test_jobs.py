@@ -1,4 +1,7 @@
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -81,3 +84,14 @@ def test_closing_joins_and_nothing_starts_afterwards(jobs, qtbot):
     jobs.start("b", until_cancelled)
     qtbot.wait(20)
     assert threading.active_count() == before
+
+
+def test_the_engine_is_loaded_behind_the_window():
+    wanted = {
+        "engine.analyses.run",
+        "engine.analyses.reports",
+        "engine.data.reading.load",
+        "engine.plots.draw",
+    }
+    code = f"import sys, gui.jobs; gui.jobs.load_engine(); assert {wanted} <= set(sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
