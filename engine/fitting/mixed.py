@@ -42,7 +42,7 @@ class MixedFit(Fit):
     def sd_interval(
         self, component: VarianceComponent, place: int, progress: Progress
     ) -> tuple[float, float] | None:
-        """95% limits by profile likelihood, which may be 0 or infinite. They cost about ten refits."""
+        """95% limits by profile likelihood, the upper one adjusted as by REML. They may be 0 or infinite."""
 
     @abstractmethod
     def correlation_interval(

@@ -5,6 +5,7 @@ import importlib.util
 import tempfile
 import time
 import tracemalloc
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -116,22 +117,43 @@ def scaling(clock):
 
 
 def coverage(_, replicates=200):
-    print("| Groups | True SD | Its interval covers | `lrt-random` rejects |\n|---|---|---|---|")
+    print("| Groups | Predictor | SD 0.2 | SD 0.5 | SD 1 |\n|---|---|---|---|---|")
+    spec = RegressionSpec(formula="y ~ x + (1 | site)", models=("poisson",), se="model")
+
+    def covers(rng, groups, sd, is_between):
+        site = np.arange(groups).repeat(10)
+        x = rng.normal(size=groups)[site] if is_between else rng.normal(size=len(site))
+        y = rng.poisson(np.exp(1 + 0.3 * x + rng.normal(0, sd, groups)[site]))
+        fit = Preparation(dataset_of(y=y, x=x, site=site), spec, Progress()).fit(
+            MODELS["poisson"], spec, Progress()
+        )
+        low, high = fit.sd_interval(fit.random[0], 0, Progress())
+        return low <= sd <= high
+
+    rng = np.random.default_rng(0)
+    for groups, place in product((5, 10, 30), ("Within", "Between")):
+        shares = [
+            np.mean([covers(rng, groups, sd, place == "Between") for _ in range(replicates)])
+            for sd in (0.2, 0.5, 1)
+        ]
+        print(f"| {groups} | {place} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
+
+
+def alarms(_, replicates=200):
+    print("| Groups | `lrt-random` rejects |\n|---|---|")
     spec = RegressionSpec(formula="y ~ x + (1 | site)", models=("nb2",), se="model")
-    for groups, sd in [(6, 0), (6, 0.5), (30, 0), (30, 0.5)]:
-        rng, site, covers, rejects = np.random.default_rng(0), np.arange(groups).repeat(10), [], []
+    for groups in (6, 30):
+        rng, site, rejects = np.random.default_rng(0), np.arange(groups).repeat(10), []
         for _ in range(replicates):
             x = rng.normal(size=len(site))
-            y = nb2(rng, np.exp(1 + 0.3 * x + rng.normal(0, sd, groups)[site]), 0.5)
+            y = nb2(rng, np.exp(1 + 0.3 * x + rng.normal(0, 0, groups)[site]), 0.5)
             result = run_regression(dataset_of(y=y, x=x, site=site), spec, Progress())
-            low, high = result.fits[0].sd_interval(result.fits[0].random[0], 0, Progress())
-            covers.append(low <= sd <= high)
             rejects.append(result.test("lrt-random", "nb2").rejects)
-        print(f"| {groups} | {sd} | {np.mean(covers):.1%} | {np.mean(rejects):.1%} |", flush=True)
+        print(f"| {groups} | {np.mean(rejects):.1%} |", flush=True)
 
 
 if __name__ == "__main__":
-    parts = {"peers": peers, "scaling": scaling, "coverage": coverage}
+    parts = {"peers": peers, "scaling": scaling, "coverage": coverage, "alarms": alarms}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine; but not for R")

@@ -17,7 +17,7 @@ from engine.fitting.marginal.drawn import draw_effects, given_effects
 from engine.fitting.marginal.integral import Integral
 from engine.fitting.marginal.likelihood import Marginal
 from engine.fitting.marginal.precision import Layout, Precision
-from engine.fitting.marginal.profile import profile_limits
+from engine.fitting.marginal.profile import correlation_limits, variance_limits
 from engine.fitting.mixed import MixedFit
 from engine.fitting.random import Modes, RandomEffect, VarianceComponent
 from engine.formula.sample import Frame
@@ -112,8 +112,14 @@ class MarginalFit(MixedFit, IndependentFit):
 
         if component.sd(place) is None:
             return None
-        low, high = profile_limits(self.likelihood, self.coordinates, variance, (0, math.inf), progress)
-        return math.sqrt(low), math.sqrt(high)
+        if (effect := component.effects[place]) not in self._sd_intervals:
+            low, high = variance_limits(self.likelihood, self.coordinates, variance, component.part, progress)
+            self._sd_intervals[effect] = math.sqrt(low), math.sqrt(high)
+        return self._sd_intervals[effect]
+
+    @cached_property
+    def _sd_intervals(self) -> dict[RandomEffect, tuple[float, float]]:
+        return {}
 
     def correlation_interval(
         self, component: VarianceComponent, place: int, progress: Progress
@@ -129,7 +135,7 @@ class MarginalFit(MixedFit, IndependentFit):
         # Beside a standard deviation of 0, every correlation fits as well.
         if not all((self.sd_interval(component, own, progress) or (0,))[0] for own in (0, place)):
             return -1.0, 1.0
-        return profile_limits(self.likelihood, self.coordinates, correlation, (-1, 1), progress)
+        return correlation_limits(self.likelihood, self.coordinates, correlation, progress)
 
     @cached_property
     def drawn_effects(self) -> Mapping[RandomEffect, Floats]:

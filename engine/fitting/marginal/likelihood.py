@@ -32,6 +32,7 @@ from engine.structures.predictive import Predictive
 _FIRST_SD = 0.5
 _NO_VARIANCE = 1e-5  # the square of a parameter of L over its standard error
 _LEAST_ERROR, _MOST_ERROR = 1e-4, 0.005
+_PROFILE_ERROR = 0.02  # the sum of the groups' absolute errors, most of which cancel
 
 
 class Marginal(Likelihood, ABC):
@@ -55,6 +56,10 @@ class Marginal(Likelihood, ABC):
 
     def with_bases(self, bases: Mapping[str, Basis]) -> Self:
         return type(self)(self.model, self.distribution, self.rows, bases, self.effects, self.blocks)
+
+    def rough(self) -> Self:
+        """A copy that is accurate enough for a profile."""
+        return self.with_bases(self.bases)
 
     def further_starts(self, best: Point, progress: Progress) -> Iterator[Mapping[str, Floats]]:
         """With few groups, there can be one maximum at an SD of 0 and another away from it."""
@@ -166,6 +171,12 @@ class ByQuadrature(Marginal):
         """Of the rule that finds the estimates. It biases them by a few thousandths of their errors."""
         groups = sum(len(block.units) for block in self.blocks)
         return max(_LEAST_ERROR, min(1e-5 * groups, 1e-3 * math.sqrt(groups)))
+
+    def rough(self) -> Self:
+        copy = super().rough()
+        copy._tolerance = max(self._tolerance, _PROFILE_ERROR)
+        copy.rounding = self.rows.rounding + copy._noise()
+        return copy
 
     def _noise(self) -> float:
         return min(2 * self._tolerance, _MOST_ERROR)

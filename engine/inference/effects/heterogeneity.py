@@ -65,7 +65,7 @@ def heterogeneity(fit: Fit, progress: Progress) -> tuple[Heterogeneity, ...]:
 
 
 def profiles_are_quick(fit: Fit) -> bool:
-    """Each interval takes about ten refits, and quadrature in three dimensions makes every one slow."""
+    """Each interval takes a few refits, and quadrature in three dimensions makes every one slow."""
     count = sum(2 * len(own.names) - 1 for own in fit.random)
     is_deep = fit.integration == "quadrature" and len(fit.random_effects) > 2
     return not is_deep and count * len(fit.sample.y) <= _MOST_PROFILED_ROWS

@@ -175,11 +175,41 @@ def test_each_group_has_its_own_score_and_information(fit, integration):
     assert root.T @ informations.sum(axis=0) @ root == pytest.approx(np.eye(3), abs=2e-3)
 
 
-def test_the_limits_of_an_sd_are_where_the_profile_falls_by_1_92(fit):
+def test_the_limits_of_an_sd_are_where_the_plain_and_the_adjusted_profile_fall_by_1_92(fit):
     found = fit("poisson ~ x + (1 | site)")
-    for sd in found.sd_interval(found.random[0], 0, Progress()):
-        best = optimize.minimize(lambda b, sd=sd: -poisson([*b, sd]).sum(), found.parameters[:2])
-        assert found.loglik + best.fun == pytest.approx(1.9207, abs=0.01)
+
+    def profile(sd, adjusted):
+        def loss(b):
+            return -poisson([*b, sd]).sum()
+
+        best = optimize.minimize(loss, found.parameters[:2])
+        return -best.fun - (np.linalg.slogdet(approx_hess(best.x, loss))[1] / 2 if adjusted else 0)
+
+    low, high = found.sd_interval(found.random[0], 0, Progress())
+    peak = optimize.minimize_scalar(
+        lambda sd: -profile(sd, True), bounds=(low, high), options={"xatol": 0.005}
+    )
+    assert found.loglik - profile(low, False) == pytest.approx(1.9207, abs=0.01)
+    assert -peak.fun - profile(high, True) == pytest.approx(1.9207, abs=0.01)
+
+
+@pytest.mark.parametrize("integration", ["auto", "laplace"])
+@pytest.mark.parametrize("predictors", [1, 3])
+def test_with_large_counts_an_sds_upper_limit_is_remls(fit, predictors, integration):
+    """The groups' log means are then known, and it is that of a linear model's residual variance."""
+    rng, groups = np.random.default_rng(0), 7
+    design, logs = np.c_[np.ones(groups), rng.normal(size=(groups, predictors))], rng.normal(8, 0.5, groups)
+    site, names = np.arange(groups).repeat(4), list("abc"[:predictors])
+    data = {
+        "y": np.round(np.exp(logs))[site],
+        "site": site,
+        **dict(zip(names, design[site, 1:].T, strict=True)),
+    }
+    found = fit(f"y ~ {' + '.join(names)} + (1 | site)", data=data, integration=integration)
+    df, (squares,) = groups - 1 - predictors, np.linalg.lstsq(design, logs)[1]
+    ratio = optimize.brentq(lambda r: df * (np.log(r) + 1 / r - 1) - stats.chi2.isf(0.05, 1), 1, 100)
+    high = found.sd_interval(found.random[0], 0, Progress())[1]
+    assert high == pytest.approx(np.sqrt(ratio * squares / df), rel=0.01)
 
 
 def test_the_limits_of_a_correlation_are_too(fit):

@@ -91,12 +91,15 @@ def test_with_a_zero_part_the_share_is_the_correlation_of_two_counts_in_a_group(
 
 
 def test_the_example_has_glmmtmbs_deviation_and_profile_interval():
-    """From glmmTMB's `nbinom2` fit and `confint(fit, "theta_", method = "profile")`."""
+    """From glmmTMB's `nbinom2` fit and `confint(fit, "theta_", method = "profile")`.
+
+    The upper limit is from its objective, profiled by `nlminb`, less ½ log det of `optimHess` in β.
+    """
     example = next(own for own in EXAMPLES if "(1 |" in own.spec.subject)
     spec = example.spec.changed(models=("nb2",), integration="laplace", effects=True)
     (model,) = result_record(run_analysis(example.load(), spec, Progress()), Progress())["models"]
     (term,), (group,) = model["random"], model["groups"]
-    assert [term["sd"], *term["sd_interval"]] == pytest.approx([0.5991, 0.4319, 0.8555], abs=2e-3)
+    assert [term["sd"], *term["sd_interval"]] == pytest.approx([0.5991, 0.4319, 0.9147], abs=2e-3)
     assert (group["group"], group["count"]) == ("meadow", 24)
     assert group["median_ratios"]["count"] == pytest.approx(1.7709, abs=2e-3)
     assert group["variance_share"] == pytest.approx(0.4573, abs=1e-3)
