@@ -21,6 +21,7 @@ from engine.fitting.marginal.joint import Joint, NotFinite
 from engine.fitting.marginal.laplace import Laplace
 from engine.fitting.marginal.precision import Layout
 from engine.fitting.marginal.quadrature import Quadrature
+from engine.fitting.marginal.summits import Reached, Summits
 from engine.fitting.optimiser.objective import Point
 from engine.fitting.random import LARGEST_SD, RandomEffect
 from engine.fitting.threads import map_blocks
@@ -53,6 +54,7 @@ class Marginal(Likelihood, ABC):
         self.usual_start = {effect.name: _FIRST_SD * np.eye(bases[effect.name].rank)[0] for effect in effects}
         self.rounding += self._noise()
         self.penalty: Callable[[Point], Point] | None = None
+        self._summits = Summits(self.spans[effects[0].name].start, self.n_rows)
 
     def with_bases(self, bases: Mapping[str, Basis]) -> Self:
         return type(self)(self.model, self.distribution, self.rows, bases, self.effects, self.blocks)
@@ -99,6 +101,7 @@ class Marginal(Likelihood, ABC):
             found = integral.integrate(coefficients, progress)
             return float(found.logliks.sum()), found.rows.score(), found.hessian()
 
+        self._summits.check(theta)
         try:
             point = self._point(theta, self.map_integrals(theta, work, progress))
         except NotFinite:
@@ -123,9 +126,14 @@ class Marginal(Likelihood, ABC):
         is_unwanted: Callable[[Point], bool] | None = None,
     ) -> Point:
         """The sign of a column of L means nothing, and one that has all but vanished is made to."""
-        point = super().maximise(start, progress, to_beat, is_unwanted)
+        try:
+            with self._summits.watched():
+                point = super().maximise(start, progress, to_beat, is_unwanted)
+        except Reached as known:
+            return known.summit
         if not self.penalty and point.loglik > -np.inf:
-            point = self._polished(point, np.inf if is_unwanted and is_unwanted(point) else to_beat, progress)
+            to_beat = np.inf if is_unwanted and is_unwanted(point) else to_beat
+            point = self._polished(point, to_beat, progress)
         signs, kept = np.ones(self.size), np.ones(self.size)
         for effect in self.effects:
             span = self.spans[effect.name]
@@ -133,7 +141,10 @@ class Marginal(Likelihood, ABC):
             tiny = point.theta[span] ** 2 * np.maximum(-point.hessian.diagonal()[span], 1) < _NO_VARIANCE
             kept[span] = ~(tiny & tiny[0])
         theta, hessian = point.theta * signs * kept, point.hessian * np.outer(signs, signs)
-        return replace(point, theta=theta, score=point.score * signs * kept, hessian=hessian)
+        point = replace(point, theta=theta, score=point.score * signs * kept, hessian=hessian)
+        if not self.penalty and point.loglik > to_beat:
+            self._summits.add(point)
+        return point
 
     @abstractmethod
     def _polished(self, point: Point, to_beat: float, progress: Progress) -> Point:

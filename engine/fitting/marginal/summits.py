@@ -1,0 +1,47 @@
+"""The maxima that a search has found. Most starts lead to one, and need not be followed to the top."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.fitting.optimiser.objective import Point
+
+_LEAST_CURVATURE = 0.1  # in every whitened direction; a flatter top may be a ridge or an edge
+_NEAR, _NEAR_SHARE_OF_L = 0.3, 0.3
+_FALL, _FALL_PER_ROW = 1.0, 0.002
+
+
+class Reached(Exception):
+    def __init__(self, summit: Point) -> None:
+        self.summit = summit
+
+
+class Summits:
+    def __init__(self, first_of_l: int, n_rows: int) -> None:
+        self._l, self._fall = slice(first_of_l, None), max(_FALL, _FALL_PER_ROW * n_rows)
+        self._found: list[Point] = []
+        self._is_watching = False
+
+    def add(self, point: Point) -> None:
+        """If the run that ended there converged, on a clear peak."""
+        if np.linalg.eigvalsh(-point.hessian)[0] > _LEAST_CURVATURE and point.score @ point.score < 1e-6:
+            self._found.append(point)
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        self._is_watching = True
+        try:
+            yield
+        finally:
+            self._is_watching = False
+
+    def check(self, theta: Floats) -> None:
+        """Ends a watched run that steps this close to a summit."""
+        for summit in self._found if self._is_watching else ():
+            gap = theta - summit.theta
+            # An SD of 0 can be a maximum of its own, however close it is.
+            has_same_sds = (np.abs(gap[self._l]) <= _NEAR_SHARE_OF_L * np.abs(summit.theta[self._l])).all()
+            if has_same_sds and gap @ gap < _NEAR**2 and -gap @ summit.hessian @ gap < 2 * self._fall:
+                raise Reached(summit)
