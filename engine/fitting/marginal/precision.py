@@ -17,6 +17,7 @@ from engine.fitting.marginal.blocks import Block
 from engine.fitting.random import RandomEffect
 
 _CELLS_AT_ONCE = 1_000_000
+_WELL_FILLED = 0.1
 
 
 class Layout:
@@ -67,6 +68,13 @@ def _sums(codes: Indices, values: Floats, size: int = 0) -> Floats:
     return np.asarray(np.bincount(codes, values, size), float)
 
 
+def _cross_product(left: sparse.csr_array, right: sparse.csr_array) -> Floats:
+    """Where most groups meet many of the rest, dense algebra is several times faster."""
+    if left.nnz > _WELL_FILLED * left.shape[0] * left.shape[1]:
+        return np.asarray(left.toarray().T @ right.toarray())
+    return np.asarray((left.T @ right).toarray())
+
+
 def _cholesky(matrices: Floats) -> Floats:
     """Away from a mode an inflated model's density can curve upwards. There this still points uphill."""
     try:
@@ -108,7 +116,7 @@ class Precision:
             for line in np.einsum("lst,tl->sl", self._own_inverse[layout.link_group], cross)
         ]
         for line, regression in zip(cross, self._regression, strict=True):
-            schur -= (layout.linked(line).T @ regression).toarray()
+            schur -= _cross_product(layout.linked(line), regression)
         self._rest_root = _cholesky(schur)
         self._pivots = np.concatenate([self._pivots, self._rest_root.diagonal()])
 
