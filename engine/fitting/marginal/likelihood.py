@@ -33,7 +33,7 @@ from engine.structures.predictive import Predictive
 _FIRST_SD = 0.5
 _NO_VARIANCE = 1e-5  # the square of a parameter of L over its standard error
 _LEAST_ERROR, _MOST_ERROR = 1e-4, 0.005
-_PROFILE_ERROR = 0.02  # the sum of the groups' absolute errors, most of which cancel
+_ROUGH_ERROR = 0.02  # the sum of the groups' absolute errors, most of which cancel
 
 
 class Marginal(Likelihood, ABC):
@@ -60,7 +60,7 @@ class Marginal(Likelihood, ABC):
         return type(self)(self.model, self.distribution, self.rows, bases, self.effects, self.blocks)
 
     def rough(self) -> Self:
-        """A copy that is accurate enough for a profile."""
+        """A copy that is accurate enough for a profile, or to climb by."""
         return self.with_bases(self.bases)
 
     def further_starts(self, best: Point, progress: Progress) -> Iterator[Mapping[str, Floats]]:
@@ -128,7 +128,9 @@ class Marginal(Likelihood, ABC):
         """The sign of a column of L means nothing, and one that has all but vanished is made to."""
         try:
             with self._summits.watched():
-                point = super().maximise(start, progress, to_beat, is_unwanted)
+                point = super().maximise(
+                    self._approach(start, progress, is_unwanted), progress, to_beat, is_unwanted
+                )
         except Reached as known:
             return known.summit
         if not self.penalty and point.loglik > -np.inf:
@@ -145,6 +147,12 @@ class Marginal(Likelihood, ABC):
         if not self.penalty and point.loglik > to_beat:
             self._summits.add(point)
         return point
+
+    def _approach(
+        self, start: Floats, progress: Progress, is_unwanted: Callable[[Point], bool] | None
+    ) -> Floats:
+        """A start that is nearer the top, if there is a cheap way to one."""
+        return start
 
     @abstractmethod
     def _polished(self, point: Point, to_beat: float, progress: Progress) -> Point:
@@ -185,9 +193,23 @@ class ByQuadrature(Marginal):
 
     def rough(self) -> Self:
         copy = super().rough()
-        copy._tolerance = max(self._tolerance, _PROFILE_ERROR)
+        copy._tolerance = max(self._tolerance, _ROUGH_ERROR)
         copy.rounding = self.rows.rounding + copy._noise()
         return copy
+
+    @cached_property
+    def _scout(self) -> Self:
+        scout = self.rough()
+        scout._summits = self._summits
+        return scout
+
+    def _approach(
+        self, start: Floats, progress: Progress, is_unwanted: Callable[[Point], bool] | None
+    ) -> Floats:
+        """With three effects a fine rule has many times the nodes, which are wasted on the way up."""
+        if len(self.effects) < 3 or self._tolerance > _ROUGH_ERROR / 10:
+            return start
+        return Likelihood.maximise(self._scout, start, progress, np.inf, is_unwanted).theta
 
     def _noise(self) -> float:
         return min(2 * self._tolerance, _MOST_ERROR)

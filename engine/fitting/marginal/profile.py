@@ -140,7 +140,9 @@ class _Profile:
             misses = [(v, math.sqrt(2 * max(fall, 0)) - Z_95) for v, fall in falls[start:]]
             outer = next((v for v, miss in misses if miss > 0), None)
             inner = [v for v, _ in misses if not outer or abs(v.pull) < abs(outer.pull)][-1]
-            is_at_wall = side > 0 and np.abs(inner.theta[self._first_of_l :]).max() > LARGEST_SD
+            is_at_wall = bound == math.inf and (
+                self._quantity(inner.theta.clip(-LARGEST_SD, LARGEST_SD)) != inner.value
+            )
             if is_at_wall or abs(inner.value - bound) < _NEAR_BOUND * self._width:
                 return bound
             pull = 3 * abs(inner.pull)

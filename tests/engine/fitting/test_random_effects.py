@@ -311,6 +311,8 @@ def test_groups_that_are_all_zeros_or_none_have_no_finite_sd(fit):
     )
     assert (found.status, [own.sd(0) is None for own in found.random]) == ("boundary", [False, True])
     assert "“site” are close to all or nothing" in " ".join(found.notes)
+    low, high = found.sd_interval(found.random[0], 0, Progress())
+    assert low < found.random[0].sd(0) < high < 2  # the other part's has its interval all the same
 
 
 def test_nested_models_and_separation_are_edges_as_without_groups(regress, fit):
