@@ -150,7 +150,8 @@ class Workspace(QObject):
 
     def leave_out(self, positions: Sequence[int]) -> None:
         """Add rows to those that the filter leaves out."""
-        from engine.data.editing.edits import FilterRows, Recipe
+        from engine.data.editing.applying import Recipe
+        from engine.data.editing.edits import FilterRows
 
         assert self.dataset
         numbers = ", ".join(map(str, sorted(self.dataset.row_numbers[list(positions)])))
@@ -221,7 +222,8 @@ class Workspace(QObject):
         return next(study for study in self.state.studies if study.key == key)
 
     def _apply_next_edit(self) -> None:
-        from engine.data.editing.edits import Reshaping, SetCell, apply_edits
+        from engine.data.editing.applying import apply_edits
+        from engine.data.editing.edits import Reshaping, SetCell
 
         if not self._waiting_edits:
             while self._waiting_acts and not self.jobs.running(EDIT_JOB):

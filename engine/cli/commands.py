@@ -23,7 +23,8 @@ from engine.cli.flags import names
 from engine.cli.reading import reading_options
 from engine.cli.reshaping import data_edits
 from engine.data.dataset import Column, Dataset
-from engine.data.editing.edits import Reshaping, SettleDoubt, apply_edits
+from engine.data.editing.applying import apply_edits
+from engine.data.editing.edits import Reshaping, SettleDoubt
 from engine.data.editing.grouping import NeedsAddingUp
 from engine.data.export import check_export_name, export_data
 from engine.data.reading.load import Reading, read_file

@@ -9,7 +9,8 @@ from functools import partial
 from engine.analyses.spelling import name_in
 from engine.cli.reading import reading_options
 from engine.data.dataset import Dataset
-from engine.data.editing.edits import DeclareMissing, Edit, OrderLevels, apply_edits, cut_into_bands
+from engine.data.editing.applying import apply_edits
+from engine.data.editing.edits import DeclareMissing, Edit, OrderLevels, cut_into_bands
 from engine.data.editing.grouping import PERIODS, GroupRows, nesting_question
 from engine.data.editing.joining import bring_columns
 from engine.data.editing.stacking import StackColumns

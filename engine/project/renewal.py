@@ -13,6 +13,7 @@ from engine.analyses.questions.zero_times import zero_rows_of
 from engine.arrays import Indices
 from engine.data.dataset import Dataset
 from engine.data.editing import versions
+from engine.data.editing.applying import apply_edits, before_recoding
 from engine.data.editing.edits import (
     AddZeroRows,
     ChangeKind,
@@ -25,8 +26,6 @@ from engine.data.editing.edits import (
     SetAside,
     SetCell,
     Waiting,
-    apply_edits,
-    before_recoding,
 )
 from engine.data.editing.expression_syntax import parse
 from engine.data.editing.reshaped import Caution

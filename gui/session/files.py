@@ -246,7 +246,7 @@ class Files(QObject):
 
 
 def _read_project(path: Path, progress: Progress) -> State:
-    from engine.data.editing.edits import apply_edits
+    from engine.data.editing.applying import apply_edits
     from engine.project.storage import load_project
 
     project = load_project(path, progress)

@@ -8,7 +8,8 @@ import pandas as pd
 from engine.analyses.questions.zero_times import zero_rows_of
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.editing.edits import apply_edits, cut_into_bands
+from engine.data.editing.applying import apply_edits
+from engine.data.editing.edits import cut_into_bands
 from engine.data.editing.grouping import GroupRows
 from engine.data.editing.joining import bring_columns
 from engine.data.editing.stacking import StackColumns

@@ -17,6 +17,7 @@ from engine.analyses.run import run_analysis
 from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import edits
+from engine.data.editing.applying import apply_edits
 from engine.data.editing.grouping import GroupRows
 from engine.data.editing.joining import BringColumns, Lookup
 from engine.data.editing.stacking import StackColumns
@@ -277,7 +278,7 @@ class Walker:
         for shown in ("summary", key):
             self.results.tabs.buttons[shown].click()
         settle(self.window)
-        data = edits.apply_edits(workspace.state.source, workspace.edits)
+        data = apply_edits(workspace.state.source, workspace.edits)
         blocks = build_section(run_analysis(data, workspace.spec, Progress()), key, Progress()).blocks
         expected = [table_text(block).grid.rows for block in blocks if isinstance(block, Table)]
         seen = [view.view.text.grid.rows for view in self.results.page.views if isinstance(view, TableBlock)]

@@ -6,7 +6,8 @@ import numpy as np
 
 from engine.analyses.questions.answers import Doubt
 from engine.data.dataset import Column, Dataset
-from engine.data.editing.edits import SettleDoubt, with_inputs
+from engine.data.editing.applying import with_inputs
+from engine.data.editing.edits import SettleDoubt
 from engine.data.reading.doubts import doubt_about
 from engine.formula.parser import parse_formula
 from engine.options import Spec

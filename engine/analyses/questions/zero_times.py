@@ -10,7 +10,8 @@ from engine.analyses.questions.answers import Change, Doubt, as_it_is, is_settle
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Dataset
 from engine.data.editing import reshaped
-from engine.data.editing.edits import AddZeroRows, apply_edits, before_recoding
+from engine.data.editing.applying import apply_edits, before_recoding
+from engine.data.editing.edits import AddZeroRows
 from engine.data.editing.joining import Lookup
 from engine.errors import InputError
 from engine.formula.description import Formula

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.arrays import Floats, Mask
 from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing.applying import apply_edits
 from engine.data.editing.edits import (
     ChangeKind,
     ComputeColumn,
@@ -19,7 +20,6 @@ from engine.data.editing.edits import (
     MergeLevels,
     RemoveComputed,
     Waiting,
-    apply_edits,
 )
 from engine.data.editing.recode import find_level, take_codes
 from engine.data.reading.cells import parse_cell

@@ -7,15 +7,14 @@ from PySide6.QtCore import QItemSelectionModel, QModelIndex, QStringListModel, Q
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QListView, QWidget
 
 from engine.data.dataset import Column, Dataset
+from engine.data.editing.applying import Recipe, apply_edits
 from engine.data.editing.edits import (
     ComputeColumn,
     DeclareMissing,
     Edit,
     FilterRows,
     MergeLevels,
-    Recipe,
     SetReference,
-    apply_edits,
 )
 from engine.data.editing.expression_syntax import quote_name, quote_text
 from engine.data.reading.table import cell_text

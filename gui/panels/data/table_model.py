@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersistentModelIndex, Qt, Signal
 
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.editing.edits import Recipe
+from engine.data.editing.applying import Recipe
 from engine.data.editing.expression import UNDEFINED
 from engine.wording import quoted
 from gui.jobs import Task

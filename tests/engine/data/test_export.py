@@ -9,7 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.editing.edits import FilterRows, apply_edits
+from engine.data.editing.applying import apply_edits
+from engine.data.editing.edits import FilterRows
 from engine.data.export import clipboard_text, export_data
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress

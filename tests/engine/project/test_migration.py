@@ -6,7 +6,7 @@ from engine.analyses.former_defaults import defaults_offer
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.reports import build_section
 from engine.analyses.run import run_analysis
-from engine.data.editing.edits import apply_edits
+from engine.data.editing.applying import apply_edits
 from engine.progress import Progress
 from engine.project.migration import migrated_spec
 from engine.project.storage import load_project, save_project

@@ -5,6 +5,7 @@ import pytest
 from engine.analyses.questions.zero_times import zero_rows_of
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Kind
+from engine.data.editing.applying import apply_edits
 from engine.data.editing.edits import (
     ComputeColumn,
     DeclareMissing,
@@ -13,7 +14,6 @@ from engine.data.editing.edits import (
     OrderLevels,
     RemoveComputed,
     SetCell,
-    apply_edits,
 )
 from engine.data.editing.grouping import GroupRows
 from engine.data.editing.joining import bring_columns

@@ -10,7 +10,7 @@ import pytest
 from engine.analyses.records import result_record
 from engine.analyses.run import run_analysis
 from engine.cli.app import run_command
-from engine.data.editing.edits import apply_edits
+from engine.data.editing.applying import apply_edits
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.project.storage import load_project

@@ -18,6 +18,7 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.spec import ValidationSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import edits
+from engine.data.editing.applying import apply_edits
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
@@ -119,7 +120,7 @@ def test_what_is_saved_today_and_the_version_1_sample_both_open(patients, saved)
         project = load_project(path, Progress())
         assert project.analyses == analyses
         assert_same_data(project.source, patients)
-        assert edits.apply_edits(project.source, project.analyses[1].edits).included.sum() == 4
+        assert apply_edits(project.source, project.analyses[1].edits).included.sum() == 4
 
 
 def test_the_sample_holds_every_edit_and_sets_every_field_of_its_version(patients):

@@ -3,7 +3,8 @@ import pytest
 
 from engine.analyses.describe.sections import describe_section
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.editing.edits import FilterRows, apply_edits
+from engine.data.editing.applying import apply_edits
+from engine.data.editing.edits import FilterRows
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.report.document import Figure, Notice, Table

@@ -10,7 +10,8 @@ from engine.analyses.questions.missing_codes import codes_apart
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.spec import ValidationSpec
 from engine.cli.app import run_command
-from engine.data.editing.edits import ComputeColumn, FilterRows, apply_edits
+from engine.data.editing.applying import apply_edits
+from engine.data.editing.edits import ComputeColumn, FilterRows
 from engine.data.tally import Tally
 from engine.options import Spec
 from engine.progress import Progress

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing.applying import apply_edits
 from engine.data.editing.edits import (
     ChangeKind,
     ComputeColumn,
@@ -14,7 +15,6 @@ from engine.data.editing.edits import (
     RemoveComputed,
     SetCell,
     SetReference,
-    apply_edits,
 )
 from engine.errors import InputError
 

@@ -3,15 +3,14 @@ import pandas as pd
 import pytest
 
 from engine.data.dataset import Column, Dataset, Kind
+from engine.data.editing.applying import Recipe, apply_edits
 from engine.data.editing.edits import (
     ComputeColumn,
     FilterRows,
     MarkBadMissing,
     MergeLevels,
-    Recipe,
     RemoveComputed,
     SetCell,
-    apply_edits,
     cut_into_bands,
 )
 from engine.data.editing.grouping import PERIODS, GroupRows, nesting_question
