@@ -48,7 +48,8 @@ class BiasReduced(Source):
     light: Floats
     """The information of all the other units together."""
     n_light: float
-    are_rows: bool = True
+    whitened: Floats | None = None
+    """For units: the loadings, in coordinates where all the units' information is the identity."""
     pooled: float | None = None
     """Pearson's dispersion, on which a variance leans if few rows inform it."""
 
@@ -70,12 +71,12 @@ class BiasReduced(Source):
             len(directions), units, factors
         )
         shares = np.sum(along**2, axis=2)
-        if self.are_rows:  # too many to pair off; this is exact for like rows, and otherwise errs low
+        if self.whitened is None:  # too many rows to pair off; exact for like rows, and otherwise low
             free = np.einsum("quf,uf->qu", along**2, 1 - self.leverages)
             noise = np.where(free > 0, shares**3 / free, 0) @ self.repeats
         else:  # the units' residuals are correlated, since they share the estimates
             pulls = np.einsum(
-                "quf,ufp->qup", along / np.sqrt(1 - self.leverages), self.loadings, optimize=True
+                "quf,ufp->qup", along / np.sqrt(1 - self.leverages), self.whitened, optimize=True
             )
             shared = np.sum((pulls @ pulls.mT) ** 2, axis=(1, 2)) - np.sum(
                 np.sum(pulls**2, axis=2) ** 2, axis=1
@@ -139,10 +140,10 @@ class Sandwiches:
         is_shared = leverage < _UNIT_LEVERAGE
         leverage = leverage.clip(0) * is_shared
         along = np.einsum("up,upf->uf", scores[heavy] @ inverse.T, axes) * is_shared / np.sqrt(1 - leverage)
-        axes = lower @ axes
+        whitened, axes = (axes * np.sqrt(leverage)[:, None, :]).mT.copy(), lower @ axes
         scores *= math.sqrt(n_units / (n_units - 1))
         scores[heavy] = np.einsum("uf,upf->up", along, axes)
-        loadings = (axes * np.sqrt(leverage)[:, None, :]).transpose(0, 2, 1).copy()
+        loadings = whitened @ lower.T
         light, n_light = self._total - information.sum(axis=0), n_units - len(heavy)
         return BiasReduced(
             scores.T @ scores,
@@ -152,7 +153,7 @@ class Sandwiches:
             np.ones(len(heavy)),
             light,
             n_light,
-            are_rows=False,
+            whitened,
         )
 
     @cached_property
@@ -165,7 +166,9 @@ class Sandwiches:
             part: np.nan_to_num(slopes[part] ** 2 / variance, posinf=0) for part in self._fit.limit.parts
         }
         if DISPERSION in self._fit.spans:
-            weights[DISPERSION] = np.ones(len(variance))
+            # Its own information, spread evenly. Any more would swamp the others' where it is hardly known.
+            own = np.sum(self._fit.coordinates.roots_by_part()[DISPERSION] ** 2) * self._fit.sample.n
+            weights[DISPERSION] = np.full(len(variance), 1 / own if own else 1.0)
         return weights
 
     def _information(self, groups: Callable[[RowDerivatives], Sequence[RowDerivatives]]) -> Floats:

@@ -196,6 +196,16 @@ def test_units_numbered_within_each_treatment_are_separate(auto):
     assert found(auto(data, "y ~ arm + x")) == [("tank", 6)]
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_dispersion_near_its_edge_leaves_the_units_their_degrees_of_freedom(auto, seed):
+    rng, clinic, treated = np.random.default_rng(seed), np.arange(450) // 30, np.arange(450) % 2
+    y = rng.poisson(np.exp(1.5 + rng.normal(0, 0.35, 15)[clinic] * (treated - 0.5)))
+    data = {"y": y, "arm": np.array(["a", "b"])[treated], "clinic": np.char.add("c", clinic.astype(str))}
+    means = np.log(pd.DataFrame(data).groupby(["arm", "clinic"]).y.mean())
+    ours = slope(auto(data, "y ~ arm + clinic", "nb2"))
+    assert (ours.se, ours.df) == pytest.approx((stats.sem(means["b"] - means["a"]), 14), rel=0.1)
+
+
 def test_a_panel_is_found_though_its_unit_is_a_predictor(auto):
     parts = [series(seed, 16, 0.9) for seed in range(12)]
     data = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
