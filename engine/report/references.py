@@ -26,6 +26,8 @@ _WORKS = {
     "Proceedings of the 22nd ACM SIGKDD Conference on Knowledge Discovery and Data Mining, 785–794.",
     "Consul and Famoye 1992": "Consul, P. C., & Famoye, F. (1992). Generalized Poisson regression model. "
     "Communications in Statistics – Theory and Methods, 21(1), 89–109.",
+    "Cox and Reid 1987": "Cox, D. R., & Reid, N. (1987). Parameter orthogonality and approximate conditional "
+    "inference. Journal of the Royal Statistical Society, Series B, 49(1), 1–39.",
     "Desmarais and Harden 2013": "Desmarais, B. A., & Harden, J. J. (2013). Testing for zero inflation in "
     "count models: Bias correction for the Vuong test. The Stata Journal, 13(4), 810–835.",
     "Drucker 1997": "Drucker, H. (1997). Improving regressors using boosting techniques. Proceedings of the "

@@ -193,7 +193,10 @@ def random_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
             f"on d − 1 and d degrees of freedom{cite('Self and Liang 1987')}."
         )
     if result.spec.effects or (result.focus and profiles_are_quick(result.focus)):
-        yield "Standard deviations have 95% profile-likelihood intervals."
+        yield (
+            "Standard deviations have 95% profile-likelihood intervals, whose upper limits are adjusted for "
+            f"the estimated coefficients{cite('Cox and Reid 1987')}."
+        )
     yield (
         f"Differences between groups are expressed as median ratios{cite('Austin et al. 2018')}, and as "
         "variance partition coefficients on the scale of the counts, averaged over the observations"
