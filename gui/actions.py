@@ -126,6 +126,8 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
         Action("save_as", "Save project &as…", lambda w: w.commands.save_as(), ("Ctrl+Shift+S",)),
         None,
         Action("export_pdf", "Export PD&F…", lambda w: w.commands.export_pdf(), ("Ctrl+P",), _can_report),
+        Action("export_full_pdf", "Export f&ull PDF…", lambda w: w.commands.export_pdf(full=True), (),
+               _can_report),
         Action("export_report", "&Export report…", lambda w: w.commands.export_report(), ("Ctrl+Shift+E",),
                _can_report),
         Action("export_data", "Export &data…", lambda w: w.commands.export_data()),

@@ -90,11 +90,12 @@ class Commands(QObject):
         if path := prompts.file_to_save(self._window, "Save the project", self._files.stem, kinds):
             self._files.save(path, then)
 
-    def export_pdf(self) -> None:
+    def export_pdf(self, full: bool = False) -> None:
         from gui.exports import export_report, usual_paper
 
         if path := prompts.file_to_save(self._window, "Export PDF", self._name("report"), {".pdf": "PDF"}):
-            export_report(self.workspace, path, "pdf", usual_paper())
+            run = self.workspace.runner.run
+            export_report(self.workspace, path, "pdf", usual_paper(), run.reported if run and full else ())
 
     def export_report(self) -> None:
         from gui.exports import KINDS, ExportReportDialog, export_report

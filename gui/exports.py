@@ -28,7 +28,7 @@ def usual_paper() -> Paper:
 
 
 class ExportReportDialog(QDialog):
-    """Asks for a report's format, paper and sections."""
+    """Asks for a report's format, paper and length."""
 
     def __init__(self, run: Run, parent: QWidget) -> None:
         super().__init__(parent)
@@ -36,6 +36,10 @@ class ExportReportDialog(QDialog):
         self.kinds, self.papers = described(ComboBox(), "Format"), described(ComboBox(), "Paper")
         self.kinds.offer([(title, kind) for kind, title in KINDS.items()], "pdf")
         self.papers.offer([(title, paper) for paper, title in PAPERS.items()], usual_paper())
+        self.lengths = described(ComboBox(), "Length")
+        self.lengths.offer(
+            [("Short: findings, tests and main plots", True), ("Full: choose sections", False)], True
+        )
         self.sections = {key: QCheckBox(literal(title)) for key, title in run.outline}
         for key in run.reported:
             self.sections[key].setChecked(True)
@@ -46,11 +50,15 @@ class ExportReportDialog(QDialog):
         form.setSpacing(10)
         form.addRow("&Format", self.kinds)
         form.addRow("&Paper", self.papers)
+        form.addRow("&Length", self.lengths)
         form.addRow("Sections", column(*self.sections.values(), spacing=5, margins=(0, 3, 0, 0)))
+        self._form, self._sections_row = form, form.rowCount() - 1
         self.setLayout(column(form, None, buttons, spacing=16, margins=(20, 18, 20, 16)))
         self.setMinimumWidth(360)
-        for control in (self.kinds.currentIndexChanged, *(box.toggled for box in self.sections.values())):
+        choices = (box.currentIndexChanged for box in (self.kinds, self.lengths))
+        for control in (*choices, *(box.toggled for box in self.sections.values())):
             control.connect(self._refresh)
+        self._refresh()
 
     @property
     def kind(self) -> Kind:
@@ -62,27 +70,31 @@ class ExportReportDialog(QDialog):
 
     @property
     def keys(self) -> list[str]:
-        return [key for key, box in self.sections.items() if box.isChecked()]
+        """None for the short report."""
+        return [key for key, box in self.sections.items() if box.isChecked() and not self.lengths.value]
 
     def accept(self) -> None:
         QSettings().setValue("paper", self.paper)
         super().accept()
 
     def _refresh(self) -> None:
-        self._export.setEnabled(bool(self.keys))
+        self._export.setEnabled(bool(self.lengths.value or self.keys))
+        self._form.setRowVisible(self._sections_row, not self.lengths.value)
+        self.adjustSize()
         self.papers.setEnabled(self.kind != "html")
 
 
 def export_report(
     workspace: Workspace, path: Path, kind: Kind, paper: Paper, keys: Sequence[str] = ()
 ) -> None:
-    """Results that are stale or unfinished are brought up to date first. No `keys` means the usual ones."""
+    """Results that are stale or unfinished are brought up to date first. No `keys` means the short report."""
     study, previous = workspace.study, workspace.runner.run
     assert study
 
     def write(path: Path, task: Task) -> None:
         run = analyse(study, previous, task)
-        export_document(build_document(run.result, keys or run.reported, task), path, kind, paper, task)
+        document = build_document(run.result, keys or run.reported, task, short=not keys)
+        export_document(document, path, kind, paper, task)
 
     workspace.files.write(path, write)
 

@@ -44,7 +44,9 @@ class AnalysesBar(QFrame):
         self._compare.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         add = tool_button("add", "Add an analysis", self._menu(QMenu(self), "duplicate", "new"))
         export = described(styled(QPushButton("Export"), "menu"), "Export", "Save a report, or the data.")
-        export.setMenu(self._menu(QMenu(self), "export_pdf", "export_report", "export_data"))
+        export.setMenu(
+            self._menu(QMenu(self), "export_pdf", "export_full_pdf", "export_report", "export_data")
+        )
         tools = map(self._tool, ("open", "save", "undo", "redo"))
         self.panel_switches = frame(
             row(self._tool("show_data"), self._tool("show_model"), margins=(10, 0, 0, 0))

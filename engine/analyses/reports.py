@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
+from engine.analyses.describe.sections import describe_section
 from engine.analyses.distributions.run import DistributionResult
 from engine.analyses.distributions.sections.contents import DISTRIBUTION
 from engine.analyses.regression.run import RegressionResult
@@ -13,8 +15,10 @@ from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.contents import VALIDATION
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.report.document import Document, Notice, Section
-from engine.report.outline import Report, Topic
+from engine.report.document import Block, Document, Figure, Notice, Paragraph, Reported, Section, Table
+from engine.report.outline import METHODS, Report, Topic
+from engine.report.references import reference_blocks
+from engine.report.wording import sentences
 
 ALL_SECTIONS = "all"
 
@@ -25,15 +29,33 @@ _REPORTS: dict[type, Report[Any]] = {
 }
 
 
+def _describe(result: Result, progress: Progress) -> Sequence[Block]:
+    if isinstance(result, DistributionResult):
+        outcome, predictors = result.spec.column, tuple(filter(None, [result.spec.by]))
+    else:
+        formula = result.sample.formula
+        outcome, predictors = formula.outcome, tuple(formula.predictors)
+    predictors = tuple(name for name in predictors if name in result.dataset.names)  # lags are not
+    is_survey = getattr(result.spec, "weight_kind", None) == "sampling"
+    return describe_section(
+        result.dataset, outcome, predictors, progress, result.spec.weights, is_survey
+    ).blocks
+
+
+_DESCRIBE = Topic("describe", "Describe", _describe, in_report=False)
+
+
 def outline(result: Result) -> tuple[Topic[Any], ...]:
     """The sections that this result has; each has a `key` and a `title`."""
-    return tuple(topic for topic in _REPORTS[type(result)].topics if topic.applies(result))
+    return (_DESCRIBE, *(topic for topic in _REPORTS[type(result)].topics if topic.applies(result)))
 
 
 def chosen_sections(result: Result, keys: Sequence[str], brief: bool) -> list[str]:
     """The sections asked for by key; by default those for the terminal, or for a report."""
     topics = outline(result)
-    known = {ALL_SECTIONS} | {topic.key for report in _REPORTS.values() for topic in report.topics}
+    known = {ALL_SECTIONS, _DESCRIBE.key} | {
+        topic.key for report in _REPORTS.values() for topic in report.topics
+    }
     if unknown := [key for key in keys if key not in known]:
         offered = ", ".join(topic.key for topic in topics)
         raise InputError(f"There is no section called “{unknown[0]}”. This analysis has: {offered}.")
@@ -43,35 +65,71 @@ def chosen_sections(result: Result, keys: Sequence[str], brief: bool) -> list[st
 
 
 def build_section(result: Result, key: str, progress: Progress) -> Section:
-    topic = next(topic for topic in _REPORTS[type(result)].topics if topic.key == key)
+    """As a tab shows it. Methods then describes the full report."""
+    if key == METHODS:
+        return build_document(result, [key], progress).sections[0]
+    return _section(result, next(topic for topic in outline(result) if topic.key == key), progress)
+
+
+def build_document(result: Result, keys: Sequence[str], progress: Progress, short: bool = False) -> Document:
+    report, topics = _REPORTS[type(result)], outline(result)
+    described = chosen_sections(result, (), brief=False) if list(keys) == [METHODS] else keys
+    sections = [_section(result, topic, progress, short) for topic in topics if topic.key in described]
+    sections = [_with_methods(own, sections) if own.key == METHODS else own for own in sections]
+    shown = _each_block_once([section for section in sections if section.key in keys])
+    return Document(
+        report.title(result), report.subtitle(result), tuple(own for own in shown if own.blocks or not short)
+    )
+
+
+def _section(result: Result, topic: Topic[Any], progress: Progress, short: bool = False) -> Section:
     progress.report(f"Preparing {topic.title.lower()}")
-    return Section(key, topic.title, tuple(topic.blocks(result, progress)))
+    blocks = tuple(topic.blocks(result, progress))
+    if short and topic.abridged:
+        blocks = tuple(filter(_is_main, blocks))
+    return Section(topic.key, topic.title, blocks)
 
 
-def build_document(result: Result, keys: Sequence[str], progress: Progress) -> Document:
-    report = _REPORTS[type(result)]
-    sections = [build_section(result, topic.key, progress) for topic in outline(result) if topic.key in keys]
-    return Document(report.title(result), report.subtitle(result), tuple(_each_notice_once(sections)))
+def _is_main(block: Block) -> bool:
+    is_warning = isinstance(block, Notice) and block.level == "warning"
+    return is_warning or (isinstance(block, Reported) and block.main)
 
 
-def _each_notice_once(sections: Sequence[Section]) -> Iterator[Section]:
-    """A tab must stand alone, so it repeats a warning that a document need not."""
-    given: set[Notice] = set()
+def _with_methods(methods: Section, sections: Sequence[Section]) -> Section:
+    """Adds the methods of what the sections hold, and the references, after the opening paragraphs."""
+    opening = list(takewhile(lambda block: isinstance(block, Paragraph), methods.blocks))
+    held = (block.method for own in sections for block in own.blocks if isinstance(block, Reported))
+    paragraphs = [*opening, *([Paragraph(text)] if (text := sentences(*dict.fromkeys(held))) else [])]
+    references = reference_blocks(" ".join(own.text for own in paragraphs if isinstance(own, Paragraph)))
+    return replace(methods, blocks=(*paragraphs, *references, *methods.blocks[len(opening) :]))
+
+
+def _each_block_once(sections: Sequence[Section]) -> Iterator[Section]:
+    """A tab must stand alone, so it repeats a warning or a figure that a document need not."""
+    given: set[str] = set()
+    if any(section.key == "summary" for section in sections):
+        every = (block for section in sections for block in section.blocks)
+        given.update(_identity(block) for block in every if isinstance(block, Notice) and block.echo)
     for section in sections:
-        blocks = tuple(
-            block for block in section.blocks if not (isinstance(block, Notice) and block in given)
-        )
-        given.update(block for block in blocks if isinstance(block, Notice))
+        blocks = tuple(block for block in section.blocks if _identity(block) not in given)
+        given.update(filter(None, map(_identity, blocks)))
         yield replace(section, blocks=blocks)
+
+
+def _identity(block: Block) -> str:
+    if isinstance(block, Notice):
+        return block.lead + block.text
+    return block.caption if isinstance(block, Figure | Table) else ""
 
 
 def project_document(
     analyses: Sequence[tuple[str, Result, Sequence[str]]],
     refusals: Sequence[tuple[str, str]],
     progress: Progress,
+    short: bool = False,
 ) -> Document:
     """One document for named results, each with its chosen sections, and for those that were refused."""
-    documents = [(name, build_document(result, keys, progress)) for name, result, keys in analyses]
+    documents = [(name, build_document(result, keys, progress, short)) for name, result, keys in analyses]
     if len(documents) == 1 and not refusals:
         return documents[0][1]
     sections = [

@@ -85,7 +85,9 @@ def _add_output_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--json", metavar="PATH", help="every number at full precision; - is standard output")
     for kind, name in (("pdf", "PDF"), ("docx", "Word"), ("html", "HTML")):
         group.add_argument(f"--{kind}", type=Path, metavar="PATH", help=f"write the report as {name}")
-    group.add_argument("--sections", metavar="a,b,…", help="the report's sections, or all")
+    length = group.add_mutually_exclusive_group()
+    length.add_argument("--full", action="store_true", help="the full report, in place of the short one")
+    length.add_argument("--sections", metavar="a,b,…", help="these sections in full, or all")
     group.add_argument("--paper", choices=("a4", "letter"), default="a4")
     group.add_argument(
         "--export", type=Path, metavar="PATH", help="the data and fitted values, as .xlsx or .csv"

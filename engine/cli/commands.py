@@ -144,7 +144,8 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
         parts = [(name, result, chosen_sections(result, chosen, brief)) for name, result in results]
         if not any(keys for _, _, keys in parts):
             raise InputError(f"--sections: the analysis has no section called “{chosen[0]}”.")
-        return project_document(parts, [(name, str(error)) for name, error in refusals], progress)
+        is_short = not (brief or chosen or options.full)
+        return project_document(parts, [(name, str(error)) for name, error in refusals], progress, is_short)
 
     shown = _write(options, record, document, progress)
     _keep(project, results[0][1].dataset, lambda: result_columns(results[0][1], progress), options, progress)

@@ -65,8 +65,18 @@ class Row:
     """Replaces the columns' formats for this row's numbers."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class Reported:
+    """What a block tells the report round it."""
+
+    main: bool = False
+    """Whether the short report has it."""
+    method: str = ""
+    """What Methods says if the report has it. Blocks can share the same words, which are said once."""
+
+
 @dataclass(frozen=True)
-class Table:
+class Table(Reported):
     caption: str
     headings: tuple[Heading, ...]
     rows: tuple[Row, ...]
@@ -74,7 +84,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Figure:
+class Figure(Reported):
     caption: str
     chart: Chart
     reading: str = ""
@@ -82,24 +92,26 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Reported):
     text: str
     lead: str = ""
     """Opening words in bold."""
 
 
 @dataclass(frozen=True)
-class Bullets:
+class Bullets(Reported):
     items: tuple[str, ...]
     fine_print: bool = False
     """Printed small, with hanging indents in place of bullets, as references are."""
 
 
 @dataclass(frozen=True)
-class Notice:
+class Notice(Reported):
     text: str
     level: Literal["verdict", "info", "warning"] = "info"
     lead: str = ""
+    echo: bool = False
+    """Whether it only recalls the Summary, so that a report which has that leaves it out."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,9 @@ from typing import Generic, TypeVar
 from engine.progress import Progress
 from engine.report.document import Block
 
+METHODS = "methods"
+"""The key of the section whose opening paragraphs are followed by the methods of the other sections."""
+
 AnyResult = TypeVar("AnyResult")
 
 
@@ -28,7 +31,9 @@ class Topic(Generic[AnyResult]):
     applies: Callable[[AnyResult], bool] = always
     in_terminal: Callable[[AnyResult], bool] = never
     in_report: bool = True
-    """Whether a report has it by default."""
+    """Whether the short and the full report have it."""
+    abridged: bool = False
+    """Whether the short report has only its blocks that are marked `main`, with its warnings."""
 
 
 @dataclass(frozen=True)

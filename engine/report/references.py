@@ -99,20 +99,14 @@ _WORKS = {
 }
 
 
-class Citations:
-    """Remembers what a text cites, so that its list of references has those works and no others."""
+def cite(*names: str) -> str:
+    """The citation in brackets, after a space; nothing if there are no names."""
+    assert _WORKS.keys() >= set(names)
+    return f" ({'; '.join(names)})" if names else ""
 
-    def __init__(self) -> None:
-        self._cited: set[str] = set()
 
-    def __call__(self, *names: str) -> str:
-        """The citation in brackets, after a space; nothing if there are no names."""
-        self._cited.update(names)
-        return f" ({'; '.join(names)})" if names else ""
-
-    def blocks(self) -> Iterator[Block]:
-        if self._cited:
-            yield Subheading("References")
-            yield Bullets(
-                tuple(work for name, work in _WORKS.items() if name in self._cited), fine_print=True
-            )
+def reference_blocks(text: str) -> Iterator[Block]:
+    """The works that the text cites, and no others."""
+    if works := tuple(work for name, work in _WORKS.items() if f"({name}" in text or f"; {name}" in text):
+        yield Subheading("References")
+        yield Bullets(works, fine_print=True)

@@ -148,6 +148,7 @@ def test_the_roles_never_overlap_on_a_small_screen(fitted, respec, settle, qtbot
 def test_a_report_holds_the_chosen_sections(fitted, monkeypatch, answer, settle, tmp_path):
     def fill_in(dialog):
         dialog.kinds.setCurrentText("Web page")
+        dialog.lengths.setCurrentIndex(1)
         for key, box in dialog.sections.items():
             box.setChecked(key == "compare")
         return dialog.DialogCode.Accepted

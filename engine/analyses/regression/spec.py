@@ -33,6 +33,12 @@ class RegressionSpec(FitSpec):
         None, Group.OUTPUT, "Model shown in detail", TESTS,
         "the model shown in detail; default: the recommended one", metavar="MODEL",
     )
+    interest: str | None = option(
+        None, Group.OUTPUT, "Predictor of interest", PREDICTIONS,
+        "the predictor that the findings are about; the rest are adjusted for",
+        tip="The Summary leads with its effect, and takes the other predictors as adjustments.",
+        metavar="COL", column=True,
+    )
     effects: bool = option(
         False, Group.OUTPUT, "Effects", PREDICTIONS, "marginal effects, adjusted means and contrasts"
     )

@@ -8,7 +8,7 @@ from engine.analyses.distributions.sections.shared import set_aside
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
-from engine.report.references import Citations
+from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
 from engine.report.rows_used import rows_for_methods
 from engine.report.wording import percent, sentences
@@ -19,14 +19,13 @@ _SOURCES = {"exp-weibull": "Mudholkar and Srivastava 1993", "skellam": "Skellam 
 
 
 def methods_blocks(result: DistributionResult, progress: Progress) -> Iterator[Block]:
-    cite, spec = Citations(), result.spec
-    yield Paragraph(sentences(_distributions(result, cite), *_rows(result)))
-    yield Paragraph(sentences(*_goodness(result, cite), *_comparison(result, cite)))
-    yield from cite.blocks()
+    spec = result.spec
+    yield Paragraph(sentences(_distributions(result), *_rows(result)))
+    yield Paragraph(sentences(*_goodness(result), *_comparison(result)))
     yield from reproducibility_blocks(result.dataset, spec.role_columns, result.sample.positions, spec.seed)
 
 
-def _distributions(result: DistributionResult, cite: Citations) -> str:
+def _distributions(result: DistributionResult) -> str:
     spec, distributions = result.spec, result.selection.distributions
     names = [spelled_out(MODELS[one.name]) if one.name in MODELS else one.label for one in distributions]
     sources = model_sources([MODELS[one.name] for one in distributions if one.name in MODELS])
@@ -56,7 +55,7 @@ def _rows(result: DistributionResult) -> Iterator[str]:
         )
 
 
-def _goodness(result: DistributionResult, cite: Citations) -> Iterator[str]:
+def _goodness(result: DistributionResult) -> Iterator[str]:
     where = " on the held-out observations" if result.spec.holdout else ""
     yield f"Goodness of fit was measured by the Kolmogorov–Smirnov (KS) distance{where}."
     if result.ks_method == "bootstrap":
@@ -70,7 +69,7 @@ def _goodness(result: DistributionResult, cite: Citations) -> Iterator[str]:
         yield "Its p-value treats the estimates as known, so it is approximate and somewhat too small."
 
 
-def _comparison(result: DistributionResult, cite: Citations) -> Iterator[str]:
+def _comparison(result: DistributionResult) -> Iterator[str]:
     if len(result.ranking) < 2:
         return
     criteria = f"AIC{cite('Akaike 1974')}, BIC{cite('Schwarz 1978')} and KS distance"

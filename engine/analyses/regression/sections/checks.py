@@ -26,7 +26,7 @@ from engine.analyses.regression.sections.examination import (
 )
 from engine.analyses.regression.sections.finding import Finding
 from engine.analyses.regression.sections.fixed import influence_table, not_checked
-from engine.analyses.regression.sections.goodness import drawing_note
+from engine.analyses.regression.sections.goodness import QUANTILE_RESIDUALS, drawing_note
 from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW, effect_title
 from engine.analyses.regression.sections.naming import part_name
 from engine.families.terms import COUNT
@@ -39,6 +39,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Row, Table
 from engine.report.formatting import denoised
 from engine.report.model_names import spelled_out
+from engine.report.references import cite
 from engine.report.wording import sentences
 from engine.wording import counted, joined
 
@@ -58,19 +59,23 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
         sizes = f"{counted(fit.sample.n, 'observation')} for {counted(fit.n_params, 'parameter')}"
         if fit.sample.has_sampling_weights:
             sizes += f", and a largest weight of {fit.sample.frequencies.max():,.1f} times the average"
-        yield Notice(f"With {sizes}, too little is left over to check the model’s residuals.")
+        yield Notice(f"With {sizes}, too little is left over to check the model’s residuals.", main=True)
         return
     if not listed:
         yield Notice(_all_clear(fit))
     if fit.sample.has_sampling_weights and can_be_checked(fit):
         yield Notice(
             "The model describes the population, which the sample does not mirror. So the checks of "
-            "residuals use a random subset that does: a row’s chance of being kept goes with its weight."
+            "residuals use a random subset that does: a row’s chance of being kept goes with its weight.",
+            main=True,
         )
     if fit.random_effects:
-        yield Notice(GIVEN_A_DRAW)
+        method = "The checks were conditional on one draw of the random effects from their posterior."
+        yield Notice(GIVEN_A_DRAW, main=True, method=method)
     for block, findings in _checks(examine(result, fit, progress), progress):
         reading = _reading(findings, listed)
+        if any(concern.finding in findings for concern in listed):  # the evidence for what the Summary says
+            block = replace(block, main=True)
         if isinstance(block, Figure):
             yield replace(block, reading=reading)
         elif isinstance(block, Notice):
@@ -99,7 +104,7 @@ def _overview(fit: Fit, listed: Sequence[Concern]) -> Iterator[Block]:
         listed[0].advice or listed[0].finding.text,
         f"They also show {joined(others)}." if others else "",
     )
-    yield Notice(text, "warning" if unresolved(listed) else "info")
+    yield Notice(text, "warning" if unresolved(listed) else "info", echo=True)
     yield from listed[0].offers
 
 
@@ -135,9 +140,16 @@ def _checks(examination: Examination, progress: Progress) -> Iterator[Check]:
     yield from _collinearity(examination)
 
 
-def _figure(caption: str, panels: Sequence[Panel], *findings: Finding, share_y: bool = False) -> Check:
+def _figure(
+    caption: str,
+    panels: Sequence[Panel],
+    *findings: Finding,
+    share_y: bool = False,
+    main: bool = False,
+    method: str = "",
+) -> Check:
     chart = Chart(tuple(panels), columns_for(panels), share_y)
-    return Figure(caption, chart), findings
+    return Figure(caption, chart, main=main, method=method), findings
 
 
 def _subset(used: int, fit: Fit) -> str:
@@ -152,6 +164,8 @@ def _residuals(examination: Examination) -> Check:
         [normal_panel(examination.plot, fit), trend_panel(residuals, examination.along_mean)],
         *(examination.findings[name] for name in ("shape", "mean", "outlying", "frequencies")),
         share_y=True,
+        main=True,
+        method=QUANTILE_RESIDUALS,
     )
 
 
@@ -168,6 +182,7 @@ def _predictors(examination: Examination) -> Iterator[Check]:
             examination.findings["predictors"],
             examination.findings["term"],
             share_y=True,
+            method="Omitted curves and interactions were sought by score tests.",
         )
 
 
@@ -180,6 +195,7 @@ def _cumulative(examination: Examination) -> Iterator[Check]:
             [cure_panel(curve, observations) for curve in examination.curves],
             examination.findings["cumulative"],
             share_y=True,
+            method=f"The form of the mean was checked with cumulative residuals{cite('Lin et al. 2002')}.",
         )
 
 
@@ -210,6 +226,7 @@ def _simulated(examination: Examination, simulation: Simulation) -> Iterator[Che
         + _subset(simulation.n, fit),
         [simulated_panel(statistic, name, fit) for name, statistic in named.items()],
         *(findings or [_resemblance(named, examination)]),
+        method=f"The data were compared with {REPLICATES} data sets simulated from the model.",
     )
     rows = []
     for name, each in named.items():
@@ -274,6 +291,7 @@ def _influence(examination: Examination) -> Iterator[Check]:
         [influence_panel(found, fit)],
         examination.findings["influence"],
         examination.findings["hidden"],
+        method="The influence of single rows was measured by Cook’s distance.",
     )
     rows = []
     for leader in found.leaders:

@@ -69,7 +69,7 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         else "",
         abbreviations(outcome.model for outcome in result.outcomes),
     )
-    yield Table("Fit of the models", headings, tuple(rows), note)
+    yield Table("Fit of the models", headings, tuple(rows), note, main=True)
     if len(distinct_fits(result)) > 1:
         yield Figure("How far each model is behind the best", comparison_chart(fits), _reading(fits))
     if notes := list(_grouped_notes(result.outcomes)):

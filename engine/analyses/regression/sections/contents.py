@@ -22,7 +22,9 @@ REGRESSION = Report[RegressionResult](
     subtitle=lambda result: f"{result.dataset.name}: {result.spec.formula}{time_terms_phrase(result.spec)}",
     topics=(
         Topic("summary", "Summary", summary_blocks, in_terminal=always),
-        Topic("time", "Over time", series_blocks, lambda result: bool(result.spec.time), always),
+        Topic(
+            "time", "Over time", series_blocks, lambda result: bool(result.spec.time), always, abridged=True
+        ),
         Topic(
             "forecast",
             "Forecast",
@@ -30,20 +32,29 @@ REGRESSION = Report[RegressionResult](
             applies=lambda result: bool(result.spec.forecast or result.spec.holdout_last),
             in_terminal=always,
         ),
-        Topic("compare", "Compare", comparison_blocks, in_terminal=always),
-        Topic("tests", "Tests", hypothesis_blocks, in_terminal=always),
-        Topic("estimates", "Estimates", estimate_blocks, in_terminal=always),
+        Topic("estimates", "Estimates", estimate_blocks, in_terminal=always, abridged=True),
+        Topic(
+            "effects", "Effects", effect_blocks, in_terminal=lambda result: result.spec.effects, abridged=True
+        ),
         Topic(
             "groups",
             "Groups",
             group_blocks,
             applies=lambda result: bool(result.sample.formula.random),
             in_terminal=lambda result: result.spec.effects,
+            abridged=True,
         ),
-        Topic("effects", "Effects", effect_blocks, in_terminal=lambda result: result.spec.effects),
-        Topic("fit", "Fit", fit_blocks),
-        Topic("checks", "Checks", check_blocks),
-        Topic("predict", "Predict", prediction_blocks, in_terminal=lambda result: bool(result.spec.at)),
+        Topic("compare", "Compare", comparison_blocks, in_terminal=always, abridged=True),
+        Topic("tests", "Tests", hypothesis_blocks, in_terminal=always, abridged=True),
+        Topic("fit", "Fit", fit_blocks, abridged=True),
+        Topic("checks", "Checks", check_blocks, abridged=True),
+        Topic(
+            "predict",
+            "Predict",
+            prediction_blocks,
+            in_terminal=lambda result: bool(result.spec.at),
+            abridged=True,
+        ),
         Topic("methods", "Methods", methods_blocks),
         Topic("code", "Code", script_blocks, in_report=False),
     ),

@@ -1,6 +1,7 @@
 """What the predictors do to the mean count: fitted curves, marginal effects, adjusted means and contrasts."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from engine.analyses.regression.charts.effects import (
     MOST_POINTS,
@@ -26,11 +27,16 @@ from engine.inference.effects.averaging import Population
 from engine.inference.effects.marginal import MOST_ROWS, by_strength, is_unclear, plotted_population
 from engine.inference.effects.means import adjusted_means, effect_levels, model_columns
 from engine.progress import Progress
-from engine.report.document import Block, Figure, Paragraph, Subheading
+from engine.report.document import Block, Figure, Paragraph, Subheading, Table
 from engine.report.formatting import denoised
+from engine.report.references import cite
 from engine.report.wording import rounded, sentences
-from engine.wording import quoted
+from engine.wording import joined, quoted
 
+ADJUSTED_MEANS = (
+    "An adjusted mean is the model’s overall mean with one predictor set to a value, averaged over the "
+    "observations; its interval is by the delta method."
+)
 _MOST_MODELS, _MOST_CATEGORIES = 4, 8
 
 
@@ -51,7 +57,7 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     yield Paragraph(_how_to_read(result, focus, progress))
     if note := ready_made_note(focus):
         yield Paragraph(note, "Ready-made columns.")
-    yield effect_table(result, focus, progress)
+    yield replace(effect_table(result, focus, progress), method=_effect_method(focus))
     if len(fits) > 1:
         yield from effects_by_model(fits, progress)
     yield from _effect_figure(result, focus, population, progress)
@@ -59,8 +65,25 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         leading = [name for name in by_strength(focus) if name in categories][:_MOST_CATEGORIES]
         shown = [own for name, own in categories.items() if name in leading]
         yield Subheading("Adjusted means and contrasts")
-        yield means_table(result, focus, shown, len(categories))
-        yield from contrast_table(focus, shown)
+        yield replace(means_table(result, focus, shown, len(categories)), method=ADJUSTED_MEANS)
+        is_corrected = any(len(own.levels.values) > 2 for own in shown)
+        method = f"Contrasts of levels were corrected for their number in each category{cite('Šidák 1967')}."
+        for block in contrast_table(focus, shown):
+            yield replace(block, method=method) if is_corrected and isinstance(block, Table) else block
+
+
+def _effect_method(fit: Fit) -> str:
+    followers = [quoted(name) for name in fit.ready_made.recipes]
+    return sentences(
+        "Marginal effects are on the overall mean, averaged over the observations, with standard errors by "
+        "the delta method.",
+        "For a number with two values, the effect is the change from the lower to the higher."
+        if effect_levels(fit).keys() - fit.designs.levels.keys()
+        else "",
+        f"In effects and predictions, {joined(followers)} followed from the other predictors."
+        if followers
+        else "",
+    )
 
 
 def _fits_that_matter(result: RegressionResult, focus: Fit) -> list[Fit]:

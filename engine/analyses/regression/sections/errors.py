@@ -17,7 +17,7 @@ from engine.inference.covariance.candidates import Unit
 from engine.inference.covariance.study import Study, obvious_timing
 from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
-from engine.report.references import Citations
+from engine.report.references import cite
 from engine.report.wording import rounded, sentences
 from engine.wording import counted, joined, quoted, quoted_list
 
@@ -139,10 +139,10 @@ def joint_test_note(fit: Fit) -> str:
     return ""
 
 
-def error_methods(result: RegressionResult, cite: Citations) -> str:
+def error_methods(result: RegressionResult) -> str:
     covariance, cluster = result.fits[0].covariance, result.spec.cluster
     if covariance.kind == "auto":
-        return _automatic_methods(result.preparation.study, not result.sample.has_sampling_weights, cite)
+        return _automatic_methods(result.preparation.study, not result.sample.has_sampling_weights)
     kind = "came from the observed information of all parameters"
     if covariance.kind == "cluster" and cluster:
         source = cite("Liang and Zeger 1986")
@@ -155,7 +155,7 @@ def error_methods(result: RegressionResult, cite: Citations) -> str:
     return f"Standard errors {kind}, and intervals are 95% Wald intervals."
 
 
-def _automatic_methods(study: Study, trusts_model: bool, cite: Citations) -> str:
+def _automatic_methods(study: Study, trusts_model: bool) -> str:
     estimates = ["the model-based one"] if trusts_model else []
     if not study.groups:
         estimates.append(f"a bias-reduced sandwich estimate{cite('Bell and McCaffrey 2002')} over the rows")

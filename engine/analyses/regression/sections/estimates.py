@@ -1,6 +1,7 @@
 """What the model in focus says, and then all the models side by side."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import coefficient_table, side_by_side
@@ -33,7 +34,9 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
         yield Notice(f"{wanted.short_label} has no estimates, so these are from {fit.model.short_label}.")
     by_part = {part: ratios(fit, part) for part in fit.model.parts}
     progress.check()
-    yield coefficient_table(fit, by_part, f"Estimates of the {spelled_out(fit.model)} model")
+    yield replace(
+        coefficient_table(fit, by_part, f"Estimates of the {spelled_out(fit.model)} model"), main=True
+    )
     yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in fit.notes)
     yield from forest_figure(fit, by_part)
     words = [b for part, found in by_part.items() for b in readings(fit, part, found, result.outcome.name)]

@@ -11,7 +11,7 @@ from engine.inference.diagnostics.group_influence import GroupShift
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Paragraph, Row, Table
 from engine.report.formatting import denoised
-from engine.report.references import Citations
+from engine.report.references import cite
 from engine.report.wording import percent, rounded, sentences, times
 from engine.wording import counted, joined, quoted
 
@@ -129,7 +129,8 @@ def influence_table(shifts: Sequence[GroupShift]) -> Table:
     )
     rows = (Row((own.label, own.observations, own.estimate.term, denoised(own.shift))) for own in shifts)
     note = "Shift: about how far that coefficient moves without the group, in standard errors."
-    return Table("The most influential groups", headings, tuple(rows), note)
+    method = "Each group’s influence was measured by how far the estimates move without it."
+    return Table("The most influential groups", headings, tuple(rows), note, method=method)
 
 
 def fixed_methods(result: RegressionResult) -> Iterator[str]:
@@ -144,7 +145,7 @@ def fixed_methods(result: RegressionResult) -> Iterator[str]:
         )
 
 
-def choice_of_poisson(cite: Citations) -> str:
+def choice_of_poisson() -> str:
     return (
         "The Poisson model was preferred in advance, because with fixed effects its estimates are consistent "
         f"whatever the variance of the counts{cite('Wooldridge 1999')}."

@@ -22,11 +22,12 @@ from engine.inference.diagnostics.trends import Trend, trend
 from engine.plots.chart import Chart
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Notice, Row, Table
+from engine.report.references import cite
 from engine.report.wording import percent, sentences
 from engine.wording import joined, plural
 
+QUANTILE_RESIDUALS = f"Residuals are randomised quantile residuals{cite('Dunn and Smyth 1996')}."
 _MOST_PLOTTED = 6
-
 _MODELS_IN_A_TABLE = 8
 _WIDE_RESIDUALS = 1.15
 
@@ -35,7 +36,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if not (focus := result.focus):
         return
     if focus.random_effects:
-        yield Notice(GIVEN_A_DRAW)
+        yield Notice(GIVEN_A_DRAW, main=True)
     if focus.fixed and not focus.fixed.has_long_groups:
         yield Notice(not_checked(focus.fixed))
         return
@@ -50,6 +51,8 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         "more common than expected",
         rootograms({fit.model: counted[fit] for fit in plotted}, outcome),
         sentences(_rootogram_reading(result, focus, counted[focus]), repeats_note(result)),
+        main=True,
+        method=f"Frequencies were checked with hanging rootograms{cite('Kleiber and Zeileis 2016')}.",
     )
     yield Figure(
         "Observed and expected frequencies",
@@ -75,6 +78,7 @@ def _residuals_figure(
         + drawing_note(list(residuals.values())),
         Chart(panels, columns=2, share_y=True),
         _residuals_reading(residuals, trends),
+        method=QUANTILE_RESIDUALS,
     )
 
 

@@ -52,6 +52,7 @@ from engine.report.document import (
     Subheading,
     Table,
 )
+from engine.report.references import cite
 from engine.report.wording import higher_or_lower, percent, rounded, sentences
 from engine.wording import quoted, quoted_list
 
@@ -189,7 +190,12 @@ def _deviations(fit: Fit, intervals: Profiles) -> Table:
         if has_slopes
         else "",
     )
-    return Table("Standard deviations of the random effects", tuple(headings), tuple(rows), note)
+    method = (
+        "Standard deviations have 95% profile-likelihood intervals, whose upper limits are adjusted for the "
+        f"estimated coefficients{cite('Cox and Reid 1987')}."
+    )
+    caption = "Standard deviations of the random effects"
+    return Table(caption, tuple(headings), tuple(rows), note, main=True, method=method if intervals else "")
 
 
 def _meanings(fit: Fit, intervals: Profiles, progress: Progress) -> Table:

@@ -16,6 +16,7 @@ from engine.inference.inflation import chosen_terms
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Offer, Row, Subheading, Table
 from engine.report.formatting import denoised
+from engine.report.references import cite
 from engine.report.wording import sentences
 from engine.structures.catalogue import ZERO, K, Model
 from engine.wording import joined
@@ -128,6 +129,8 @@ def _deviance(result: RegressionResult) -> Iterator[Block]:
             (Row((test.models[0].short_label, test.statistic, test.df, test.p, reading)),),
             "Against a model that fits every row exactly; p is from χ², since the expected counts are large. "
             "Extra spread makes it reject, and so does a missing interaction or curve.",
+            main=True,
+            method="The Poisson model’s fit was tested by its residual deviance.",
         )
 
 
@@ -143,6 +146,8 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
         title = f"Wald, {kind.symbol} = {kind.poisson_value:g}" if kind else _CAMERON_TRIVEDI[test.name]
         numbers = test.estimate, denoised(test.statistic), test.p
         rows.append(Row((title, model.short_label, *numbers, _spread(test, result))))
+    methods = [f"auxiliary regressions{cite('Cameron and Trivedi 1990')}"] if regressions else []
+    methods += ["Wald tests"] if walds else []
     yield Subheading("Do the counts vary as much as a Poisson allows?")
     yield Table(
         "Tests of dispersion",
@@ -162,6 +167,8 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
             else "",
             shortened,
         ),
+        main=True,
+        method=f"Dispersion was tested by {joined(methods)}.",
     )
 
 
@@ -183,8 +190,9 @@ def _spread(test: Test[Model], result: RegressionResult) -> str:
 
 
 def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
-    if not (tests := _of_distinct(result, "score-zero")):
+    if not (tests := _of_distinct(result, "score-zero")) or not result.outcome.zeros:
         return
+    sources = dict.fromkeys(test.models[0].family.zero_score_citation for test in tests)
     zeros, rows = result.outcome.zeros, []
     for test in tests:
         fit, expected = result.fit(test.models[0]), max(zeros - (test.estimate or 0.0), 0.0)
@@ -201,6 +209,7 @@ def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         "Against a constant share of extra zeros, on 1 degree of freedom. Overdispersion alone makes a "
         "Poisson expect too few zeros, so for overdispersed counts only the NB2 test speaks of inflation. "
         "The test loses its power where some rows have next to no chance of a zero.",
+        method=f"Zero inflation was tested by the score test{cite(*sources)}.",
     )
     yield _with_design_effects(table, tests)
 
@@ -275,13 +284,26 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
             "from the simpler model."
             if "bootstrap" in nulls
             else "",
-            "Inflation terms that were chosen from the data are chosen afresh in each."
-            if "bootstrap" in nulls and any(map(chosen_terms, result.fits))
-            else "",
             "k was chosen from the data, so the p of a spike is too small." if chose_k else "",
         ),
+        main=True,
+        method=_ratio_method(result, tests),
     )
     yield _with_design_effects(table, tests)
+
+
+def _ratio_method(result: RegressionResult, tests: Sequence[Test[Model]]) -> str:
+    distributions = []
+    if any(test.null == "mixture" for test in tests):
+        distributions.append(f"½χ²₀ + ½χ²₁ for one parameter on a boundary{cite('Self and Liang 1987')}")
+    if replicates := max(test.replicates for test in tests):
+        searched = any(map(chosen_terms, result.fits))
+        distributions.append(
+            f"a parametric bootstrap of {replicates:,} replicates where p has no closed form"
+            + (", with the inflation terms chosen afresh in each" if searched else "")
+        )
+    using = f", using {joined(distributions)}" if distributions else ""
+    return f"Nested models were compared by likelihood ratios{using}."
 
 
 def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
@@ -320,6 +342,8 @@ def _groups(result: RegressionResult) -> Iterator[Block]:
             "parameter, and errs on the safe side for more.",
             shortened or repeats_note(result),
         ),
+        method="Each grouping’s d parameters were tested by a likelihood ratio against an equal mixture of "
+        f"χ² on d − 1 and d degrees of freedom{cite('Self and Liang 1987')}.",
     )
 
 
@@ -364,6 +388,10 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
         numbers = (number for test in pairs[pair] for number in (denoised(test.statistic), test.p))
         winner = favoured(pairs[pair]) + (" †" if _is_nested(pair) else "")
         rows.append(Row((*(model.short_label for model in pair), *numbers, winner)))
+    method = f"Vuong statistics{cite('Vuong 1989')} are given raw and with AIC and BIC corrections"
+    method += cite("Desmarais and Harden 2013")
+    if any(map(_is_nested, shown)):
+        method += f", but were not used to decide on inflation{cite('Wilson 2015')}"
     yield Subheading("Which of two models is closer to the data?")
     table = Table(
         "Vuong tests, raw and corrected for the number of parameters",
@@ -381,6 +409,8 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
             else "",
             repeats_note(result),
         ),
+        main=True,
+        method=f"{method}.",
     )
     yield _with_design_effects(table, [pairs[pair][0] for pair in shown])
 

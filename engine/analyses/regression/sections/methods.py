@@ -1,4 +1,6 @@
-"""A methods section to paste into a manuscript. It describes what was run, and nothing else."""
+"""A methods section to paste into a manuscript. This is the account of the models; each table and figure adds
+its own `method`, so that a report describes only what it holds.
+"""
 
 from collections.abc import Iterator
 
@@ -6,22 +8,17 @@ import engine
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.choices import choice_methods, search_methods
 from engine.analyses.regression.sections.errors import error_methods
-from engine.analyses.regression.sections.examination import can_be_checked
 from engine.analyses.regression.sections.fixed import choice_of_poisson, fixed_methods
 from engine.analyses.regression.sections.random import random_methods
 from engine.analyses.regression.sections.time_terms import time_methods
-from engine.families.registry import FAMILIES
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
-from engine.inference.diagnostics.simulation import REPLICATES
-from engine.inference.effects.means import effect_levels, model_columns
-from engine.inference.hypotheses.terms import term_tests
 from engine.inference.inflation import chosen_terms
 from engine.inference.selection import DISPERSION_LEVEL, STRUCTURE_LEVEL
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
-from engine.report.references import Citations
+from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
 from engine.report.rows_used import rows_for_methods
 from engine.report.wording import sentences
@@ -32,22 +29,19 @@ _MOST_NAMED = 5
 
 
 def methods_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
-    cite, spec, sample = Citations(), result.spec, result.sample
+    spec, sample = result.spec, result.sample
     rows = rows_for_methods(result.dataset, sample, sample.n, spec.weights)
-    yield Paragraph(sentences(_models(result, cite), *_parts(result), rows, error_methods(result, cite)))
-    if in_groups := sentences(*random_methods(result, cite)):
+    yield Paragraph(sentences(_models(result), *_parts(result), rows, error_methods(result)))
+    if in_groups := sentences(*random_methods(result)):
         yield Paragraph(in_groups)
-    if over_time := sentences(*time_methods(result, cite)):
+    if over_time := sentences(*time_methods(result)):
         yield Paragraph(over_time)
-    if comparison := sentences(*_tests(result, cite), *_choice(result, cite), *_terms(result, progress)):
-        yield Paragraph(comparison)
-    if focus := result.focus:
-        yield Paragraph(sentences(*_effects(focus, cite), *_checks(focus, cite)))
-    yield from cite.blocks()
+    if choice := sentences(*_choice(result)):
+        yield Paragraph(choice)
     yield from reproducibility_blocks(sample.dataset, sample.frame.columns, sample.positions, spec.seed)
 
 
-def _models(result: RegressionResult, cite: Citations) -> str:
+def _models(result: RegressionResult) -> str:
     models = [outcome.model for outcome in result.outcomes]
     families = list(dict.fromkeys(model.family for model in models))
     structures = list(dict.fromkeys(model.structure for model in models))
@@ -104,45 +98,12 @@ def _predictors(fit: Fit, part: str) -> str:
     )
 
 
-def _tests(result: RegressionResult, cite: Citations) -> Iterator[str]:
-    names = {test.name for test in result.tests}
-    nulls = {test.null for test in result.tests if test.name == "lrt"}
-    dispersion = ["Wald tests"] if "wald-dispersion" in names else []
-    if "cameron-trivedi-nb2" in names:
-        dispersion.insert(0, f"auxiliary regressions{cite('Cameron and Trivedi 1990')}")
-    if dispersion:
-        yield f"Dispersion was tested by {joined(dispersion)}."
-    if "deviance" in names:
-        yield "The Poisson model’s fit was tested by its residual deviance."
-    scored = {test.models[0].family for test in result.tests if test.name == "score-zero"}
-    if scores := [family.zero_score_citation for family in FAMILIES if family in scored]:
-        yield f"Zero inflation was tested by the score test{cite(*scores)}."
-    if nulls:
-        distributions = []
-        if "mixture" in nulls:
-            distributions.append(f"½χ²₀ + ½χ²₁ for one parameter on a boundary{cite('Self and Liang 1987')}")
-        if replicates := max(test.replicates for test in result.tests):
-            searched = any(chosen_terms(fit) for fit in result.fits)
-            distributions.append(
-                f"a parametric bootstrap of {replicates:,} replicates where p has no closed form"
-                + (", with the inflation terms chosen afresh in each" if searched else "")
-            )
-        using = f", using {joined(distributions)}" if distributions else ""
-        yield f"Nested models were compared by likelihood ratios{using}."
-    if "vuong" in names:
-        text = f"Vuong statistics{cite('Vuong 1989')} are given raw and with AIC and BIC corrections"
-        text += cite("Desmarais and Harden 2013")
-        if any(fit.model.structure.inflated for fit in result.fits):
-            text += f", but were not used to decide on inflation{cite('Wilson 2015')}"
-        yield f"{text}."
-
-
-def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
+def _choice(result: RegressionResult) -> Iterator[str]:
     if not result.recommendation or len(result.fits) < 2 or not (focus := result.focus):
         return
     best = result.recommendation.fit
     if best.fixed and not best.model.family.dispersion:
-        yield choice_of_poisson(cite)
+        yield choice_of_poisson()
         yield f"Estimates are reported for the {spelled_out(focus.model)} model." if focus is not best else ""
         return
     penalties = []
@@ -175,54 +136,3 @@ def _choice(result: RegressionResult, cite: Citations) -> Iterator[str]:
         )
     elif result.spec.cluster or result.recommendation.allows_for_design:
         yield "The reported likelihood ratios and criteria assume independent observations."
-
-
-def _effects(fit: Fit, cite: Citations) -> Iterator[str]:
-    if not (columns := model_columns(fit)):
-        return
-    levels = effect_levels(fit)
-    sizes = [len(levels[name].values) for name in columns if name in levels]
-    subject = "Marginal effects and adjusted means" if sizes else "Marginal effects"
-    yield (
-        f"{subject} are for the overall mean, averaged over the "
-        "observations, with standard errors by the delta method."
-    )
-    if levels.keys() - fit.designs.levels.keys():
-        yield "For a number with two values, the effect is the change from the lower to the higher."
-    if names := [quoted(name) for name in fit.ready_made.recipes]:
-        yield f"In effects and predictions, {joined(names)} followed from the other predictors."
-    if max(sizes, default=0) > 2:
-        yield f"Contrasts of levels were corrected for their number in each category{cite('Šidák 1967')}."
-
-
-def _checks(fit: Fit, cite: Citations) -> Iterator[str]:
-    if fit.fixed and not can_be_checked(fit):
-        yield "Fit was checked by score tests for omitted curves and interactions, and groups’ influence."
-        return
-    methods = [f"hanging rootograms{cite('Kleiber and Zeileis 2016')}"]
-    if can_be_checked(fit):
-        methods += [
-            f"randomised quantile residuals{cite('Dunn and Smyth 1996')}",
-            *([f"cumulative residuals{cite('Lin et al. 2002')}"] if model_columns(fit) else []),
-            *(["score tests for omitted curves and interactions"] if model_columns(fit) else []),
-            f"{REPLICATES} data sets simulated from the model",
-            "each group’s influence" if fit.random_effects else "Cook’s distance",
-        ]
-    yield f"Fit was checked with {joined(methods)}."
-    if fit.random_effects:
-        yield "The checks were conditional on one draw of the random effects from their posterior."
-
-
-def _terms(result: RegressionResult, progress: Progress) -> Iterator[str]:
-    if result.pending or not (focus := result.focus):
-        return
-    names = {test.name for test in term_tests(focus, progress)}
-    kinds = [
-        kind for name, kind in (("lrt-term", "likelihood-ratio"), ("wald-term", "Wald")) if name in names
-    ]
-    if kinds:
-        yield f"Each term was assessed by a {joined(kinds, 'or')} test."
-    if (reduction := result.reduction) and reduction.test:
-        formula = reduction.spec.formula
-        kind = "Wald" if reduction.test.name.startswith("wald") else "likelihood-ratio"
-        yield f"A reduced model, {formula}, was fitted to the same rows and compared by a {kind} test."

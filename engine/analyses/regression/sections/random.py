@@ -17,13 +17,12 @@ from engine.inference.effects.heterogeneity import (
     Heterogeneity,
     heterogeneity,
     median_ratio,
-    profiles_are_quick,
 )
 from engine.inference.hypotheses.result import Test
 from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
 from engine.report.formatting import format_p
-from engine.report.references import Citations
+from engine.report.references import cite
 from engine.report.wording import fixed, percent, rounded, sentences
 from engine.structures.catalogue import HURDLE, Model
 from engine.wording import counted, joined, quoted
@@ -171,7 +170,7 @@ def _simpler_models(result: RegressionResult, fit: Fit, own: VarianceComponent) 
         yield _offer(result, f"Drop the slope of {slope.name} by {name}{where}", simpler)
 
 
-def random_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
+def random_methods(result: RegressionResult) -> Iterator[str]:
     if not (fits := [fit for fit in result.fits if fit.random]):
         return
     formula, groupings = result.sample.formula, fits[0].estimator.groupings
@@ -187,19 +186,9 @@ def random_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
     if by_laplace := [fit.model.short_label for fit in fits if fit.integration == "laplace"]:
         methods.append("Laplace’s approximation" + (f" for {joined(by_laplace)}" if methods else ""))
     yield f"The random effects were integrated out by {joined(methods, 'or')}."
-    if any(test.name == "lrt-random" for test in result.tests):
-        yield (
-            "Each grouping’s d parameters were tested by a likelihood ratio against an equal mixture of χ² "
-            f"on d − 1 and d degrees of freedom{cite('Self and Liang 1987')}."
-        )
-    if result.spec.effects or (result.focus and profiles_are_quick(result.focus)):
-        yield (
-            "Standard deviations have 95% profile-likelihood intervals, whose upper limits are adjusted for "
-            f"the estimated coefficients{cite('Cox and Reid 1987')}."
-        )
     yield (
         f"Differences between groups are expressed as median ratios{cite('Austin et al. 2018')}, and as "
         "variance partition coefficients on the scale of the counts, averaged over the observations"
-        f"{cite('Leckie et al. 2020')}. Coefficients are conditional on the random effects; marginal effects "
-        "and adjusted means are integrated over them."
+        f"{cite('Leckie et al. 2020')}. Coefficients are conditional on the random effects; means are "
+        "integrated over them."
     )

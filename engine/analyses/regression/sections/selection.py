@@ -68,6 +68,7 @@ def _term_table(
             Row((test.term, _method(test), test.statistic, test.df, test.p, _toggle(test, spec, free)))
             for test in own
         ]
+    kinds = {"Wald" if test.name.startswith("wald") else "likelihood-ratio" for test in tests}
     has_interactions = any(len(term.factors) > 1 for p in fit.model.parts for term in fit.design(p).terms)
     return Table(
         f"Joint test of each term in the {fit.model.short_label} model",
@@ -82,6 +83,7 @@ def _term_table(
             "A term within an interaction is not tested alone." if has_interactions else "",
             joint_test_note(fit),
         ),
+        method=f"Each term was assessed by a {joined(sorted(kinds), 'or')} test.",
     )
 
 
@@ -120,15 +122,14 @@ def _reduced(full: Fit, reduction: Reduction) -> Iterator[Block]:
         )
     yield Paragraph(
         f"{full.model.short_label} was refitted to the same {counted(full.sample.n, 'observation')} without "
-        f"{terms}. {finding}"
+        f"{terms}. {finding}",
+        main=True,
+        method=f"A reduced model, {reduction.spec.formula}, was fitted to the same rows.",
     )
-    yield side_by_side(
-        {"Full": full, "Reduced": reduced},
-        f"The {full.model.short_label} model in full and reduced",
-        f"The reduced formula is {reduction.spec.formula}.",
-    )
+    caption = f"The {full.model.short_label} model in full and reduced"
+    yield replace(side_by_side({"Full": full, "Reduced": reduced}, caption, ""), main=True)
     yield from (Notice(note, "warning", "Reduced model:") for note in reduced.notes if note not in full.notes)
-    yield Notice(_SELECTION)
+    yield Notice(_SELECTION, main=True)
     hint = "Makes it the formula of every model." + (
         " Rows that lacked only these columns come back." if full.sample.n_dropped else ""
     )

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from engine.analyses.describe.charts import outcome_histogram
 from engine.analyses.former_defaults import defaults_offer
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.answers import answer_blocks
 from engine.analyses.regression.sections.exposure import exposure_offer
 from engine.analyses.regression.sections.over_time import time_offer
 from engine.analyses.regression.sections.verdict import verdict_blocks
@@ -27,7 +28,8 @@ from engine.wording import joined
 
 
 def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
-    if result.recommendation:
+    if result.recommendation and result.focus:
+        yield from answer_blocks(result, result.focus, progress)
         yield from verdict_blocks(result, result.recommendation, progress)
         yield from exposure_offer(result, result.recommendation.fit, progress)
         yield from time_offer(result)

@@ -16,7 +16,7 @@ from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import LEVEL
 from engine.report.document import Block, Notice
 from engine.report.formatting import format_p
-from engine.report.references import Citations
+from engine.report.references import cite
 from engine.report.wording import rounded, sentences, told_apart
 from engine.timeseries.effects import coefficient_sum, joint_p
 from engine.timeseries.forecast import PATHS
@@ -182,7 +182,7 @@ def held_out_phrase(spec: RegressionSpec, holdout: Holdout) -> str:
     return counted(len(holdout.rows.y), "row")
 
 
-def time_methods(result: RegressionResult, cite: Citations) -> Iterator[str]:
+def time_methods(result: RegressionResult) -> Iterator[str]:
     spec, series, holdout = result.spec, result.preparation.series, result.preparation.holdout
     if series:
         clock = series.clock

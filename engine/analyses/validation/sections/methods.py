@@ -13,7 +13,7 @@ from engine.formula.design import Design
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
-from engine.report.references import Citations
+from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
 from engine.report.rows_used import rows_for_methods
 from engine.report.wording import capitalised, sentences
@@ -45,13 +45,12 @@ _SETTINGS = {
 
 
 def methods_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
-    cite, spec, sample = Citations(), result.spec, result.sample
+    spec, sample = result.spec, result.sample
     learners = [entry.method for entry in result.entries if isinstance(entry.method, Learner)]
     yield Paragraph(sentences(*_design(result), division(result.plan), *_irregularities(result)))
     for describe in (_count_models, _learners, _scores):
-        if text := sentences(*describe(result, cite)):
+        if text := sentences(*describe(result)):
             yield Paragraph(text)
-    yield from cite.blocks()
     libraries = map(import_module, dict.fromkeys(learner.module.partition(".")[0] for learner in learners))
     yield from reproducibility_blocks(
         result.dataset, sample.formula.columns(spec), sample.positions, spec.seed, libraries
@@ -87,7 +86,7 @@ def _terms(design: Design) -> str:
     )
 
 
-def _count_models(result: ValidationResult, cite: Citations) -> Iterator[str]:
+def _count_models(result: ValidationResult) -> Iterator[str]:
     models = [entry.method for entry in result.entries if isinstance(entry.method, Model)]
     if not models:
         return
@@ -113,7 +112,7 @@ def _count_models(result: ValidationResult, cite: Citations) -> Iterator[str]:
         yield f"The inflated count, k, was {spec.k or 'found afresh in each training set'}."
 
 
-def _learners(result: ValidationResult, cite: Citations) -> Iterator[str]:
+def _learners(result: ValidationResult) -> Iterator[str]:
     entries, plan = [entry for entry in result.entries if entry.is_learner], result.plan
     if not entries:
         return
@@ -135,7 +134,7 @@ def _learners(result: ValidationResult, cite: Citations) -> Iterator[str]:
         )
 
 
-def _scores(result: ValidationResult, cite: Citations) -> Iterator[str]:
+def _scores(result: ValidationResult) -> Iterator[str]:
     found, has_models = result.plan.grouping, bool(result.fits)
     log_score = ", and the count models' probabilities by the log score" if has_models else ""
     yield (
