@@ -88,7 +88,7 @@ class Recovery(QObject):
     def save_now(self) -> None:
         self._timer.stop()
         state, files = self._workspace.state, self._workspace.files
-        if state is None or not files.modified or (self._copied and self._copied.studies == state.studies):
+        if state is None or not files.modified or state.is_same_work(self._copied):
             return
         if self._workspace.jobs.running(JOB):
             self._timer.start()

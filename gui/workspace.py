@@ -15,6 +15,7 @@ from PySide6.QtCore import QObject, Signal
 from engine.analyses.regression.spec import RegressionSpec
 from engine.errors import InputError
 from engine.options import Spec
+from engine.report.presentation import Presentation
 from engine.spec import ModelSpec
 from gui.jobs import Jobs
 from gui.session.files import Files
@@ -32,6 +33,7 @@ S = TypeVar("S", bound=Spec)
 class Workspace(QObject):
     dataset_changed = Signal()
     spec_changed = Signal()
+    labels_changed = Signal()
     state_changed = Signal()
     """Follows every change, including those to the list of analyses and to what can be undone."""
     cells_pointed = Signal(str, object)
@@ -76,6 +78,10 @@ class Workspace(QObject):
     @property
     def spec(self) -> Spec:
         return self.study.spec if self.study else RegressionSpec()
+
+    @property
+    def presentation(self) -> Presentation:
+        return self.state.presentation if self.state else Presentation()
 
     @property
     def used_columns(self) -> tuple[str, ...]:
@@ -133,6 +139,10 @@ class Workspace(QObject):
 
     def set_options(self, description: str, /, **options: object) -> None:
         self.set_spec(self.spec.changed(**options), description)
+
+    def present(self, presentation: Presentation, description: str) -> None:
+        if self.state and presentation != self.presentation:
+            self.change(description, replace(self.state, presentation=presentation))
 
     def take(self, change: Spec | tuple[Edit, ...], description: str = "Answer the question") -> None:
         """Make the change that an answer stands for, as one step."""
@@ -265,7 +275,7 @@ class Workspace(QObject):
         self._waiting_acts.clear()
 
     def _show(self, state: State) -> None:
-        dataset, spec = self.dataset, self.spec
+        dataset, spec, labels = self.dataset, self.spec, self.presentation.labels
         if self.state and self.state.source is not state.source:
             self.jobs.cancel(EDIT_JOB)
         self.state = state
@@ -274,6 +284,8 @@ class Workspace(QObject):
         if self.spec != spec:
             self.spec_changed.emit()
         self.runner.follow(state)
+        if self.presentation.labels != labels:
+            self.labels_changed.emit()
         self.state_changed.emit()
 
     def _point_at(self, error: InputError) -> None:

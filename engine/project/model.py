@@ -1,10 +1,11 @@
 """What a project holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from engine.data.dataset import Dataset
 from engine.data.editing.edits import Edit
 from engine.options import Spec
+from engine.report.presentation import Presentation
 
 
 @dataclass(frozen=True)
@@ -21,3 +22,4 @@ class Project:
     source: Dataset
     """The data as they were read, before any edit."""
     analyses: tuple[Analysis, ...]
+    presentation: Presentation = field(default_factory=Presentation)

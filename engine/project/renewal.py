@@ -85,7 +85,7 @@ def renew(project: Project, newer: Dataset, progress: Progress, append: bool = F
         datasets.append(replay.data)
         where = f"{analysis.name}: " if len(project.analyses) > 1 else ""
         changes += [where + remark for remark in replay.remarks()]
-    return Renewal(Project(source, tuple(analyses)), tuple(datasets), tuple(changes))
+    return Renewal(replace(project, source=source, analyses=tuple(analyses)), tuple(datasets), tuple(changes))
 
 
 def _used(spec: Spec) -> Sequence[str]:

@@ -23,6 +23,7 @@ from engine.project.arrays import read_array, write_array
 from engine.project.migration import migrated_spec
 from engine.project.model import Analysis, Project
 from engine.project.tagged import EDITS, SPECS, Unrecognised, from_record, to_record
+from engine.report.presentation import Presentation
 
 SUFFIX = ".countwise"
 FORMAT = "countwise-project"
@@ -73,6 +74,7 @@ class _Manifest(_Header, forbid_unknown_fields=True, omit_defaults=True):
     data: _DataEntry
     analyses: Annotated[tuple[_AnalysisEntry, ...], msgspec.Meta(min_length=1)]
     lookups: tuple[_DataEntry, ...] = ()
+    presentation: Presentation = Presentation()
 
 
 def save_project(project: Project, path: Path, progress: Progress) -> None:
@@ -110,7 +112,8 @@ def load_project(path: Path, progress: Progress) -> Project:
                 for place, entry in enumerate(manifest.lookups)
             ]
             analyses = _analyses(manifest, lookups)
-            return Project(_read_data(archive, "", manifest.data, path, progress), analyses)
+            source = _read_data(archive, "", manifest.data, path, progress)
+            return Project(source, analyses, manifest.presentation)
     except Unrecognised as error:
         raise _newer(path, f"it uses “{error}”") from None
     except MemoryError:
@@ -162,7 +165,9 @@ def _manifest(project: Project, lookups: Sequence[Lookup]) -> _Manifest:
         for analysis in project.analyses
     )
     tables = tuple(_entry(lookup.table) for lookup in lookups)
-    return _Manifest(FORMAT, VERSION, __version__, _entry(project.source), analyses, tables)
+    return _Manifest(
+        FORMAT, VERSION, __version__, _entry(project.source), analyses, tables, project.presentation
+    )
 
 
 def _analyses(manifest: _Manifest, lookups: Sequence[Lookup]) -> tuple[Analysis, ...]:

@@ -47,7 +47,7 @@ class _Side(QObject):
         assert workspace.state
         self._dialog, self._workspace, self._job = dialog, workspace, f"compare {name}"
         self._studies = workspace.state.studies
-        self._loader = Loader(workspace.jobs, self)
+        self._loader = Loader(workspace, self)
         self.run: Run | None = None
         self.choice = described(ComboBox(), name)
         self.choice.offer([(one.name, one) for one in self._studies], study)

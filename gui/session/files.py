@@ -68,8 +68,8 @@ class Files(QObject):
 
     @property
     def modified(self) -> bool:
-        state, saved = self._workspace.state, self._saved
-        return state is not None and (saved is None or state.studies != saved.studies)
+        state = self._workspace.state
+        return state is not None and not state.is_same_work(self._saved)
 
     @property
     def writing(self) -> bool:
@@ -105,7 +105,7 @@ class Files(QObject):
             old = self._workspace.state
             studies = tuple(replace(study, edits=(), dataset=new.source) for study in old.studies)
             self._workspace.change(
-                "Read the file again", replace(new, studies=studies, position=old.position)
+                "Read the file again", replace(old, source=new.source, origin=new.origin, studies=studies)
             )
             if any(study.edits for study in old.studies):
                 message = "The file was read afresh, without your edits to the data. Undo brings them back."
@@ -255,15 +255,16 @@ def _read_project(path: Path, progress: Progress) -> State:
         progress.check()
         dataset = apply_edits(project.source, analysis.edits, progress)
         studies.append(Study(analysis.name, analysis.edits, analysis.spec, dataset))
-    return State(project.source, tuple(studies), Origin("Kept in the project"))
+    return State(
+        project.source, tuple(studies), Origin("Kept in the project"), presentation=project.presentation
+    )
 
 
 def project_of(state: State) -> "Project":
     from engine.project.model import Analysis, Project
 
-    return Project(
-        state.source, tuple(Analysis(study.name, study.edits, study.spec) for study in state.studies)
-    )
+    analyses = tuple(Analysis(study.name, study.edits, study.spec) for study in state.studies)
+    return Project(state.source, analyses, state.presentation)
 
 
 def write_state(state: State, path: Path, progress: Progress) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from engine.analyses.regression.spec import RegressionSpec
 from engine.options import Spec
+from engine.report.presentation import Presentation
 from engine.spec import ModelSpec
 
 if TYPE_CHECKING:
@@ -59,10 +60,16 @@ class State:
     studies: tuple[Study, ...]
     origin: Origin = field(default_factory=Origin)
     position: int = 0
+    presentation: Presentation = field(default_factory=Presentation)
 
     @staticmethod
     def starting(dataset: Dataset, origin: Origin, spec: Spec | None = None) -> State:
-        return State(dataset, (Study("Analysis 1", (), spec or RegressionSpec(), dataset),), origin)
+        study = Study("Analysis 1", (), spec or RegressionSpec(), dataset)
+        return State(dataset, (study,), origin, presentation=Presentation.starting(dataset))
+
+    def is_same_work(self, other: State | None) -> bool:
+        """Whether saving either would give the same project."""
+        return other is not None and (self.studies, self.presentation) == (other.studies, other.presentation)
 
     @property
     def study(self) -> Study:

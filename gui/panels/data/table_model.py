@@ -10,6 +10,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QObject, QPersisten
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing.applying import Recipe
 from engine.data.editing.expression import UNDEFINED
+from engine.labels import labelled, titled
 from engine.wording import quoted
 from gui.jobs import Task
 from gui.panels.data.lookups import Order, Profile, profile, sort_order
@@ -151,7 +152,11 @@ class DataModel(QAbstractTableModel):
         return f"This is {fault(column)}. Type the right value, or press Delete to make it missing."
 
     def _about(self, column: Column) -> str:
-        lines = [f"{column.name} ({column.kind})", column.label]
+        with labelled(self._workspace.presentation.labels):
+            title = titled(column.name)
+        lines = [f"{column.name} ({column.kind})", column.label if column.label != title else ""]
+        if title != column.name:
+            lines.insert(1, title)
         if known := self.profiles.get(column):
             lines += [known.extent, f"{known.missing:,} missing" if known.missing else "None missing"]
         if column.bad_cells:

@@ -15,9 +15,10 @@ from engine.analyses.describe.sections import describe_section
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.reports import build_section
 from engine.errors import InputError
+from engine.labels import labelled
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Notice, Offer, Section, Table
-from gui.jobs import Jobs, delayed
+from gui.jobs import delayed
 from gui.panels.results.blocks import VIEWS, BlockView, Content, FigureBlock, SizedFigure
 from gui.panels.results.canvas import MIN_WIDTH, height_for
 from gui.panels.results.table_view import TableText, table_text
@@ -172,9 +173,9 @@ class Loader(QObject):
 
     changed = Signal()
 
-    def __init__(self, jobs: Jobs, parent: QObject) -> None:
+    def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
-        self._jobs = jobs
+        self._workspace, self._jobs = workspace, workspace.jobs
         self._job = f"section {id(self)}"
         self._wanted: tuple[Page, object, object] | None = None
         self.stopped = False
@@ -185,18 +186,24 @@ class Loader(QObject):
         return self._jobs.running(self._job)
 
     def load(self, page: Page, request: Request, title: str) -> None:
-        wanted = (page, request.owner, request.key)
+        presentation = self._workspace.presentation
+        key = (request.key, presentation.columns)
+        wanted = (page, request.owner, key)
         if wanted == self._wanted:
             return
         self.forget()
         self._wanted = wanted
         built, width = _built.setdefault(request.owner, {}), page.content_width
-        if request.key in built:
-            page.show_contents(built[request.key])
+        if key in built:
+            page.show_contents(built[key])
             return
 
+        def build(progress: Progress) -> tuple[Content, ...]:
+            with labelled(presentation.labels):
+                return prepare(request.build(progress), width, progress)
+
         def show(contents: tuple[Content, ...]) -> None:
-            built[request.key] = contents
+            built[key] = contents
             page.show_contents(contents)
             self.changed.emit()
 
@@ -205,7 +212,7 @@ class Loader(QObject):
 
         self._jobs.start(
             self._job,
-            lambda task: prepare(request.build(task), width, task),
+            build,
             show,
             label=f"Preparing {title}",
             on_error=refuse,

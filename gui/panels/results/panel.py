@@ -72,7 +72,7 @@ class ResultsPanel(QFrame):
         self._message: tuple[object, ...] | None = None
         self._impatient = False
         self._patience = delayed(self, PATIENCE_MS, self._lose_patience)
-        self.loader = Loader(workspace.jobs, self)
+        self.loader = Loader(workspace, self)
         self.focus = described(
             ComboBox(17), "Model shown in detail", "Whose estimates, effects and checks to show."
         )
@@ -92,6 +92,7 @@ class ResultsPanel(QFrame):
         self.focus.activated.connect(self._set_focus)
         self._runner.changed.connect(self._refresh)
         self.loader.changed.connect(self._refresh)
+        workspace.labels_changed.connect(self._refresh)
         workspace.began.connect(self._begin)
         self._refresh()
 
