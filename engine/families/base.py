@@ -4,12 +4,16 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import numpy as np
 
 from engine.arrays import Floats
 from engine.families.counts import Counts
 from engine.families.terms import RowTerms
+
+Phi: TypeAlias = Floats | float
+"""The working dispersion: one number, or one for each linear predictor, with which it broadcasts."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,8 @@ class Dispersion:
     poisson_inside: bool
     """True if φ = 0 is the Poisson; False if the Poisson is the edge φ → −∞."""
     rises_with_spread: bool = True
+    exponential: str = ""
+    """exp(φ) as users read it, if that is not `symbol`."""
 
     @property
     def poisson_value(self) -> float:
@@ -76,20 +82,20 @@ class Family(ABC):
         return np.exp(eta)
 
     @abstractmethod
-    def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
+    def terms(self, counts: Counts, eta: Floats, phi: Phi, derivatives: bool) -> RowTerms:
         """Log-probabilities with all constants. `counts` and `eta` broadcast together."""
 
     @abstractmethod
-    def variance(self, eta: Floats, phi: float) -> Floats: ...
+    def variance(self, eta: Floats, phi: Phi) -> Floats: ...
 
     @abstractmethod
-    def survival(self, y: Floats, eta: Floats, phi: float) -> Floats:
+    def survival(self, y: Floats, eta: Floats, phi: Phi) -> Floats:
         """P(Y > y) for y ≥ 0. Unlike the cdf, it stays accurate when nearly all the mass is at zero."""
 
     @abstractmethod
-    def draw(self, rng: np.random.Generator, eta: Floats, phi: float) -> Floats:
+    def draw(self, rng: np.random.Generator, eta: Floats, phi: Phi) -> Floats:
         """One count for each row."""
 
-    def objection(self, log_means: Callable[[], Floats], phi: float) -> str | None:
+    def objection(self, log_means: Callable[[], Floats], phi: Phi) -> str | None:
         """Why these parameters do not give a distribution, if they do not. Few families need the means."""
         return None

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.base import Dispersion, Elsewhere, Family
+from engine.families.base import Dispersion, Elsewhere, Family, Phi
 from engine.families.cmp_series import centred_log_factorial, series_at
 from engine.families.counts import Counts
 from engine.families.poisson import POISSON
@@ -30,7 +30,7 @@ class ComPoisson(Family):
     citation = "Huang 2017"
     elsewhere = Elsewhere(glmmtmb="compois", r_note="R's dispersion is 1 / nu. This fit can take minutes.")
 
-    def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
+    def terms(self, counts: Counts, eta: Floats, phi: Phi, derivatives: bool) -> RowTerms:
         nu, mu = np.exp(phi), np.exp(eta)
         series = series_at(eta, nu)
         deviation = counts.values - mu
@@ -55,11 +55,11 @@ class ComPoisson(Family):
             phi_phi=nu * (nu_score + nu * nu_bend),
         )
 
-    def variance(self, eta: Floats, phi: float) -> Floats:
-        return np.exp(eta) / series_at(eta, math.exp(phi)).mean_per_variance
+    def variance(self, eta: Floats, phi: Phi) -> Floats:
+        return np.exp(eta) / series_at(eta, np.exp(phi)).mean_per_variance
 
-    def survival(self, y: Floats, eta: Floats, phi: float) -> Floats:
+    def survival(self, y: Floats, eta: Floats, phi: Phi) -> Floats:
         return summed_survival(self, y, eta, phi)
 
-    def draw(self, rng: np.random.Generator, eta: Floats, phi: float) -> Floats:
+    def draw(self, rng: np.random.Generator, eta: Floats, phi: Phi) -> Floats:
         return tabled_draws(self, rng, eta, phi)

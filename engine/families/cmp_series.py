@@ -1,7 +1,8 @@
 """The COM-Poisson's normalising series, as smooth functions of the log mean.
 
 Summing the series for every row would cost rows × counts. For a given ν it is summed at a few means
-only, and Chebyshev polynomials through those give every row's value to near rounding error.
+only, and Chebyshev polynomials through those give every row's value to near rounding error. Where ν differs
+from row to row, further polynomials in log ν pass through the values for a few ν.
 
 With G = `centred_log_factorial` and d = y − μ, log P(y) = d·(tilt + log(μ/(1 + μ))) − νG − log_total.
 R is what is left of G after regression on d; the score for ν is −R.
@@ -26,6 +27,10 @@ _FEW_ROWS = 40  # cheaper to sum for each of them than at a panel's nodes
 _DEGREE = 19
 _NODES = chebyshev.chebpts1(_DEGREE + 1)
 _VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE))
+_NU_PANEL, _NU_DEGREE = 0.5, 11
+_NU_NODES = chebyshev.chebpts1(_NU_DEGREE + 1)
+_NU_VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NU_NODES, _NU_DEGREE))
+_ROWS_AT_ONCE = 2_048
 
 
 class Series(NamedTuple):
@@ -53,9 +58,46 @@ def centred_log_factorial(y: Floats, mu: Floats) -> Floats:
     return np.asarray(at_own_mean + y * np.log1p((y - mu) / (1 + mu)) - (y - mu))
 
 
-def series_at(eta: Floats, nu: float) -> Series:
+def series_at(eta: Floats, nu: Floats | float) -> Series:
     """NaN beyond the range in which the series can be summed, so that an optimiser steps back."""
     flat = np.maximum(np.ravel(eta), _LOWEST)
+    if np.ndim(nu):
+        values = _for_each_nu(flat, np.broadcast_to(nu, np.shape(eta)).ravel())
+    else:
+        values = _for_one_nu(flat, float(nu))
+    return Series(*values.reshape(len(values), *np.shape(eta)))
+
+
+def _for_each_nu(eta: Floats, nu: Floats) -> Floats:
+    values = np.full((len(Series._fields), eta.size), np.nan)
+    in_range = np.flatnonzero((eta < _HIGHEST) & (nu > 0) & (nu < _LARGEST_NU))
+    if len(distinct := np.unique(nu[in_range])) <= _NU_DEGREE:
+        for own in distinct:
+            values[:, nu == own] = _for_one_nu(eta[nu == own], float(own))
+        return values
+    phi = np.log(nu, where=nu > 0, out=np.zeros(len(nu)))
+    for start, rows in _by_panel(phi, in_range, _NU_PANEL):
+        if len(rows) > _FEW_ROWS * _NU_DEGREE:
+            values[:, rows] = _interpolated(eta[rows], phi[rows], start)
+    left = in_range[np.isnan(values[0, in_range])]
+    for start in range(0, len(left), _ROWS_AT_ONCE):
+        rows = left[start : start + _ROWS_AT_ONCE]
+        values[:, rows] = _sum_series(np.exp(eta[rows]), nu[rows])
+    return values
+
+
+def _interpolated(eta: Floats, phi: Floats, start: float) -> Floats:
+    """Within one panel of log ν. NaN for the rows at which the polynomials' last terms are not negligible."""
+    at_nodes = np.array([_for_one_nu(eta, nu) for nu in np.exp(start + _NU_PANEL * (_NU_NODES + 1) / 2)])
+    weights = (
+        chebyshev.chebvander((phi - start) * (2 / _NU_PANEL) - 1, _NU_DEGREE) @ _NU_VALUES_TO_COEFFICIENTS
+    )
+    errors = np.abs(np.einsum("k,kfn->fn", _NU_VALUES_TO_COEFFICIENTS[-1], at_nodes[:, :2]))
+    is_close = np.maximum(errors[0] * np.sqrt(1 + np.exp(eta - phi)), errors[1]) < 1e-10
+    return np.where(is_close, np.einsum("nk,kfn->fn", weights, at_nodes), np.nan)
+
+
+def _for_one_nu(flat: Floats, nu: float) -> Floats:
     values = np.full((len(Series._fields), flat.size), np.nan)
     in_range = np.flatnonzero((flat < _HIGHEST) & (0 < nu < _LARGEST_NU))
     panels = [(rows, start, _WIDEST_PANEL) for start, rows in _by_panel(flat, in_range, _WIDEST_PANEL)]
@@ -64,7 +106,7 @@ def series_at(eta: Floats, nu: float) -> Series:
         rows, start, width = panels.pop()
         if len(rows) <= _FEW_ROWS or width < _NARROWEST_PANEL:
             stragglers.append(rows)
-        elif (coefficients := _polynomials(float(nu), start, width)) is not None:
+        elif (coefficients := _polynomials(nu, start, width)) is not None:
             position = (flat[rows] - start) * (2 / width) - 1
             values[:, rows] = coefficients @ chebyshev.chebvander(position, _DEGREE).T
         else:
@@ -73,7 +115,7 @@ def series_at(eta: Floats, nu: float) -> Series:
         rows = np.concatenate(stragglers)
         distinct, inverse = np.unique(flat[rows], return_inverse=True)
         values[:, rows] = np.array(_sum_series(np.exp(distinct), nu))[:, inverse]
-    return Series(*values.reshape(len(values), *np.shape(eta)))
+    return values
 
 
 def _by_panel(eta: Floats, rows: Indices, width: float) -> list[tuple[float, Indices]]:
@@ -92,7 +134,7 @@ def _polynomials(nu: float, start: float, width: float) -> Floats | None:
 
 
 @np.errstate(all="ignore")
-def _sum_series(mu: Floats, nu: float) -> Series:
+def _sum_series(mu: Floats, nu: Floats | float) -> Series:
     reach = 10 * np.sqrt((mu + 1) / nu) + 10
     high = np.ceil(np.minimum(mu + reach + 45 / nu, 45 * (mu + 1)))
     y, weights = summation_grid(np.floor(np.maximum(mu - reach, 0)), high)
@@ -122,7 +164,9 @@ def _sum_series(mu: Floats, nu: float) -> Series:
     )
 
 
-def _match_mean(mu: Floats, y: Floats, log_weights: Floats, bound: float) -> tuple[Floats, Floats, Floats]:
+def _match_mean(
+    mu: Floats, y: Floats, log_weights: Floats, bound: Floats | float
+) -> tuple[Floats, Floats, Floats]:
     """The tilt that makes the mean μ, by Newton's method in a bracket; the log total; the probabilities."""
     d = y - mu
     tilt, low, high = np.zeros_like(mu), np.full_like(mu, -bound), np.full_like(mu, bound)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.base import Dispersion, Elsewhere, Family
+from engine.families.base import Dispersion, Elsewhere, Family, Phi
 from engine.families.counts import ZEROS, Counts
 from engine.families.poisson import POISSON
 from engine.families.summation import bulk, summation_grid, summed_survival, tabled_draws
@@ -23,13 +23,17 @@ class GeneralisedPoisson(Family):
     help = "More spread than a Poisson, with a long tail, or slightly less."
     variance_formula = "μ(1 + α)²"
     dispersion = Dispersion(
-        "α", math.expm1, from_ratio=lambda ratio, _: math.log(ratio) / 2, poisson_inside=True
+        "α",
+        math.expm1,
+        from_ratio=lambda ratio, _: math.log(ratio) / 2,
+        poisson_inside=True,
+        exponential="1 + α",
     )
     nested = POISSON
     citation = "Consul and Famoye 1992"
     elsewhere = Elsewhere(glmmtmb="genpois", r_note="R's dispersion is (1 + alpha)^2.")
 
-    def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
+    def terms(self, counts: Counts, eta: Floats, phi: Phi, derivatives: bool) -> RowTerms:
         y, theta = counts.values, np.exp(eta - phi)
         if not counts.positive:
             if not derivatives:
@@ -54,30 +58,34 @@ class GeneralisedPoisson(Family):
             phi_phi=(bend * rate_phi - slope) * rate_phi,
         )
 
-    def variance(self, eta: Floats, phi: float) -> Floats:
+    def variance(self, eta: Floats, phi: Phi) -> Floats:
         return np.exp(eta + 2 * phi)
 
-    def survival(self, y: Floats, eta: Floats, phi: float) -> Floats:
-        possible = np.exp(eta - phi) > math.expm1(-phi) * (y + 1)
+    def survival(self, y: Floats, eta: Floats, phi: Phi) -> Floats:
+        possible = np.exp(eta - phi) > np.expm1(-phi) * (y + 1)
         return np.where(possible, summed_survival(self, y, eta, phi), 0.0)
 
-    def draw(self, rng: np.random.Generator, eta: Floats, phi: float) -> Floats:
+    def draw(self, rng: np.random.Generator, eta: Floats, phi: Phi) -> Floats:
         return tabled_draws(self, rng, eta, phi)
 
-    def objection(self, log_means: Callable[[], Floats], phi: float) -> str | None:
-        if phi >= 0:
+    def objection(self, log_means: Callable[[], Floats], phi: Phi) -> str | None:
+        if np.min(phi) >= 0:
             return None
         # The total is furthest from one at the smallest means, where the support is shortest.
-        eta = np.unique(log_means())
-        eta = np.r_[eta[:_MEANS_CHECKED], eta[:: len(eta) // _MEANS_CHECKED + 1]]
+        pairs = np.unique(log_means() + 1j * phi)
+        pairs = pairs[pairs.imag < 0]
+        narrowest = pairs[np.argsort(pairs.imag)[:_MEANS_CHECKED]]
+        pairs = np.r_[pairs[:_MEANS_CHECKED], narrowest, pairs[:: len(pairs) // _MEANS_CHECKED + 1]]
+        eta, phi = pairs.real, pairs.imag
         y, weights = summation_grid(*bulk(np.exp(eta), self.variance(eta, phi)))
         positive = self.terms(Counts(np.maximum(y, 1)), eta, phi, derivatives=False).value
         log_p = np.where(y < 0.5, self.terms(ZEROS, eta, phi, derivatives=False).value, positive)
         totals = np.sum(weights * np.exp(log_p), axis=0)
-        worst = totals[np.argmax(np.abs(totals - 1))]
+        worst = totals[place := np.argmax(np.abs(totals - 1))]
         if abs(worst - 1) <= TOTAL_TOLERANCE:
             return None
+        alpha = math.expm1(phi[place])
         return (
-            f"The counts vary too little for a generalised Poisson: at α = −{-math.expm1(phi):.3f} its "
+            f"The counts vary too little for a generalised Poisson: at α = −{-alpha:.3f} its "
             f"probabilities sum to {worst:.4f} in some rows, not to 1. Use the COM-Poisson (cmp)."
         )

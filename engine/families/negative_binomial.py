@@ -6,13 +6,15 @@ import numpy as np
 from scipy.special import betainc, betaincc, gammaln, psi, zeta
 
 from engine.arrays import Floats
-from engine.families.base import Dispersion, Elsewhere, Family
+from engine.families.base import Dispersion, Elsewhere, Family, Phi
 from engine.families.counts import Counts
 from engine.families.poisson import POISSON, draw_poisson
 from engine.families.terms import RowTerms, with_dispersion
 
 # Beyond this, differences of gamma functions cancel badly, and Stirling's series is exact to rounding.
 _STIRLING_FROM = 1e3
+# Predictors can take some rows far towards α = 0 or ∞. The limit is reached long before this, overflow after.
+_LIMIT_REACHED = 100.0
 
 
 def log_coefficient(y: Floats, r: Floats | float, derivatives: bool) -> Floats:
@@ -47,6 +49,10 @@ def _log_gamma_rise(x: Floats, step: Floats) -> Floats:
     return np.asarray(rise)
 
 
+def _within_limit(phi: Phi) -> Phi:
+    return np.clip(phi, -_LIMIT_REACHED, _LIMIT_REACHED) if isinstance(phi, np.ndarray) else phi
+
+
 def _survival(y: Floats, r: Floats | float, scale: Floats | float) -> Floats:
     y, r, scale = np.broadcast_arrays(y, r, scale)
     tail = np.empty(y.shape)
@@ -78,7 +84,8 @@ class NB1(Family):
     )
     truncated_limit = "the log-series distribution"
 
-    def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
+    def terms(self, counts: Counts, eta: Floats, phi: Phi, derivatives: bool) -> RowTerms:
+        phi = _within_limit(phi)
         y, alpha, r = counts.values, np.exp(phi), np.exp(eta - phi)
         log_zero = r * -np.log1p(alpha)
         value, coefficient = log_zero, np.zeros(3)
@@ -100,14 +107,16 @@ class NB1(Family):
             phi_phi=bend + damped_mean * (2 - q) - y * (p * q),
         )
 
-    def variance(self, eta: Floats, phi: float) -> Floats:
-        return np.exp(eta) * (1 + math.exp(phi))
+    def variance(self, eta: Floats, phi: Phi) -> Floats:
+        return np.exp(eta) + np.exp(eta + phi)
 
-    def survival(self, y: Floats, eta: Floats, phi: float) -> Floats:
-        return _survival(y, np.exp(eta - phi), math.exp(phi))
+    def survival(self, y: Floats, eta: Floats, phi: Phi) -> Floats:
+        phi = _within_limit(phi)
+        return _survival(y, np.exp(eta - phi), np.exp(phi))
 
-    def draw(self, rng: np.random.Generator, eta: Floats, phi: float) -> Floats:
-        return draw_poisson(rng, np.asarray(rng.gamma(np.exp(eta - phi), math.exp(phi))))
+    def draw(self, rng: np.random.Generator, eta: Floats, phi: Phi) -> Floats:
+        phi = _within_limit(phi)
+        return draw_poisson(rng, np.asarray(rng.gamma(np.exp(eta - phi), np.exp(phi))))
 
 
 class NB2(Family):
@@ -136,13 +145,17 @@ class NB2(Family):
     truncated_limit = "the log-series distribution"
     is_usual = True
 
-    def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
+    def terms(self, counts: Counts, eta: Floats, phi: Phi, derivatives: bool) -> RowTerms:
+        phi = _within_limit(phi)
         y, r = counts.values, np.exp(-phi)
         scale = np.exp(eta + phi)
         log_zero = np.log1p(scale) * -r
         value, coefficient = log_zero, np.zeros(3)
         if counts.positive:
-            coefficient = counts.tabulate(lambda y: log_coefficient(y, r, derivatives))
+            if isinstance(phi, np.ndarray):
+                coefficient = log_coefficient(y, r, derivatives)
+            else:
+                coefficient = counts.tabulate(lambda y: log_coefficient(y, r, derivatives))
             value = log_zero + coefficient[0] - y * np.log1p(1 / scale)
         if not derivatives:
             return RowTerms(value)
@@ -160,11 +173,13 @@ class NB2(Family):
             phi_phi=cross + damped_mean + log_zero + coefficient[2],
         )
 
-    def variance(self, eta: Floats, phi: float) -> Floats:
+    def variance(self, eta: Floats, phi: Phi) -> Floats:
         return np.exp(eta) + np.exp(2 * eta + phi)
 
-    def survival(self, y: Floats, eta: Floats, phi: float) -> Floats:
-        return _survival(y, math.exp(-phi), np.exp(eta + phi))
+    def survival(self, y: Floats, eta: Floats, phi: Phi) -> Floats:
+        phi = _within_limit(phi)
+        return _survival(y, np.exp(-phi), np.exp(eta + phi))
 
-    def draw(self, rng: np.random.Generator, eta: Floats, phi: float) -> Floats:
-        return draw_poisson(rng, np.asarray(rng.gamma(math.exp(-phi), np.exp(eta + phi))))
+    def draw(self, rng: np.random.Generator, eta: Floats, phi: Phi) -> Floats:
+        phi = _within_limit(phi)
+        return draw_poisson(rng, np.asarray(rng.gamma(np.exp(-phi), np.exp(eta + phi))))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import gammainc
 
 from engine.arrays import Floats
-from engine.families.base import Elsewhere, Family
+from engine.families.base import Elsewhere, Family, Phi
 from engine.families.counts import Counts
 from engine.families.terms import COUNT, RowTerms
 
@@ -28,7 +28,7 @@ class Poisson(Family):
     zero_score_citation = "van den Broek 1995"
     is_usual = True
 
-    def terms(self, counts: Counts, eta: Floats, phi: float, derivatives: bool) -> RowTerms:
+    def terms(self, counts: Counts, eta: Floats, phi: Phi, derivatives: bool) -> RowTerms:
         minus_mu = -np.exp(eta)
         y = counts.values
         value = y * eta + minus_mu - counts.log_factorial if counts.positive else minus_mu
@@ -36,13 +36,13 @@ class Poisson(Family):
             return RowTerms(value)
         return RowTerms(value, {COUNT: y + minus_mu}, {(COUNT, COUNT): minus_mu})
 
-    def variance(self, eta: Floats, phi: float) -> Floats:
+    def variance(self, eta: Floats, phi: Phi) -> Floats:
         return np.exp(eta)
 
-    def survival(self, y: Floats, eta: Floats, phi: float) -> Floats:
+    def survival(self, y: Floats, eta: Floats, phi: Phi) -> Floats:
         return np.asarray(gammainc(y + 1, np.exp(eta)))
 
-    def draw(self, rng: np.random.Generator, eta: Floats, phi: float) -> Floats:
+    def draw(self, rng: np.random.Generator, eta: Floats, phi: Phi) -> Floats:
         return draw_poisson(rng, np.exp(eta))
 
 

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.base import Family
+from engine.families.base import Family, Phi
 from engine.families.counts import ZEROS, Counts
 
 _GRID_POINTS = 512
@@ -38,17 +38,24 @@ def summation_grid(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     return low + stride * steps + spread, stride + growth * spread
 
 
-def summed_survival(family: Family, y: Floats, eta: Floats, phi: float) -> Floats:
+def phi_at(phi: Phi, rows: np.ndarray | slice) -> Phi:
+    return phi[rows] if isinstance(phi, np.ndarray) else phi
+
+
+def summed_survival(family: Family, y: Floats, eta: Floats, phi: Phi) -> Floats:
     """P(Y > y) for a family that has no closed form."""
     y, eta = np.broadcast_arrays(y, eta)
-    pieces = range(_ROWS_AT_ONCE, y.size, _ROWS_AT_ONCE)
-    chunks = zip(np.split(y.ravel(), pieces), np.split(eta.ravel(), pieces), strict=True)
-    return np.concatenate([_survival(family, *chunk, phi) for chunk in chunks]).reshape(y.shape)
+    shape, y, eta = y.shape, y.ravel(), eta.ravel()
+    if isinstance(phi, np.ndarray):
+        phi = np.broadcast_to(phi, shape).ravel()
+    chunks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, max(y.size, 1), _ROWS_AT_ONCE)]
+    tails = [_survival(family, y[rows], eta[rows], phi_at(phi, rows)) for rows in chunks]
+    return np.concatenate(tails).reshape(shape)
 
 
-def _survival(family: Family, y: Floats, eta: Floats, phi: float) -> Floats:
+def _survival(family: Family, y: Floats, eta: Floats, phi: Phi) -> Floats:
     def probability(counts: Floats, rows: np.ndarray) -> Floats:
-        return np.exp(family.terms(Counts(counts), eta[rows], phi, derivatives=False).value)
+        return np.exp(family.terms(Counts(counts), eta[rows], phi_at(phi, rows), derivatives=False).value)
 
     low, high = bulk(family.mean(eta), family.variance(eta, phi))
     first, last = np.maximum(low, 1), np.where(y < high, y, 0)
@@ -71,17 +78,18 @@ def _survival(family: Family, y: Floats, eta: Floats, phi: float) -> Floats:
     return np.where(y < high, np.clip(tail, 0, 1), 0.0)
 
 
-def tabled_draws(family: Family, rng: np.random.Generator, eta: Floats, phi: float) -> Floats:
-    """One count for each row, from a table of probabilities that rows with the same mean share.
+def tabled_draws(family: Family, rng: np.random.Generator, eta: Floats, phi: Phi) -> Floats:
+    """One count for each row, from a table of probabilities that rows with the same parameters share.
 
     A table has a cell for each count. Where that would take too many, the cells widen gradually, and a
     count is drawn evenly within its cell, across which the probability barely changes.
     """
-    order, drawn = np.argsort(eta), np.empty(len(eta))
-    firsts = np.append(np.flatnonzero(np.diff(eta[order], prepend=-np.inf)), len(eta))
+    keys = eta + 1j * phi if isinstance(phi, np.ndarray) else eta  # complex numbers sort as pairs
+    order, drawn = np.argsort(keys), np.empty(len(eta))
+    firsts = np.append(np.flatnonzero(np.diff(keys[order], prepend=-np.inf)), len(eta))
     for start in range(0, len(firsts) - 1, _TABLES_AT_ONCE):
         bounds = firsts[start : start + _TABLES_AT_ONCE + 1]
-        edges, cumulative = _tables(family, eta[order[bounds[:-1]]], phi)
+        edges, cumulative = _tables(family, eta[order[bounds[:-1]]], phi_at(phi, order[bounds[:-1]]))
         table = np.repeat(np.arange(len(edges)), np.diff(bounds))
         # Table j is shifted to run from j to j + 1, so that one search serves them all.
         shifted = (cumulative + np.arange(len(edges))[:, None]).ravel()
@@ -93,7 +101,7 @@ def tabled_draws(family: Family, rng: np.random.Generator, eta: Floats, phi: flo
     return drawn
 
 
-def _tables(family: Family, eta: Floats, phi: float) -> tuple[Floats, Floats]:
+def _tables(family: Family, eta: Floats, phi: Phi) -> tuple[Floats, Floats]:
     """A line for each mean: the edges of its cells, and the probability up to the end of each."""
     low, high = bulk(family.mean(eta), family.variance(eta, phi))
     cells = int(min(np.max(high - low), _GRID_POINTS))

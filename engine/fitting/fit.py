@@ -88,6 +88,10 @@ class Estimator(ABC):
             return effect.term.design
         return CONSTANT if part == DISPERSION else getattr(self.designs, design_role(model, part))
 
+    def parts(self, model: Model) -> tuple[str, ...]:
+        """The model's parts, and its dispersion too if that has predictors."""
+        return model.parts if self.design(model, DISPERSION) is CONSTANT else model.all_parts
+
     def n_params(self, model: Model, progress: Progress) -> int:
         names = (*model.all_parts, *(effect.name for effect in self.random_effects(model)))
         return sum(self.basis(model, name, progress).rank for name in names)
@@ -233,9 +237,19 @@ class Fit(ABC):
         return tuple(components)
 
     @property
+    def parts(self) -> tuple[str, ...]:
+        """Those that have `estimates`. The dispersion is one of them only if it has predictors."""
+        return self.estimator.parts(self.model)
+
+    @property
+    def fitted_parts(self) -> tuple[str, ...]:
+        """Those that are left in `limit`."""
+        return self.estimator.parts(self.limit)
+
+    @property
     def predictors(self) -> tuple[str, ...]:
         """The blocks of parameters that give a value for each row: the parts, and the effects' loadings."""
-        return (*self.limit.parts, *(effect.name for effect in self.random_effects))
+        return (*self.fitted_parts, *(effect.name for effect in self.random_effects))
 
     @cached_property
     def n_params(self) -> int:
@@ -258,7 +272,7 @@ class Fit(ABC):
     @property
     def factors(self) -> list[Factor]:
         """Of every term in every part, in order, and then of the random slopes."""
-        parts = dict.fromkeys([*self.model.parts, *self.predictors])
+        parts = dict.fromkeys([*self.parts, *self.predictors])
         return [f for part in parts for term in self.design(part).terms for f in term.factors]
 
     @cached_property
@@ -280,7 +294,7 @@ class Fit(ABC):
 
     @property
     def phi(self) -> float:
-        """The working dispersion; 0 if there is none."""
+        """The working dispersion, or its intercept; 0 if there is none."""
         return float(self.coefficients(DISPERSION)[0]) if DISPERSION in self.spans else 0.0
 
     @property
@@ -347,12 +361,12 @@ class Fit(ABC):
 
     @cached_property
     def estimates(self) -> tuple[Estimate, ...]:
-        return tuple(estimate for part in self.model.parts for estimate in self._part_estimates(part))
+        return tuple(estimate for part in self.parts for estimate in self._part_estimates(part))
 
     @cached_property
     def dispersion(self) -> Estimate | None:
-        """α or ν."""
-        if not (kind := self.model.family.dispersion):
+        """α or ν, if it is the same in every row."""
+        if not (kind := self.model.family.dispersion) or DISPERSION in self.parts:
             return None
         if DISPERSION not in self.spans:
             return Estimate(DISPERSION, kind.symbol, 0.0, None, "edge")
@@ -366,7 +380,7 @@ class Fit(ABC):
     @property
     def dispersion_interval(self) -> tuple[float, float] | None:
         """A 95% interval formed on the log scale, so that it stays within the parameter's range."""
-        if not (kind := self.limit.family.dispersion):
+        if not (kind := self.limit.family.dispersion) or DISPERSION in self.parts:
             return None
         (phi,) = self._part_estimates(DISPERSION)
         if not phi.interval or (phi.se or 0) > _WEAK_FROM:

@@ -99,7 +99,7 @@ class MixedFit(Fit):
             groups[effect] = np.where(codes < 0, codes.max() + np.cumsum(codes < 0), codes)
 
         def draw(rng: np.random.Generator) -> Floats:
-            parts = {part: at.parts[part] for part in self.limit.parts}
+            parts = {part: at.parts[part] for part in self.fitted_parts}
             for effect, codes in groups.items():
                 drawn = rng.standard_normal(codes.max() + 1)[codes]
                 parts[effect.part] = parts[effect.part] + at.parts[effect.name] * drawn

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats, Indices, Mask
-from engine.families.base import Family
+from engine.families.base import Family, Phi
 from engine.families.counts import Counts
 from engine.families.terms import COUNT, DISPERSION, RowTerms
 
@@ -17,7 +17,12 @@ class Predictors:
     """Each part's linear predictor for each row. A constant dispersion's is one number, which is faster."""
 
     parts: Mapping[str, Floats]
-    phi: float = 0.0
+    phi: Phi = 0.0
+    """A dispersion with predictors is among the `parts`, and is taken from there."""
+
+    def __post_init__(self) -> None:
+        if DISPERSION in self.parts:
+            object.__setattr__(self, "phi", self.parts[DISPERSION])
 
     @property
     def eta(self) -> Floats:

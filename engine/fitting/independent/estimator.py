@@ -55,6 +55,8 @@ class IndependentRows(Estimator):
         optimum = self._search_for(model).ranking(model, k, progress)[0]
         limit, theta = optimum.likelihood.model, optimum.point.theta
         phi = theta[optimum.likelihood.spans[DISPERSION].start] if limit.family.dispersion else 0.0
+        if optimum.likelihood.has_dispersion_terms:
+            phi = optimum.predictive().at.phi
         if reason := limit.family.objection(lambda: optimum.predictive().at.eta, phi):
             return Failure(model, reason)
         if not (coordinates := optimum.coordinates):

@@ -22,6 +22,7 @@ from engine.fitting.optimiser.newton import maximise
 from engine.fitting.optimiser.objective import Point
 from engine.fitting.threads import map_blocks
 from engine.formula.columns import Columns
+from engine.formula.design import CONSTANT
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.structures.distribution import CountDistribution, Predictors
@@ -47,6 +48,9 @@ class Likelihood:
     ) -> None:
         self.model, self.distribution, self.rows, self.bases = model, distribution, rows, bases
         self.spans: Mapping[str, slice] = consecutive({part: basis.rank for part, basis in bases.items()})
+        self.has_dispersion_terms = DISPERSION in bases and bases[DISPERSION].design is not CONSTANT
+        self.parts = model.all_parts if self.has_dispersion_terms else model.parts
+        """Those that have a value for each row."""
         self.size = sum(bases[part].rank for part in self.spans)
         self.n_rows, self.rounding = len(rows), rows.rounding
         is_wide = any(bases[part].n_levels for part in self.spans)
@@ -94,7 +98,7 @@ class Likelihood:
     def safe_stride(self, theta: Floats, step: Floats, longest: float) -> float:
         """A short step can move a rare level very far, to where no gradient would lead it back."""
         leap, structure = 0.0, self.model.structure
-        for part in self.model.parts if structure.truncated else structure.spikes:
+        for part in self.parts if structure.truncated else self.parts[1:]:
             basis, span = self.bases[part], self.spans[part]
             if basis.rank > 1 and longest * math.sqrt(step[span] @ step[span] * basis.n_rows) > _LEAP:
                 now, change = basis.times(theta[span]), basis.times(step[span])
@@ -123,7 +127,7 @@ class Likelihood:
 
     def predictive(self, theta: Floats, rows: slice = slice(None)) -> Predictive:
         """For the rows in ascending order of the outcome."""
-        columns = {part: self.bases[part].columns.take(rows) for part in self.model.parts}
+        columns = {part: self.bases[part].columns.take(rows) for part in self.parts}
         return Predictive(self.distribution, self._predictors(columns, rows, self._mixed(theta)))
 
     def _mixed(self, theta: Floats) -> Floats:
@@ -133,7 +137,7 @@ class Likelihood:
 
     def _predictors(self, columns: Mapping[str, Columns], rows: slice, coefficients: Floats) -> Predictors:
         spans = self.spans
-        parts = {part: columns[part].times(coefficients[spans[part]]) for part in self.model.parts}
+        parts = {part: columns[part].times(coefficients[spans[part]]) for part in self.parts}
         if self.rows.offset is not None:
             parts[COUNT] += self.rows.offset[rows]
         return Predictors(parts, coefficients[spans[DISPERSION].start] if DISPERSION in spans else 0.0)

@@ -60,11 +60,11 @@ class Optimum:
 
     @property
     def has_infinite_coefficient(self) -> bool:
-        """Whether it is at an edge that is not the dispersion's alone."""
+        """Whether it is at an edge that is not a constant dispersion's alone."""
         if not self.curvature:
             return False
         flat, spans = self.curvature.flat, self.likelihood.spans
-        return bool(sum(np.sum(flat[spans[part]] ** 2) for part in self.likelihood.model.parts) > 1e-6)
+        return bool(sum(np.sum(flat[spans[part]] ** 2) for part in self.likelihood.parts) > 1e-6)
 
     @cached_property
     def spurious(self) -> bool:

@@ -37,7 +37,9 @@ def rough(likelihood: Likelihood, link: Link) -> Parts:
     level = np.log(rows.total(rows.y) / rows.total(np.exp(offset - offset.max()))) - offset.max()
     slopes = count.project(likelihood.model.family.link(rows.y + 0.5) - offset - level)
     slopes -= count.constant * (slopes @ count.constant)
-    parts = {COUNT: level * count.constant + slopes, DISPERSION: np.zeros(1)}
+    parts = {COUNT: level * count.constant + slopes}
+    if likelihood.model.family.dispersion:
+        parts[DISPERSION] = _same_dispersion(likelihood, 0.0)
     for part, value in zip(likelihood.model.structure.spikes, likelihood.distribution.spikes, strict=True):
         share = _observed(likelihood, value) / (1 if likelihood.model.structure.truncated else 3)
         parts[part] = link.predictor(min(max(share, 0.02), 0.98)) * likelihood.bases[part].constant
@@ -51,7 +53,9 @@ def from_nested(likelihood: Likelihood, link: Link, nested: Parts, fitted: Predi
     if dispersion and DISPERSION not in nested:
         ratio = rows.total((rows.y - fitted.mean()) ** 2) / max(rows.total(fitted.variance()), 1e-300)
         ratio = float(np.clip(np.nan_to_num(ratio), 0.5 if dispersion.poisson_inside else 1.05, 1e12))
-        parts[DISPERSION] = np.array([dispersion.from_ratio(ratio, rows.total(rows.y) / rows.n)])
+        parts[DISPERSION] = _same_dispersion(
+            likelihood, dispersion.from_ratio(ratio, rows.total(rows.y) / rows.n)
+        )
     for part, value in zip(likelihood.model.structure.spikes, likelihood.distribution.spikes, strict=True):
         if part not in nested:
             expected = rows.total(fitted.pmf(value)) / rows.n
@@ -107,7 +111,8 @@ def beside(likelihood: Likelihood, link: Link, nested: Optimum) -> Parts:
     parts = {part: link.predictor(1e-3) * likelihood.bases[part].constant for part in likelihood.model.parts}
     if dispersion := likelihood.model.family.dispersion:
         mean = likelihood.rows.total(likelihood.rows.y) / likelihood.rows.n
-        parts[DISPERSION] = np.array([0 if dispersion.poisson_inside else dispersion.from_ratio(1.002, mean)])
+        phi = 0 if dispersion.poisson_inside else dispersion.from_ratio(1.002, mean)
+        parts[DISPERSION] = _same_dispersion(likelihood, phi)
     return {**parts, **_split(nested.likelihood, nested.point.theta)}
 
 
@@ -118,6 +123,10 @@ def released(optimum: Optimum, link: Link) -> Parts:
         flat = optimum.curvature.flat
         theta = theta + flat @ ((assemble(likelihood, rough(likelihood, link)) - theta) @ flat)
     return _split(likelihood, theta)
+
+
+def _same_dispersion(likelihood: Likelihood, phi: float) -> Floats:
+    return phi * likelihood.bases[DISPERSION].constant
 
 
 def _logit_unit(link: Link) -> float:

@@ -77,7 +77,7 @@ class Marginal(Likelihood, ABC):
 
     @cached_property
     def integrals(self) -> list[Integral]:
-        shared = (self.distribution, self.model.parts, self.bases, self.spans, np.zeros(self.size))
+        shared = (self.distribution, self.parts, self.bases, self.spans, np.zeros(self.size))
         return [self._integral(Joint(block, Layout(block, self.effects), *shared)) for block in self.blocks]
 
     @abstractmethod
@@ -177,7 +177,7 @@ class Marginal(Likelihood, ABC):
                 return integral.joint(coefficients).fixed
 
         found = self.map_integrals(theta, work, Progress())
-        parts = {part: np.empty(self.n_rows) for part in self.model.parts}
+        parts = {part: np.empty(self.n_rows) for part in self.parts}
         for block, at in zip(self.blocks, found, strict=True):
             for part, values in parts.items():
                 values[block.places] = at.parts[part]

@@ -151,7 +151,8 @@ def _merged_rows(fit: Fit) -> tuple[Predictive, Floats]:
     at = predictive.at
     large = np.quantile(at.eta[fit.sample.by_outcome[:: len(weights) // _EXACT_ROWS]], [0.99]).clip(-30, 40)
     relative_sd = float(
-        np.sqrt(fit.limit.family.variance(large, at.phi))[0] / fit.limit.family.mean(large)[0]
+        np.sqrt(fit.limit.family.variance(large, float(np.median(at.phi))))[0]
+        / fit.limit.family.mean(large)[0]
     )
     keys = np.zeros(len(weights), np.int64)
     for part, values in at.parts.items():

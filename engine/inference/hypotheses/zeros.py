@@ -28,12 +28,12 @@ def score_zero(fit: Fit, progress: Progress) -> Test[Model]:
     (van den Broek 1995; Jansakul and Hinde 2009). `estimate` is observed minus expected zeros."""
     rows, family, basis, at = fit.sample, fit.limit.family, fit.basis(COUNT), fit.predictive().at
     eta, weights = at.eta[basis.order], rows.frequencies[basis.order]
-    phi_information = _phi_information(family, eta, at.phi) if family.dispersion else np.zeros_like
+    phi_information = _phi_information(family, eta, fit.phi) if family.dispersion else np.zeros_like
     log_zero, slope, curvature = np.empty((3, len(eta)))
 
     def work(block: slice) -> tuple[float, float, float]:
-        own, zero = weights[block], family.terms(ZEROS, eta[block], at.phi, derivatives=True)
-        information = np.nan_to_num(family.mean(eta[block]) ** 2 / family.variance(eta[block], at.phi))
+        own, zero = weights[block], family.terms(ZEROS, eta[block], fit.phi, derivatives=True)
+        information = np.nan_to_num(family.mean(eta[block]) ** 2 / family.variance(eta[block], fit.phi))
         log_zero[block], slope[block], curvature[block] = (
             zero.value,
             own * zero.first[COUNT],

@@ -11,29 +11,27 @@ from engine.structures.predictive import Predictive
 
 K = 3
 CASES = [
-    pytest.param(model, link, id=f"{name}-{link}")
+    pytest.param(model, link, option, id=f"{name}-{link}-{option}")
     for name, model in MODELS.items()
     for link in (["logit", "probit"] if len(model.parts) == 2 else ["logit"])
+    for option in ["usual", "dispersion"]
+    if option == "usual" or (link == "logit" and model.family.dispersion)
 ]
-pytestmark = pytest.mark.parametrize(("model", "link"), CASES)
+pytestmark = pytest.mark.parametrize(("model", "link", "option"), CASES)
 
 
-def predictors(model, rows=6):
+def predictors(model, option, rows=6):
     rng = np.random.default_rng(0)
     parts = {part: rng.normal(-0.7, 0.8, rows) for part in model.parts}
     parts["count"] = np.linspace(-3, 3, rows)
     dispersion = model.family.dispersion
+    if option == "dispersion":
+        parts[DISPERSION] = np.array([dispersion.from_ratio(ratio, 3) for ratio in rng.uniform(1.2, 2, rows)])
     return Predictors(parts, dispersion.from_ratio(1.8, 3) if dispersion else 0.0)
 
 
-def nudged(at, name, step):
-    if name == DISPERSION:
-        return Predictors(at.parts, at.phi + step)
-    return Predictors({**at.parts, name: at.parts[name] + step}, at.phi)
-
-
-def test_probabilities_sum_to_one_and_give_the_moments_and_cdf(model, link):
-    predictive = Predictive(model.distribution(K, link), predictors(model))
+def test_probabilities_sum_to_one_and_give_the_moments_and_cdf(model, link, option):
+    predictive = Predictive(model.distribution(K, link), predictors(model, option))
     y = np.arange(600.0)[:, None]
     p = predictive.pmf(y)
     mean = (y * p).sum(axis=0)
@@ -45,24 +43,22 @@ def test_probabilities_sum_to_one_and_give_the_moments_and_cdf(model, link):
 
 
 @pytest.mark.parametrize("y", [0, 1, K, 17])
-def test_derivatives_match_numerical_ones(model, link, y):
-    distribution, at, step = model.distribution(K, link), predictors(model), 1e-5
+def test_derivatives_match_numerical_ones(model, link, option, y):
+    distribution, at, step = model.distribution(K, link), predictors(model, option), 1e-5
     y = max(y, not distribution.allows_zero)
     exact = distribution.terms(Counts(y), at, derivatives=True)
     names = sorted([*model.parts, *([DISPERSION] if model.family.dispersion else [])])
     for i, name in enumerate(names):
-        up, down = (
-            distribution.terms(Counts(y), nudged(at, name, h), derivatives=True) for h in (step, -step)
-        )
+        up, down = (distribution.terms(Counts(y), at.moved(h, name), derivatives=True) for h in (step, -step))
         np.testing.assert_allclose(exact.first.get(name, 0), (up.value - down.value) / (2 * step), atol=1e-6)
         for other in names[i:]:
             slope = (up.first.get(other, 0) - down.first.get(other, 0)) / (2 * step)
             np.testing.assert_allclose(exact.second.get((name, other), 0), slope, atol=1e-6)
 
 
-def test_draws_follow_the_probabilities(model, link):
+def test_draws_follow_the_probabilities(model, link, option):
     draws = 4000
-    predictive = Predictive(model.distribution(K, link), predictors(model)).take(np.full(draws, 3))
+    predictive = Predictive(model.distribution(K, link), predictors(model, option)).take(np.full(draws, 3))
     drawn = predictive.draw(np.random.default_rng(1))
     y = np.arange(15.0)[:, None]
     distance = np.abs((drawn <= y).mean(axis=1) - predictive.take(slice(1)).cdf(y)[:, 0]).max()
