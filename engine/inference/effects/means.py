@@ -1,9 +1,10 @@
 """Adjusted means for the levels of each category, and contrasts between them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,12 @@ class AdjustedMeans:
         se, df = self.covariance.errors(gradients[levels] - gradients[bases])
         changes, se = values[levels] - values[bases], np.where(se > 1e-7 * errors[levels], se, np.nan)
         return changes, Errors(se if in_logs else np.hypot(se, changes * self.level_error), df)
+
+
+class Tested(NamedTuple):
+    estimate: float
+    interval: tuple[float, float]
+    p: float
 
 
 @dataclass(frozen=True)
@@ -114,27 +121,34 @@ def commonest_levels(fit: Fit, levels: Levels, most: int) -> Indices:
     return np.sort(np.argsort(-sizes, kind="stable")[:most])
 
 
-@np.errstate(all="ignore")
-def contrasts(adjusted: AdjustedMeans) -> list[Contrast]:
-    """Every pair of levels or, where they are many, each level against the reference."""
-    labels, reference = adjusted.levels.labels, adjusted.levels.reference
-    others = [level for level in range(len(labels)) if level != reference]
-    pairs = [(reference, level) for level in others]
-    if len(labels) <= MOST_LEVELS_FOR_ALL_PAIRS:
-        pairs += combinations(others, 2)
+def compared_pairs(levels: Levels) -> list[tuple[int, int]]:
+    """Of a base and a level: every pair or, where the levels are many, each against the reference."""
+    others = [level for level in range(len(levels.values)) if level != levels.reference]
+    pairs = [(levels.reference, level) for level in others]
+    return [*pairs, *combinations(others, 2)] if len(levels.values) <= MOST_LEVELS_FOR_ALL_PAIRS else pairs
+
+
+def contrasts(adjusted: AdjustedMeans, sets: int = 1) -> list[Contrast]:
+    """The correction covers this many such `sets` of contrasts together."""
+    labels, pairs = adjusted.levels.labels, compared_pairs(adjusted.levels)
     bases, levels = np.array(pairs, np.intp).reshape(-1, 2).T
-
-    def tested(in_logs: bool) -> Iterator[tuple[float, tuple[float, float], float]]:
-        # Šidák's inequality holds for two-sided intervals whatever their correlations.
-        values, errors = adjusted.compare(levels, bases, in_logs)
-        margins = errors.margins(1 - 0.95 ** (1 / max(len(pairs), 1)))
-        for value, se, df, margin in zip(values, *errors, margins, strict=True):
-            p = float(-np.expm1(len(pairs) * np.log1p(-two_sided_p(value / se, df))))
-            ends = np.array([value, value - margin, value + margin])
-            estimate, low, high = (np.exp(ends) if in_logs else ends).tolist()
-            yield estimate if estimate < math.inf else math.nan, (low, high), p
-
+    differences, ratios = (
+        corrected(*adjusted.compare(levels, bases, in_logs), sets * len(pairs), in_logs)
+        for in_logs in (False, True)
+    )
     return [
         Contrast(labels[level], labels[base], *difference, *ratio)
-        for (base, level), difference, ratio in zip(pairs, tested(False), tested(True), strict=True)
+        for (base, level), difference, ratio in zip(pairs, differences, ratios, strict=True)
     ]
+
+
+@np.errstate(all="ignore")
+def corrected(values: Floats, errors: Errors, count: int, in_logs: bool) -> list[Tested]:
+    """As some of `count` comparisons. Šidák's inequality holds whatever their correlations."""
+    margins, found = errors.margins(1 - 0.95 ** (1 / max(count, 1))), []
+    for value, se, df, margin in zip(values, *errors, margins, strict=True):
+        p = float(-np.expm1(count * np.log1p(-two_sided_p(value / se, df))))
+        ends = np.array([value, value - margin, value + margin])
+        estimate, low, high = (np.exp(ends) if in_logs else ends).tolist()
+        found.append(Tested(estimate if estimate < math.inf else math.nan, (low, high), p))
+    return found

@@ -5,7 +5,7 @@ the transforms, the interactions and the coding of categories.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise, product
@@ -24,7 +24,7 @@ from engine.formula.sample import Frame
 # With a standard deviation in this range, one unit is a step that readers can picture.
 _USUAL_SPREAD = (0.25, 30.0)
 _YEAR = 365.25
-_LARGEST_LOG = math.log(1e12)
+LARGEST_LOG = math.log(1e12)
 
 
 class Change(NamedTuple):
@@ -44,6 +44,11 @@ class Comparison:
     held: Mapping[str, float]
     """The values of other columns on which the ratio depends."""
     is_along_curve: bool = False
+
+    @property
+    def columns(self) -> frozenset[str]:
+        """Those that change, and those that are held."""
+        return frozenset([*(change.column for change in self.changes), *self.held])
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,24 +78,38 @@ def ratios(fit: Fit, part: str) -> list[Ratio]:
     """Those that the data determine. A probit part has none."""
     if part not in fit.limit.parts or (part != COUNT and fit.link != "logit"):
         return []
-    comparisons = list(_Planner(fit, part).comparisons())
+    return list(filter(None, ratios_for(fit, part, planned(fit, part))))
+
+
+def planned(fit: Fit, part: str) -> list[Comparison]:
+    """What to compare, for each coefficient of the part."""
+    return list(_Planner(fit, part).comparisons())
+
+
+def usual_change(fit: Fit, part: str, column: str) -> Change:
+    """One change by which to judge a number: its step, or from quartile to quartile if it is a curve."""
+    return _Planner(fit, part).usual_change(column)
+
+
+def ratios_for(fit: Fit, part: str, comparisons: Sequence[Comparison]) -> list[Ratio | None]:
+    """None for one that the data do not determine."""
     if not comparisons:
         return []
     gradients = np.zeros((len(comparisons), len(fit.parameters)))
     gradients[:, fit.spans[part]] = contrasts = _contrasts(fit, part, comparisons)
     estimates = [estimate for estimate in fit.estimates if estimate.part == part]
-    found = []
+    found: list[Ratio | None] = [None] * len(comparisons)
     logs, errors = gradients @ fit.parameters, fit.errors(gradients)
-    is_moderate = np.abs(logs) + errors.margins() < _LARGEST_LOG
+    is_moderate = np.abs(logs) + errors.margins() < LARGEST_LOG
     for j in np.flatnonzero(is_moderate & (errors.se > 0)):
         used = [estimates[place] for place in np.flatnonzero(contrasts[j])]
         if all(estimate.state == "regular" and estimate.se for estimate in used):
             numbers = float(logs[j]), float(errors.se[j]), float(errors.df[j])
-            found.append(Ratio(comparisons[j], *numbers, used[0].term if len(used) == 1 else None))
+            found[j] = Ratio(comparisons[j], *numbers, used[0].term if len(used) == 1 else None)
     return found
 
 
-def _contrasts(fit: Fit, part: str, comparisons: list[Comparison]) -> np.ndarray:
+def _contrasts(fit: Fit, part: str, comparisons: Sequence[Comparison]) -> np.ndarray:
     """For each comparison, the difference of design rows; or the difference of differences."""
     design, levels = fit.design(part), fit.designs.levels
     corners = [
@@ -145,6 +164,12 @@ class _Planner:
             elif len(names) == 1 and not names <= traced | self._levels.keys():
                 traced |= names
                 yield from self._along_curve(term)
+
+    def usual_change(self, name: str) -> Change:
+        if not self._is_curved(name):
+            return self._numeric_change(next(iter(self._spellings[name])))
+        stops = self._quantiles(name, 0.25, 0.75)
+        return Change(name, "between", *(stops if len(stops) > 1 else self._quantiles(name, 0, 1)))
 
     def _is_curved(self, name: str) -> bool:
         """Whether the ratio for a change in the column depends on where the change starts."""
