@@ -1,12 +1,14 @@
-"""Column names typed in another letter case, spacing or Unicode form than the file has."""
+"""What was typed, as a spec has it: names in the file's case, spacing and Unicode form, and R's offsets."""
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from engine.data.dataset import Dataset
 from engine.data.reading.table import cell_text
+from engine.errors import InputError
 from engine.formula.description import Formula, RandomTerm, Side, Term
-from engine.formula.parser import parse_formula
+from engine.formula.parser import parse_formula, parse_with_offsets
 from engine.options import Spec
 from engine.spec import ModelSpec
 
@@ -36,6 +38,21 @@ def formula_for(dataset: Dataset, text: str) -> str:
     typed = parse_formula(text)
     known = Formula(name_in(dataset, typed.outcome), respelt(typed.count), typed.zero and respelt(typed.zero))
     return text if known == typed else str(known)
+
+
+def offsets_as_options(text: str, exposure: str | None, offset: str | None) -> dict[str, Any]:
+    """The options `formula`, `exposure` and `offset`, once any offset() has left the formula for its own."""
+    formula, offsets = parse_with_offsets(text)
+    options = {"formula": str(formula) if offsets else text, "exposure": exposure, "offset": offset}
+    for factor in offsets:
+        role = "exposure" if factor.is_log else "offset"
+        if (taken := options[role]) and taken != factor.column:
+            raise InputError(
+                f"A model has one {role}, and offset({factor}) would be a second beside “{taken}”. Keep one, "
+                "or join them in a computed column."
+            )
+        options[role] = factor.column
+    return options
 
 
 def agreeing_on_names(dataset: Dataset, spec: Spec) -> tuple[Dataset, Spec]:

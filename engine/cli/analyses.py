@@ -2,6 +2,7 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import PREDICTIONS, RegressionSpec
@@ -64,11 +65,17 @@ def _codes(text: str) -> list[tuple[str, str]]:
     return [(column.strip(), code.strip()) for code in codes.split(",")]
 
 
+def _with_offsets(given: dict[str, Any]) -> dict[str, Any]:
+    from engine.analyses.spelling import offsets_as_options
+
+    return given | offsets_as_options(given["formula"], given.get("exposure"), given.get("offset"))
+
+
 def _regression_spec(options: argparse.Namespace) -> RegressionSpec:
     from engine.formula.description import term_name
     from engine.formula.parser import parse_formula
 
-    given = given_values(options, RegressionSpec)
+    given = _with_offsets(given_values(options, RegressionSpec))
     spec = RegressionSpec(**given, rivals=not set(given.get("models", ())) >= set(DEFAULT_MODELS))
     for part, term in spec.without:
         formula = parse_formula(spec.formula)
@@ -81,7 +88,7 @@ def _regression_spec(options: argparse.Namespace) -> RegressionSpec:
 
 
 def _validation_spec(options: argparse.Namespace) -> ValidationSpec:
-    given = given_values(options, ValidationSpec)
+    given = _with_offsets(given_values(options, ValidationSpec))
     spec = ValidationSpec(**given)
     if sum(["folds" in given, "holdout" in given, bool(spec.holdout_last)]) > 1:
         raise InputError("Choose one of --folds, --holdout and --holdout-last.")

@@ -15,4 +15,11 @@ def added_terms(fit: Fit) -> set[str]:
 def shown_estimates(fit: Fit) -> list[Estimate]:
     """Without added terms that the data leave empty, such as that for a zero past where no count is zero."""
     added = added_terms(fit)
-    return [own for own in fit.estimates if own.state != "collinear" or own.term not in added]
+    return [own for own in readable_estimates(fit) if own.state != "collinear" or own.term not in added]
+
+
+def readable_estimates(fit: Fit) -> list[Estimate]:
+    """Without the coefficients of splines, which depend on the basis and mean nothing singly."""
+    terms = (term for part in fit.model.parts for term in fit.design(part).terms)
+    hidden = {name for term in terms if term.splines for name in term.names}
+    return [own for own in fit.estimates if own.term not in hidden]

@@ -141,11 +141,12 @@ def whiten(design: Design, frame: Frame, order: Indices, progress: Progress) -> 
     widest = max(wide, key=lambda term: (_is_categorical(term), term.width))
     wide = [*(term for term in wide if term is not widest), widest]
 
-    def indicator(term: CodedTerm) -> Indicator:
-        return term.at(frame).take(order)
+    def layers(term: CodedTerm) -> list[Indicator]:
+        return [layer.take(order) for layer in term.at(frame).layers]
 
-    indicators = map_blocks(indicator, wide, len(order), progress)
-    spans = [dict(design.spans())[term] for term in wide]
+    indicators = [layer for own in map_blocks(layers, wide, len(order), progress) for layer in own]
+    starts = {term: range(span.start, span.stop, term.n_cells) for term, span in design.spans()}
+    spans = [slice(start, start + term.n_cells) for term in wide for start in starts[term]]
     in_indicators = np.concatenate([np.arange(span.start, span.stop) for span in spans])
     while True:
         kept[~is_sparse], dense_to_design = dense.whiten(kept[~is_sparse])
@@ -188,7 +189,7 @@ def _is_categorical(term: CodedTerm) -> bool:
 
 def _stays_sparse(term: CodedTerm, n_rows: int) -> bool:
     """Slopes by level can be ill-conditioned, so they stay dense, which is more exact, for longer."""
-    return term.width >= _SPARSE_FROM and term.width * n_rows > (
+    return term.n_cells >= _SPARSE_FROM and term.width * n_rows > (
         20_000 if _is_categorical(term) else 10_000_000
     )
 

@@ -1,6 +1,8 @@
 """Rows of a design, held so that the products that Newton's method needs are cheap."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
 from itertools import accumulate
 
 import numpy as np
@@ -59,6 +61,37 @@ class Indicator:
     def matrix(self) -> sparse.csr_array:
         starts = np.arange(len(self.cell) + 1)
         return sparse.csr_array((self.value, self.cell, starts), shape=(len(self.cell), self.width))
+
+
+@dataclass(frozen=True, eq=False)
+class TermColumns:
+    """One term's columns: an indicator, or with a spline one for each of its functions, side by side."""
+
+    layers: tuple[Indicator, ...]
+
+    def __abs__(self) -> "TermColumns":
+        return TermColumns(tuple(abs(layer) for layer in self.layers))
+
+    def scaled(self, by_row: Floats | float) -> "TermColumns":
+        return TermColumns(tuple(replace(layer, value=layer.value * by_row) for layer in self.layers))
+
+    def _shares(self, by_column: Floats) -> Iterator[tuple[Indicator, Floats]]:
+        for place, layer in enumerate(self.layers):
+            yield layer, by_column[place * layer.width : (place + 1) * layer.width]
+
+    def times(self, coefficients: Floats) -> Floats:
+        return reduce(np.add, (layer.times(own) for layer, own in self._shares(coefficients)))
+
+    def write(self, out: Floats) -> None:
+        for layer, own in self._shares(out):
+            layer.write(own)
+
+    def stacked_sums(self, weights: Floats) -> Floats:
+        return np.hstack([layer.stacked_sums(weights) for layer in self.layers])
+
+    def weighted_sums(self, weights: Floats) -> Floats:
+        """weights @ X, for many lines of weights."""
+        return np.hstack([weights @ layer.matrix() for layer in self.layers])
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -12,7 +13,9 @@ from engine.spec import DEFAULT_MODELS, DEFAULT_WITH_FIXED_EFFECTS, ModelSpec
 BARE_NAME = r"""[^\s~|+\-*:()`^/,=<>"'\[\]{}]+"""
 NUMBER = re.compile(r"\d*\.?\d+")
 
-Transform: TypeAlias = Literal["", "log", "sqrt", "power", "C"]
+Transform: TypeAlias = Literal["", "log", "sqrt", "power", "C", "spline"]
+
+SPLINE_DF = 3
 
 
 def quote(name: str) -> str:
@@ -22,6 +25,13 @@ def quote(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def unquote(token: str) -> str | None:
+    """The column that a formula spells so, if the token can be a column."""
+    if len(token) > 2 and token.startswith("`"):
+        return token[1:-1].replace("``", "`")
+    return token if token and quote(token) == token else None
+
+
 @dataclass(frozen=True)
 class Factor:
     """A column, perhaps transformed."""
@@ -29,6 +39,8 @@ class Factor:
     column: str
     transform: Transform = ""
     power: float = 2
+    df: int = SPLINE_DF
+    """A spline's degrees of freedom."""
 
     @property
     def name(self) -> str:
@@ -41,6 +53,8 @@ class Factor:
     def _around(self, column: str) -> str:
         if self.transform == "power":
             return f"I({column}**{self.power:g})"
+        if self.is_spline and self.df != SPLINE_DF:
+            return f"spline({column}, {self.df})"
         return f"{self.transform}({column})" if self.transform else column
 
     def as_code(self, variable: str, log: str = "log", power: str = "{}") -> str:
@@ -61,6 +75,11 @@ class Factor:
     @property
     def is_log(self) -> bool:
         return self.transform == "log"
+
+    @property
+    def is_spline(self) -> bool:
+        """Then its columns come from a `Spline`, and `of` gives only the numbers that go into that."""
+        return self.transform == "spline"
 
     @property
     def is_curved(self) -> bool:
@@ -97,6 +116,12 @@ Term: TypeAlias = tuple[Factor, ...]
 
 def term_name(term: Term) -> str:
     return ":".join(factor.name for factor in term) or "Intercept"
+
+
+def straightened(term: Term) -> list[Term]:
+    """The terms that this one holds already: itself, with a straight line for one or more of its splines."""
+    forms = [(factor, Factor(factor.column)) if factor.is_spline else (factor,) for factor in term]
+    return list(product(*forms))[1:]
 
 
 @dataclass(frozen=True)

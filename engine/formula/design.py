@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
 
 import numpy as np
@@ -11,9 +11,10 @@ import numpy as np
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
 from engine.errors import InputError
-from engine.formula.columns import Indicator
-from engine.formula.description import Factor, Formula, RandomTerm, Side, Term, term_name
+from engine.formula.columns import Indicator, TermColumns
+from engine.formula.description import Factor, Formula, RandomTerm, Side, Term, straightened, term_name
 from engine.formula.sample import Frame, Sample
+from engine.formula.spline import Spline, learn_spline
 from engine.spec import ModelSpec
 
 MAX_COEFFICIENTS = 2_000
@@ -49,35 +50,47 @@ class CodedTerm:
     factors: Term
     categories: Mapping[Factor, tuple[Levels, Indices]]
     """For each categorical factor, its levels and which of them have a coefficient."""
+    splines: Mapping[Factor, Spline] = field(default_factory=dict)
+    """With these, the columns run through the levels once for each product of the splines' functions."""
 
     @property
     def name(self) -> str:
         return term_name(self.factors)
 
     @cached_property
-    def width(self) -> int:
+    def n_cells(self) -> int:
         return math.prod(len(shown) for _, shown in self.categories.values())
+
+    @cached_property
+    def width(self) -> int:
+        return self.n_cells * math.prod(spline.df for spline in self.splines.values())
 
     @property
     def names(self) -> list[str]:
         def spellings(factor: Factor) -> list[str]:
+            if factor in self.splines:
+                return [f"{factor.name}[{place + 1}]" for place in range(factor.df)]
             if factor not in self.categories:
                 return [factor.name]
             levels, shown = self.categories[factor]
             return [f"{factor.name}[{levels.labels[code]}]" for code in shown]
 
-        return [":".join(parts) or "Intercept" for parts in product(*map(spellings, self.factors))]
+        order = sorted(self.factors, key=lambda factor: factor not in self.splines)
+        return [
+            ":".join(parts[order.index(factor)] for factor in self.factors) or "Intercept"
+            for parts in product(*map(spellings, order))
+        ]
 
-    def at(self, frame: Frame) -> Indicator:
+    def at(self, frame: Frame) -> TermColumns:
         """The term's columns for these rows."""
         return self._product(frame, None)
 
-    def derivatives(self, frame: Frame, column: str) -> list[Indicator]:
+    def derivatives(self, frame: Frame, column: str) -> list[TermColumns]:
         """Their derivative in a numeric column: by the product rule, the sum of these."""
         return [self._product(frame, factor) for factor in self.factors if factor.column == column]
 
-    def _product(self, frame: Frame, differentiated: Factor | None) -> Indicator:
-        cell, value = np.zeros(frame.n_rows, np.intp), np.ones(frame.n_rows)
+    def _product(self, frame: Frame, differentiated: Factor | None) -> TermColumns:
+        cell, value, bases = np.zeros(frame.n_rows, np.intp), np.ones(frame.n_rows), []
         for factor in self.factors:
             if factor in self.categories:
                 levels, shown = self.categories[factor]
@@ -86,11 +99,15 @@ class CodedTerm:
                 place = place[levels.codes(frame)]
                 cell = cell * len(shown) + np.maximum(place, 0)
                 value *= place >= 0
+            elif spline := self.splines.get(factor):
+                values = frame.columns[factor.column]
+                bases.append(spline.derivative(values) if factor == differentiated else spline.basis(values))
             elif factor == differentiated:
                 value *= factor.derivative(frame.columns[factor.column])
             else:
                 value *= frame.evaluate(factor)
-        return Indicator(cell, value, self.width)
+        layers = (reduce(np.multiply, functions, value) for functions in product(*bases))
+        return TermColumns(tuple(Indicator(cell, layer, self.n_cells) for layer in layers))
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +178,8 @@ class Designs:
     """Of each column in an `fe()` term. They absorb the intercept, so `count` then has none."""
     random: Mapping[str, tuple[RandomDesign, ...]] = field(default_factory=dict)
     """The random terms that go with `count`, `inflation` and `hurdle`."""
+    splines: Mapping[Factor, Spline] = field(default_factory=dict)
+    """The knots, which every part and every refit shares."""
 
     @property
     def all_levels(self) -> Mapping[str, Levels]:
@@ -209,16 +228,17 @@ def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
     levels = {name: _levels(sample, name) for name in sorted(categories)}
     for name, label in spec.references:
         levels[name] = _with_reference(levels.get(name), sample.dataset.column(name), label)
+    splines = {factor: learn_spline(sample, factor) for factor in formula.factors if factor.is_spline}
     random = {
         role: tuple(_random_design(sample, term, levels) for term in side.random)
         for role, side in zip(("count", "inflation", "hurdle"), sides, strict=True)
     }
     ordinary = [replace(side, random=()) for side in sides]
-    designs = {side: side_design(sample, side, levels) for side in dict.fromkeys(ordinary)}
+    designs = {side: side_design(sample, side, levels, splines) for side in dict.fromkeys(ordinary)}
     if not all(side.terms or side.intercept for side in sides):
         raise InputError("Each side of the formula needs an intercept or a predictor.")
     count, of_inflation, of_hurdle = (designs[side] for side in ordinary)
-    return Designs(count, of_inflation, of_hurdle, offsets, levels, fixed, random)
+    return Designs(count, of_inflation, of_hurdle, offsets, levels, fixed, random, splines)
 
 
 def _fixed_levels(sample: Sample, column: str) -> Levels:
@@ -242,7 +262,7 @@ def offset_factors(spec: ModelSpec) -> tuple[Factor, ...]:
 
 
 def _random_design(sample: Sample, term: RandomTerm, levels: Mapping[str, Levels]) -> RandomDesign:
-    design = side_design(sample, term.effects, levels)
+    design = side_design(sample, term.effects, levels, {})
     for slope in design.terms:
         if slope.width > 1:
             raise InputError(
@@ -278,7 +298,9 @@ def _with_reference(levels: Levels | None, column: Column, label: str) -> Levels
     )
 
 
-def side_design(sample: Sample, side: Side, levels: Mapping[str, Levels]) -> Design:
+def side_design(
+    sample: Sample, side: Side, levels: Mapping[str, Levels], splines: Mapping[Factor, Spline]
+) -> Design:
     """A category drops its reference level where the model already holds the rest of its term."""
     terms = [INTERCEPT] if side.intercept and not side.fixed else []
     spanned = {frozenset[Factor]()} if side.intercept else set()
@@ -292,7 +314,8 @@ def side_design(sample: Sample, side: Side, levels: Mapping[str, Levels]) -> Des
                 shown = np.delete(shown, own.reference)
             categories[factor] = (own, shown)
         spanned |= {frozenset(factors), *(frozenset(factors) - {factor} for factor in categories)}
-        terms.append(CodedTerm(factors, categories))
+        spanned |= set(map(frozenset, straightened(factors)))
+        terms.append(CodedTerm(factors, categories, {f: splines[f] for f in factors if f.is_spline}))
     design = Design(tuple(terms))
     if design.width > MAX_COEFFICIENTS:
         raise InputError(

@@ -6,15 +6,16 @@ import unicodedata
 from engine.errors import InputError
 from engine.formula.description import (
     BARE_NAME,
-    NUMBER,
     Factor,
     Formula,
     RandomTerm,
     Side,
     Term,
-    Transform,
     quote,
+    straightened,
+    unquote,
 )
+from engine.formula.functions import called, offset_called, outcome_called
 
 MAX_TERMS = 2_000
 MAX_NESTING = 20
@@ -22,13 +23,36 @@ MAX_EFFECTS_IN_TERM = 5
 MAX_FIXED = 3
 
 _TOKEN = re.compile(rf"`(?:[^`]|``)*`|{BARE_NAME}|\*\*|\S")
-_FUNCTIONS = "log(x), sqrt(x), I(x**2), C(x) and fe(group)"
+_OFFSET_ALONE = "An offset is a term of its own in the count part, as in y ~ x + offset(log(years))."
 _FIXED_ALONE = "A fixed effect is a term of its own, joined by +, as in y ~ x + fe(firm) + fe(year)."
 _RANDOM_FORMS = "Write (1 | site), (1 + x | site) or (1 | region/site)."
 
 
 def parse_formula(text: str) -> Formula:
-    return _Parser(unicodedata.normalize("NFC", text)).formula()
+    formula, offsets = parse_with_offsets(text)
+    if offsets:
+        role = "exposure" if offsets[0].is_log else "offset"
+        raise InputError(f"Take offset({offsets[0]}) out of the formula, and make its column the {role}.")
+    return formula
+
+
+def parse_with_offsets(text: str) -> tuple[Formula, list[Factor]]:
+    """For a formula as typed. R's offset() terms come apart, because a spec holds them as options."""
+    parser = _Parser(unicodedata.normalize("NFC", text))
+    return parser.formula(), parser.offsets
+
+
+def without_repeated_lines(terms: list[Term]) -> list[Term]:
+    """A spline holds a straight line, so x + spline(x) is spline(x), as x + x is x."""
+    present = set(map(frozenset, terms))
+    # The spline is 0 at the lowest x, not at x = 0. The term without x makes up the difference.
+    held = {
+        frozenset(line)
+        for term in terms
+        for line in straightened(term)
+        if frozenset(line) & frozenset(term) in present
+    }
+    return [term for term in terms if frozenset(term) not in held]
 
 
 def _distinct(terms: list[Term]) -> list[Term]:
@@ -62,16 +86,20 @@ class _Parser:
         self._depth = 0
         self._fixed: list[str] = []
         self._random: list[RandomTerm] = []
+        self.offsets: list[Factor] = []
 
     def formula(self) -> Formula:
         if "~" not in self._tokens or self._next == "~":
             raise InputError("A formula names the outcome, then ~, then the predictors: visits ~ age + sex.")
         outcome = self._column()
         if self._next == "(":
-            raise InputError(f"The outcome must be a plain column of counts, without {outcome}(…).")
+            raise outcome_called(outcome, self._arguments(outcome))
         self._expect("~")
         count = self._side()
+        in_count = len(self.offsets)
         zero = self._side() if self._accept("|") else None
+        if self.offsets[in_count:]:
+            raise InputError(f"{_OFFSET_ALONE} After the |, write {self.offsets[-1]} as an ordinary term.")
         self._expect("")
         if zero and count.fixed + zero.fixed:
             raise InputError(
@@ -81,7 +109,7 @@ class _Parser:
         return Formula(outcome, count, zero)
 
     def _side(self) -> Side:
-        terms = self._sum([()])
+        terms = without_repeated_lines(self._sum([()]))
         fixed, self._fixed = tuple(dict.fromkeys(self._fixed)), []
         if len(fixed) > MAX_FIXED:
             raise InputError(
@@ -105,6 +133,9 @@ class _Parser:
                 sign, operand = "-", list[Term]([()])
             elif sign == "+" and not self._depth and self._tokens[-2:] == ["(", "fe"]:
                 self._fixed.append(self._fixed_effect())
+                operand = []
+            elif sign == "+" and not self._depth and self._tokens[-2:] == ["(", "offset"]:
+                self.offsets.append(self._offset())
                 operand = []
             elif sign == "+" and not self._depth and self._at_random_term():
                 self._random += self._random_terms()
@@ -131,6 +162,12 @@ class _Parser:
         if self._next in (":", "*"):
             raise InputError(f"fe({quote(column)}) cannot be part of an interaction. {_FIXED_ALONE}")
         return column
+
+    def _offset(self) -> Factor:
+        offset = offset_called(self._arguments(self._take()))
+        if self._next in (":", "*"):
+            raise InputError(_OFFSET_ALONE)
+        return offset
 
     def _at_random_term(self) -> bool:
         """Whether a bracket opens here that holds a bar."""
@@ -161,6 +198,11 @@ class _Parser:
         if not effects or any(len(effect) > 1 for effect in effects):
             raise InputError(
                 f"{subject} takes an intercept and slopes, without interactions. {_RANDOM_FORMS}"
+            )
+        if curves := [slope for slope in slopes if slope.is_spline]:
+            raise InputError(
+                f"{subject} cannot hold a spline. Put {curves[0]} among the other terms, and give "
+                f"{quote(curves[0].column)} itself the random slope."
             )
         if len(effects) > MAX_EFFECTS_IN_TERM:
             raise InputError(f"{subject} has {len(effects)} effects, and the limit is {MAX_EFFECTS_IN_TERM}.")
@@ -204,39 +246,36 @@ class _Parser:
             self._depth -= 1
             self._expect(")")
             return terms
+        if self._tokens[-3:-1] == [":", ":"]:  # an R package, as in splines::ns
+            del self._tokens[-3:]
         name = self._column()
-        return [(self._call(name) if self._accept("(") else Factor(name),)]
+        return [(factor,) for factor in self._call(name)] if self._next == "(" else [(Factor(name),)]
 
-    def _call(self, function: str) -> Factor:
-        transforms: dict[str, Transform] = {"log": "log", "sqrt": "sqrt", "I": "power", "C": "C"}
+    def _call(self, function: str) -> list[Factor]:
         if function == "fe":
             raise InputError(
                 f"fe() cannot be in brackets or an interaction, or follow a minus. {_FIXED_ALONE}"
             )
-        if function not in transforms:
-            raise InputError(
-                f"A formula cannot call “{function}”. It knows {_FUNCTIONS}. "
-                "If the brackets are part of a column's name, put the name in `backticks`."
-            )
-        column = self._column()
-        power = 2.0
-        if function == "I" and self._accept("**", "^") and NUMBER.fullmatch(self._next):
-            power = float(self._take())
-        elif function == "I":
-            raise InputError(f"I(…) raises one column to a power, as in I({quote(column)}**2).")
-        if not self._accept(")"):
-            raise InputError(
-                f"{function}({quote(column)} needs a closing bracket here. A formula knows {_FUNCTIONS}; "
-                "for other arithmetic, add a computed column."
-            )
-        return Factor(column, transforms[function], power)
+        if function == "offset":
+            raise InputError(_OFFSET_ALONE)
+        return called(function, self._arguments(function))
+
+    def _arguments(self, function: str) -> list[str]:
+        """The tokens between the bracket that opens here and the one that closes it."""
+        self._expect("(")
+        tokens, depth = list[str](), 1
+        while depth := depth + (self._next == "(") - (self._next == ")"):
+            if not self._next:
+                raise InputError(f"{function}({''.join(tokens[:1])} needs a closing bracket.")
+            tokens.append(self._take())
+        self._take()
+        return tokens
 
     def _column(self) -> str:
-        if len(self._next) > 2 and self._next.startswith("`"):
-            return self._take()[1:-1].replace("``", "`")
-        if self._next and quote(self._next) == self._next:
-            return self._take()
-        raise self._unexpected()
+        if (name := unquote(self._next)) is None:
+            raise self._unexpected()
+        self._take()
+        return name
 
     @property
     def _next(self) -> str:

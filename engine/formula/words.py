@@ -26,6 +26,8 @@ def factor_label(factor: Factor) -> str:
     label = label_of(factor.column)
     if not factor.is_computed:
         return label
+    if factor.is_spline:
+        return f"{label} (curve)"
     if factor.transform != "power":
         return f"{'log' if factor.is_log else 'square root'} of {label}"
     if factor.power != round(factor.power):
@@ -56,7 +58,9 @@ def coefficients(term: CodedTerm) -> Iterator[Coefficient]:
         levels, shown = term.categories[factor]
         return [(f"{factor_label(factor)}: {levels.labels[code]}", levels.labels[code]) for code in shown]
 
-    for name, parts in zip(term.names, product(*map(choices, term.factors)), strict=True):
+    # A spline's coefficients mean nothing singly, so each goes by the name of its curve.
+    cells = list(product(*map(choices, term.factors))) * (term.width // term.n_cells)
+    for name, parts in zip(term.names, cells, strict=True):
         label = _TIMES.join(label for label, _ in parts) or "Intercept"
         yield Coefficient(name, label, _TIMES.join(level for _, level in parts if level))
 

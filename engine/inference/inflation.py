@@ -113,7 +113,7 @@ def _with_chosen_terms(estimator: Estimator, guide: Model, k: int | None, progre
 
 
 def _design(estimator: Estimator, terms: tuple[Term, ...]) -> Design:
-    return side_design(estimator.sample, Side(terms), estimator.designs.levels)
+    return side_design(estimator.sample, Side(terms), estimator.designs.levels, estimator.designs.splines)
 
 
 def _called_for(constant: Fit, candidates: tuple[Term, ...], progress: Progress) -> tuple[Term, ...]:

@@ -1,4 +1,4 @@
-# Rscript peers.R TABLE PACKAGE MODEL prints the seconds that the job takes, and its log-likelihood.
+# Rscript peers.R TABLE PACKAGE MODEL [CALL] prints the seconds that the job takes, and its log-likelihood.
 given <- commandArgs(trailingOnly = TRUE)
 suppressMessages(library(given[2], character.only = TRUE))
 rows <- read.csv(given[1], stringsAsFactors = TRUE)
@@ -28,7 +28,8 @@ four_mixed <- function() {
   last
 }
 
-job <- switch(paste(given[2], given[3]),
+# Any further argument is the call to time, on the table `rows`.
+job <- if (length(given) > 3) function() eval(str2lang(given[4])) else switch(paste(given[2], given[3]),
   "fixest poisson" = function() fepois(count, rows, nthreads = parallel::detectCores()),
   "fixest nb2" = function() fenegbin(count, rows, nthreads = parallel::detectCores()),
   "fixest fe-poisson" = function() two_way(fepois, p ~ x1 + x2 + x3 + x4 | unit + wave),
@@ -43,5 +44,6 @@ job <- switch(paste(given[2], given[3]),
 )
 times <- system.time(vcov(fit <- job()))
 # The fixed effects are compared by CPU time, which is least on one thread.
-seconds <- if (startsWith(given[3], "fe-")) times[["user.self"]] + times[["sys.self"]] else times[["elapsed"]]
+by_cpu <- startsWith(given[3], "fe-") || given[3] == "cpu"
+seconds <- if (by_cpu) times[["user.self"]] + times[["sys.self"]] else times[["elapsed"]]
 cat(seconds, format(as.numeric(logLik(fit)), digits = 15))

@@ -48,11 +48,13 @@ def glum_fit(path, model):
     return time.perf_counter() - began, stats.poisson.logpmf(y, fit.predict(slopes)).sum()
 
 
-def r_fit(package, path, model):
+def r_fit(package, path, model, *call):
     if not (rscript := shutil.which("Rscript")):
         return None
     script = Path(__file__).with_suffix(".R")
-    done = subprocess.run([rscript, script, path, package, model], capture_output=True, encoding="utf-8")
+    done = subprocess.run(
+        [rscript, script, path, package, model, *call], capture_output=True, encoding="utf-8"
+    )
     return tuple(map(float, done.stdout.split())) if done.returncode == 0 else None
 
 

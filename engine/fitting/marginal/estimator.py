@@ -42,7 +42,7 @@ def _check_groups(sample: Sample, designs: Designs, groupings: Mapping[tuple[str
                 term.group[0],
             )
         for slope in slopes:
-            if grouping.fixes(slope.at(sample.frame).value):
+            if grouping.fixes(slope.at(sample.frame).layers[0].value):
                 raise InputError(
                     f"“{slope.name}” does not vary within any group of “{grouping.name}”, so it cannot have "
                     "a random slope there."

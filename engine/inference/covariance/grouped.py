@@ -108,7 +108,8 @@ class GroupVariances:
         fit, weights = self._fit, self._by_row[part][1]
         terms = {e.term for e in fit.random_effects if e.part == part and e.term.group == columns}
         lines = [np.ones(len(codes))]
-        lines += [t.at(fit.sample.frame).value for own in terms for t in own.design.terms if t.factors]
+        slopes = (term for own in terms for term in own.design.terms if term.factors)
+        lines += [slope.at(fit.sample.frame).layers[0].value for slope in slopes]
         done: list[Floats] = []
         for line in lines:  # Gram–Schmidt within each group
             for earlier in done:

@@ -58,7 +58,7 @@ def spelt_out(fit: Fit, units: Sequence[Unit], progress: Progress) -> SpeltOut |
     names = [groups.name for groups in listed]
     absorbed = {name: levels for name, levels in designs.fixed.items() if name not in names}
     side = Side(tuple((Factor(name, "C"),) for name in names), fixed=tuple(absorbed))
-    added = side_design(sample, side, designs.fixed)
+    added = side_design(sample, side, designs.fixed, {})
     wider = replace(designs, count=Design((*added.terms, *designs.count.terms)), fixed=absorbed)
     other = estimator_for(sample, wider, fit.link).maximise(fit.limit, None, progress)
     if not isinstance(other, Fit) or other.limit != fit.limit:

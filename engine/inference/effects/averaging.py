@@ -6,7 +6,7 @@ come from one matrix product for each block of rows.
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -15,7 +15,7 @@ from engine.arrays import Floats, Indices, Mask
 from engine.families.terms import COUNT, RowTerms
 from engine.fitting.fit import Fit
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
-from engine.formula.columns import Indicator
+from engine.formula.columns import TermColumns
 from engine.formula.design import CodedTerm, Design
 from engine.formula.sample import Frame
 from engine.inference.effects.delta import Quantities, aliases, differentiate, judge, judge_means
@@ -88,7 +88,7 @@ class _Holder:
 
 
 _Holders = Mapping[str, list[_Holder]]
-_Entries = list[tuple[_Holder, Indicator]]
+_Entries = list[tuple[_Holder, TermColumns]]
 
 
 def _holders(fit: Fit) -> _Holders:
@@ -162,7 +162,7 @@ class _Block:
         fit, frame, mean = self._fit, self._frame, self._mean
         holders = self._holders.get(column, [])
         entries = [
-            (holder, replace(one, value=one.value * rate))
+            (holder, one.scaled(rate))
             for moved, rate in fit.ready_made.rates(frame.columns, column).items()
             for holder in holders
             for one in holder.term.derivatives(frame, moved)
@@ -240,7 +240,7 @@ def _weighted_sums(design: Design, frame: Frame, weights: Floats) -> Floats:
     sums[:, is_narrow] = weights @ narrow.matrix(frame)
     for term, span in design.spans():
         if term.width >= _SPARSE_FROM:
-            sums[:, span] = weights @ term.at(frame).matrix()
+            sums[:, span] = term.at(frame).weighted_sums(weights)
     return sums
 
 

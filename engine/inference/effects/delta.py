@@ -178,8 +178,9 @@ def _alias(fit: Fit, part: str) -> Alias | None:
         return None
     scales = np.empty(design.width)
     for term, span in design.spans():
-        values = term.at(frame).value
-        scales[span] = 1 / (np.std(values) if np.ptp(values) else abs(values[0]) or 1.0)
+        entries = [layer.value for layer in term.at(frame).layers]
+        spreads = [np.std(values) if np.ptp(values) else abs(values[0]) or 1.0 for values in entries]
+        scales[span] = 1 / np.repeat(np.array(spreads, float), term.n_cells)
     change = np.random.default_rng(0).uniform(1, 2, design.width) * scales * ~basis.kept
     change -= basis.to_design @ basis.project(fit.predictor_change(part, frame, change)[basis.order])
     return Alias(change, scales, 1e-7 + 100 * float(np.abs(fit.predictor_change(part, frame, change)).max()))

@@ -1,0 +1,83 @@
+"""Natural cubic splines: cubic between the knots, and straight beyond the outer two."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.errors import InputError
+from engine.formula.description import Factor
+from engine.formula.sample import Sample
+
+
+@dataclass(frozen=True, eq=False)
+class Spline:
+    """The same curves as R's `ns`, which are 0 at the first knot, in another basis.
+
+    The first function is a straight line. Each other one is 1 at one inner knot and 0 at all the other knots,
+    so the curve is straight just when their coefficients are 0.
+    """
+
+    knots: Floats
+    """Ascending, from the lowest fitted value to the highest."""
+    avoids_ties: bool = False
+    """Whether the knots are quantiles of the distinct values, because those of the rows coincide."""
+
+    @property
+    def df(self) -> int:
+        return len(self.knots) - 1
+
+    def basis(self, values: Floats) -> Floats:
+        """One function a line."""
+        inside = values.clip(self.knots[0], self.knots[-1])
+        lines = self._pieces(inside)
+        if (outside := values != inside).any():
+            lines[:, outside] += self.derivative(values[outside]) * (values - inside)[outside]
+        return lines
+
+    def derivative(self, values: Floats) -> Floats:
+        return self._pieces(values.clip(self.knots[0], self.knots[-1]), 1)
+
+    @cached_property
+    def _pieces(self) -> Callable[..., Floats]:
+        from scipy.interpolate import CubicSpline
+
+        heights = np.eye(len(self.knots))[:-1]
+        heights[0] = (self.knots - self.knots[0]) / np.ptp(self.knots)
+        return cast(Callable[..., Floats], CubicSpline(self.knots, heights, axis=1, bc_type="natural"))
+
+
+def learn_spline(sample: Sample, factor: Factor) -> Spline:
+    """The knots are the extremes and evenly spaced quantiles, as in R's `ns(x, df)`."""
+    values, repeats = sample.frame.columns[factor.column], sample.repeats
+    if repeats is None:
+        distinct, counts = np.unique(values, return_counts=True)
+    else:
+        distinct, places = np.unique(values, return_inverse=True)
+        counts = np.bincount(places, repeats).astype(np.int64)
+    if len(distinct) <= factor.df:
+        raise _too_few_values(factor, len(distinct))
+    # R's type 7, as if each row were repeated. Whole numbers keep a knot that is on a value exactly there.
+    reached = np.cumsum(counts)
+    below, beyond = np.array([divmod((int(reached[-1]) - 1) * j, factor.df) for j in range(factor.df + 1)]).T
+    low, high = (distinct[np.searchsorted(reached, rank, "right")] for rank in (below, below + (beyond > 0)))
+    knots = low + (high - low) * beyond / factor.df
+    if (np.diff(knots) > 0).all():
+        return Spline(knots)
+    return Spline(np.quantile(distinct, np.linspace(0, 1, factor.df + 1)), avoids_ties=True)
+
+
+def _too_few_values(factor: Factor, count: int) -> InputError:
+    if count > 2:
+        fewer, category = Factor(factor.column, "spline", df=count - 1), Factor(factor.column, "C")
+        remedy = f"Write {fewer}, or {category} to give each value a level."
+    else:
+        remedy = "Use the column as it is."
+    return InputError(
+        f"{factor.name} needs at least {factor.df + 1} different values, and “{factor.column}” has {count} "
+        f"in the rows used. {remedy}",
+        factor.column,
+    )

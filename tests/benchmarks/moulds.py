@@ -1,0 +1,84 @@
+"""Counts that do not fit the mould, beside glmmTMB on 100,000 rows: CPU seconds for a fit with its errors."""
+
+import argparse
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from engine.analyses.regression.preparation import Preparation
+from engine.analyses.regression.spec import RegressionSpec
+from engine.progress import Progress
+from engine.structures.catalogue import model_named
+from tests.benchmarks.groups import fastest
+from tests.benchmarks.peers import r_fit
+from tests.benchmarks.shared import dataset_of, nb2
+from tests.benchmarks.speed import row
+
+ROWS, TARGET = 100_000, 10
+
+
+class Case(NamedTuple):
+    model: str
+    options: dict
+    """Of the spec."""
+    glmmtmb: str
+    """Its arguments, but for the data. Empty if it lacks the model."""
+
+
+CASES = {
+    "spline": Case(
+        "nb2",
+        {"formula": "curved ~ spline(x1, 4) + x2 + x3"},
+        "curved ~ splines::ns(x1, 4) + x2 + x3, family = nbinom2",
+    ),
+    "spline by category, inflated": Case(
+        "zi-nb2",
+        {"formula": "curved0 ~ spline(x1) * C(g) + x2 | spline(x2)"},
+        "curved0 ~ splines::ns(x1, 3) * factor(g) + x2, ziformula = ~ splines::ns(x2, 3), family = nbinom2",
+    ),
+    "spline with groups": Case(
+        "nb2",
+        {"formula": "curved ~ spline(x1) + x2 + (1 | unit)", "integration": "laplace"},
+        "curved ~ splines::ns(x1, 3) + x2 + (1 | unit), family = nbinom2",
+    ),
+}
+
+
+def simulated():
+    """The predictors, and an outcome for each kind of case."""
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({name: rng.normal(size=ROWS).round(4) for name in ("x1", "x2", "x3")})
+    table["g"], table["unit"] = rng.integers(4, size=ROWS), rng.integers(2_000, size=ROWS)
+    line = (0.3 * table.x2 + 0.1 * table.g + rng.normal(0, 0.3, 2_000)[table.unit]).to_numpy()
+    table["curved"] = nb2(rng, np.exp(1 + line + np.sin(table.x1)))
+    table["curved0"] = table.curved * (rng.logistic(size=ROWS) > np.abs(table.x2) - 2)
+    return table
+
+
+def compare(name, dataset, path):
+    case, fits = CASES[name], []
+    spec = RegressionSpec(models=(case.model,), se="model", **case.options)
+
+    def work():
+        fits.append(Preparation(dataset, spec, Progress()).fit(model_named(case.model), spec, Progress()))
+
+    ours = fastest(work, time.process_time)
+    found = case.glmmtmb and r_fit("glmmTMB", path, "cpu", f"glmmTMB({case.glmmtmb}, data = rows)")
+    seconds, loglik = found or (None, fits[0].loglik)
+    assert abs(loglik - fits[0].loglik) < 0.05, f"glmmTMB reached {loglik}, and we {fits[0].loglik}"
+    row(f"`{case.model}`, {name}", ours, "glmmTMB", seconds, TARGET)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
+    names, table = parser.parse_args().only, simulated()
+    print("| Work | Countwise | Peer | Ratio | Target |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := Path(folder) / "moulds.csv", index=False)
+        for name in names:
+            compare(name, dataset_of(**table), path)
