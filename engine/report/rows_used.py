@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.data.dataset import Dataset
+from engine.formula.description import Factor
 from engine.formula.sample import Sample
+from engine.labels import named
 from engine.report.wording import sentences
 from engine.spec import ModelSpec
 from engine.timeseries.timeline import Arranged
@@ -22,7 +24,7 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
             for name in sample.formula.columns(spec)
         }
         ranked = sorted(filter(missing.get, missing), key=lambda name: -missing[name])
-        gaps = [quoted(name) + (f" ({missing[name]:,})" if len(ranked) > 1 else "") for name in ranked]
+        gaps = [named(name) + (f" ({missing[name]:,})" if len(ranked) > 1 else "") for name in ranked]
     filtered = dataset.n_rows - int(included.sum())
     timeline, held_out = arranged.timeline, arranged.held_out
     no_past, held = timeline.no_past if timeline else 0, len(held_out.y) if held_out else 0
@@ -41,16 +43,16 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
         f"The analysis uses {share} of {quoted(dataset.name)}.",
         f"Left out of every model: {'; '.join(filter(None, reasons))}." if any(reasons) else "",
         _weighting(sample, spec.weights) if spec.weights else "",
-        f"The exposure is {quoted(spec.exposure)}." if spec.exposure else "",
-        f"The offset is {quoted(spec.offset)}." if spec.offset else "",
+        f"The exposure is {named(spec.exposure)}." if spec.exposure else "",
+        f"The offset is {named(spec.offset)}." if spec.offset else "",
     )
 
 
 def _weighting(sample: Sample, column: str) -> str:
     if not sample.has_sampling_weights:
-        return f"Weighted by {quoted(column)}, they stand for {counted(sample.n, 'observation')}."
+        return f"Weighted by {named(column)}, they stand for {counted(sample.n, 'observation')}."
     return (
-        f"They have the sampling weights {quoted(column)}, scaled to average 1, so estimates and frequencies "
+        f"They have the sampling weights {named(column)}, scaled to average 1, so estimates and frequencies "
         f"describe the population. Being unequal, the weights make them worth about "
         f"{counted(round(sample.n / sample.design_effect), 'equal row')}."
     )
@@ -63,11 +65,16 @@ def rows_for_methods(
     dropped = [f"{counted(sample.n_dropped, 'row')} with missing values"] if sample.n_dropped else []
     text = f"The analysis used {counted(n, 'observation')}"
     if weights and sample.has_sampling_weights:
-        text += f" (with {quoted(weights)} as sampling weights, scaled to a mean of 1)"
+        text += f" (with {named(weights)} as sampling weights, scaled to a mean of 1)"
     elif weights:
-        text += f" ({counted(len(sample.y), 'row')}, with {quoted(weights)} as frequency weights)"
+        text += f" ({counted(len(sample.y), 'row')}, with {named(weights)} as frequency weights)"
     if not dataset.passing.all():
         text += " from a filtered subset of the data"
     if omissions := joined([*dropped, *set_aside]):
         text += f", after leaving out {omissions}"
     return f"{text}."
+
+
+def offset_phrase(offsets: Sequence[Factor]) -> str:
+    """Such as: the log of “hours”."""
+    return joined([f"the log of {named(own.column)}" if own.is_log else named(own.column) for own in offsets])

@@ -11,6 +11,7 @@ from engine.arrays import Floats, Mask
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.tally import Tally
 from engine.errors import InputError
+from engine.labels import label_of, named, titled
 from engine.plots.chart import Chart
 from engine.progress import Progress
 from engine.report.document import (
@@ -27,7 +28,7 @@ from engine.report.document import (
     Table,
 )
 from engine.report.formatting import format_number
-from engine.wording import counted, quoted
+from engine.wording import counted
 
 _MOST_COLUMNS = 300
 _MOST_GROUPINGS = 6
@@ -68,7 +69,9 @@ def describe_section(
     if outcome is None:
         blocks.append(Notice("Choose an outcome to see its frequencies, histogram and box plots."))
     elif not (column := dataset.column(outcome)).is_numeric:
-        blocks.append(Notice(f"“{outcome}” is a {column.kind}. An outcome must hold numbers.", "warning"))
+        blocks.append(
+            Notice(f"{named(outcome)} is a {column.kind}. An outcome must hold numbers.", "warning")
+        )
     elif (tallied := sample.tally(column)).n:
         blocks += _outcome(outcome, tallied)
         blocks += _groupings(column, chosen, sample, progress)
@@ -92,13 +95,13 @@ def _opening(dataset: Dataset, sample: _Sample, weights: str | None) -> Iterator
     if sample.kept is not None:
         text += f" Only the {sample.kept.sum():,} rows that pass the filter are described."
     if weights and sample.weights is None:
-        text += f" The rows are described as sampled, without the weights in “{weights}”."
+        text += f" The rows are described as sampled, without the weights in {named(weights)}."
     elif weights:
-        text += f" Each row counts as often as “{weights}” says, making {sample.n:,.0f} observations."
+        text += f" Each row counts as often as {named(weights)} says, making {sample.n:,.0f} observations."
     if len(dataset.columns) > _MOST_COLUMNS:
         text += f" The first {_MOST_COLUMNS} columns are summarised."
     yield Paragraph(text)
-    if flawed := [quoted(column.name) for column in dataset.columns if column.bad_cells]:
+    if flawed := [named(column.name) for column in dataset.columns if column.bad_cells]:
         names = ", ".join(flawed[:10]) + (" and others" if len(flawed) > 10 else "")
         yield Notice(
             f"Some cells of {names} need correcting. Until then they count as missing here.", "warning"
@@ -120,7 +123,12 @@ def _summaries(dataset: Dataset, sample: _Sample, progress: Progress) -> Iterato
     for position, column in enumerate(columns):
         progress.report("Describing the data", position / len(columns))
         tallied = sample.tally(column)
-        cells = (column.name, int(tallied.n), int(sample.n - tallied.n), *_statistics(column, tallied))
+        cells = (
+            titled(column.name),
+            int(tallied.n),
+            int(sample.n - tallied.n),
+            *_statistics(column, tallied),
+        )
         rows[Kind.NUMBER if column.is_numeric else column.kind].append(Row(cells))
     sizes = ("n", Format.INTEGER), ("Missing", Format.INTEGER)
     numbers = [(title, Format.NUMBER) for title in ("Mean", "SD", "Min", "Median", "Max")]
@@ -151,16 +159,16 @@ def _outcome(name: str, tallied: Tally) -> Iterator[Block]:
     reading = f"The mean is {format_number(tallied.mean)} and the variance {format_number(tallied.variance)}"
     if tallied.is_counts:
         reading += f"; {format_number(tallied.zero_share, Format.PERCENT)} of the values are zero"
-    panels = histogram(binned, name), box_plot([tallied], ["All rows"], "", name)
-    yield Subheading(f"The outcome, {name}")
-    yield Figure(f"Histogram and box plot of {name}", Chart(panels), reading + ".")
+    panels = histogram(binned, titled(name)), box_plot([tallied], ["All rows"], "", titled(name))
+    yield Subheading(f"The outcome, {label_of(name)}")
+    yield Figure(f"Histogram and box plot of {label_of(name)}", Chart(panels), reading + ".")
     shares = binned.frequencies / tallied.n
     cumulative = np.cumsum(binned.frequencies) / tallied.n
     lines = zip(binned.labels, binned.frequencies, shares, cumulative, strict=True)
     percents = ("Share", Format.PERCENT), ("Cumulative", Format.PERCENT)
-    headings = _headings(name, ("Frequency", Format.INTEGER), *percents)
+    headings = _headings(titled(name), ("Frequency", Format.INTEGER), *percents)
     rows = tuple(Row((label, int(n), share, so_far)) for label, n, share, so_far in lines if n)
-    yield Table(f"Frequencies of {name}", headings, rows)
+    yield Table(f"Frequencies of {label_of(name)}", headings, rows)
 
 
 def _groupings(
@@ -190,8 +198,8 @@ def _by_group(
     means = np.array([group.mean for group in tallies])
     low, high = (f"{format_number(means[at])} (“{names[at]}”)" for at in np.argsort(means)[[0, -1]].tolist())
     figure = Figure(
-        f"Box plots of {outcome} by {grouping}",
-        Chart((box_plot(tallies, names, grouping, outcome),), columns=1),
+        f"Box plots of {label_of(outcome)} by {label_of(grouping)}",
+        Chart((box_plot(tallies, names, titled(grouping), titled(outcome)),), columns=1),
         f"The means run from {low} to {high}, before any adjustment. {note}".strip(),
     )
     numbers = [(title, Format.NUMBER) for title in ("Mean", "Variance", "Median", "Max")]
@@ -199,15 +207,17 @@ def _by_group(
         Row((name, int(t.n), t.mean, t.variance, *map(_shown, t.quantiles(0.5, 1)), t.zero_share))
         for name, t in zip(names, tallies, strict=True)
     )
-    headings = _headings(grouping, ("n", Format.INTEGER), *numbers, ("Zeros", Format.PERCENT))
-    return figure, Table(f"Summary of {outcome} by {grouping}", headings, tuple(rows), note)
+    headings = _headings(titled(grouping), ("n", Format.INTEGER), *numbers, ("Zeros", Format.PERCENT))
+    return figure, Table(
+        f"Summary of {label_of(outcome)} by {label_of(grouping)}", headings, tuple(rows), note
+    )
 
 
 def _correlations(predictors: Sequence[Column], sample: _Sample, progress: Progress) -> Iterator[Block]:
     usable = [column for column in predictors if column.kind is not Kind.CATEGORY or len(column.levels) == 2]
     if len(usable) < 2:
         return
-    names = [f"{column.name}[{column.levels[1]}]" if column.levels else column.name for column in usable]
+    names = [label_of(column.name) + (f": {column.levels[1]}" if column.levels else "") for column in usable]
     matrix = correlations([sample.values(column) for column in usable], sample.weights, progress)
     note = "Pearson’s r, on the rows where both are present."
     if len(usable) < len(predictors):

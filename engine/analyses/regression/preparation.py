@@ -27,6 +27,7 @@ from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.zeros import Spike, find_spike
 from engine.inference.inflation import InflationSearch
 from engine.inference.selection import Recommendation, recommend
+from engine.labels import named
 from engine.options import Group
 from engine.progress import Progress
 from engine.spec import ALL_MODELS, ModelSpec
@@ -207,7 +208,7 @@ class Preparation:
         yield from self.holdout.notes() if self.holdout else ()
         for name in sample.formula.predictors:
             if sample.dataset.column(name).kind is Kind.DATE and name not in designs.levels:
-                yield f"“{name}” is a date, so it enters as days since 1 January 1970."
+                yield f"{named(name)} is a date, so it enters as days since 1 January 1970."
         if designs.offsets and any(fit.model.structure.truncated and ZERO in fit.model.parts for fit in fits):
             yield "In hurdle models an exposure that varies is also an estimated term of the zero part."
         if sample.has_sampling_weights:

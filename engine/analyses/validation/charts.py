@@ -10,6 +10,7 @@ from engine.analyses.validation.gains import Gain
 from engine.analyses.validation.learners import LEARNERS
 from engine.analyses.validation.splits import draw_observations
 from engine.inference.scores import calibration
+from engine.labels import label_of, titled
 from engine.plots.chart import (
     Axis,
     Bars,
@@ -80,7 +81,12 @@ def importance_chart(entries: Sequence[Entry], columns: Sequence[str]) -> Chart:
         places = np.arange(len(columns), dtype=np.float64)
         bars = Bars(places, lengths, thickness=0.6, horizontal=True, series=_series(entry.name))
         panels.append(
-            Panel((bars,), Axis("Rise in RMSE"), Axis(names=tuple(columns)), entry.method.short_label)
+            Panel(
+                (bars,),
+                Axis("Rise in RMSE"),
+                Axis(names=tuple(map(label_of, columns))),
+                entry.method.short_label,
+            )
         )
     return Chart(tuple(panels), columns_for(panels))
 
@@ -92,7 +98,7 @@ def predicted_chart(entries: Sequence[Entry], outcome: str) -> Chart:
     shown = np.unique(binned[draw_observations(np.ones(len(binned)), MOST_POINTS, rng)])
     y, positions = plan.y[shown], plan.sample.positions[plan.rows[shown]]
     scale: Scale = "symlog" if y.max() > max(20, _WIDEST_LINEAR * y.mean()) else "linear"
-    x_axis, y_axis = scaled_axis("Predicted", scale), scaled_axis(f"Observed {outcome}", scale)
+    x_axis, y_axis = scaled_axis("Predicted", scale), scaled_axis(f"Observed {titled(outcome)}", scale)
     panels = []
     for entry in entries:
         mean = entry.mean

@@ -34,11 +34,14 @@ class Grouping:
     time: str | None
     reason: str = ""
     """The evidence for a cluster column that the user did not name."""
+    constant: str | None = None
+    """The column that the reason is about, if any."""
 
 
 def find_grouping(arranged: Arranged, spec: ValidationSpec, progress: Progress) -> Grouping:
     sample, timeline = arranged.sample, arranged.timeline
     cluster, time, reason = spec.cluster, spec.time, ""
+    constant = None
     clusters = numbered(sample.frame.columns[cluster]) if cluster else None
     times = numbered(timeline.steps_of(sample)) if timeline else None
 
@@ -60,9 +63,9 @@ def find_grouping(arranged: Arranged, spec: ValidationSpec, progress: Progress) 
             )
         for unit in () if cluster else chain(study.units, _identified(sample, reference, progress)):
             if unit.column not in known and (reason := _why_together(unit, reference())):
-                cluster, clusters = unit.column, unit.codes
+                cluster, clusters, constant = unit.column, unit.codes, next(iter(unit.constant), None)
                 break
-    return Grouping(Units(_observations(sample), clusters, times), cluster, time, reason)
+    return Grouping(Units(_observations(sample), clusters, times), cluster, time, reason, constant)
 
 
 def _random_groups(sample: Sample, known: Collection[str | None]) -> groups.Grouping | None:
@@ -86,7 +89,7 @@ def _identified(sample: Sample, reference: Callable[[], Fit | Failure], progress
 def _why_together(unit: Unit, fit: Fit | Failure) -> str:
     """Empty if the rows seem independent. Keeping such units whole would only weaken the comparison."""
     if unit.constant:
-        return f"“{unit.constant[0]}” never changes within one"
+        return "never changes within one"
     return (
         "their counts are more alike than chance allows"
         if isinstance(fit, Fit) and _are_alike(unit, fit)

@@ -20,6 +20,7 @@ from engine.analyses.distributions.sections.shared import (
     status,
     where,
 )
+from engine.labels import titled
 from engine.progress import Progress
 from engine.report.document import (
     Block,
@@ -122,7 +123,7 @@ def group_blocks(result: DistributionResult, progress: Progress) -> Iterator[Blo
     example = next(fit for group in result.ranked if (fit := group.fit(best.name)))
     aside = [kind for kind in ("zeros", "negatives") if any(getattr(group, kind) for group in result.groups)]
     headings = (
-        Heading(result.spec.by or ""),
+        Heading(titled(result.spec.by or "")),
         Heading("n", Format.INTEGER, "The values that were fitted."),
         *(Heading(capitalised(kind), Format.INTEGER, "Set aside, and not counted in n.") for kind in aside),
         Heading("Own choice", help="The simplest distribution whose AIC is within 2 of the group’s lowest."),

@@ -12,15 +12,16 @@ from engine.analyses.distributions.sections.figures import figure_blocks
 from engine.analyses.distributions.sections.hypotheses import hypothesis_blocks
 from engine.analyses.distributions.sections.methods import methods_blocks
 from engine.analyses.distributions.sections.summary import summary_blocks
+from engine.labels import label_of
 from engine.report.outline import Report, Topic, always
 
 
 def _subject(result: DistributionResult) -> str:
-    return result.spec.column + (f" by {result.spec.by}" if result.spec.by else "")
+    return label_of(result.spec.column) + (f" by {label_of(result.spec.by)}" if result.spec.by else "")
 
 
 DISTRIBUTION = Report[DistributionResult](
-    title=lambda result: f"Distribution of {result.spec.column}",
+    title=lambda result: f"Distribution of {label_of(result.spec.column)}",
     subtitle=lambda result: f"{result.dataset.name}: {_subject(result)}",
     topics=(
         Topic("summary", "Summary", summary_blocks, in_terminal=always),

@@ -7,6 +7,7 @@ from engine.analyses.distributions.charts import counts_shown, fit_chart
 from engine.analyses.distributions.fitting.base import Fitted
 from engine.analyses.distributions.run import DistributionResult, Group
 from engine.analyses.distributions.sections.shared import notes_on, where
+from engine.labels import titled
 from engine.plots.chart import Chart
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Offer, Paragraph
@@ -27,7 +28,7 @@ def figure_blocks(result: DistributionResult, progress: Progress) -> Iterator[Bl
         if len(fits) < len(group.fits):
             reading += f" Of the {len(group.fits)} fits, these are the leading ones that differ."
         reading = sentences(reading, _beyond(result, group))
-        chart = fit_chart(result.spec.column, group.tally, fits, result.grid, progress)
+        chart = fit_chart(titled(result.spec.column), group.tally, fits, result.grid, progress)
         yield Figure(f"Fitted distributions against the data{where(result, group)}", chart, reading)
     else:
         yield from notes_on([group], True)
@@ -43,7 +44,9 @@ def figure_blocks(result: DistributionResult, progress: Progress) -> Iterator[Bl
 def best_fit_figure(result: DistributionResult, progress: Progress) -> Figure:
     """The leading distribution alone: against the column, or against a typical group."""
     group, fit = _typical_and_worst(result)[0]
-    density, _, _, quantiles = fit_chart(result.spec.column, group.tally, [fit], result.grid, progress).panels
+    density, _, _, quantiles = fit_chart(
+        titled(result.spec.column), group.tally, [fit], result.grid, progress
+    ).panels
     reading = sentences(
         "This group is typical: it has the median KS distance." if len(result.ranked) > 2 else "",
         "A good fit follows the bars, and its points lie on the diagonal.",

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import engine
 from engine.analyses.distributions.run import DistributionResult
 from engine.analyses.distributions.sections.shared import set_aside
+from engine.labels import named
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
@@ -13,7 +14,7 @@ from engine.report.reproducibility import reproducibility_blocks
 from engine.report.rows_used import rows_for_methods
 from engine.report.wording import percent, sentences
 from engine.structures.catalogue import MODELS
-from engine.wording import counted, joined, plural, quoted
+from engine.wording import counted, joined, plural
 
 _SOURCES = {"exp-weibull": "Mudholkar and Srivastava 1993", "skellam": "Skellam 1946"}
 
@@ -31,10 +32,10 @@ def _distributions(result: DistributionResult) -> str:
     sources = model_sources([MODELS[one.name] for one in distributions if one.name in MODELS])
     sources += [_SOURCES[one.name] for one in distributions if one.name in _SOURCES]
     location = "" if result.selection.discrete else ", with the location fixed at zero,"
-    groups = f" in each of the {counted(len(result.groups), 'group')} of {quoted(spec.by)}" if spec.by else ""
+    groups = f" in each of the {counted(len(result.groups), 'group')} of {named(spec.by)}" if spec.by else ""
     return (
         f"We fitted the {joined(names)} {plural('distribution', len(names))}{cite(*sorted(sources))}"
-        f"{location} to {quoted(spec.column)}{groups}, by maximum likelihood in Countwise "
+        f"{location} to {named(spec.column)}{groups}, by maximum likelihood in Countwise "
         f"{engine.__version__}. Standard errors came from the observed information."
     )
 

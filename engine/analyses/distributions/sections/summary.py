@@ -13,6 +13,7 @@ from engine.analyses.distributions.sections.figures import best_fit_figure
 from engine.analyses.distributions.sections.shared import bootstrap_offer, notes_on, set_aside
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.selection import CLOSE
+from engine.labels import named
 from engine.progress import Progress
 from engine.report.document import Block, Notice, Offer, Paragraph
 from engine.report.formatting import format_p
@@ -123,15 +124,15 @@ def _rows(result: DistributionResult) -> Paragraph:
     spread = (f"{min(sizes):,} to " if min(sizes) < max(sizes) else "") + counted(max(sizes), "value")
     return Paragraph(
         sentences(
-            f"{quoted(spec.column)} has {counted(sample.n, 'value')}, from "
+            f"{named(spec.column)} has {counted(sample.n, 'value')}, from "
             f"{_value(sample.y.min(), result)} to "
             f"{_value(sample.y.max(), result)}, with a mean of {rounded(sample.average(sample.y))}.",
-            f"Each row counts as often as {quoted(spec.weights)} says." if spec.weights else "",
+            f"Each row counts as often as {named(spec.weights)} says." if spec.weights else "",
             f"Left out for a missing value: {counted(sample.n_dropped, 'row')}." if sample.n_dropped else "",
             f"Held out from the fit, to test it: {counted(held, 'value' if spec.weights else 'row')}."
             if held
             else "",
-            f"The fits use {spread} in each group of {quoted(spec.by)}." if spec.by else "",
+            f"The fits use {spread} in each group of {named(spec.by)}." if spec.by else "",
             f"Too small or too uniform to be ranked: {joined(unranked, most=5)}." if unranked else "",
             "So few values say little about the shape of a distribution."
             if np.median(sizes) < _FEW_VALUES

@@ -5,10 +5,11 @@ from engine.analyses.validation.sections.importance import importance_blocks
 from engine.analyses.validation.sections.methods import methods_blocks
 from engine.analyses.validation.sections.scores import predicted_blocks, score_blocks
 from engine.analyses.validation.sections.summary import summary_blocks
+from engine.labels import label_of
 from engine.report.outline import Report, Topic, always
 
 VALIDATION = Report[ValidationResult](
-    title=lambda result: f"Predicting {result.outcome}",
+    title=lambda result: f"Predicting {label_of(result.outcome)}",
     subtitle=lambda result: f"{result.dataset.name}: {result.spec.formula}",
     topics=(
         Topic("summary", "Summary", summary_blocks, in_terminal=always),

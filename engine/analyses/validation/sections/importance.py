@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from engine.analyses.validation.charts import importance_chart
 from engine.analyses.validation.entries import Entry
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import featured, named, omitted
+from engine.analyses.validation.sections.notes import called, featured, omitted
+from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Paragraph, Row, Table
 from engine.report.wording import capitalised, rounded, sentences
-from engine.wording import joined, quoted
+from engine.wording import joined
 
 _MOST_METHODS, _MOST_DRAWN = 6, 12
 _NOTICEABLE = 0.01
@@ -33,7 +34,8 @@ def importance_blocks(result: ValidationResult, progress: Progress) -> Iterator[
     yield Figure(caption, importance_chart(entries, drawn), "Each panel has its own scale.")
     headings = (Heading("Column"), *(Heading(entry.method.short_label, Format.NUMBER) for entry in entries))
     rows = tuple(
-        Row((name, *(_shown(values[entry].get(name), best) for entry in entries))) for name in columns
+        Row((label_of(name), *(_shown(values[entry].get(name), best) for entry in entries)))
+        for name in columns
     )
     note = "A column is shuffled whole: its levels, transforms, interactions and lags move with it."
     note = sentences(note, omitted(result, entries))
@@ -57,12 +59,12 @@ def _relied_on(entry: Entry) -> dict[str, float]:
 
 
 def _leaders(best: Entry) -> str:
-    name = capitalised(named(best))
+    name = capitalised(called(best))
     if not (columns := list(_relied_on(best).items())):
         return f"{name}, which has the smallest error, makes little use of any one column."
-    (first, value), others = columns[0], [quoted(column) for column, _ in columns[1:4]]
+    (first, value), others = columns[0], [named(column) for column, _ in columns[1:4]]
     return (
-        f"{name}, which has the smallest error, relies most on {quoted(first)}: shuffling it raises the RMSE "
+        f"{name}, which has the smallest error, relies most on {named(first)}: shuffling it raises the RMSE "
         f"by {rounded(value, 2)}."
     ) + (f" Next {'come' if len(others) > 1 else 'comes'} {joined(others)}." if others else "")
 
@@ -78,10 +80,10 @@ def _missed(result: ValidationResult) -> str:
         for name, rise in _relied_on(gain.learner).items()
         if rise > 2 * model.get(name, 0)
     }
-    columns = [quoted(name) for name, rise in excess.items() if rise > _WORTH_NAMING * max(excess.values())]
+    columns = [named(name) for name, rise in excess.items() if rise > _WORTH_NAMING * max(excess.values())]
     if not columns:
         return ""
     return (
-        f"{capitalised(named(gain.learner))} makes far more of {joined(columns, most=4)} than "
-        f"{named(gain.model)} does, so try a square, a logarithm or an interaction there."
+        f"{capitalised(called(gain.learner))} makes far more of {joined(columns, most=4)} than "
+        f"{called(gain.model)} does, so try a square, a logarithm or an interaction there."
     )

@@ -8,14 +8,16 @@ from engine.analyses.validation import trees
 from engine.analyses.validation.importance import MOST_REPEATS, SHUFFLED_OBSERVATIONS
 from engine.analyses.validation.learners import TUNING_SHARE, Learner
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import division, named, noun
+from engine.analyses.validation.sections.notes import called, division, noun
 from engine.formula.design import Design
+from engine.formula.words import term_label
+from engine.labels import named, named_list
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
 from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
-from engine.report.rows_used import rows_for_methods
+from engine.report.rows_used import offset_phrase, rows_for_methods
 from engine.report.wording import capitalised, sentences
 from engine.structures.catalogue import K, Model
 from engine.wording import counted, joined, quoted
@@ -59,7 +61,7 @@ def methods_blocks(result: ValidationResult, progress: Progress) -> Iterator[Blo
 
 def _design(result: ValidationResult) -> Iterator[str]:
     spec, sample = result.spec, result.sample
-    aim = f"We measured how well {quoted(result.outcome)} could be predicted for unseen rows"
+    aim = f"We measured how well {named(result.outcome)} could be predicted for unseen rows"
     if result.gains:
         aim += ", comparing count regressions with tree learners"
     yield f"{aim}, in Countwise {engine.__version__}."
@@ -72,17 +74,18 @@ def _irregularities(result: ValidationResult) -> Iterator[str]:
         yield "Every method had the same training and test rows."
     if plan.skipped:
         yield f"{counted(len(plan.skipped), 'fold')} could not be used."
-    if unseen := [quoted(name) for name in plan.unseen if name in plan.designs.all_levels]:
+    if unseen := [named(name) for name in plan.unseen if name in plan.designs.all_levels]:
         yield f"A level of {joined(unseen, 'or')} that training lacked was replaced by a typical one."
     if not plan.spec.plain_scores and set(plan.unseen) - set(plan.designs.all_levels):
         yield "Test rows in a cell of an interaction that training lacked were not scored."
-    if failed := [named(entry) for entry in result.entries if entry.failed]:
+    if failed := [called(entry) for entry in result.entries if entry.failed]:
         yield f"{joined(failed)} could not be fitted to every training set, and so went unscored."
 
 
 def _terms(design: Design) -> str:
     return (
-        joined([quoted(term.name) for term in design.terms if term.factors], most=30) or "an intercept only"
+        joined([quoted(term_label(term.factors)) for term in design.terms if term.factors], most=30)
+        or "an intercept only"
     )
 
 
@@ -91,7 +94,7 @@ def _count_models(result: ValidationResult) -> Iterator[str]:
     if not models:
         return
     spec, designs = result.spec, result.plan.designs
-    offsets = joined([factor.name for factor in designs.offsets])
+    offsets = offset_phrase(designs.offsets)
     offset = f", and {offsets} as an offset" if offsets else ""
     yield (
         f"We fitted {joined([spelled_out(model) for model in models], most=8)} regression"
@@ -99,7 +102,7 @@ def _count_models(result: ValidationResult) -> Iterator[str]:
         f"{offset}."
     )
     if designs.fixed:
-        yield f"Each value of {joined(list(map(quoted, designs.fixed)))} had a fixed effect as its intercept."
+        yield f"Each value of {named_list(designs.fixed)} had a fixed effect as its intercept."
     if any(model.structure.inflated for model in models):
         terms = _terms(designs.inflation)
         formula = result.plan.sample.formula
@@ -116,7 +119,7 @@ def _learners(result: ValidationResult) -> Iterator[str]:
     entries, plan = [entry for entry in result.entries if entry.is_learner], result.plan
     if not entries:
         return
-    columns = joined([quoted(name) for name in plan.shuffled_together], most=30) or "no predictor"
+    columns = joined([named(name) for name in plan.shuffled_together], most=30) or "no predictor"
     yield f"The learners were given {columns}."
     if plan.designs.offsets:
         yield "They learned the rate, with the exposure as its weight."
@@ -126,8 +129,8 @@ def _learners(result: ValidationResult) -> Iterator[str]:
         source, settings = _SETTINGS[entry.name]
         size = entry.capped_at
         capped = f"; it was trained on a random {counted(size, noun(plan))}" if size else ""
-        yield f"{capitalised(named(entry))}{cite(source)} {settings}{capped}."
-    if others := [named(entry) for entry in entries if entry.name != "xgboost"]:
+        yield f"{capitalised(called(entry))}{cite(source)} {settings}{capped}."
+    if others := [called(entry) for entry in entries if entry.name != "xgboost"]:
         yield (
             f"{capitalised(joined(others))} came from scikit-learn{cite('Pedregosa et al. 2011')}, with a "
             "smallest leaf of the cube root of the number of rows."
@@ -145,7 +148,7 @@ def _scores(result: ValidationResult) -> Iterator[str]:
         totals = "clusters" if found.cluster else "runs of neighbouring times" if found.time else ""
         yield (
             "Each learner was compared with the count model of lowest test RMSE, "
-            f"{named(result.gains[0].model)}, by a two-sided paired t test of squared errors"
+            f"{called(result.gains[0].model)}, by a two-sided paired t test of squared errors"
             + (f", totalled over {totals}" if totals else "")
             + f". Its variance was widened for the reuse of training rows{cite('Nadeau and Bengio 2003')}"
             + (f", and p was adjusted over the learners{cite('Holm 1979')}" if len(result.gains) > 1 else "")

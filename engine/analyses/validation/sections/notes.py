@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Sequence
 
 from engine.analyses.validation.entries import Entry
+from engine.analyses.validation.grouping import Grouping
 from engine.analyses.validation.learners import Learner
 from engine.analyses.validation.plan import Plan
 from engine.analyses.validation.run import ValidationResult
+from engine.formula.words import group_label, term_label
+from engine.labels import named
 from engine.report.wording import sentences
 from engine.wording import counted, joined, plural, quoted
 
 _FEW_TESTED = 30
 
 
-def named(entry: Entry) -> str:
+def called(entry: Entry) -> str:
     """For the middle of a sentence: "the random forest", "ZINB"."""
     method = entry.method
     if not isinstance(method, Learner):
@@ -27,7 +30,7 @@ def noun(plan: Plan) -> str:
 def division(plan: Plan) -> str:
     spec, tested = plan.spec, counted(plan.weights.sum(), noun(plan))
     cluster, time = plan.grouping.cluster, plan.grouping.time
-    order = f"in order of {quoted(time)}" if time else "in the file’s order"
+    order = f"in order of {named(time)}" if time else "in the file’s order"
     if spec.holdout_last or (spec.holdout and time):
         ends = " from the end of each series" if spec.series and spec.holdout_last else ""
         how = (
@@ -38,7 +41,7 @@ def division(plan: Plan) -> str:
         how = f"A random {tested} were held out for testing, with {plan.n_train:,.0f} for training."
     elif cluster and plan.is_panel:
         how = (
-            f"The values of {quoted(cluster)} were dealt at random into {plan.n_folds} folds. The later half "
+            f"The values of {named(cluster)} were dealt at random into {plan.n_folds} folds. The later half "
             f"of each fold, {order}, was predicted by models trained on the earlier half of the others, so "
             f"that {tested} were tested."
         )
@@ -48,14 +51,14 @@ def division(plan: Plan) -> str:
             "Each fold was predicted by models trained only on earlier times."
         )
     else:
-        dealt = f"values of {quoted(cluster)}" if cluster else f"{noun(plan)}s"
+        dealt = f"values of {named(cluster)}" if cluster else f"{noun(plan)}s"
         how = (
             f"The {dealt} were dealt at random into {plan.n_folds} folds, and each fold was predicted by "
             "models trained on the others."
         )
     clusters = ""
     if cluster and not plan.straddling:
-        clusters = f"No value of {quoted(cluster)} was in both a training set and its test set."
+        clusters = f"No value of {named(cluster)} was in both a training set and its test set."
         if time and not (spec.holdout_last or plan.is_panel):
             clusters += " Where one ran across the cut in time, its rows on one side were set aside."
     lags = "Lags use the observed past, so predictions are one step ahead." if spec.lags else ""
@@ -68,12 +71,12 @@ def design_notes(plan: Plan) -> Iterator[str]:
     if grouping.cluster and grouping.reason:
         done = "are judged together" if plan.spec.holdout_last else "were kept together"
         yield (
-            f"Rows with the same {quoted(grouping.cluster)} {done}, because {grouping.reason}. "
+            f"Rows with the same {named(grouping.cluster)} {done}, because {_reason(grouping)}. "
             "Otherwise a learner could win just by recognising them."
         )
     if random := plan.sample.formula.random:
         is_whole = grouping.cluster and not plan.straddling
-        if new := [":".join(term.group) for term in random if is_whole and grouping.cluster in term.group]:
+        if new := [group_label(term.group) for term in random if is_whole and grouping.cluster in term.group]:
             yield (
                 f"Each tested {quoted(new[0])} was new to the count models, which predicted the average over "
                 "groups, with a distribution that includes how much groups differ."
@@ -85,9 +88,18 @@ def design_notes(plan: Plan) -> Iterator[str]:
             )
     if grouping.time and not plan.spec.time:
         yield (
-            f"{quoted(grouping.time)} puts the rows in order of time, so each was predicted from earlier "
+            f"{named(grouping.time)} puts the rows in order of time, so each was predicted from earlier "
             "ones, and no learner could copy its later neighbours."
         )
+
+
+def _reason(grouping: Grouping) -> str:
+    return f"{named(grouping.constant)} {grouping.reason}" if grouping.constant else grouping.reason
+
+
+def _crossed(plan: Plan, name: str) -> str:
+    terms = (*plan.designs.count.terms, *plan.designs.inflation.terms)
+    return quoted(next(term_label(term.factors) for term in terms if term.name == name))
 
 
 def plan_notes(plan: Plan) -> Iterator[str]:
@@ -97,18 +109,18 @@ def plan_notes(plan: Plan) -> Iterator[str]:
         rows = counted(count, f"test {noun(plan)}")
         if name in plan.designs.all_levels:
             yield (
-                f"{rows} had a level of {quoted(name)} that the training rows lacked. Every method predicted "
+                f"{rows} had a level of {named(name)} that the training rows lacked. Every method predicted "
                 "for a typical level instead, one whose rate in training was near the overall rate."
             )
         else:
             left = "" if plan.spec.plain_scores else " No method is scored on such rows."
             yield (
-                f"{rows} had a combination of {quoted(name)} that the training rows lacked, so the count "
-                f"models had no estimate of its interaction.{left}"
+                f"{rows} had a combination of {_crossed(plan, name)} that the training rows lacked, so the "
+                f"count models had no estimate of its interaction.{left}"
             )
     if plan.straddling and (cluster := plan.grouping.cluster):
         yield (
-            f"{counted(plan.straddling, 'value')} of {quoted(cluster)} had rows in both training and test, "
+            f"{counted(plan.straddling, 'value')} of {named(cluster)} had rows in both training and test, "
             "so the scores are not those for new clusters. Cross-validation keeps clusters together."
         )
     if (tested := plan.weights.sum()) < _FEW_TESTED:

@@ -7,9 +7,10 @@ from dataclasses import replace
 from engine.analyses.validation.charts import gain_chart
 from engine.analyses.validation.gains import Gain
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import all_notes, design_notes, division, named, noun
+from engine.analyses.validation.sections.notes import all_notes, called, design_notes, division, noun
 from engine.analyses.validation.sections.scores import ranking_table
 from engine.analyses.validation.spec import ALL_LEARNERS
+from engine.labels import named
 from engine.progress import Progress
 from engine.report.document import (
     Block,
@@ -28,7 +29,7 @@ from engine.report.document import (
 from engine.report.formatting import format_number, format_p
 from engine.report.rows_used import rows_used
 from engine.report.wording import capitalised, percent, rounded, sentences
-from engine.wording import joined, quoted
+from engine.wording import joined
 
 _SMALL_GAIN, _LARGE_GAIN = 0.02, 0.1
 
@@ -74,7 +75,7 @@ def _gain_table(result: ValidationResult) -> Table:
 
 def verdict_blocks(result: ValidationResult) -> Iterator[Block]:
     if result.pending:
-        done = joined([named(entry) for entry in result.ranking], most=6)
+        done = joined([called(entry) for entry in result.ranking], most=6)
         yield Notice(f"Tested so far: {done}. The verdict follows when all are done.", lead="Still working.")
         return
     lead, text = _against_learners(result) if result.gains else _without_rivals(result)
@@ -86,7 +87,7 @@ def verdict_blocks(result: ValidationResult) -> Iterator[Block]:
 
 
 def _unequal_training(result: ValidationResult) -> str:
-    capped = [f"{named(entry)} on {entry.capped_at:,}" for entry in result.ranking if entry.capped_at]
+    capped = [f"{called(entry)} on {entry.capped_at:,}" for entry in result.ranking if entry.capped_at]
     if not (capped and result.fits):
         return ""
     most = max(tested.n_train for tested in result.plan.tested)
@@ -112,7 +113,7 @@ def _design(result: ValidationResult) -> Iterator[Block]:
         return
     if cluster and plan.straddling:
         yield Notice(
-            f"The test rows share values of {quoted(cluster)} with the training rows, so the gain may come "
+            f"The test rows share values of {named(cluster)} with the training rows, so the gain may come "
             "just from recognising them.",
             "warning",
         )
@@ -132,7 +133,7 @@ def _against_learners(result: ValidationResult) -> tuple[str, str]:
 
     better = [gain for gain in result.gains if gain.finding == "better"]
     gain = min(better or result.gains, key=by_error)
-    learner, model, share = named(gain.learner), named(gain.model), gain.share or 0
+    learner, model, share = called(gain.learner), called(gain.model), gain.share or 0
     if len(result.fits) > 1:
         model += ", the best count model"
     change = f"{percent(abs(share))} {'below' if share > 0 else 'above'} that of {model}"
@@ -174,10 +175,10 @@ def _without_rivals(result: ValidationResult) -> tuple[str, str]:
     best, *others = result.ranking
     missing = "No count model was scored" if best.is_learner else "No tree learner was run"
     if not others:
-        return f"Only {named(best)} has scores.", "Add other models or learners to compare it with."
+        return f"Only {called(best)} has scores.", "Add other models or learners to compare it with."
     errors = [format_number(entry.test.rmse) for entry in (best, others[0])]
-    return f"{capitalised(named(best))} has the smallest error on unseen rows.", (
-        f"Its RMSE is {errors[0]}, against {errors[1]} for {named(others[0])}. Small differences can change "
+    return f"{capitalised(called(best))} has the smallest error on unseen rows.", (
+        f"Its RMSE is {errors[0]}, against {errors[1]} for {called(others[0])}. Small differences can change "
         f"with the division of the rows. {missing}, so there is no gain of learners to test."
     )
 
@@ -185,12 +186,12 @@ def _without_rivals(result: ValidationResult) -> tuple[str, str]:
 def _accuracy(result: ValidationResult) -> str:
     best = result.ranking[0]
     scores = best.test
-    miss = f"The root mean squared error of {named(best)} is {rounded(scores.rmse or 0)}"
+    miss = f"The root mean squared error of {called(best)} is {rounded(scores.rmse or 0)}"
     if scores.r2 is None:
         return f"{miss}. The test counts are all the same, so MASE and R² do not exist."
     if scores.r2 <= 0:
         return f"{miss}, which is no better than predicting the test rows’ own mean for every row."
-    return f"{miss}: it accounts for {percent(scores.r2)} of the variation in {quoted(result.outcome)}."
+    return f"{miss}: it accounts for {percent(scores.r2)} of the variation in {named(result.outcome)}."
 
 
 def _probabilities(result: ValidationResult) -> str:
@@ -200,5 +201,5 @@ def _probabilities(result: ValidationResult) -> str:
     best = min(scored, key=lambda entry: entry.test.log_score or 0)
     return (
         "Count models often predict much the same mean, and differ in the probability that they give to each "
-        f"count. By that measure, the log score, {named(best)} does best."
+        f"count. By that measure, the log score, {called(best)} does best."
     )
