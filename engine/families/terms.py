@@ -10,7 +10,7 @@ from typing import TypeAlias, TypeVar
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices
 
 COUNT = "count"
 DISPERSION = "dispersion"
@@ -35,6 +35,19 @@ class RowTerms:
 
     def __neg__(self) -> "RowTerms":
         return RowTerms(-self.value, _times(self.first, -1.0), _times(self.second, -1.0))
+
+    def put(self, rows: Indices, terms: "RowTerms") -> None:
+        """Overwrite some rows."""
+        self.value[rows] = terms.value
+        for name, values in terms.first.items():
+            self.first.setdefault(name, np.zeros(len(self.value)))[rows] = values
+        for pair, values in terms.second.items():
+            self.second.setdefault(pair, np.zeros(len(self.value)))[rows] = values
+
+    def reshaped(self, shape: tuple[int, ...]) -> "RowTerms":
+        first = {name: values.reshape(shape) for name, values in self.first.items()}
+        second = {pair: values.reshape(shape) for pair, values in self.second.items()}
+        return RowTerms(self.value.reshape(shape), first, second)
 
 
 def with_dispersion(
@@ -81,6 +94,18 @@ def log_add(a: RowTerms, b: RowTerms) -> RowTerms:
         _plus(_times(a.first, share_a), _times(b.first, share_b)),
         _plus(curvature, outer(_times(apart, share_a * share_b), apart)),
     )
+
+
+def log_sum(a: RowTerms) -> RowTerms:
+    """log Σ exp(a), over the first axis."""
+    largest = np.maximum(a.value.max(axis=0), -np.finfo(float).max)
+    shares = np.exp(a.value - largest)
+    total = shares.sum(axis=0)
+    shares /= np.maximum(total, 1)  # it is less only where every term is impossible
+    first = {name: np.sum(shares * values, axis=0) for name, values in a.first.items()}
+    apart = {name: values - first[name] for name, values in a.first.items()}
+    second = {pair: np.sum(shares * v, axis=0) for pair, v in _plus(a.second, outer(apart, apart)).items()}
+    return RowTerms(largest + np.log(total), first, second)
 
 
 def log_complement(a: RowTerms) -> RowTerms:

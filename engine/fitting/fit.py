@@ -86,11 +86,12 @@ class Estimator(ABC):
         """Of a part, or of a random effect's loadings."""
         if effect := self.random_effect(model, part):
             return effect.term.design
-        return CONSTANT if part == DISPERSION else getattr(self.designs, design_role(model, part))
+        design: Design = getattr(self.designs, design_role(model, part))
+        return design
 
     def parts(self, model: Model) -> tuple[str, ...]:
         """The model's parts, and its dispersion too if that has predictors."""
-        return model.parts if self.design(model, DISPERSION) is CONSTANT else model.all_parts
+        return model.parts if self.designs.dispersion is CONSTANT else model.all_parts
 
     def n_params(self, model: Model, progress: Progress) -> int:
         names = (*model.all_parts, *(effect.name for effect in self.random_effects(model)))
@@ -125,8 +126,8 @@ class Estimator(ABC):
 
 def design_role(model: Model, part: str) -> str:
     """The field of `Designs` that serves this part."""
-    if part == COUNT:
-        return "count"
+    if part in (COUNT, DISPERSION):
+        return part
     return "hurdle" if model.structure.truncated else "inflation"
 
 

@@ -111,7 +111,7 @@ class MixedFit(Fit):
     def _averaged(self) -> CountDistribution:
         model = self.limit
         effects = {part: [e.name for e in self.random_effects if e.part == part] for part in model.parts}
-        process = AveragedProcess(model.process, model.family, effects[COUNT])
+        process = AveragedProcess(model.process(), model.family, effects[COUNT])
         if not model.structure.spikes:
             return process
         return AveragedInflation(process, model.spike_values(self.k), LINKS[self.link], effects)

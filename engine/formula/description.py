@@ -187,9 +187,12 @@ class Formula:
     count: Side = Side()
     zero: Side | None = None
     """None where the formula has no `|`."""
+    dispersion: Side = Side()
+    """An option gives these terms, so they are no part of the formula's text."""
 
     @property
     def predictors(self) -> tuple[str, ...]:
+        """Of the count and zero parts."""
         return tuple(dict.fromkeys(self.count.columns + (self.zero.columns if self.zero else ())))
 
     @property
@@ -201,7 +204,8 @@ class Formula:
 
     @property
     def factors(self) -> tuple[Factor, ...]:
-        return tuple(dict.fromkeys(self.count.factors + (self.zero.factors if self.zero else ())))
+        sides = filter(None, [self.count, self.zero, self.dispersion])
+        return tuple(dict.fromkeys(factor for side in sides for factor in side.factors))
 
     @property
     def hurdle(self) -> Side:
@@ -215,7 +219,8 @@ class Formula:
 
     def columns(self, spec: ModelSpec) -> tuple[str, ...]:
         """Every column that the analysis uses; a row with a gap in one of them is left out."""
-        return tuple(dict.fromkeys([self.outcome, *self.predictors, *self.groups, *spec.role_columns]))
+        own = [self.outcome, *self.predictors, *self.groups, *self.dispersion.columns]
+        return tuple(dict.fromkeys([*own, *spec.role_columns]))
 
     def __str__(self) -> str:
         return f"{quote(self.outcome)} ~ {self.count}" + (f" | {self.zero}" if self.zero else "")

@@ -180,6 +180,7 @@ class Designs:
     """The random terms that go with `count`, `inflation` and `hurdle`."""
     splines: Mapping[Factor, Spline] = field(default_factory=dict)
     """The knots, which every part and every refit shares."""
+    dispersion: Design = CONSTANT
 
     @property
     def all_levels(self) -> Mapping[str, Levels]:
@@ -200,7 +201,7 @@ class Designs:
     def cells(self, frame: Frame) -> dict[str, Indices]:
         """Each row's cell in every interaction of categories."""
         cells = {}
-        for term in (*self.count.terms, *self.inflation.terms):
+        for term in (*self.count.terms, *self.inflation.terms, *self.dispersion.terms):
             if len(crossed := [levels for levels, _ in term.categories.values()]) > 1:
                 codes = tuple(levels.codes(frame) for levels in crossed)
                 cells[term.name] = np.ravel_multi_index(codes, [len(levels.values) for levels in crossed])
@@ -210,7 +211,8 @@ class Designs:
         """The null model. Fixed effects stay, and so does a hurdle's term that stands for the offset."""
         exposures = [term for term in self.hurdle.terms if term.factors in [(f,) for f in self.offsets]]
         hurdle = Design((INTERCEPT, *exposures)) if exposures else CONSTANT
-        return replace(self, count=Design(()) if self.fixed else CONSTANT, inflation=CONSTANT, hurdle=hurdle)
+        count = Design(()) if self.fixed else CONSTANT
+        return replace(self, count=count, inflation=CONSTANT, hurdle=hurdle, dispersion=CONSTANT)
 
 
 def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
@@ -223,7 +225,7 @@ def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
     varying = [(f,) for f in offsets if np.ptp(sample.frame.columns[f.column]) > 0]
     hurdle = replace(hurdle, terms=tuple(dict.fromkeys([*hurdle.terms, *varying])))
     sides = (formula.count, inflation, hurdle)
-    factors = {factor for side in sides for factor in side.factors}
+    factors = {factor for side in (*sides, formula.dispersion) for factor in side.factors}
     categories = {factor.column for factor in factors if _is_category(sample, factor)}
     levels = {name: _levels(sample, name) for name in sorted(categories)}
     for name, label in spec.references:
@@ -238,7 +240,10 @@ def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
     if not all(side.terms or side.intercept for side in sides):
         raise InputError("Each side of the formula needs an intercept or a predictor.")
     count, of_inflation, of_hurdle = (designs[side] for side in ordinary)
-    return Designs(count, of_inflation, of_hurdle, offsets, levels, fixed, random, splines)
+    dispersion = (
+        side_design(sample, formula.dispersion, levels, splines) if formula.dispersion.terms else CONSTANT
+    )
+    return Designs(count, of_inflation, of_hurdle, offsets, levels, fixed, random, splines, dispersion)
 
 
 def _fixed_levels(sample: Sample, column: str) -> Levels:

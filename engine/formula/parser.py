@@ -42,6 +42,24 @@ def parse_with_offsets(text: str) -> tuple[Formula, list[Factor]]:
     return parser.formula(), parser.offsets
 
 
+def parse_dispersion(text: str) -> Side:
+    """Ordinary terms, beside an intercept. They may follow a ~, as in R."""
+    terms = text.strip().removeprefix("~").strip()
+    if not terms:
+        return Side()
+    try:
+        formula, offsets = parse_with_offsets(f"dispersion ~ {terms}")
+    except InputError as error:
+        raise InputError(f"The predictors of the dispersion cannot be read. {error}") from None
+    side = formula.count
+    if formula.zero or offsets or side != Side(side.terms):
+        raise InputError(
+            "The dispersion takes ordinary terms beside its intercept, as in arm + log(size). It cannot have "
+            "random terms, fe(), an offset, a | or a − 1."
+        )
+    return side
+
+
 def without_repeated_lines(terms: list[Term]) -> list[Term]:
     """A spline holds a straight line, so x + spline(x) is spline(x), as x + x is x."""
     present = set(map(frozenset, terms))

@@ -47,7 +47,10 @@ class AveragedProcess(CountDistribution):
 
     def __init__(self, given: CountDistribution, family: Family, effects: Sequence[str]) -> None:
         self._given, self._family, self._effects = given, family, effects
-        self.allows_zero = given.allows_zero
+        self.allows_zero, self.top = given.allows_zero, given.top
+
+    def uncensored(self) -> CountDistribution:
+        return AveragedProcess(self._given.uncensored(), self._family, self._effects)
 
     def terms(self, counts: Counts, at: Predictors, derivatives: bool) -> RowTerms:
         nodes = self._round(counts.values, at)

@@ -1,5 +1,6 @@
 """Every model: a family in a structure."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -11,6 +12,7 @@ from engine.spec import LinkName
 from engine.structures.distribution import CountDistribution, Plain
 from engine.structures.inflated import Inflated
 from engine.structures.links import LINKS
+from engine.structures.top_coded import TopCoded
 from engine.structures.truncated import Truncated
 
 ZERO = "zero"
@@ -120,20 +122,19 @@ class Model:
         """With the dispersion, which is a part too."""
         return (*self.parts, DISPERSION) if self.family.dispersion else self.parts
 
-    @property
-    def process(self) -> CountDistribution:
-        """The distribution without its spikes."""
-        return Truncated(Plain(self.family)) if self.structure.truncated else Plain(self.family)
+    def process(self, top: float = math.inf) -> CountDistribution:
+        """The distribution without its spikes, as it is recorded if `top` means “that or more”."""
+        whole = Plain(self.family) if top == math.inf else TopCoded(Plain(self.family), top)
+        return Truncated(whole) if self.structure.truncated else whole
 
     def spike_values(self, k: int | None) -> dict[str, int]:
         return {part: 0 if part == ZERO else k or 0 for part in self.structure.spikes}
 
-    def distribution(self, k: int | None = None, link: LinkName = "logit") -> CountDistribution:
-        return (
-            Inflated(self.process, self.spike_values(k), LINKS[link])
-            if self.structure.spikes
-            else self.process
-        )
+    def distribution(
+        self, k: int | None = None, link: LinkName = "logit", top: float = math.inf
+    ) -> CountDistribution:
+        process = self.process(top)
+        return Inflated(process, self.spike_values(k), LINKS[link]) if self.structure.spikes else process
 
     def nests(self, other: "Model") -> bool:
         """Whether `other` is this model with some of its parameters fixed."""

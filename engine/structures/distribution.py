@@ -1,5 +1,6 @@
 """A family in a structure: the distribution of a row's count, given its linear predictors."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -42,8 +43,19 @@ class Predictors:
 
 class CountDistribution(ABC):
     spikes: tuple[float, ...] = ()
-    """The values that get extra probability. Rows at one of them reach `terms` as a group."""
+    """The values that get extra probability."""
     allows_zero = True
+    top: float = math.inf
+    """The count that stands for itself and all higher ones."""
+
+    @property
+    def special(self) -> tuple[float, ...]:
+        """Rows at one of these values, or at 0, reach `terms` as a group."""
+        return self.spikes if self.top == math.inf else (*self.spikes, self.top)
+
+    def uncensored(self) -> "CountDistribution":
+        """Of the count itself, had it been recorded in full."""
+        return self
 
     @abstractmethod
     def terms(self, counts: Counts, at: Predictors, derivatives: bool) -> RowTerms: ...

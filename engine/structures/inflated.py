@@ -1,6 +1,7 @@
 """A count process mixed with spikes at 0, at k or at both. Over a truncated distribution, it is a hurdle."""
 
 from collections.abc import Mapping
+from copy import copy
 
 import numpy as np
 
@@ -21,7 +22,13 @@ class Inflated(CountDistribution):
         self._process = process
         self._values = spikes
         self._link = link
-        self.spikes = tuple(spikes.values())
+        self.spikes, self.top = tuple(spikes.values()), process.top
+
+    def uncensored(self) -> CountDistribution:
+        other = copy(self)
+        other._process = self._process.uncensored()
+        other.top = other._process.top
+        return other
 
     def terms(self, counts: Counts, at: Predictors, derivatives: bool) -> RowTerms:
         odds, process_share = self._log_shares(at, derivatives)

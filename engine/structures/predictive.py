@@ -23,6 +23,11 @@ class Predictive:
     def take(self, rows: Indices | Mask | slice) -> "Predictive":
         return Predictive(self.distribution, self.at.take(rows))
 
+    @property
+    def uncensored(self) -> "Predictive":
+        """Of the count itself, where the outcome is top-coded. Effects and predictions are about that."""
+        return Predictive(self.distribution.uncensored(), self.at)
+
     @np.errstate(all="ignore")
     def mean(self) -> Floats:
         return self.distribution.mean(self.at)
@@ -36,7 +41,7 @@ class Predictive:
         if np.ndim(y) == 0:
             return self.distribution.terms(Counts(y), self.at, derivatives=False).value
         log_p = self.distribution.terms(Counts(np.maximum(y, 1)), self.at, derivatives=False).value
-        for special in {0.0, *self.distribution.spikes}:
+        for special in {0.0, *self.distribution.special}:
             log_p = np.where(y == special, self.log_pmf(special), log_p)
         return log_p
 

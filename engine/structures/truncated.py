@@ -16,7 +16,10 @@ class Truncated(CountDistribution):
     allows_zero = False
 
     def __init__(self, whole: CountDistribution) -> None:
-        self._whole = whole
+        self._whole, self.top = whole, whole.top
+
+    def uncensored(self) -> CountDistribution:
+        return Truncated(self._whole.uncensored())
 
     def terms(self, counts: Counts, at: Predictors, derivatives: bool) -> RowTerms:
         if not counts.positive:

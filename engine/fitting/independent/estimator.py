@@ -90,9 +90,8 @@ class IndependentRows(Estimator):
     def with_designs(self, designs: Designs) -> Estimator:
         other = self._like(self.sample, designs, self._search.thorough)
         other._bases = self._bases.copy()
-        if all(
-            getattr(designs, name) == getattr(self.designs, name) for name in ("count", "offsets", "random")
-        ):
+        shared = ("count", "offsets", "random", "dispersion")
+        if all(getattr(designs, name) == getattr(self.designs, name) for name in shared):
             other._search_for(Model(POISSON)).borrow_plain(self._search_for(Model(POISSON)))
         return other
 

@@ -152,7 +152,7 @@ class Likelihood:
                 self.rows.order[rows],
                 None if self.rows.weights is None else self.rows.weights[rows],
             )
-            for rows, counts in self.rows.groups(self.distribution.spikes)
+            for rows, counts in self.rows.groups(self.distribution.special)
         ]
 
     @cached_property

@@ -79,7 +79,7 @@ class Block:
                     into[key] = np.zeros(shape)
                 into[key][..., rows] = values
 
-        for rows, counts in self.rows.groups(distribution.spikes):
+        for rows, counts in self.rows.groups(distribution.special):
             parts = {part: values[..., rows] for part, values in at.parts.items()}
             terms = distribution.terms(counts, Predictors(parts, at.phi), derivatives)
             whole.value[..., rows] = terms.value

@@ -215,7 +215,8 @@ class ByQuadrature(Marginal):
         return min(2 * self._tolerance, _MOST_ERROR)
 
     def _integral(self, joint: Joint) -> Integral:
-        share, process = 1 / len(self.blocks), self.model.process if self.model.structure.inflated else None
+        share = 1 / len(self.blocks)
+        process = self.model.process(self.distribution.top) if self.model.structure.inflated else None
         return Quadrature(joint, process, self._tolerance * share, _MOST_ERROR * share)
 
     def _polished(self, point: Point, to_beat: float, progress: Progress) -> Point:

@@ -9,15 +9,19 @@ from engine.structures.catalogue import MODELS
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
-K = 3
+K, TOP = 3, 17
 CASES = [
     pytest.param(model, link, option, id=f"{name}-{link}-{option}")
     for name, model in MODELS.items()
     for link in (["logit", "probit"] if len(model.parts) == 2 else ["logit"])
-    for option in ["usual", "dispersion"]
-    if option == "usual" or (link == "logit" and model.family.dispersion)
+    for option in ["usual", "dispersion", "top-coded", "dispersion, top-coded"]
+    if option == "usual" or (link == "logit" and (model.family.dispersion or option == "top-coded"))
 ]
 pytestmark = pytest.mark.parametrize(("model", "link", "option"), CASES)
+
+
+def distribution_of(model, link, option):
+    return model.distribution(K, link, TOP if "top-coded" in option else np.inf)
 
 
 def predictors(model, option, rows=6):
@@ -25,13 +29,13 @@ def predictors(model, option, rows=6):
     parts = {part: rng.normal(-0.7, 0.8, rows) for part in model.parts}
     parts["count"] = np.linspace(-3, 3, rows)
     dispersion = model.family.dispersion
-    if option == "dispersion":
+    if "dispersion" in option:
         parts[DISPERSION] = np.array([dispersion.from_ratio(ratio, 3) for ratio in rng.uniform(1.2, 2, rows)])
     return Predictors(parts, dispersion.from_ratio(1.8, 3) if dispersion else 0.0)
 
 
 def test_probabilities_sum_to_one_and_give_the_moments_and_cdf(model, link, option):
-    predictive = Predictive(model.distribution(K, link), predictors(model, option))
+    predictive = Predictive(distribution_of(model, link, option), predictors(model, option))
     y = np.arange(600.0)[:, None]
     p = predictive.pmf(y)
     mean = (y * p).sum(axis=0)
@@ -42,9 +46,9 @@ def test_probabilities_sum_to_one_and_give_the_moments_and_cdf(model, link, opti
     np.testing.assert_array_equal(predictive.quantile(0.8), (p.cumsum(axis=0) < 0.8).sum(axis=0))
 
 
-@pytest.mark.parametrize("y", [0, 1, K, 17])
+@pytest.mark.parametrize("y", [0, 1, K, TOP])
 def test_derivatives_match_numerical_ones(model, link, option, y):
-    distribution, at, step = model.distribution(K, link), predictors(model, option), 1e-5
+    distribution, at, step = distribution_of(model, link, option), predictors(model, option), 1e-5
     y = max(y, not distribution.allows_zero)
     exact = distribution.terms(Counts(y), at, derivatives=True)
     names = sorted([*model.parts, *([DISPERSION] if model.family.dispersion else [])])
@@ -58,7 +62,9 @@ def test_derivatives_match_numerical_ones(model, link, option, y):
 
 def test_draws_follow_the_probabilities(model, link, option):
     draws = 4000
-    predictive = Predictive(model.distribution(K, link), predictors(model, option)).take(np.full(draws, 3))
+    predictive = Predictive(distribution_of(model, link, option), predictors(model, option)).take(
+        np.full(draws, 3)
+    )
     drawn = predictive.draw(np.random.default_rng(1))
     y = np.arange(15.0)[:, None]
     distance = np.abs((drawn <= y).mean(axis=1) - predictive.take(slice(1)).cdf(y)[:, 0]).max()
