@@ -16,6 +16,10 @@ OBSERVED = "observed"
 ACCENT = "accent"
 WARNING = "warning"
 
+MOST_NAMES_DOWN = 60
+MOST_NAMES_ACROSS = 30
+"""The levels that a page has room to name beside a panel, and under one that is as wide as the page."""
+
 Scale: TypeAlias = Literal["linear", "log", "symlog", "date"]
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -118,12 +122,21 @@ class Chart:
     panels: tuple[Panel, ...]
     columns: int = 2
     share_y: bool = False
+    width: float | None = None
+    height: float | None = None
+    """In inches, where the user has set them. Otherwise the chart suits the room that it is given."""
 
     @property
     def grid(self) -> tuple[int, int]:
         """The numbers of rows and columns."""
         columns = max(1, min(self.columns, len(self.panels)))
         return max(1, math.ceil(len(self.panels) / columns)), columns
+
+    @property
+    def titles(self) -> list[str]:
+        """Those of the axes and the panels, each once."""
+        titles = (title for panel in self.panels for title in (panel.x.label, panel.y.label, panel.title))
+        return list(dict.fromkeys(filter(None, titles)))
 
 
 def scaled_axis(label: str, scale: Scale, whole: bool = False) -> Axis:

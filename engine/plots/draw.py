@@ -28,7 +28,10 @@ DRAWING = threading.RLock()
 PRINT_WIDTH = 6.3
 """Inches: the width of a page's text."""
 
-_TALLEST_PRINT = 7.8
+_TALLEST_PRINT = 8.2
+_COLUMN_WIDTH = 3.35
+"""That of a journal's column, 85 mm."""
+_ROOM_ROUND_PANEL = 1.0
 _PRINT_DPI = 300
 
 
@@ -51,12 +54,21 @@ def chart_height(chart: Chart, width: float = PRINT_WIDTH) -> float:
     return arrange(chart, _views(chart), width * 72).height / 72
 
 
-def chart_bytes(chart: Chart, format: ImageFormat, zoomed: list[View] | None = None) -> bytes:
+def chart_bytes(
+    chart: Chart, format: ImageFormat, zoomed: list[View] | None = None, panel: int | None = None
+) -> bytes:
     """The chart as a file, at the printed size. In SVG and PDF its text can be searched and edited.
 
     `zoomed` holds each panel's x and y limits, where they are not to be the whole of its data.
+    `panel` is the one to save alone; it keeps the scales that it has among the others.
     """
-    return _saved(chart, zoomed or _views(chart), format, outlines=False)
+    views = zoomed or _views(chart)
+    if panel is not None:
+        width = _COLUMN_WIDTH if chart.grid[1] > 1 else chart.width
+        usual = arrange(chart, views, _printed_width(chart)).places[panel].height
+        chart = Chart((chart.panels[panel],), width=width, height=usual / 72 + _ROOM_ROUND_PANEL)
+        views = [views[panel]]
+    return _saved(chart, views, format, outlines=False)
 
 
 def chart_pages(
@@ -74,18 +86,22 @@ def chart_pages(
 def _pages(chart: Chart, views: list[View]) -> Iterator[tuple[Chart, list[View]]]:
     """Cuts fall between rows of panels, or else between the names of one row."""
     rows, columns = chart.grid
-    count = math.ceil(arrange(chart, views, PRINT_WIDTH * 72).height / 72 / _TALLEST_PRINT)
+    count = math.ceil(arrange(chart, views, _printed_width(chart)).height / 72 / _TALLEST_PRINT)
     if count > 1 and rows > 1:
         step = columns * math.ceil(rows / count)
         for part in (slice(start, start + step) for start in range(0, len(views), step)):
-            yield from _pages(replace(chart, panels=chart.panels[part]), views[part])
+            yield from _pages(replace(chart, panels=chart.panels[part], height=None), views[part])
         return
     for page in range(count):
         cut = []
         for panel, (x, y) in zip(chart.panels, views, strict=True):
             first, last = (len(panel.y.names) * end // count - 0.5 for end in (page, page + 1))
             cut.append((x, (last, first) if 1 < count <= len(panel.y.names) else y))
-        yield chart, cut
+        yield (replace(chart, height=None) if count > 1 else chart), cut
+
+
+def _printed_width(chart: Chart) -> float:
+    return (chart.width or PRINT_WIDTH) * 72
 
 
 def _saved(chart: Chart, views: list[View], format: ImageFormat, outlines: bool) -> bytes:
@@ -104,7 +120,7 @@ def _saved(chart: Chart, views: list[View], format: ImageFormat, outlines: bool)
             }
         ),
     ):
-        figure = _figure(chart, views, views, PRINT_WIDTH * 72, dark=False)
+        figure = _figure(chart, views, views, _printed_width(chart), dark=False)
         figure.savefig(buffer, format=format, dpi=_PRINT_DPI, metadata=undated)
     return buffer.getvalue()
 

@@ -27,7 +27,7 @@ class Look:
     dashes: tuple[float, ...] = ()
 
 
-LIGHT = Theme(background="#ffffff", text="#1f2328", axis="#6b727a", grid="#e9ebee", observed_fill="#c9ced4")
+LIGHT = Theme(background="#ffffff", text="#222222", axis="#717171", grid="#ebebeb", observed_fill="#cdcdcd")
 DARK = Theme(background="#1f2226", text="#e4e7eb", axis="#949ba4", grid="#33373d", observed_fill="#59616b")
 
 # Each hue on light and on dark. They follow Okabe and Ito's and Paul Tol's colour-blind-safe sets.
@@ -42,9 +42,9 @@ _HUES = {
     "olive": ("#8f8f26", "#c9c95a"),
     "pink": ("#cc79a7", "#f2b8d8"),
     "brown": ("#7a4b22", "#c29468"),
-    "grey": ("#454b52", "#c3c8ce"),
 }
-_COLOURFUL = tuple(hue for hue in _HUES if hue != "grey")
+_COLOURFUL = tuple(_HUES)
+_HUES |= {"grey": ("#4a4a4a", "#c7c7c7"), "black": ("#000000", "#ffffff"), "ash": ("#858585", "#8f8f8f")}
 # For each of STRUCTURES, a marker, dashes and the hues of the first FAMILIES; later families take the hues
 # that are left. No hue comes twice in a row or in a column.
 _BY_STRUCTURE = (

@@ -1,5 +1,6 @@
 // The PDF report. Its content arrives as JSON and is only ever placed as text, never evaluated.
 #let data = json(bytes(sys.inputs.content))
+#let floating = json(bytes(sys.inputs.floating))
 
 #let sans = "Liberation Sans"
 #let ink = rgb("#1f2328")
@@ -7,20 +8,21 @@
 #let accent = rgb("#14507a")
 #let width = data.width * 1pt
 #let side = ((if data.paper == "a4" { 210mm } else { 8.5in }) - width) / 2
+#let (top-margin, bottom-margin) = (20mm, 19mm)
 
 #set document(title: data.title)
 #set page(
   paper: data.paper,
-  margin: (x: side, top: 24mm, bottom: 22mm),
+  margin: (x: side, top: top-margin, bottom: bottom-margin),
   header-ascent: 46%,
   header: context if here().page() > 1 { text(font: sans, size: 8pt, fill: muted, data.running_title) },
   footer: context text(font: sans, size: 8pt, fill: muted)[
     #data.maker #h(1fr) #counter(page).display("1 of 1", both: true)
   ],
 )
-#set text(font: "Libertinus Serif", size: 10.5pt, fill: ink, lang: "en", region: "gb", costs: (hyphenation: 400%))
-#set par(justify: true, leading: 0.6em, spacing: 1.1em)
-#set list(indent: 0.4em, spacing: 0.75em)
+#set text(font: "Libertinus Serif", size: 10pt, fill: ink, lang: "en", region: "gb", costs: (hyphenation: 400%))
+#set par(justify: true, leading: 0.54em, spacing: 0.95em)
+#set list(indent: 0.4em, spacing: 0.65em)
 // "p = 0.03" stays on one line.
 #show regex("\b\S{1,5} [=<>≤≥] [−\d.,]{1,14}"): box
 
@@ -31,9 +33,9 @@
 
 #set heading(numbering: (..levels) => if levels.pos().len() == 1 { str(levels.at(0)) })
 #show heading: it => {
-  set text(font: sans, size: if it.level == 1 { 12.5pt } else { 10pt }, fill: if it.level == 1 { accent } else { ink })
+  set text(font: sans, size: if it.level == 1 { 12pt } else { 9.5pt }, fill: if it.level == 1 { accent } else { ink })
   set par(justify: false)
-  block(above: if it.level == 1 { 22pt } else { 16pt }, below: 9pt, sticky: true, {
+  block(above: if it.level == 1 { 16pt } else { 12pt }, below: 7pt, sticky: true, {
     if it.level == 1 { counter(heading).display() + h(0.7em) }
     it.body
   })
@@ -47,7 +49,7 @@
   body
 }
 
-#let caption(label, index, words) = small(9pt, led(label + ".", if index == 0 { words } else { "Continued" }))
+#let caption(label, index, words) = small(8.5pt, led(label + ".", if index == 0 { words } else { "Continued" }))
 
 #let notice(it) = {
   let (bar, tint) = (
@@ -56,10 +58,10 @@
     info: (rgb("#8c959f"), rgb("#f5f6f8")),
   ).at(it.level)
   set par(justify: false)
-  set text(size: if it.level == "verdict" { 11pt } else { 10pt })
-  block(width: 100%, fill: tint, stroke: (left: 2pt + bar), inset: (x: 10pt, y: 9pt), breakable: it.text.len() > 1200, {
+  set text(size: if it.level == "verdict" { 10.5pt } else { 9.5pt })
+  block(width: 100%, fill: tint, stroke: (left: 2pt + bar), inset: (x: 9pt, y: 7pt), breakable: it.text.len() > 1200, {
     if it.level == "verdict" and it.lead != "" {
-      block(below: 8pt, text(font: sans, weight: "bold", fill: accent, prose(it.lead)))
+      block(below: 7pt, text(font: sans, weight: "bold", fill: accent, prose(it.lead)))
       prose(it.text)
     } else { led(it.lead, it.text) }
   })
@@ -75,59 +77,55 @@
 // Over the repeated header of a table that began on an earlier page.
 #let carried-over(label) = context {
   if query(selector(<table-start>).before(here())).last().location().page() < here().page() {
-    place(top + left, dy: -13pt, box(width: width, caption(label, 1, "")))
+    place(top + left, dy: -11pt, box(width: width, caption(label, 1, "")))
   }
 }
 
 #let table-part(part, label, note) = small(part.size * 1pt, {
-  let count = part.widths.len()
-  let across = table.cell.with(colspan: count, align: left)
+  let across = table.cell.with(colspan: part.widths.len(), align: left)
+  let row-cells(row) = if row.style == "group" {
+    across(inset: (top: 0.65em), text(fill: accent, weight: "bold", prose(row.cells.at(0).at(0).at(0))))
+  } else { row.cells.map(lines => if row.style == "strong" { strong(cell(lines)) } else { cell(lines) }) }
+  // A cell in an unseen first column spans the rows that must share a page.
+  let tie(rows) = table.cell(rowspan: rows, breakable: false, inset: 0pt, none)
+  let (..runs, last) = part.runs
   table(
-    columns: part.widths.map(each => each * 1pt),
+    columns: (0pt, ..part.widths.map(each => each * 1pt)),
     stroke: none,
-    inset: (x: data.padding * 1pt, y: 0.48em),
-    align: (x, y) => (if part.numeric.at(x) { center } else { left }) + (if y == 1 { bottom } else { top }),
+    inset: (x: data.padding * 1pt, y: 0.38em),
+    align: (x, y) => (if x > 0 and part.numeric.at(x - 1) { center } else { left }) + (if y == 1 { bottom } else { top }),
     table.header(
+      tie(2),
       across(inset: 0pt, carried-over(label)),
-      table.hline(stroke: 0.8pt + ink),
-      ..part.titles.map(title => table.cell(inset: (y: 0.55em), strong(title))),
-      table.hline(stroke: 0.4pt + ink),
+      table.hline(y: 1, stroke: 0.8pt + ink),
+      ..part.titles.map(title => table.cell(inset: (y: 0.48em), strong(title))),
+      table.hline(y: 2, stroke: 0.4pt + ink),
     ),
-    ..part.rows.enumerate().map(((place, row)) => if row.style == "group" {
-      // As a header it stays with the row that follows it.
-      let title = text(fill: accent, weight: "bold", prose(row.cells.at(0).at(0).at(0)))
-      table.header(level: 2, repeat: false, across(inset: (top: 0.75em), title))
-    } else {
-      let cells = row.cells.map(lines => table.cell(breakable: false, if row.style == "strong" { strong(cell(lines)) } else { cell(lines) }))
-      // So does the last row with the note, which could otherwise be all that a page continues with.
-      if part.breakable and place == part.rows.len() - 1 { table.header(level: 3, repeat: false, ..cells) } else { cells }
-    }).flatten(),
+    ..runs.map(run => (tie(run.len()), run.map(row-cells))).flatten(),
+    tie(last.len() + 1),
+    ..last.map(row-cells).flatten(),
     across(
-      breakable: false,
       stroke: (top: 0.8pt + ink),
-      inset: (x: 0pt, top: if note == "" { 0pt } else { 6pt }, bottom: 0pt),
-      text(size: 8pt, fill: muted, prose(note)),
+      inset: (x: 0pt, top: if note == "" { 0pt } else { 5pt }, bottom: 0pt),
+      text(size: 7.5pt, fill: muted, prose(note)),
     ),
   )
 })
 
 #let show-table(it) = for (index, part) in it.parts.enumerate() {
-  // A long table starts on this page only if there is room for a few rows.
-  let room = if part.breakable { 110pt } else { 0pt }
-  block(above: 15pt, below: 0pt, height: room, breakable: false, sticky: not part.breakable)
-  v(-room)
-  block(above: 0pt, below: 15pt, breakable: part.breakable, {
-    block(sticky: true, below: 7pt, [#caption(it.label, index, it.caption)#metadata(none)<table-start>])
-    table-part(part, it.label, if index == it.parts.len() - 1 { it.note } else { "" })
-  })
+  block(above: 12pt, below: 5pt, sticky: true, [#caption(it.label, index, it.caption)#metadata(none)<table-start>])
+  block(above: 5pt, below: 12pt, table-part(part, it.label, if index == it.parts.len() - 1 { it.note } else { "" }))
 }
 
 #let show-figure(it) = for (index, picture) in it.pages.enumerate() {
-  block(above: 14pt, below: 15pt, breakable: false, {
-    block(below: 5pt, image(bytes(picture), format: "svg", width: 100%, alt: it.caption))
+  let name = it.label + "." + str(index)
+  let body = block(width: 100%, above: 10pt, below: 12pt, breakable: false, {
+    [#metadata((name: name, may-float: not it.all-under-heading))<picture>]
+    block(width: 100%, below: 4pt, align(center, image(bytes(picture), format: "svg", alt: it.caption)))
     caption(it.label, index, it.caption)
-    if index == 0 and it.reading != "" { block(above: 5pt, small(8.5pt, text(fill: muted, prose(it.reading)))) }
+    if index == 0 and it.reading != "" { block(above: 4.5pt, small(8pt, text(fill: muted, prose(it.reading)))) }
   })
+  if name in floating { place(top, float: true, clearance: 22pt, body) } else { body }
 }
 
 #let show-code(it) = {
@@ -142,8 +140,8 @@
 #let show-block = (
   Paragraph: it => par(led(it.lead, it.text)),
   Bullets: it => if it.fine_print {
-    set text(size: 9pt)
-    set par(justify: false, hanging-indent: 1.5em, leading: 0.5em, spacing: 0.7em)
+    set text(size: 8.5pt)
+    set par(justify: false, hanging-indent: 1.5em, leading: 0.45em, spacing: 0.55em)
     it.items.map(item => par(prose(item))).join()
   } else { list(tight: false, ..it.items.map(prose)) },
   Subheading: it => heading(level: 2, numbering: none, prose(it.text)),
@@ -153,14 +151,36 @@
   Code: show-code,
 )
 
-#block(width: 100%, below: 18pt, inset: (bottom: 11pt), stroke: (bottom: 0.8pt + accent), {
+#block(width: 100%, below: 14pt, inset: (bottom: 9pt), stroke: (bottom: 0.8pt + accent), {
   set par(justify: false, leading: 0.45em)
   set text(font: sans, hyphenate: false)
-  block(below: 10pt, text(size: 19pt, weight: "bold", prose(data.title)))
+  block(below: 10pt, text(size: 17pt, weight: "bold", prose(data.title)))
   text(size: 10pt, fill: muted, prose(data.subtitle))
 })
 
+#let place-anchor = place([#metadata(none)<anchor>])
+#let is-heading(blocks, place) = place < 0 or place == blocks.len() or blocks.at(place).kind == "Subheading"
+
+#place-anchor
 #for section in data.sections {
   heading(prose(section.title))
-  for it in section.blocks { show-block.at(it.kind)(it) }
+  for (place, it) in section.blocks.enumerate() {
+    show-block.at(it.kind)(it + (all-under-heading: is-heading(section.blocks, place - 1) and is-heading(section.blocks, place + 1)))
+    if it.kind != "Subheading" { place-anchor }
+  }
+}
+
+// The figures that should float: those that leave much of a page blank, or would pass one that floats.
+#context {
+  let floor = page.height - bottom-margin
+  let crowded = query(<picture>).filter(picture => picture.value.name not in floating).filter(picture => {
+    let (name, may-float) = picture.value
+    let before = query(selector(<anchor>).before(picture.location())).last().location().position()
+    let leaves-gap = before.page < picture.location().page() and floor - before.y > 0.12 * floor
+    let passes = query(selector(<picture>).before(picture.location())).any(earlier => (
+      earlier.location().page() > picture.location().page()
+    ))
+    passes or (leaves-gap and may-float)
+  })
+  [#metadata(crowded.map(picture => picture.value.name))<crowded-out>]
 }

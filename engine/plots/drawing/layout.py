@@ -19,6 +19,7 @@ _EDGE = 4.0
 _GUTTER = 12.0
 _KEY_ROOM = 24.0
 _LEGEND_LINE = 13.0
+_LOWEST, _LOWEST_USUAL = 40.0, 75.0
 
 
 @dataclass
@@ -49,8 +50,21 @@ class Layout:
 
 def arrange(chart: Chart, views: list[View], width: float, zoomed: list[View] | None = None) -> Layout:
     """Panels as tall as `views` need, with the ticks of `zoomed`."""
-    columns, zoomed = chart.grid[1], zoomed or views
-    places = _y_axes(chart, views, zoomed, width)
+    rows, columns = chart.grid
+    usual = min(0.24 * width, 220) if columns == rows == 1 else min(0.55 * width / columns, 0.2 * width, 190)
+    usual = max(usual, _LOWEST_USUAL)
+    layout = _arranged(chart, views, zoomed or views, width, usual)
+    # The labels take the height that they need, and the panels the rest. That may wrap the labels anew.
+    for _ in range(3 if chart.height else 0):
+        spare = (chart.height or 0) * 72 - layout.height
+        usual = max(min(place.height for place in layout.places) + spare / rows, _LOWEST)
+        layout = _arranged(chart, views, zoomed or views, width, usual)
+    return layout
+
+
+def _arranged(chart: Chart, views: list[View], zoomed: list[View], width: float, usual: float) -> Layout:
+    columns = chart.grid[1]
+    places = _y_axes(chart, views, zoomed, width, usual)
     margins = [0.0] * columns
     for index, place in enumerate(places):
         beside = place.y_ticks.width + TICK_ROOM if place.y_ticks.labels else 0.0
@@ -85,10 +99,9 @@ def arrange(chart: Chart, views: list[View], width: float, zoomed: list[View] | 
     return Layout(places, max(top - _GUTTER + _EDGE, 2 * _GUTTER), legend, legend_columns)
 
 
-def _y_axes(chart: Chart, views: list[View], zoomed: list[View], width: float) -> list[Place]:
-    """A row of panels has a pleasant shape, or else the height that gives every name its lines."""
-    rows, columns = chart.grid
-    usual = min(0.26 * width, 220) if columns == rows == 1 else min(0.58 * width / columns, 0.22 * width, 190)
+def _y_axes(chart: Chart, views: list[View], zoomed: list[View], width: float, usual: float) -> list[Place]:
+    """A row of panels has the `usual` height, or else the height that gives every name its lines."""
+    columns = chart.grid[1]
     name_room = 0.45 * width / (1 if len({panel.y.names for panel in chart.panels}) == 1 else columns)
     heights = [
         _names_height(panel.y.names, view[1], name_room) if panel.y.names else usual
@@ -97,7 +110,7 @@ def _y_axes(chart: Chart, views: list[View], zoomed: list[View], width: float) -
     places = []
     for index, panel in enumerate(chart.panels):
         first = index - index % columns
-        height = max(heights[first : first + columns])
+        height = max(*heights[first : first + columns], usual if chart.height else 0)
         ticks = ticks_for(panel.y, zoomed[index][1], height, name_room)
         # What the neighbour on the left says already is not repeated.
         beside = chart.panels[index - 1].y if index > first else None
@@ -110,7 +123,7 @@ def _y_axes(chart: Chart, views: list[View], zoomed: list[View], width: float) -
 
 def _names_height(names: tuple[str, ...], limits: tuple[float, float], room: float) -> float:
     tallest = max(height_of(wrap(name, SMALL, room, MOST_NAME_LINES) or " ", SMALL) for name in names)
-    return max(30.0, abs(limits[1] - limits[0]) * (tallest + (8 if len(names) <= 12 else 3)))
+    return max(30.0, abs(limits[1] - limits[0]) * (tallest + (6 if len(names) <= 8 else 2)))
 
 
 def _legend(chart: Chart, room: float) -> tuple[dict[str, str], int]:

@@ -1,11 +1,23 @@
 """Measuring and wrapping text, and finding a typeface for any script."""
 
+import logging
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache, lru_cache
+from itertools import dropwhile
+from unicodedata import category
 
 import matplotlib
-from matplotlib.font_manager import FontProperties, fontManager, get_font
-from matplotlib.textpath import text_to_path
+from matplotlib.font_manager import (
+    FontEntry,
+    FontPath,
+    FontProperties,
+    findSystemFonts,
+    fontManager,
+    get_font,
+)
+from matplotlib.ft2font import LoadFlags
 
 from engine.plots.chart import printable
 from resources import RESOURCES
@@ -16,12 +28,16 @@ NORMAL = 9.0
 LEADING = 1.2
 
 _REGULAR = RESOURCES / "fonts" / "LiberationSans-Regular.ttf"
+_BOX_WIDTH = 1.2
+"""Of the box that stands for a character which no font has."""
 _PIECES = re.compile(r"[^\s_:/]*[\s_:/]+|.+")
 
 for _file in _REGULAR.parent.glob("*.ttf"):
     fontManager.addfont(_file)
 # Hinting rounds each letter to whole pixels, so on a screen a long name would outgrow its margin.
 matplotlib.rcParams["text.hinting"] = "no_hinting"
+# It reports each font that has no bold, and uses the regular one.
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)
 
 
 @lru_cache(maxsize=4096)
@@ -46,7 +62,9 @@ def wrap(text: str, size: float, room: float, lines: int = 1, bold: bool = False
     if width_of(rest, size, bold) > room:
         half = (room - width_of("…", size, bold)) / 2
         head, tail = _fitting(rest, size, half, bold), _fitting(rest[::-1], size, half, bold)
-        rest = f"{rest[:head]}…{rest[len(rest) - tail :]}"
+        # An accent or a vowel sign must not lose its letter.
+        ending = dropwhile(lambda character: category(character).startswith("M"), rest[len(rest) - tail :])
+        rest = f"{rest[:head]}…{''.join(ending)}"
     return "\n".join([*done, rest])
 
 
@@ -67,18 +85,25 @@ def _fitting(text: str, size: float, room: float, bold: bool) -> int:
 
 @cache
 def _advance(character: str, bold: bool) -> float:
-    # Between two bars, a space or an accent is measured by how far it moves the pen.
-    font = font_for(character, 10, bold)
-    with_it, without = (
-        text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
-        for text in (f"|{character}|", "||")
-    )
-    return (with_it - without) / 10
+    """How far a character moves the pen, in ems."""
+    font = get_font(fontManager.findfont(_font([_family_with(character)], 10, bold)))
+    if not (glyph := font.get_char_index(ord(character))):
+        return _BOX_WIDTH
+    return font.load_glyph(glyph, LoadFlags.NO_SCALE).horiAdvance / font.units_per_EM
+
+
+def needs_other_fonts(text: str) -> bool:
+    return any(_family_with(character) != FAMILY for character in text if character.isalpha())
 
 
 def font_for(text: str, size: float, bold: bool = False) -> FontProperties:
+    """matplotlib takes each letter from the first of these families that has it."""
     families = dict.fromkeys([FAMILY, *map(_family_with, text.replace("\n", "")), "sans-serif"])
-    return FontProperties(family=list(families), size=size, weight="bold" if bold else "normal")
+    return _font(list(families), size, bold)
+
+
+def _font(families: list[str], size: float, bold: bool) -> FontProperties:
+    return FontProperties(family=families, size=size, weight="bold" if bold else "normal")
 
 
 @cache
@@ -86,18 +111,26 @@ def _family_with(character: str) -> str:
     """The report's typeface if it has the character, or else an upright one on this computer that does."""
     if get_font(_REGULAR).get_char_index(ord(character)):
         return FAMILY
-    for name, path in _other_fonts():
-        try:
-            if get_font(path).get_char_index(ord(character)):
-                return name
-        except (OSError, RuntimeError):  # matplotlib's list may name a font since removed
-            continue
-    return FAMILY
+    return _first_with(character, fontManager.ttflist) or _first_with(character, _all_fonts()) or FAMILY
+
+
+def _first_with(character: str, fonts: Iterable[FontEntry]) -> str | None:
+    for font in sorted(fonts, key=_preference):
+        if font.style == "normal" and "lastresort" not in font.name.lower().replace(" ", ""):
+            with suppress(OSError, RuntimeError):  # matplotlib's list may name a font since removed
+                if get_font(FontPath(font.fname, font.index)).get_char_index(ord(character)):
+                    return font.name
+    return None
+
+
+def _preference(font: FontEntry) -> tuple[bool, bool, bool, str]:
+    return font.weight != 400, font.name != "DejaVu Sans", "Sans" not in font.name, font.name
 
 
 @cache
-def _other_fonts() -> list[tuple[str, str]]:
-    regular = (font for font in fontManager.ttflist if font.style == "normal" and font.weight == 400)
-    usable = [font for font in regular if "lastresort" not in font.name.lower().replace(" ", "")]
-    usable.sort(key=lambda font: (font.name != "DejaVu Sans", "Sans" not in font.name, font.name))
-    return [(font.name, font.fname) for font in usable]
+def _all_fonts() -> list[FontEntry]:
+    """matplotlib lists the computer's fonts on its first run, and never learns of those installed later."""
+    for path in sorted(set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}):
+        with suppress(OSError, RuntimeError, ValueError):  # not every file is a font that it can draw
+            fontManager.addfont(path)
+    return fontManager.ttflist

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 from engine.plots.draw import PRINT_WIDTH
 from engine.plots.drawing.text import width_of
-from engine.report.document import Table
-from engine.report.render.columns import Column, Medium, column_texts, fits, share, split
+from engine.report.document import Table, WithError
+from engine.report.render.columns import Column, ColumnText, Medium, column_texts, fits, share, split
 from engine.report.render.printed import Grid, PrintedCell, PrintedRow, grid_of, split_for_alignment
 
 TEXT_WIDTH = PRINT_WIDTH * 72
@@ -19,7 +19,8 @@ PADDING = 4.0
 _SIZES = (8.5, 8.0, 7.5)
 _SPLIT_SIZE = 8.0
 _AIR_ROUND_NUMBERS = 8.0
-_MOST_LINES_UNBROKEN = 14
+_MOST_LINES_UNBROKEN = 10
+_ROWS_KEPT = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class SetLine:
 class SetRow:
     cells: list[list[SetLine]]
     style: str
+    stays_with_next: bool = True
+    """Whether the page must not end after this row."""
 
 
 @dataclass(frozen=True)
@@ -44,19 +47,33 @@ class Part:
     numeric: list[bool]
     titles: list[str]
     rows: list[SetRow]
-    breakable: bool
-    """Whether it is long enough to run over the end of a page."""
 
 
 def fit_table(table: Table) -> list[Part]:
     grid = grid_of(table)
-    texts = column_texts(grid, lambda cell: map(split_for_alignment, cell.lines))
+    # Where there is room, each error stands beside its estimate, which halves the table's height.
+    beside = _errors_beside(grid)
+    columns = list(map(_page(_SIZES[0]).measure, _texts(beside)))
+    if sum(column.least if column.numeric else column.ideal for column in columns) <= TEXT_WIDTH:
+        return [_part(beside, columns, list(range(len(columns))), _SIZES[0])]
+    texts = _texts(grid)
     for size in _SIZES:
         columns = list(map(_page(size).measure, texts))
         if fits(columns, TEXT_WIDTH):
             return [_part(grid, columns, list(range(len(columns))), size)]
     columns = list(map(_page(_SPLIT_SIZE).measure, texts))
     return [_part(grid, columns, chosen, _SPLIT_SIZE) for chosen in split(columns, TEXT_WIDTH)]
+
+
+def _texts(grid: Grid) -> list[ColumnText]:
+    return column_texts(grid, lambda cell: map(split_for_alignment, cell.lines))
+
+
+def _errors_beside(grid: Grid) -> Grid:
+    def one_line(cell: PrintedCell) -> PrintedCell:
+        return replace(cell, value=cell.value.estimate) if isinstance(cell.value, WithError) else cell
+
+    return replace(grid, rows=tuple(replace(row, cells=tuple(map(one_line, row.cells))) for row in grid.rows))
 
 
 def _page(size: float) -> Medium:
@@ -107,7 +124,14 @@ def _part(grid: Grid, columns: list[Column], chosen: list[int], size: float) -> 
         for row in rows
     )
     titles = [grid.titles[index] for index in chosen]
-    return Part(size, widths, numeric, titles, rows, breakable=lines > _MOST_LINES_UNBROKEN)
+    return Part(size, widths, numeric, titles, _breakable(rows) if lines > _MOST_LINES_UNBROKEN else rows)
+
+
+def _breakable(rows: list[SetRow]) -> list[SetRow]:
+    """A page may end between two rows if a few are left on each side, but never under a group's title."""
+    body = [place for place, row in enumerate(rows) if row.style != "group"]
+    ends = set(body[_ROWS_KEPT - 1 : -_ROWS_KEPT])
+    return [replace(row, stays_with_next=place not in ends) for place, row in enumerate(rows)]
 
 
 def _rows_with_content(grid: Grid, chosen: list[int]) -> list[PrintedRow]:

@@ -1,16 +1,17 @@
 """The document as a PDF. Typst gets it as JSON data for one fixed template, so no text is ever markup."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import typst
 
 from engine import __version__
-from engine.plots.chart import printable
+from engine.plots.chart import Chart, printable
 from engine.plots.draw import chart_pages
-from engine.plots.drawing.text import width_of, wrap
+from engine.plots.drawing.text import needs_other_fonts, width_of, wrap
 from engine.progress import Progress
 from engine.report.document import Document, Figure, Table
 from engine.report.render.measured import PADDING, TEXT_WIDTH, Part, SetLine, fit_table
@@ -35,8 +36,18 @@ def render_pdf(document: Document, paper: Paper, progress: Progress) -> bytes:
         ],
     }
     progress.report("Typesetting the pages")
-    inputs = {"content": json.dumps(_cleaned(content), ensure_ascii=False)}
-    return typst.compile(_TEMPLATE, font_paths=_fonts(), sys_inputs=inputs)
+    text = json.dumps(_cleaned(content), ensure_ascii=False)
+    floating: list[str] = []
+    while True:
+        progress.check()
+        inputs = {"content": text, "floating": json.dumps(floating)}
+        compiler = typst.Compiler(_TEMPLATE, font_paths=_fonts(), sys_inputs=inputs)
+        # Typst's floats always leave their place in the text, so only a figure that finds no room is made
+        # one. That moves all that follows, and so they are found one at a time.
+        (crowded,) = json.loads(compiler.query("<crowded-out>", field="value"))
+        if not crowded:
+            return cast(bytes, compiler.compile())
+        floating.append(crowded[0])
 
 
 @cache
@@ -51,9 +62,17 @@ def _block(label: str, block: PrintedBlock, progress: Progress) -> dict[str, Any
         parts = [_part(part) for part in fit_table(block)]
         return common | {"caption": block.caption, "note": block.note, "parts": parts}
     if isinstance(block, Figure):
-        pages = [page.decode() for page in chart_pages(block.chart, "svg", progress)]
+        # Inside an SVG, Typst garbles scripts such as Thai, and cannot mix several in a line.
+        outlines = needs_other_fonts("".join(_words(block.chart)))
+        pages = [page.decode() for page in chart_pages(block.chart, "svg", progress, outlines)]
         return common | {"caption": block.caption, "reading": block.reading, "pages": pages}
     return common | asdict(block)
+
+
+def _words(chart: Chart) -> Iterator[str]:
+    yield from chart.titles
+    for panel in chart.panels:
+        yield from (*panel.x.names, *panel.y.names, *(layer.label for layer in panel.layers))
 
 
 def _part(part: Part) -> dict[str, Any]:
@@ -69,11 +88,13 @@ def _part(part: Part) -> dict[str, Any]:
         return [(wrapped(line.text, column, style == "strong"), line.indent) for line in cell]
 
     titles = [wrapped(title, column, True) for column, title in enumerate(part.titles)]
-    rows = [
-        {"style": row.style, "cells": [lines(cell, at, row.style) for at, cell in enumerate(row.cells)]}
-        for row in part.rows
-    ]
-    return vars(part) | {"titles": titles, "rows": rows}
+    runs: list[list[dict[str, Any]]] = [[]]  # of rows that share a page
+    for row in part.rows:
+        cells = [lines(cell, at, row.style) for at, cell in enumerate(row.cells)]
+        runs[-1].append({"style": row.style, "cells": cells})
+        if not row.stays_with_next:
+            runs.append([])
+    return {"size": part.size, "widths": part.widths, "numeric": part.numeric, "titles": titles, "runs": runs}
 
 
 def _cleaned(value: Any) -> Any:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from engine import __version__
 from engine.plots.chart import printable
-from engine.plots.draw import chart_pages
+from engine.plots.draw import PRINT_WIDTH, chart_pages
 from engine.progress import Progress
 from engine.report.document import Bullets, Code, Document, Figure, Notice, Paragraph, Subheading, Table
 from engine.report.render.measured import TEXT_WIDTH, Part, SetLine, fit_table
@@ -67,7 +67,8 @@ def _block(label: str, block: PrintedBlock, progress: Progress) -> Iterator[str]
         case Figure(caption, chart, reading):
             for index, page in enumerate(chart_pages(chart, "svg", progress, outlines=True)):
                 source = "data:image/svg+xml;base64," + base64.b64encode(page).decode()
-                yield f'<figure class="chart"><img src="{source}" alt="{_text(caption)}">'
+                width = f"width:{min((chart.width or PRINT_WIDTH) / PRINT_WIDTH, 1):.1%}"
+                yield f'<figure class="chart"><img src="{source}" alt="{_text(caption)}" style="{width}">'
                 yield f"{_caption(label, index, caption)}{'' if index else _note(reading)}</figure>"
 
 

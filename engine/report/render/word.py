@@ -10,7 +10,7 @@ from docx.shared import Pt
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from engine.plots.chart import printable
-from engine.plots.draw import chart_pages
+from engine.plots.draw import PRINT_WIDTH, chart_pages
 from engine.progress import Progress
 from engine.report.document import Bullets, Code, Document, Figure, Notice, Paragraph, Subheading, Table
 from engine.report.render.measured import PADDING, TEXT_WIDTH, Part, SetLine, SetRow, fit_table
@@ -18,7 +18,6 @@ from engine.report.render.printed import Paper, PrintedBlock, continued, printed
 from engine.report.render.word_styles import add_field, blank_document, border, element
 
 _TWIPS = 20
-_ROWS_KEPT = 3
 _STYLE_IDS = {"heading": "TableHeading", "group": "TableGroup"}
 
 
@@ -79,10 +78,11 @@ def _caption(word: WordDocument, label: str, index: int, caption: str, keep_with
 
 
 def _figure(word: WordDocument, label: str, figure: Figure, progress: Progress) -> None:
+    width = min(72 * (figure.chart.width or PRINT_WIDTH), TEXT_WIDTH)
     for index, page in enumerate(chart_pages(figure.chart, "png", progress)):
         paragraph = word.add_paragraph(style="Figure")
         paragraph.paragraph_format.keep_with_next = True
-        picture = paragraph.add_run().add_picture(io.BytesIO(page), width=Pt(TEXT_WIDTH))
+        picture = paragraph.add_run().add_picture(io.BytesIO(page), width=Pt(width))
         picture._inline.attrib.update({"distL": "0", "distR": "0"})
         picture._inline.docPr.set("descr", printable(figure.caption))
         reading = "" if index else figure.reading
@@ -93,7 +93,7 @@ def _figure(word: WordDocument, label: str, figure: Figure, progress: Progress) 
 
 def _table(word: WordDocument, part: Part, has_note: bool, progress: Progress) -> None:
     """Built as XML: python-docx's cell objects take seconds over a table of 100 rows and 25 models."""
-    sides = (("top", 1.5), ("left", PADDING), ("bottom", 1.5), ("right", PADDING))
+    sides = (("top", 1), ("left", PADDING), ("bottom", 1), ("right", PADDING))
     properties = element(
         "tblPr",
         element("tblW", w=_twips(sum(part.widths)), type="dxa"),
@@ -106,10 +106,9 @@ def _table(word: WordDocument, part: Part, has_note: bool, progress: Progress) -
     # Moving a finished table into the document is one long call, which would freeze the window.
     word.element.body.sectPr.addprevious(table)
     rows = [SetRow([[SetLine(title)] for title in part.titles], "heading"), *part.rows]
-    for position, row in enumerate(rows):
+    for row in rows:
         progress.check()
-        near_an_end = position < _ROWS_KEPT or position >= len(rows) - _ROWS_KEPT
-        keep = has_note if row is rows[-1] else near_an_end or row.style == "group" or not part.breakable
+        keep = has_note if row is rows[-1] else row.stays_with_next
         flags = ["cantSplit", "tblHeader"] if row.style == "heading" else ["cantSplit"]
         cells = (_cell(part, column, row, keep) for column in range(len(row.cells)))
         table.append(element("tr", element("trPr", *map(element, flags)), *cells))

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import docx
 from docx.document import Document as WordDocument
 from docx.enum.style import WD_STYLE_TYPE
-from docx.enum.text import WD_TAB_ALIGNMENT
+from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_TAB_ALIGNMENT
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.oxml.xmlchemy import BaseOxmlElement
@@ -21,27 +21,30 @@ INK, MUTED, ACCENT = "1F2328", "57606A", "14507A"
 _SANS, _SERIF = "Arial", "Times New Roman"
 _PAPERS = {"a4": (Mm(210), Mm(297)), "letter": (Inches(8.5), Inches(11))}
 _LONGEST_PROPERTY = 255
+_LANGUAGE = "en-GB"
+_CURRENT_MODE = "15"
+"""That of Word 2013 and every later version."""
 
 # Typeface, size, bold, colour, and the space before and after.
 _STYLES = {
-    "Normal": (_SERIF, 11, False, INK, 0, 6),
-    "List Bullet": (_SERIF, 11, False, INK, 0, 4),
-    "Bibliography": (_SERIF, 9.5, False, INK, 0, 3),
-    "Title": (_SANS, 19, True, INK, 0, 5),
+    "Normal": (_SERIF, 10.5, False, INK, 0, 5),
+    "List Bullet": (_SERIF, 10.5, False, INK, 0, 3),
+    "Bibliography": (_SERIF, 9, False, INK, 0, 1),
+    "Title": (_SANS, 17, True, INK, 0, 5),
     "Subtitle": (_SANS, 10, False, MUTED, 0, 10),
-    "Heading 1": (_SANS, 12.5, True, ACCENT, 18, 6),
-    "Heading 2": (_SANS, 10, True, INK, 12, 4),
-    "Caption": (_SANS, 9, False, INK, 8, 5),
+    "Heading 1": (_SANS, 12, True, ACCENT, 13, 4),
+    "Heading 2": (_SANS, 10, True, INK, 9, 3),
+    "Caption": (_SANS, 8.5, False, INK, 6, 3),
     "Footer": (_SANS, 8, False, MUTED, 0, 0),
-    "Figure": (_SANS, 9, False, INK, 8, 0),
-    "Note": (_SANS, 8, False, MUTED, 3, 10),
-    "Table Text": (_SANS, 9, False, INK, 0, 0),
-    "Table Heading": (_SANS, 9, True, INK, 1, 1),
-    "Table Group": (_SANS, 9, True, ACCENT, 3, 0),
+    "Figure": (_SANS, 9, False, INK, 4, 0),
+    "Note": (_SANS, 7.5, False, MUTED, 2, 7),
+    "Table Text": (_SANS, 8.5, False, INK, 0, 0),
+    "Table Heading": (_SANS, 8.5, True, INK, 1, 1),
+    "Table Group": (_SANS, 8.5, True, ACCENT, 3, 0),
     "Code": ("Courier New", 8.5, False, INK, 0, 10),
-    "Verdict": (_SERIF, 11, False, INK, 6, 10),
-    "Warning": (_SERIF, 10.5, False, INK, 6, 10),
-    "Info": (_SERIF, 10.5, False, INK, 6, 10),
+    "Verdict": (_SERIF, 10.5, False, INK, 6, 8),
+    "Warning": (_SERIF, 10, False, INK, 6, 8),
+    "Info": (_SERIF, 10, False, INK, 6, 8),
 }
 _BOXES = {
     "Verdict": (ACCENT, "EEF4F9"),
@@ -56,14 +59,17 @@ def blank_document(title: str, paper: Paper) -> WordDocument:
     properties = word.core_properties
     properties.title, properties.author, properties.comments = title[:_LONGEST_PROPERTY], "", ""
     properties.created = properties.modified = datetime.now(UTC)
+    _modernise(word)
     for name, look in _STYLES.items():
         _define(word, name, *look)
     hanging = word.styles["Bibliography"].paragraph_format
     hanging.left_indent, hanging.first_line_indent = Pt(14), Pt(-14)
+    word.styles["Figure"].paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
     section = word.sections[0]
     section.page_width, section.page_height = width, _ = _PAPERS[paper]
     section.left_margin = section.right_margin = Emu((width - Pt(TEXT_WIDTH)) // 2)
-    section.top_margin = section.bottom_margin = Mm(23)
+    section.top_margin = section.bottom_margin = Mm(19)
+    section.footer_distance = Mm(10)
     tabs = word.styles["Footer"].paragraph_format.tab_stops
     tabs.clear_all()
     tabs.add_tab_stop(Pt(TEXT_WIDTH), WD_TAB_ALIGNMENT.RIGHT)
@@ -71,6 +77,18 @@ def blank_document(title: str, paper: Paper) -> WordDocument:
     footer.add_run(f"Countwise {__version__}\t")
     add_field(footer, "PAGE", "1")
     return word
+
+
+def _modernise(word: WordDocument) -> None:
+    """python-docx starts from an American document in Word 2010's mode, which is marked as spell-checked."""
+    settings = word.settings.element
+    (mode,) = settings.xpath("w:compat/w:compatSetting[@w:name='compatibilityMode']")
+    mode.set(qn("w:val"), _CURRENT_MODE)
+    for unwanted in settings.xpath("w:proofState | w:zoom | w:compat/w:useFELayout"):
+        unwanted.getparent().remove(unwanted)
+    for language in (*settings.xpath("w:themeFontLang"), *word.styles.element.xpath("//w:lang")):
+        language.set(qn("w:val"), _LANGUAGE)
+    word.core_properties.language = _LANGUAGE
 
 
 def element(tag: str, *children: BaseOxmlElement, **attributes: object) -> BaseOxmlElement:
@@ -110,9 +128,13 @@ def _define(
         for unwanted in style.element.xpath("w:rPr | w:pPr/w:pBdr | w:pPr/w:contextualSpacing"):
             unwanted.getparent().remove(unwanted)
     else:
-        style = word.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH)
+        style = word.styles.add_style(name, WD_STYLE_TYPE.PARAGRAPH, builtin=name == "Bibliography")
     font, layout = style.font, style.paragraph_format
     font.name, font.size, font.bold, font.color.rgb = typeface, Pt(size), bold, RGBColor.from_string(colour)
+    # Thai, Arabic, Hebrew and Indic scripts have a size and a weight of their own.
+    sizes = style.element.rPr.find(qn("w:sz"))
+    sizes.addnext(element("szCs", val=round(2 * size)))
+    font.cs_bold = bold
     if name in _BOXES:
         bar, tint = _BOXES[name]
         sides = [
@@ -125,5 +147,7 @@ def _define(
         style.element.get_or_add_pPr().extend([element("pBdr", *sides), shading])
         layout.left_indent, layout.right_indent, layout.keep_together = Pt(9), Pt(8), name != "Code"
     layout.space_before, layout.space_after = Pt(before), Pt(after)
-    layout.line_spacing = 1.08 if typeface == _SERIF else 1.0
+    layout.line_spacing = 1.0
     layout.widow_control = True
+    if name in ("Caption", "Note"):
+        layout.keep_together = True

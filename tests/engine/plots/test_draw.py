@@ -1,5 +1,7 @@
 import copy
 import runpy
+import shutil
+import subprocess
 from itertools import combinations
 from xml.etree import ElementTree
 
@@ -193,3 +195,15 @@ def test_a_new_family_gets_a_colour_that_no_other_family_has(monkeypatch):
 def test_dates_have_distinct_labels_at_any_zoom(start, log_days):
     ticks = ticks_for(Axis(scale="date"), (start, start + 10**log_days), 400, None)
     assert len(set(ticks.labels)) == len(ticks.labels) > 0
+
+
+@pytest.mark.parametrize(
+    ("language", "name"),
+    [("th", "จำนวนผู้ป่วย"), ("zh-cn", "患者数"), ("hi", "रोगियों"), ("ar", "المرضى"), ("he", "חולים")],
+)
+def test_a_script_is_drawn_in_a_font_that_the_computer_has(language, name):
+    if not (shutil.which("fc-list") and subprocess.check_output(["fc-list", f":lang={language}"])):
+        pytest.skip("no font for this script")
+    # matplotlib warns of each letter that it draws as a box, and warnings are errors here.
+    figure = drawn(one(Bars(X[:1], X[:1], label=name), x=Axis(f"{name} (n)", names=(name,)), title=name))
+    assert words(figure).count(name) == 3

@@ -2,12 +2,14 @@ import re
 
 import docx
 import lxml.html
+import numpy as np
 import pytest
 from pypdf import PdfReader
 
 from engine.errors import Cancelled
+from engine.plots.chart import Chart, Line, Panel
 from engine.progress import Progress
-from engine.report.document import Document, Heading, Row, Section, Table
+from engine.report.document import Document, Figure, Heading, Paragraph, Row, Section, Subheading, Table
 from engine.report.render.export import export_document
 from engine.report.render.text import render_text
 
@@ -55,7 +57,7 @@ def test_a_table_too_wide_for_the_page_loses_no_number(side_by_side, tmp_path, k
 
 
 def test_pdf_repeats_headers_and_has_page_numbers_and_bookmarks(side_by_side, tmp_path):
-    pdf = PdfReader(exported(holding(side_by_side(3, 60)), tmp_path, "pdf", "letter"))
+    pdf = PdfReader(exported(holding(side_by_side(3, 90)), tmp_path, "pdf", "letter"))
     assert (pdf.pages[0].mediabox.width, pdf.pages[0].mediabox.height) == (612, 792)
     assert "Results" in pdf.outline[0].title
     assert len(pdf.pages) > 1
@@ -66,12 +68,47 @@ def test_pdf_repeats_headers_and_has_page_numbers_and_bookmarks(side_by_side, tm
         assert ("Continued" in text) == (number > 1)
 
 
-@pytest.mark.parametrize("length", range(39, 45))
-def test_a_pdf_table_never_continues_with_its_note_alone(tmp_path, length):
-    rows = tuple(Row((f"term{place}",)) for place in range(length))
-    table = Table("Terms", (Heading("Name"),), rows, "A long note. " * 8)
-    pages = PdfReader(exported(holding(table), tmp_path, "pdf")).pages
-    assert f"term{length - 1}" in pages[-1].extract_text()
+def page_texts(document, folder):
+    return [page.extract_text() for page in PdfReader(exported(document, folder, "pdf")).pages]
+
+
+def lines(count):
+    return [Paragraph(f"Line {place}.") for place in range(count)]
+
+
+@pytest.mark.parametrize("before", [*range(27, 35), *range(37, 43)])
+def test_a_pdf_table_has_several_rows_on_each_page_and_keeps_its_headings(tmp_path, before):
+    rows = [Row((f"term{place}",)) for place in range(14)]
+    rows.insert(6, Row(("Zero part",), "group"))
+    table = Table("Terms", (Heading("Name"),), tuple(rows), "A note.")
+    for text in page_texts(holding(*lines(before), Subheading("Heading"), table), tmp_path):
+        assert text.count("term") not in (1, 2)
+        assert ("Heading" in text) == ("Terms" in text) == ("term0" in text)
+        assert ("Zero part" in text) == ("term6" in text)
+        assert ("A note." in text) == ("term13" in text)
+
+
+def test_text_fills_the_page_that_has_no_room_for_a_figure_and_figures_stay_in_order(tmp_path):
+    panel = Panel((Line(np.arange(3.0), np.arange(3.0)),))
+    tall, low = Figure("Tall", Chart((panel,), height=6)), Figure("Low", Chart((panel,)))
+    blocks = (*lines(20), tall, Paragraph("Between."), low, Paragraph("After."))
+    first, second = page_texts(holding(*blocks), tmp_path)
+    assert "After." in first
+    assert second.index("Tall") < second.index("Low")
+
+
+def test_word_ties_the_rows_at_each_end_of_a_long_table(tmp_path):
+    table = Table("Terms", (Heading("Name"),), tuple(Row((f"term{place}",)) for place in range(12)), "Note")
+    (written,) = docx.Document(exported(holding(table), tmp_path, "docx")).tables
+    free = [row.cells[0].text for row in written.rows if not row._tr.xpath(".//w:keepNext")]
+    assert free == [f"term{place}" for place in range(2, 9)]
+
+
+def test_word_opens_in_the_current_mode_in_british_english(report, tmp_path):
+    word = docx.Document(exported(report, tmp_path, "docx"))
+    assert word.settings.element.xpath("//w:compatSetting[@w:name='compatibilityMode']/@w:val") == ["15"]
+    assert set(word.styles.element.xpath("//w:lang/@w:val")) == {"en-GB"}
+    assert all(word.styles[f"Heading {level}"].paragraph_format.keep_with_next for level in (1, 2))
 
 
 def test_pdf_figures_are_vectors_with_searchable_text(report, tmp_path):
@@ -83,7 +120,7 @@ def test_pdf_figures_are_vectors_with_searchable_text(report, tmp_path):
 def test_word_has_real_tables_and_styles(side_by_side, tmp_path):
     word = docx.Document(exported(holding(side_by_side(2, 2)), tmp_path, "docx"))
     (table,) = word.tables
-    assert [cell.text for cell in table.rows[2].cells] == ["term0", "−100.000\n(0.500)", "−100.001\n(0.500)"]
+    assert [cell.text for cell in table.rows[2].cells] == ["term0", "−100.000 (0.500)", "−100.001 (0.500)"]
     assert table.cell(0, 0).paragraphs[0].style.name == "Table Heading"
     assert len(word.element.xpath("//w:tblHeader")) == 1
     assert [p.style.name for p in word.paragraphs] == ["Title", "Subtitle", "Heading 1", "Caption", "Note"]
