@@ -26,6 +26,11 @@ class Effect(Estimate):
     level: int | None = None
     """Its place among the levels of a category, or of a number that has only two values."""
 
+    def times(self, factor: float) -> "Effect":
+        return replace(
+            self, estimate=self.estimate and factor * self.estimate, se=self.se and factor * self.se
+        )
+
 
 @once_per_fit
 def marginal_effects(fit: Fit, progress: Progress) -> tuple[Effect, ...]:
@@ -69,6 +74,9 @@ class Curve:
 
     def take(self, places: Indices) -> "Curve":
         return Curve(self.mean[places], self.low[places], self.high[places])
+
+    def times(self, factor: float) -> "Curve":
+        return Curve(factor * self.mean, factor * self.low, factor * self.high)
 
 
 def plotted_population(fit: Fit) -> Population:

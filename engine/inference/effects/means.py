@@ -57,6 +57,9 @@ class Tested(NamedTuple):
     interval: tuple[float, float]
     p: float
 
+    def times(self, factor: float) -> "Tested":
+        return Tested(factor * self.estimate, (factor * self.interval[0], factor * self.interval[1]), self.p)
+
 
 @dataclass(frozen=True)
 class Contrast:
@@ -71,6 +74,17 @@ class Contrast:
     ratio_interval: tuple[float, float]
     p: float
     """For a ratio of 1."""
+
+    @property
+    def tests(self) -> tuple[Tested, Tested]:
+        """Of the difference and of the ratio."""
+        difference = Tested(self.difference, self.difference_interval, self.difference_p)
+        return difference, Tested(self.ratio, self.ratio_interval, self.p)
+
+    def times(self, factor: float) -> "Contrast":
+        """For the means on another scale."""
+        difference, ratio = self.tests
+        return Contrast(self.level, self.base, *difference.times(factor), *ratio)
 
 
 def model_columns(fit: Fit) -> list[str]:

@@ -32,7 +32,9 @@ def against_null(fit: Fit, null: Fit) -> Test[Model] | None:
     df = fit.n_params - null.n_params
     if df < 1 or not (fit.fixed or all(fit.basis(part).has_constant for part in fit.model.parts)):
         return None
-    slopes = np.concatenate([np.empty(0, np.intp), *(_places(fit, p, span) for p, _, span in _terms(fit))])
+    slopes = np.concatenate(
+        [np.empty(0, np.intp), *(term_places(fit, p, span) for p, _, span in _terms(fit))]
+    )
     is_sandwich = fit.covariance.is_robust and not isinstance(fit.covariance, Automatic)
     if fit.sample.has_sampling_weights or (fit.fixed and is_sandwich):
         return wald_test("wald-null", fit, slopes, df)
@@ -76,7 +78,7 @@ def term_tests(fit: Fit, progress: Progress) -> list[Test[Model]]:
             wald.p is None if isinstance(fit.covariance, Automatic) else not fit.covariance.is_robust
         )
         ratio = _refitted(fit, part, term, progress) if can_refit and needs_ratio else None
-        tests.append(_for_design(ratio, fit, _places(fit, part, span)) if ratio else wald)
+        tests.append(_for_design(ratio, fit, term_places(fit, part, span)) if ratio else wald)
     return tests
 
 
@@ -101,12 +103,12 @@ def _terms(fit: Fit) -> Iterator[tuple[str, CodedTerm, slice]]:
         yield from ((part, term, span) for term, span in fit.design(part).spans() if term.factors)
 
 
-def _places(fit: Fit, part: str, span: slice) -> Indices:
+def term_places(fit: Fit, part: str, span: slice) -> Indices:
     return np.arange(len(fit.parameters))[fit.spans[part]][span][fit.basis(part).kept[span]]
 
 
 def _wald(fit: Fit, part: str, term: CodedTerm, span: slice) -> Test[Model]:
-    places = _places(fit, part, span)
+    places = term_places(fit, part, span)
     return wald_test("wald-term", fit, places, len(places), part, term.name)
 
 
