@@ -43,7 +43,7 @@ class Option:
     choices: Mapping[Any, str] = field(default_factory=dict)
     """Each value, and the window's words for it."""
     column: bool = False
-    """Whether it holds a column's name, or pairs that start with one."""
+    """Whether it holds a column's name, or pairs that start with one. A number in its place names none."""
     needs: str = ""
     """The option without which this one means nothing."""
     qualifies: str = ""
@@ -92,7 +92,7 @@ class Spec:
         """The columns that the options read, such as an exposure. A formula's are not among them."""
         options, names = self.options(), []
         for name, value in self.values(Group.ROWS).items():
-            if options[name].column and value:
+            if options[name].column and value and not isinstance(value, int):
                 names += [value] if isinstance(value, str) else [column for column, _ in value]
         return tuple(names)
 
@@ -104,7 +104,7 @@ class Spec:
         """The spec with each column that an option names renamed. A formula stays as it is."""
         renamed: dict[str, Any] = {}
         for name, one in self.options().items():
-            if one.column and (value := getattr(self, name)):
+            if one.column and (value := getattr(self, name)) and not isinstance(value, int):
                 is_name = isinstance(value, str)
                 renamed[name] = rename(value) if is_name else tuple((rename(c), v) for c, v in value)
         return replace(self, **renamed)

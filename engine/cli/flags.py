@@ -68,6 +68,8 @@ def _how_to_read(name: str, option: Option, hint: Any) -> dict[str, Any]:
         return {"metavar": option.metavar, **_LISTS[name]}
     if hint is bool:
         return {"action": "store_true"}
+    if {str, int} <= set(get_args(hint)):
+        return {"type": _column_or_number, "metavar": option.metavar}
     for number in (int, float):
         if number in (hint, *get_args(hint)):
             return {"type": number, "metavar": option.metavar or "N"}
@@ -76,6 +78,13 @@ def _how_to_read(name: str, option: Option, hint: Any) -> dict[str, Any]:
 
 def names(text: str) -> tuple[str, ...]:
     return tuple(name.strip().lower() for name in text.split(",") if name.strip())
+
+
+def _column_or_number(text: str) -> str | int:
+    """Backticks mark a column whose name is a number, as in a formula."""
+    if re.fullmatch(r"-?\d*\.\d+", text):
+        raise argparse.ArgumentTypeError(f"{text} is not a whole number")
+    return int(text) if re.fullmatch(r"-?\d+", text) else text.strip("`")
 
 
 def _reference(text: str) -> tuple[str, str]:

@@ -1,1 +1,1 @@
-"""Count distributions with a log link on the mean."""
+"""Count distributions, each with its own link."""

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -22,14 +22,15 @@ class Dispersion:
 
     symbol: str
     natural: Callable[[float], float]
-    """exp(φ), up to a constant, so that its derivative is exp(φ)."""
     from_ratio: Callable[[float, float], float]
-    """The φ at which variance / mean is the first argument, at the mean given second."""
+    """The φ at which the variance is so many times the nested family's, at this mean or this total."""
     poisson_inside: bool
     """True if φ = 0 is the Poisson; False if the Poisson is the edge φ → −∞."""
     rises_with_spread: bool = True
     exponential: str = ""
     """exp(φ) as users read it, if that is not `symbol`."""
+    slope: Callable[[float], float] = math.exp
+    """The derivative of `natural`."""
 
     @property
     def poisson_value(self) -> float:
@@ -74,11 +75,24 @@ class Family(ABC):
     """What its positive counts tend to as the mean shrinks and the dispersion grows."""
     is_usual: bool = False
     """Whether it is a first choice, which other families must beat by a margin."""
+    has_total: bool = False
+    """Whether it counts successes out of a total."""
+
+    def out_of(self, total: Floats | None) -> Self:
+        """The family for rows with these totals, which broadcast with `eta`."""
+        return self
 
     def link(self, mean: Floats | float) -> Floats:
         return np.asarray(np.log(mean))
 
+    def rough_link(self, y: Floats) -> Floats:
+        """About the linear predictor at which the mean passes each count. It is finite even at 0."""
+        return self.link(y + 0.5)
+
     def mean(self, eta: Floats) -> Floats:
+        return np.exp(eta)
+
+    def mean_slope(self, eta: Floats) -> Floats:
         return np.exp(eta)
 
     @abstractmethod

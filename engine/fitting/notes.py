@@ -120,7 +120,7 @@ def _spurious(fit: Fit) -> Iterator[str]:
 
 def _runaway(fit: Fit) -> Iterator[str]:
     """The likelihood does not hold down the mean of a row that a spike explains."""
-    if not fit.limit.structure.spikes:
+    if not fit.limit.structure.spikes or fit.sample.has_total:
         return
     limit, predictive = _BEYOND_THE_DATA * fit.sample.tally.values[-1], fit.predictive()
     far = np.flatnonzero(predictive.at.eta > fit.limit.family.link(limit))
@@ -139,9 +139,15 @@ def _dispersion_edge(fit: Fit) -> Iterator[str]:
     if dispersion is None or kind is None or dispersion.state != "edge":
         return
     if DISPERSION not in fit.spans:
+        other = "" if fit.sample.has_total else ", or the COM-Poisson for counts that vary even less"
         yield (
             f"No overdispersion is left to model: the fit is best at {kind.symbol} = 0, where it equals the "
-            f"{fit.limit.label} model. Use that one, or the COM-Poisson for counts that vary even less."
+            f"{fit.limit.label} model. Use that one{other}."
+        )
+    elif fit.sample.has_total:
+        yield (
+            f"Each row is close to all or nothing, so {kind.symbol} has no estimate below 1. A row then "
+            "tells no more than one trial does: analyse it as 0 or 1."
         )
     elif kind.rises_with_spread and _at_series_limit(fit):
         yield (
@@ -220,6 +226,11 @@ def _rows_at_edge(fit: Fit, part: str) -> Mask:
 def _what(fit: Fit, part: str, rows: Mask) -> str:
     y = fit.sample.y[rows]
     if part == COUNT:
+        if (totals := fit.sample.totals) is not None and y.any():
+            if (y == totals[rows]).all():
+                return "The outcome always equals its total"
+            if ((y == 0) | (y == totals[rows])).all():
+                return "Whether the outcome is 0 or its total is predicted perfectly"
         if y.min() == y.max():
             return f"The outcome is always {y[0]:.0f}"
         if fit.model.structure.truncated:

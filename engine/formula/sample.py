@@ -61,6 +61,27 @@ class Sample:
     """As the option of that name."""
     has_sampling_weights: bool = False
     """Then a row is one observation, `weights` average 1, and a likelihood is only a pseudo-likelihood."""
+    out_of: str | int | None = None
+    """The column or the number of which the outcome counts a part."""
+
+    @property
+    def has_total(self) -> bool:
+        return self.out_of is not None
+
+    @property
+    def totals(self) -> Floats | None:
+        return self.totals_in(self.frame)
+
+    @cached_property
+    def largest_total(self) -> float:
+        """Infinite if there are no totals."""
+        return np.inf if (totals := self.totals) is None else float(totals.max())
+
+    def totals_in(self, frame: Frame) -> Floats | None:
+        """Each row's total, for the sample's rows or for new ones."""
+        if isinstance(self.out_of, str):
+            return frame.columns[self.out_of]
+        return None if self.out_of is None else np.full(frame.n_rows, float(self.out_of))
 
     @cached_property
     def n(self) -> int:

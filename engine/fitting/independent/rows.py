@@ -19,6 +19,7 @@ class Rows:
     y: Floats
     weights: Floats | None
     offset: Floats | None
+    totals: Floats | None = None
     _groups: dict[tuple[float, ...], list[tuple[slice, Counts]]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -39,14 +40,25 @@ class Rows:
     @cached_property
     def rounding(self) -> float:
         """About how much rounding can move a log-likelihood; its terms are as large as y·log(y)."""
-        return 2e-15 * (self.n + self.total(self.y) * float(np.log1p(self.y[-1])))
+        sizes = self.y if self.totals is None else self.totals
+        return 2e-15 * (self.n + self.total(sizes) * float(np.log1p(sizes.max())))
+
+    @cached_property
+    def typical_size(self) -> float:
+        """The mean count or total, on which the effect of a dispersion depends."""
+        return self.total(self.y if self.totals is None else self.totals) / self.n
+
+    def totals_of(self, rows: slice) -> Floats | None:
+        return None if self.totals is None else self.totals[rows]
 
     def take(self, rows: Indices) -> "Rows":
-        weights, offset = (None if values is None else values[rows] for values in (self.weights, self.offset))
-        return Rows(self.order[rows], self.y[rows], weights, offset)
+        weights, offset, totals = (
+            None if values is None else values[rows] for values in (self.weights, self.offset, self.totals)
+        )
+        return Rows(self.order[rows], self.y[rows], weights, offset, totals)
 
     def reweighted(self, weights: Floats) -> "Rows":
-        return Rows(self.order, self.y, weights, self.offset)
+        return Rows(self.order, self.y, weights, self.offset, self.totals)
 
     def unsorted(self, values: Floats) -> Floats:
         """Back in the sample's order."""

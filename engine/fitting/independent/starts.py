@@ -35,7 +35,10 @@ def rough(likelihood: Likelihood, link: Link) -> Parts:
     rows, count = likelihood.rows, likelihood.bases[COUNT]
     offset = np.zeros(len(rows)) if rows.offset is None else rows.offset
     level = np.log(rows.total(rows.y) / rows.total(np.exp(offset - offset.max()))) - offset.max()
-    slopes = count.project(likelihood.model.family.link(rows.y + 0.5) - offset - level)
+    family = likelihood.model.family
+    if rows.totals is not None:
+        level = family.out_of(np.array(rows.total(rows.totals))).rough_link(np.array(rows.total(rows.y)))
+    slopes = count.project(family.out_of(rows.totals).rough_link(rows.y) - offset - level)
     slopes -= count.constant * (slopes @ count.constant)
     parts = {COUNT: level * count.constant + slopes}
     if likelihood.model.family.dispersion:
@@ -53,9 +56,7 @@ def from_nested(likelihood: Likelihood, link: Link, nested: Parts, fitted: Predi
     if dispersion and DISPERSION not in nested:
         ratio = rows.total((rows.y - fitted.mean()) ** 2) / max(rows.total(fitted.variance()), 1e-300)
         ratio = float(np.clip(np.nan_to_num(ratio), 0.5 if dispersion.poisson_inside else 1.05, 1e12))
-        parts[DISPERSION] = _same_dispersion(
-            likelihood, dispersion.from_ratio(ratio, rows.total(rows.y) / rows.n)
-        )
+        parts[DISPERSION] = _same_dispersion(likelihood, dispersion.from_ratio(ratio, rows.typical_size))
     for part, value in zip(likelihood.model.structure.spikes, likelihood.distribution.spikes, strict=True):
         if part not in nested:
             expected = rows.total(fitted.pmf(value)) / rows.n
@@ -74,7 +75,8 @@ def without_spikes(likelihood: Likelihood, base: Parts, progress: Progress) -> S
     if not count.n_levels and np.linalg.eigvalsh(gram)[0] > _STEERED:  # of many levels, some always steer
         return []
     offset = 0 if rows.offset is None else rows.offset
-    residual = likelihood.model.family.link(rows.y + 0.5) - count.times(base[COUNT]) - offset
+    family = likelihood.model.family.out_of(rows.totals)
+    residual = family.rough_link(rows.y) - count.times(base[COUNT]) - offset
     return [{**base, COUNT: base[COUNT] + count.solve(gram, count.weighted_sum(shares * residual))}]
 
 
@@ -110,8 +112,7 @@ def beside(likelihood: Likelihood, link: Link, nested: Optimum) -> Parts:
     """The start closest to a nested model's optimum: on it, or just off it if it is an edge."""
     parts = {part: link.predictor(1e-3) * likelihood.bases[part].constant for part in likelihood.model.parts}
     if dispersion := likelihood.model.family.dispersion:
-        mean = likelihood.rows.total(likelihood.rows.y) / likelihood.rows.n
-        phi = 0 if dispersion.poisson_inside else dispersion.from_ratio(1.002, mean)
+        phi = 0 if dispersion.poisson_inside else dispersion.from_ratio(1.002, likelihood.rows.typical_size)
         parts[DISPERSION] = _same_dispersion(likelihood, phi)
     return {**parts, **_split(nested.likelihood, nested.point.theta)}
 

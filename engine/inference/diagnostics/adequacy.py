@@ -66,18 +66,23 @@ def pearson_residuals(fit: Fit) -> Floats:
 
 
 def informative_rows(fit: Fit) -> Mask | None:
-    """Without the rows that an infinite coefficient makes certain zeros; None if there are no such rows."""
+    """Without the rows that an infinite coefficient makes certain; None if there are no such rows."""
     if fit.fixed:
         return fit.fixed.has_finite_effects
     if fit.random or fit.coordinates.n_free == fit.n_params:
         return None
-    is_informative = (fit.sample.y > 0) | (fit.predictive().mean() > _VANISHED_MEAN)
+    y, mean = fit.sample.y, fit.predictive().mean()
+    is_informative = (y > 0) | (mean > _VANISHED_MEAN)
+    if (totals := fit.sample.totals) is not None:
+        is_informative &= (y < totals) | (totals - mean > _VANISHED_MEAN)
     return None if is_informative.all() else is_informative
 
 
 @once_per_fit
 def pearson_spread(fit: Fit) -> Spread | None:
     """With a zero part, of the positive counts: the variance that the zeros add would hide any misfit."""
+    if fit.sample.largest_total == 1:  # the mean of a 0/1 outcome fixes its variance
+        return None
     fit = fit.given_effects
     sample, predictive, of_positives = fit.sample, fit.predictive(), ZERO in fit.limit.parts
     n_params = fit.n_params
