@@ -1,6 +1,7 @@
 """How uncertain the estimates are, and the distribution that turns that into intervals and p-values."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -57,12 +58,17 @@ class Covariance:
     root: Floats
     """A square root of the covariance."""
     kind: str = "model"
-    label: str = "model-based"
-    """Completes “standard errors are …”."""
+    wording: Callable[[], str] = lambda: "model-based"
+    """Called each time, since it may name a column whose label has changed."""
     units: int = 0
     """How many independent pieces a sandwich takes the data to have."""
     bandwidth: int = 0
     df: float = math.inf
+
+    @property
+    def label(self) -> str:
+        """Completes “standard errors are …”."""
+        return self.wording()
 
     @property
     def is_robust(self) -> bool:

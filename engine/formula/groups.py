@@ -46,7 +46,7 @@ class Grouping:
 
     def label(self, code: int) -> str:
         dataset, values, row = self._sample.dataset, self._sample.frame.columns, self.examples[code]
-        return ":".join(dataset.column(name).format(values[name][row]) for name in self.columns)
+        return " / ".join(dataset.column(name).format(values[name][row]) for name in self.columns)
 
     def fixes(self, values: np.ndarray) -> bool:
         """Whether these values of the fitted rows are constant within each group."""

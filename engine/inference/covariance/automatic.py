@@ -87,10 +87,10 @@ def _larger(
 def automatic(study: Study) -> ErrorRule:
     def rule(fit: Fit, progress: Progress) -> Covariance:
         if not fit.coordinates.theta.size:  # there are only fixed effects
-            return Covariance(fit.coordinates.root, "auto", study.label)
+            return Covariance(fit.coordinates.root, "auto", study.wording)
         if fit.random_effects:
             of_groups = tuple(GroupVariances(fit, progress).sources(study.units))
-            return Automatic(fit.coordinates.root, "auto", study.label, sources=of_groups)
+            return Automatic(fit.coordinates.root, "auto", study.wording, sources=of_groups)
         trusts_model = not fit.sample.has_sampling_weights
         if wider := spelt_out(fit, study.units, progress):
             sources = [wider.turned(own) for own in _sources(wider.fit, study, trusts_model, progress)]
@@ -101,7 +101,7 @@ def automatic(study: Study) -> ErrorRule:
         return Automatic(
             fit.coordinates.root,
             "auto",
-            study.label,
+            study.wording,
             df=df,
             sources=tuple(sources),
             trusts_model=trusts_model,

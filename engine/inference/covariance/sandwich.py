@@ -9,6 +9,7 @@ from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
 from engine.formula.groups import Grouping
 from engine.formula.sample import Sample
+from engine.formula.words import group_label
 from engine.inference.covariance.scores import group_scores, sandwich_root, score_products
 from engine.progress import Progress
 from engine.wording import counted
@@ -23,9 +24,9 @@ def robust(sample: Sample) -> ErrorRule:
     def rule(fit: Fit, progress: Progress) -> Covariance:
         if fit.estimator.groupings:  # the independent pieces are groups, not rows
             units = _whole_units(fit, None)
-            return _clustered(fit, units.codes, units.name, progress)
+            return _clustered(fit, units.codes, units.columns, progress)
         meat = score_products(fit, progress) * n / (n - 1)
-        return Covariance(sandwich_root(fit, meat), "robust", "robust (sandwich)", n)
+        return Covariance(sandwich_root(fit, meat), "robust", lambda: "robust (sandwich)", n)
 
     return rule
 
@@ -37,18 +38,20 @@ def clustered(sample: Sample, column: str) -> ErrorRule:
         raise InputError(f"“{column}” has one value in the rows used; clustering needs at least two.", column)
 
     def rule(fit: Fit, progress: Progress) -> Covariance:
-        return _clustered(fit, groups, column, progress)
+        return _clustered(fit, groups, (column,), progress)
 
     return rule
 
 
-def _clustered(fit: Fit, groups: Indices, name: str, progress: Progress) -> Covariance:
+def _clustered(fit: Fit, groups: Indices, columns: tuple[str, ...], progress: Progress) -> Covariance:
     if fit.estimator.groupings:
         _whole_units(fit, groups)
     scores = group_scores(fit, groups, progress)
     count = len(scores)
     root = sandwich_root(fit, scores.T @ scores * count / (count - 1))
-    return Covariance(root, "cluster", f"clustered by {name} ({count:,} clusters)", count)
+    return Covariance(
+        root, "cluster", lambda: f"clustered by {group_label(columns)} ({count:,} clusters)", count
+    )
 
 
 def _whole_units(fit: Fit, pieces: Indices | None) -> Grouping:
@@ -88,6 +91,7 @@ def newey_west(steps: Indices, bandwidth: int | None) -> ErrorRule:
                 scores[end : end + lags], lags
             )
         label = f"Newey–West (correlation up to {counted(lags, 'step')} apart)"
-        return Covariance(sandwich_root(fit, meat * count / (count - 1)), "newey-west", label, count, lags)
+        root = sandwich_root(fit, meat * count / (count - 1))
+        return Covariance(root, "newey-west", lambda: label, count, lags)
 
     return rule

@@ -12,6 +12,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
 from engine.formula.groups import Grouping
 from engine.formula.sample import Sample
+from engine.formula.words import group_label
 from engine.inference.covariance.autoregressive import Timing
 from engine.inference.covariance.bias_reduced import Sandwiches
 from engine.inference.covariance.candidates import (
@@ -23,6 +24,7 @@ from engine.inference.covariance.candidates import (
 )
 from engine.inference.covariance.source import Source
 from engine.inference.hypotheses.result import LEVEL, chi_squared_p
+from engine.labels import label_of
 from engine.progress import Progress
 from engine.wording import counted, joined
 
@@ -43,11 +45,10 @@ class Study:
     def time(self) -> str | None:
         return self.timing.column if self.timing else None
 
-    @property
-    def label(self) -> str:
+    def wording(self) -> str:
         """Completes “standard errors are …”."""
-        allowed = [f"clusters of {unit.column} ({unit.count:,})" for unit in self.units]
-        allowed += [f"the groups of {own.name} ({own.count:,})" for own in self.groups]
+        allowed = [f"clusters of {label_of(unit.column)} ({unit.count:,})" for unit in self.units]
+        allowed += [f"the groups of {group_label(own.columns)} ({own.count:,})" for own in self.groups]
         allowed += ["autocorrelation"] if self.timing and not self.groups else []
         return f"robust to {joined(allowed)}" if allowed else "robust to a wrong variance"
 

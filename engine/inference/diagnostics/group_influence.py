@@ -19,7 +19,8 @@ _MOST_LEVERAGE = 0.95
 class GroupShift:
     """What leaving out one group would add to the coefficient that it moves most, in standard errors."""
 
-    grouping: str
+    grouping: tuple[str, ...]
+    """The columns that mark out the groups."""
     among: int
     label: str
     observations: int
@@ -54,7 +55,7 @@ def influential_groups(fit: Fit, progress: Progress) -> list[GroupShift]:
         leverages, directions = np.linalg.eigh(root.T @ information @ root)
         step = directions @ (scores[group] @ directions / (1 - leverages.clip(max=_MOST_LEVERAGE)))
         largest = int(np.argmax(np.abs(shifts := -slopes @ step)))
-        which = groups.name, groups.count, groups.label(group), int(sizes[group])
+        which = groups.columns, groups.count, groups.label(group), int(sizes[group])
         found.append(GroupShift(*which, estimates[largest], float(shifts[largest])))
     return sorted(found, key=lambda own: -abs(own.shift))[:_LEADERS]
 

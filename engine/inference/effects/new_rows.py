@@ -31,8 +31,9 @@ from engine.fitting.fit import Fit
 from engine.formula.description import Factor, quote
 from engine.formula.sample import LARGEST_VALUE, Frame, cell_error, refuse_text
 from engine.inference.memory import once_per_fit
+from engine.labels import named, named_list
 from engine.spec import TypedValues
-from engine.wording import joined, quoted, quoted_list
+from engine.wording import quoted, quoted_list
 
 _AS_TYPED = 0.005
 NEW_GROUP = math.inf
@@ -197,7 +198,7 @@ def _worked_out(fit: Fit, case: Case) -> Case:
     columns = fit.ready_made.completed({name: np.array([value]) for name, value in case.values.items()})
     values, warnings = dict(case.values), list(case.warnings)
     for name, recipe in fit.ready_made.recipes.items():
-        relation = f"{quoted(name)} follows from {joined(list(map(quoted, recipe.parents)))}"
+        relation = f"{named(name)} follows from {named_list(recipe.parents)}"
         if not np.isfinite(value := float(columns[name][0])):
             raise InputError(f"{relation}, and cannot be worked out for that value.")
         if name in case.typed and not math.isclose(value, values[name], rel_tol=_AS_TYPED, abs_tol=_AS_TYPED):
@@ -229,24 +230,24 @@ def _typed_case(number: int, inputs: Sequence[Input], dataset: Dataset, typed: T
         place = find_level(dataset.names, spelt)
         name = dataset.column(spelt if place is None else dataset.names[place]).name
         if name not in by_name:
-            warnings.append(f"This model does not use “{name}”, so its value makes no difference.")
+            warnings.append(f"This model does not use {named(name)}, so its value makes no difference.")
             continue
         if name in values:
-            raise InputError(f"“{name}” is given twice in one prediction.")
+            raise InputError(f"{named(name)} is given twice in one prediction.")
         own = by_name[name]
         try:
             values[name] = own.parse(text)
             if math.isnan(values[name]):
                 raise InputError("Give a value, or leave the column out for a typical one.")
         except InputError as error:
-            raise InputError(f"Cannot predict with “{name}” at {quoted(text)}. {error}") from None
+            raise InputError(f"Cannot predict with {named(name)} at {quoted(text)}. {error}") from None
         if values[name] == NEW_GROUP:
             warnings.append(
-                f"No fitted row has “{name}” at {quoted(text)}, so it is taken to be a new group."
+                f"No fitted row has {named(name)} at {quoted(text)}, so it is taken to be a new group."
             )
         if own.outside(np.array(values[name])):
             warnings.append(
-                f"“{name}” at {own.text(values[name])} is outside the fitted rows ({own.fitted_range}), "
+                f"{named(name)} at {own.text(values[name])} is outside the fitted rows ({own.fitted_range}), "
                 "so this is an extrapolation."
             )
     completed = {own.name: values.get(own.name, own.typical) for own in inputs}

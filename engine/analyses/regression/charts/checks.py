@@ -14,6 +14,7 @@ from engine.inference.diagnostics.observations import Observations
 from engine.inference.diagnostics.residuals import NormalPlot, Residuals
 from engine.inference.diagnostics.simulation import Statistic, VarianceGroups
 from engine.inference.diagnostics.trends import Trend
+from engine.labels import titled
 from engine.plots.chart import (
     WARNING,
     Axis,
@@ -128,8 +129,8 @@ def trend_panel(residuals: Residuals, trend: Trend, title: str = "") -> Panel:
 def predictor_axis(fit: Fit, column: str | None, values: Floats) -> Axis:
     """For a column, or for the fitted mean if it is None."""
     if column is not None and fit.sample.dataset.column(column).kind is Kind.DATE:
-        return Axis(column, "date")
-    return _spread_axis("Fitted mean" if column is None else column, values)
+        return Axis(titled(column), "date")
+    return _spread_axis("Fitted mean" if column is None else titled(column), values)
 
 
 def _spread_axis(label: str, values: Floats) -> Axis:
@@ -167,7 +168,9 @@ def _level_panel(residuals: Residuals, trend: Trend, name: str) -> Panel:
     boxes = np.array([Tally.of(residuals.values[trend.x == level]).box() for level in trend.at[shown]])
     intervals = Intervals(places, mean, mean - reach, mean + reach, series=fit.name)
     layers = (Boxes(places, boxes), Rule(0), intervals)
-    label = name if len(shown) == len(trend.at) else f"{name} (worst {len(shown)} of {len(trend.at):,})"
+    label = titled(name)
+    if len(shown) < len(trend.at):
+        label += f" (worst {len(shown)} of {len(trend.at):,})"
     column = fit.sample.dataset.column(name)
     names = [f"{v:.4g}" if column.is_numeric and v % 1 else column.format(v) for v in trend.at[shown]]
     return Panel(layers, Axis(label, names=tuple(names)), _RESIDUAL)

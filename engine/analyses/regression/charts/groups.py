@@ -8,6 +8,7 @@ from engine.arrays import Indices
 from engine.fitting.covariance import Z_95
 from engine.fitting.random import Modes
 from engine.formula.groups import Grouping
+from engine.formula.words import group_label
 from engine.plots.chart import OBSERVED, Axis, Intervals, Layer, Line, Panel, Rule, scaled_axis
 
 MOST_NAMED = 30
@@ -37,7 +38,7 @@ def caterpillar_panel(
     if grouping.count > MOST_DRAWN:
         traced = _spaced(grouping.count, _MOST_TRACED)
         layers.append(Line(ranks[traced], estimate[traced], series=OBSERVED))
-    return Panel(tuple(layers), Axis(f"Rank of {grouping.name}", whole=True), axis, title)
+    return Panel(tuple(layers), Axis(f"Rank of {group_label(grouping.columns)}", whole=True), axis, title)
 
 
 def _spaced(count: int, most: int) -> Indices:

@@ -31,6 +31,7 @@ from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW, effec
 from engine.analyses.regression.sections.naming import part_name
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
+from engine.fitting.words import worded
 from engine.inference.diagnostics.observations import representative_size
 from engine.inference.diagnostics.simulation import REPLICATES, Simulation, Statistic
 from engine.inference.hypotheses.result import MISFIT_LEVEL
@@ -136,7 +137,10 @@ def _checks(examination: Examination, progress: Progress) -> Iterator[Check]:
         yield Notice(not_checked(fixed)), [examination.findings["term"]]
     if examination.groups:
         names = ["groups"] if fixed else ["groups", "hidden"]
-        yield influence_table(examination.groups), [examination.findings[name] for name in names]
+        yield (
+            influence_table(examination.groups, examination.fit),
+            [examination.findings[name] for name in names],
+        )
     yield from _collinearity(examination)
 
 
@@ -295,7 +299,7 @@ def _influence(examination: Examination) -> Iterator[Check]:
     )
     rows = []
     for leader in found.leaders:
-        term = leader.estimate.term if leader.estimate else None
+        term = worded(fit, leader.estimate.term) if leader.estimate else None
         if leader.estimate and len(fit.model.parts) > 1:
             term = f"{term} ({part_name(leader.estimate.part).lower()})"
         number = str(fit.sample.dataset.row_numbers[leader.position])
@@ -324,7 +328,8 @@ def _collinearity(examination: Examination) -> Iterator[Check]:
     parts, rows = list(dict.fromkeys(factor.part for factor in factors if factor in largest)), []
     for part in parts:
         rows += [Row((part_name(part),), "group")] if parts != [COUNT] else []
-        rows += [Row((f.term, f.df, f.vif, f.vif**0.5)) for f in factors if f.part == part and f in largest]
+        own = (f for f in factors if f.part == part and f in largest)
+        rows += [Row((worded(examination.fit, f.term), f.df, f.vif, f.vif**0.5)) for f in own]
     headings = (
         Heading("Term"),
         Heading("df", Format.INTEGER, "How many coefficients the term has"),

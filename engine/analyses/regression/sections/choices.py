@@ -7,7 +7,7 @@ from engine.analyses.regression.rivals import CLEARLY_BETTER, Rival
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
-from engine.formula.description import term_name
+from engine.formula.words import term_label
 from engine.inference.inflation import candidate_terms, chosen_terms, term_level
 from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
@@ -25,7 +25,7 @@ def chosen_terms_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     extra = joined(
         [{ZERO: "zero", K: f"count of {fit.k}"}[part] for part in fit.model.structure.spikes], "or"
     )
-    names = joined([quoted(term_name(term)) for term in terms], most=8)
+    names = joined([quoted(term_label(term)) for term in terms], most=8)
     yield Paragraph(
         f"The chance of an extra {extra} may vary with {names}. "
         f"{'These terms were' if terms[1:] else 'That term was'} chosen from the data, leniently, since one "

@@ -6,6 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.charts.comparison import comparison_chart
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.distinct import distinct_fits
+from engine.analyses.regression.sections.naming import printed_notes
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import remarks_on
 from engine.progress import Progress
@@ -98,7 +99,9 @@ def _grouped_notes(outcomes: Sequence[Fit | Failure]) -> Iterator[Paragraph]:
     groups: dict[str, dict[str, str]] = {}
     for outcome in outcomes:
         limit = outcome.limit if isinstance(outcome, Fit) else outcome.model
-        for note in (*outcome.notes, *remarks_on(outcome)) if isinstance(outcome, Fit) else (outcome.reason,):
+        for note in (
+            (*printed_notes(outcome), *remarks_on(outcome)) if isinstance(outcome, Fit) else (outcome.reason,)
+        ):
             general = note.replace(f"the {limit.label} model", "the simpler model named in the table")
             groups.setdefault(general, {})[outcome.model.short_label] = note
     for general, notes in groups.items():

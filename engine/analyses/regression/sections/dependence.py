@@ -9,6 +9,7 @@ from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
+from engine.labels import named
 from engine.progress import Progress
 from engine.report.document import (
     Block,
@@ -19,7 +20,7 @@ from engine.report.formatting import format_p
 from engine.report.wording import fixed, rounded, sentences, uncapitalised
 from engine.timeseries.autocorrelation import Correlogram, suggested_lags
 from engine.timeseries.lag_list import spell_lags
-from engine.wording import counted, joined, plural, quoted
+from engine.wording import counted, joined, plural
 
 _MOST_SEASON_LEVELS = 24
 _SLIGHT = 0.05
@@ -88,7 +89,7 @@ def dependence_blocks(
 
 def within(series: Series) -> str:
     column = series.timeline.series_column
-    return f" within each {quoted(column)}" if column else ""
+    return f" within each {named(column)}" if column else ""
 
 
 def _matters(found: Correlogram) -> bool:

@@ -19,11 +19,12 @@ from engine.inference.effects.means import (
     contrasts,
     effect_levels,
 )
+from engine.labels import label_of, named, named_list, unit_of, with_unit
 from engine.progress import Progress
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
 from engine.report.formatting import denoised
 from engine.report.wording import sentences
-from engine.wording import joined, quoted
+from engine.wording import joined
 
 _MOST_LEVELS = 20
 _UNKNOWN = "not determined"
@@ -36,8 +37,17 @@ _UNCLEAR = "unclear"
 _UNCLEAR_NOTE = "Unclear: the data say too little for the number to mean anything."
 
 
-def is_date(fit: Fit, effect: Effect) -> bool:
-    return fit.sample.dataset.column(effect.column).kind is Kind.DATE
+def one_unit(fit: Fit, effect: Effect) -> str:
+    """What a slope is per."""
+    if fit.sample.dataset.column(effect.column).kind is Kind.DATE:
+        return "day"
+    return with_unit(effect.column, "1") if unit_of(effect.column) else "unit"
+
+
+def _effect_label(fit: Fit, effect: Effect) -> str:
+    levels = fit.designs.levels.get(effect.column)
+    level = f": {levels.labels[effect.level]}" if levels and effect.level is not None else ""
+    return label_of(effect.column) + level
 
 
 def listed_effects(fit: Fit, progress: Progress) -> list[Effect]:
@@ -68,9 +78,9 @@ def _gaps_note(values: Sequence[float | None], errors: Sequence[float | None]) -
 
 
 def _many_levels_note(categories: Sequence[AdjustedMeans]) -> str:
-    names = [quoted(own.levels.column.name) for own in categories if len(own.levels.values) > _MOST_LEVELS]
+    names = [named(own.levels.column.name) for own in categories if len(own.levels.values) > _MOST_LEVELS]
     sampled = [
-        f"Means for {quoted(own.levels.column.name)} are averaged over a stratified sample of "
+        f"Means for {named(own.levels.column.name)} are averaged over a stratified sample of "
         f"{own.sampled_rows:,} rows."
         for own in categories
         if own.sampled_rows
@@ -84,7 +94,7 @@ def _many_levels_note(categories: Sequence[AdjustedMeans]) -> str:
 def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Table:
     effects, rows = listed_effects(fit, progress), []
     for effect in effects:
-        change = "per day" if is_date(fit, effect) else "per unit"
+        change = f"per {one_unit(fit, effect)}"
         if effect.level is not None:
             levels = effect_levels(fit)[effect.column]
             change = f"against {levels.labels[levels.reference]}"
@@ -92,7 +102,9 @@ def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Tabl
                 change = "from {} to {}".format(*levels.labels)
         interval = Interval(*effect.interval) if effect.interval else None
         cells = _cell(denoised(effect.estimate, effect.se)), effect.se, interval, effect.p
-        rows.append(Row((effect.term, change, *((_UNCLEAR,) if is_unclear(fit, effect) else cells))))
+        rows.append(
+            Row((_effect_label(fit, effect), change, *((_UNCLEAR,) if is_unclear(fit, effect) else cells)))
+        )
     headings = (
         Heading("Predictor"),
         Heading("Change"),
@@ -119,14 +131,14 @@ def effects_by_model(fits: Sequence[Fit], progress: Progress) -> Iterator[Table]
         progress.report(f"Finding the effects of {fit.model.short_label}", place / len(fits))
         for effect in (one for one in marginal_effects(fit, progress) if one.column not in crowded):
             cell = _UNKNOWN if effect.estimate is None else WithError(effect.estimate, effect.se)
-            lines.setdefault(effect.term, [""] * len(fits))[place] = (
+            lines.setdefault(_effect_label(fit, effect), [""] * len(fits))[place] = (
                 _UNCLEAR if is_unclear(fit, effect) else cell
             )
     headings = (Heading("Predictor"), *(Heading(fit.model.short_label, Format.NUMBER) for fit in fits))
     note = sentences(
         "Standard errors are in brackets. Unlike coefficients, effects mean the same in every model.",
         _UNKNOWN_NOTE if any(_UNKNOWN in cells for cells in lines.values()) else "",
-        f"The many levels of {joined(list(map(quoted, crowded)), most=4)} are left out." if crowded else "",
+        f"The many levels of {named_list(crowded, most=4)} are left out." if crowded else "",
     )
     if rows := [Row((term, *cells)) for term, cells in lines.items()]:
         yield _table("Average marginal effects, model by model", headings, rows, note)
@@ -135,7 +147,7 @@ def effects_by_model(fits: Sequence[Fit], progress: Progress) -> Iterator[Table]
 def means_table(result: RegressionResult, fit: Fit, categories: Sequence[AdjustedMeans], total: int) -> Table:
     rows, values, errors = [], [], []
     for own in categories:
-        rows.append(Row((own.levels.column.name,), "group"))
+        rows.append(Row((label_of(own.levels.column.name),), "group"))
         means, (low, high) = own.means, own.means.interval_above(lowest_mean(fit))
         for level in commonest_levels(fit, own.levels, _MOST_LEVELS):
             values.append(float(means.values[level]))
@@ -145,7 +157,7 @@ def means_table(result: RegressionResult, fit: Fit, categories: Sequence[Adjuste
                 Row((own.levels.labels[level], *((_UNCLEAR,) if own.is_unclear(level, fit) else cells)))
             )
     note = sentences(
-        f"The mean count of {quoted(result.outcome.name)} if every row were in that level and kept its other "
+        f"The mean count of {named(result.outcome.name)} if every row were in that level and kept its other "
         "values. Intervals are formed on the log scale.",
         f"These are the {len(categories)} strongest of {total} categories."
         if len(categories) < total
@@ -167,7 +179,7 @@ def contrast_table(fit: Fit, categories: Sequence[AdjustedMeans]) -> Iterator[Ta
         if not (found := contrasts(own)):
             continue
         count = f" ({len(found):,} comparisons)" if len(found) > 1 else ""
-        rows.append(Row((own.levels.column.name + count,), "group"))
+        rows.append(Row((label_of(own.levels.column.name) + count,), "group"))
         unclear = {label for level, label in enumerate(own.levels.labels) if own.is_unclear(level, fit)}
         for pair in (pair for pair in found if pair.level in shown):
             low, high = pair.difference_interval

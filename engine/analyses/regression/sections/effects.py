@@ -15,9 +15,9 @@ from engine.analyses.regression.sections.effect_tables import (
     contrast_table,
     effect_table,
     effects_by_model,
-    is_date,
     listed_effects,
     means_table,
+    one_unit,
 )
 from engine.analyses.regression.sections.interpretation import ready_made_note
 from engine.analyses.regression.sections.random import whole_population
@@ -26,6 +26,7 @@ from engine.fitting.fit import Fit
 from engine.inference.effects.averaging import Population
 from engine.inference.effects.marginal import MOST_ROWS, by_strength, is_unclear, plotted_population
 from engine.inference.effects.means import adjusted_means, effect_levels, model_columns
+from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Paragraph, Subheading, Table
 from engine.report.formatting import denoised
@@ -73,7 +74,7 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
 
 
 def _effect_method(fit: Fit) -> str:
-    followers = [quoted(name) for name in fit.ready_made.recipes]
+    followers = [named(name) for name in fit.ready_made.recipes]
     return sentences(
         "Marginal effects are on the overall mean, averaged over the observations, with standard errors by "
         "the delta method.",
@@ -125,7 +126,9 @@ def _fitted_figure(
     )
     whose = "each model’s" if len(fits) > 1 else "the"
     return Figure(
-        f"Observed {outcome} and {whose} fitted mean, with 95% confidence limits", drawn.chart, reading
+        f"Observed {label_of(outcome)} and {whose} fitted mean, with 95% confidence limits",
+        drawn.chart,
+        reading,
     )
 
 
@@ -147,7 +150,7 @@ def _effect_figure(
 
 def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
     general = (
-        f"An effect is the change in the expected count of {quoted(result.outcome.name)}, averaged over the "
+        f"An effect is the change in the expected count of {named(result.outcome.name)}, averaged over the "
         "rows: per unit of a number, or from a category’s reference level."
     )
     if effect_levels(fit).keys() - fit.designs.levels.keys():
@@ -159,10 +162,10 @@ def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
     if not tested:
         return sentences(general, whole)
     effect = max(tested, key=lambda effect: abs(effect.z or 0))
-    name, size = quoted(effect.column), effect.estimate or 0.0
+    name, size = named(effect.column), effect.estimate or 0.0
     change = f"{rounded(abs(size))} {'higher' if size > 0 else 'lower'}"
     if effect.level is None:
-        unit = "day" if is_date(fit, effect) else "unit"
+        unit = one_unit(fit, effect)
         example = f"the count is on average {change} per {unit} of {name}, for a small increase"
     else:
         levels = effect_levels(fit)[effect.column]

@@ -12,9 +12,12 @@ from engine.analyses.regression.sections.random import intercept_offer
 from engine.families.terms import COUNT
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
+from engine.fitting.words import worded
+from engine.formula.words import group_label
 from engine.inference.covariance.autoregressive import is_autocorrelated
 from engine.inference.covariance.candidates import Unit
 from engine.inference.covariance.study import Study, obvious_timing
+from engine.labels import named, named_list
 from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
 from engine.report.references import cite
@@ -31,12 +34,12 @@ def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iter
         return
     reasons = [_on_unit(unit, fit) for unit in study.units]
     if study.groups:
-        names = quoted_list([own.name for own in study.groups])
+        names = quoted_list([group_label(own.columns) for own in study.groups])
         reasons.append(
             f"They allow for the number of groups in {names}, and for effects that vary between them."
         )
     elif study.time:
-        reasons.append(f"They allow for autocorrelation over {quoted(study.time)}.")
+        reasons.append(f"They allow for autocorrelation over {named(study.time)}.")
     if not reasons:
         reasons = ["No repeated units or series were found, so the rows are taken to be independent."]
     yield Paragraph(
@@ -63,9 +66,9 @@ def _on_unit(unit: Unit, fit: Fit) -> str:
         return f"They are clustered by {_name(unit)}, which has {rows}."
     if unit.constant:
         never = "never changes" if len(unit.constant) == 1 else "never change"
-        sign = f"{quoted_list(unit.constant)} {never} within one"
+        sign = f"{named_list(unit.constant, most=4)} {never} within one"
     elif unit.index:
-        sign = f"each is followed over {quoted(unit.index)}"
+        sign = f"each is followed over {named(unit.index)}"
     else:
         sign = (
             "its name is that of a unit" if unit.is_named and unit.is_many else "the rows of each are alike"
@@ -79,7 +82,7 @@ def _on_unit(unit: Unit, fit: Fit) -> str:
 
 
 def _name(unit: Unit) -> str:
-    return f"{quoted(unit.column)} within {quoted(unit.within)}" if unit.within else quoted(unit.column)
+    return f"{named(unit.column)} within {named(unit.within)}" if unit.within else named(unit.column)
 
 
 def _size(fit: Fit, units: Sequence[str]) -> str:
@@ -95,7 +98,8 @@ def _size(fit: Fit, units: Sequence[str]) -> str:
     estimate, ratio = max(pairs, key=lambda pair: pair[1])
     size = "The errors are close to the model’s own."
     if ratio >= _NOTABLE:
-        size = f"The errors are up to {rounded(ratio, 2)} times the model’s own, for {quoted(estimate.term)}."
+        term = quoted(worded(fit, estimate.term))
+        size = f"The errors are up to {rounded(ratio, 2)} times the model’s own, for {term}."
     if (fewest := min(e.df for e, _ in pairs)) < _FEW_DF:
         size += f" Intervals and p-values use t, with as few as {counted(fewest, 'degree')} of freedom."
     return size
@@ -125,7 +129,7 @@ def overlooked_findings(result: RegressionResult, fit: Fit, progress: Progress) 
         timing = obvious_timing(fit.sample)
         if timing and is_autocorrelated(fit, timing, progress):
             text = (
-                f"Rows that are near in {quoted(timing.column)} are alike. The chosen errors take them to be "
+                f"Rows that are near in {named(timing.column)} are alike. The chosen errors take them to be "
                 "independent, so they may be too small."
             )
             yield Finding(text, Fault.ERRORS, "autocorrelated residuals", remedy, Severity.SERIOUS)
@@ -146,7 +150,7 @@ def error_methods(result: RegressionResult) -> str:
     kind = "came from the observed information of all parameters"
     if covariance.kind == "cluster" and cluster:
         source = cite("Liang and Zeger 1986")
-        kind = f"were clustered by {quoted(cluster)}, with {covariance.units:,} clusters{source}"
+        kind = f"were clustered by {named(cluster)}, with {covariance.units:,} clusters{source}"
     elif covariance.kind == "newey-west":
         reach = counted(covariance.bandwidth, "lag")
         kind = f"allowed for autocorrelation, with Bartlett weights over {reach}{cite('Newey and West 1987')}"
@@ -161,15 +165,13 @@ def _automatic_methods(study: Study, trusts_model: bool) -> str:
         estimates.append(f"a bias-reduced sandwich estimate{cite('Bell and McCaffrey 2002')} over the rows")
     estimates += [f"one over the {unit.count:,} clusters of {_name(unit)}" for unit in study.units]
     if study.groups:
-        names = joined([quoted(own.name) for own in study.groups])
+        names = joined([quoted(group_label(own.columns)) for own in study.groups])
         estimates[:1] = [
             "the model-based one (corrected for the number of groups)",
             f"a sandwich estimate over {names}",
         ]
     elif study.time:
-        estimates.append(
-            f"one for residuals with a first-order autoregressive part over {quoted(study.time)}"
-        )
+        estimates.append(f"one for residuals with a first-order autoregressive part over {named(study.time)}")
     found = [_name(unit) for unit in study.units if not unit.is_declared]
     largest = {1: "", 2: "the larger of "}.get(len(estimates), "the largest of ")
     return sentences(

@@ -105,7 +105,7 @@ class Examination:
             "effects": mixed_checks.effect_shape(self.effects),
             # A group's past counts go with its effect by construction.
             "confounding": mixed_checks.confounded(None if has_lags else confounding(fit, progress), fit),
-            "groups": group_influence(self.groups),
+            "groups": group_influence(self.groups, fit),
             "hidden": misfit.hidden_outlier(wild_rows(fit, self.residuals, progress), fit),
         }
 
@@ -114,8 +114,8 @@ class Examination:
         self.groups = influential_groups(fit, progress)
         self.findings |= {
             "term": wrong_mean.omitted(omission, fit),
-            "groups": group_influence(self.groups),
-            "overlap": misfit.collinear(self.inflation),
+            "groups": group_influence(self.groups, fit),
+            "overlap": misfit.collinear(self.inflation, fit),
         }
         if not can_be_checked(fit):
             return
@@ -151,7 +151,7 @@ class Examination:
             "variance": misfit.variance(fanning(residuals), self.spread, fit),
             "zeros": misfit.zeros(self.table, self.spread, fit),
             "influence": misfit.influential(self.influence, fit) if self.influence else Finding(""),
-            "overlap": misfit.collinear(self.inflation),
+            "overlap": misfit.collinear(self.inflation, fit),
         }
 
         if fit.n_params > _CROWDED * fit.sample.n and not (self.spread and self.spread.is_off):

@@ -6,7 +6,9 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
+from engine.fitting.words import worded
 from engine.inference.diagnostics.exposure import UnusedExposure, unused_exposure
+from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.document import Block, Notice, Offer
 from engine.report.wording import fixed, sentences
@@ -18,11 +20,12 @@ _ADVICE = "If it is the time, area or population in which the counts arose, use 
 def exposure_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
     """A concern, where leaving the exposure out changes a coefficient."""
     if (found := unused_exposure(fit, result.spec, progress)) and found.matters:
+        moved = quoted(worded(fit, found.moved or ""))
         yield Finding(
-            f"{_evidence(found)} Allowing for it moves the coefficient of {quoted(found.moved or '')} by "
+            f"{_evidence(found)} Allowing for it moves the coefficient of {moved} by "
             "more than its standard error.",
             Fault.EXPOSURE,
-            f"an unused exposure, {quoted(found.column)}",
+            f"an unused exposure, {named(found.column)}",
             Remedy(_ADVICE, offers=(_offer(result, found),)),
             Severity.SERIOUS,
             _title(found),
@@ -37,7 +40,7 @@ def exposure_offer(result: RegressionResult, fit: Fit, progress: Progress) -> It
 
 
 def _title(found: UnusedExposure) -> str:
-    return f"{quoted(found.column)} looks like an exposure."
+    return f"{named(found.column)} looks like an exposure."
 
 
 def _evidence(found: UnusedExposure) -> str:
@@ -49,4 +52,6 @@ def _evidence(found: UnusedExposure) -> str:
 
 def _offer(result: RegressionResult, found: UnusedExposure) -> Offer:
     hint = "Models the counts as rates for each unit of this column."
-    return Offer(f"Use {found.column} as the exposure", replace(result.spec, exposure=found.column), hint)
+    return Offer(
+        f"Use {label_of(found.column)} as the exposure", replace(result.spec, exposure=found.column), hint
+    )

@@ -6,8 +6,11 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
+from engine.fitting.words import worded, wording_of
+from engine.formula.words import group_label
 from engine.inference.diagnostics.adequacy import pearson_spread
 from engine.inference.diagnostics.group_influence import GroupShift
+from engine.labels import named
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Paragraph, Row, Table
 from engine.report.formatting import denoised
@@ -34,8 +37,8 @@ _USUAL_PULL = 10.0
 def with_fixed_effects(fit: Fit) -> str:
     """Such as “a fixed effect for each value of “firm” (346 levels)”."""
     columns = fit.fixed.columns if fit.fixed else ()
-    named = [f"{quoted(own.groups.name)} ({counted(own.groups.count, 'level')})" for own in columns]
-    return f"a fixed effect for each value of {joined(named)}"
+    each = [f"{named(own.groups.name)} ({counted(own.groups.count, 'level')})" for own in columns]
+    return f"a fixed effect for each value of {joined(each)}"
 
 
 def not_checked(fixed: FixedEffects) -> str:
@@ -50,7 +53,7 @@ def fixed_evidence(fit: Fit, fixed: FixedEffects) -> Iterator[Block]:
     """In place of the Summary's paragraphs on dispersion and zeros."""
     yield Paragraph(
         f"The model has {with_fixed_effects(fit)}. They are estimated but not listed. Whatever is constant "
-        f"within one {quoted(fixed.units.name)} is thus allowed for, and the estimates rest on what changes.",
+        f"within one {named(fixed.units.name)} is thus allowed for, and the estimates rest on what changes.",
         "Fixed effects.",
     )
     if caveat := spread_caveat(fit):
@@ -102,14 +105,14 @@ def fixed_findings(result: RegressionResult, fit: Fit, progress: Progress) -> It
         )
 
 
-def group_influence(shifts: Sequence[GroupShift]) -> Finding:
+def group_influence(shifts: Sequence[GroupShift], fit: Fit) -> Finding:
     if not shifts:
         return Finding("")
     if abs(shifts[0].shift) < _NO_SHIFT:
         return Finding("No single group moves any coefficient.")
-    top, name = shifts[0], quoted(shifts[0].grouping)
+    top, name = shifts[0], quoted(group_label(shifts[0].grouping))
     move = (
-        f"{quoted(top.estimate.term)} would {'rise' if top.shift > 0 else 'fall'} by "
+        f"{quoted(worded(fit, top.estimate.term))} would {'rise' if top.shift > 0 else 'fall'} by "
         f"{rounded(abs(top.shift), 2)} standard errors without {name} {quoted(top.label)}"
     )
     if abs(top.shift) < _LARGE_SHIFT:
@@ -120,14 +123,17 @@ def group_influence(shifts: Sequence[GroupShift]) -> Finding:
     return Finding(f"{move}.", Fault.ROWS, f"the influence of {name} {quoted(top.label)}", remedy)
 
 
-def influence_table(shifts: Sequence[GroupShift]) -> Table:
+def influence_table(shifts: Sequence[GroupShift], fit: Fit) -> Table:
     headings = (
-        Heading(shifts[0].grouping),
+        Heading(group_label(shifts[0].grouping)),
         Heading("Observations", Format.INTEGER),
         Heading("Moves most"),
         Heading("Shift", Format.NUMBER),
     )
-    rows = (Row((own.label, own.observations, own.estimate.term, denoised(own.shift))) for own in shifts)
+    words = wording_of(fit)
+    rows = (
+        Row((own.label, own.observations, words[own.estimate.term], denoised(own.shift))) for own in shifts
+    )
     note = "Shift: about how far that coefficient moves without the group, in standard errors."
     method = "Each group’s influence was measured by how far the estimates move without it."
     return Table("The most influential groups", headings, tuple(rows), note, method=method)

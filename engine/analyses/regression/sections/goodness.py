@@ -19,6 +19,7 @@ from engine.inference.diagnostics.dependence import Dependence
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight
 from engine.inference.diagnostics.residuals import LARGEST_RESIDUAL, Residuals, quantile_residuals
 from engine.inference.diagnostics.trends import Trend, trend
+from engine.labels import titled
 from engine.plots.chart import Chart
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Notice, Row, Table
@@ -43,7 +44,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     fits = distinct_fits(result)
     examination = examine(result, focus, progress)
     counted = {fit: examination.allowing(frequencies(fit, progress)) for fit in fits}
-    plotted, outcome = leading_fits(fits, focus, _MOST_PLOTTED), result.outcome.name
+    plotted, outcome = leading_fits(fits, focus, _MOST_PLOTTED), titled(result.outcome.name)
     which = f" of {focus.model.short_label} and the best others by AIC" if len(plotted) < len(counted) else ""
     yield Figure(
         f"Hanging {plural('rootogram', len(plotted))}{which}. Observed bars hang from the expected line; "

@@ -24,7 +24,9 @@ from engine.fitting.covariance import Z_95
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.mixed import MixedFit
 from engine.fitting.random import Modes, VarianceComponent
+from engine.fitting.words import worded, wording_of
 from engine.formula.regrouping import groupings, without_group
+from engine.formula.words import group_label
 from engine.inference.effects.heterogeneity import (
     MOST_ROWS,
     Limits,
@@ -144,18 +146,20 @@ def _moves(before: Fit, after: Fit) -> Iterator[str]:
                 (gained if new.p < LEVEL else lost).append(new.term)
     if not shifts:
         return
+    words = wording_of(after)
     term = max(shifts, key=lambda term: shifts[term])
     if shifts[term] < 1:
         yield "No slope of the count moves by as much as its standard error."
     else:
-        yield f"The estimate for {quoted(term)} moves by {rounded(shifts[term], 2)} standard errors."
+        yield f"The estimate for {quoted(words[term])} moves by {rounded(shifts[term], 2)} standard errors."
     term = max(widths, key=lambda term: abs(math.log(widths[term])))
     if not 1 / _NOTABLE < widths[term] < _NOTABLE:
         size = f"{percent(abs(widths[term] - 1))} {'larger' if widths[term] > 1 else 'smaller'}"
-        yield f"The standard error that changes most, that of {quoted(term)}, is {size}."
+        yield f"The standard error that changes most, that of {quoted(words[term])}, is {size}."
     for terms, change in ((lost, "no longer"), (gained, "now")):
         if terms:
-            yield f"{quoted_list(terms)} {'are' if terms[1:] else 'is'} {change} significant at 5%."
+            listed = quoted_list([words[term] for term in terms])
+            yield f"{listed} {'are' if terms[1:] else 'is'} {change} significant at 5%."
     if not (gained or lost):
         yield "The same slopes are significant at 5%."
 
@@ -179,7 +183,9 @@ def _deviations(fit: Fit, intervals: Profiles) -> Table:
         for j, name in enumerate(own.names):
             of_sd, of_correlation = map(_interval, intervals.get((i, j), (None, None)))
             tie = (own.correlation(j), of_correlation) if j else ("", "")
-            rows.append(Row((own.group, name, own.sd(j), of_sd, *tie)[: len(headings)]))
+            rows.append(
+                Row((group_label(own.term.group), worded(fit, name), own.sd(j), of_sd, *tie)[: len(headings)])
+            )
     note = sentences(
         "They are on the scale of the coefficients.",
         "The intervals are by profile likelihood, so they can reach 0."
@@ -228,7 +234,7 @@ def _meanings(fit: Fit, intervals: Profiles, progress: Progress) -> Table:
     rows = f"a random {MOST_ROWS:,} rows" if len(fit.sample.y) > MOST_ROWS else "the rows"
     return Table(
         "What the standard deviations mean",
-        (Heading("Measure"), *(Heading(own.name, Format.NUMBER) for own in found)),
+        (Heading("Measure"), *(Heading(group_label(own.group), Format.NUMBER) for own in found)),
         tuple(Row((title, *cells), format=form) for (title, form), cells in ordered),
         sentences(
             "A median ratio compares the higher of two random groups with the lower. The middle 95% are "
@@ -256,7 +262,7 @@ def _slope_ranges(fit: Fit, group: tuple[str, ...]) -> Iterator[tuple[str, Cell]
             name, sd = own.names[span.start], own.sd(span.start)
             if len(uses) == 1 and sd and (centre := estimates.get(name)) is not None:
                 kind = "rate ratio" if own.part == COUNT else "odds ratio"
-                yield f"Middle 95% of groups’ own {kind}s for {name}", _middle(centre, sd)
+                yield f"Middle 95% of groups’ own {kind}s for {worded(fit, name)}", _middle(centre, sd)
 
 
 def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Block]:
@@ -264,17 +270,15 @@ def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Bloc
     label = (
         "Difference in the probit" if not as_ratio else "Rate ratio" if own.part == COUNT else "Odds ratio"
     )
+    titles = [worded(fit, name) if own.names != ("Intercept",) else "" for name in own.names]
     places = [place for place in range(len(own.names)) if own.sd(place)]
     panels = tuple(
-        caterpillar_panel(
-            modes, j, grouping, fit.name, label, own.names[j] if own.names != ("Intercept",) else "", as_ratio
-        )
-        for j in places
+        caterpillar_panel(modes, j, grouping, fit.name, label, titles[j], as_ratio) for j in places
     )
     first, where = places[0], f" in the {part_name(own.part).lower()}" if fit.model.parts[1:] else ""
     values, se = modes.values[:, first], modes.se[:, first]
     above, below = (f"{np.sum(sign * values > Z_95 * se):,}" for sign in (1, -1))
-    of_what = f"For {quoted(own.names[first])}, of" if own.names != ("Intercept",) else "Of"
+    of_what = f"For {quoted(titles[first])}, of" if titles[first] else "Of"
     yield Figure(
         f"Each {group_name(own.term.group)} against the median group{where}, with 95% intervals",
         Chart(panels, columns=2 if grouping.count <= MOST_NAMED else 1),
@@ -299,10 +303,11 @@ def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Bloc
                 Row((grouping.label(g), float(sizes[g]), estimate[g], Interval(low[g], high[g])))
                 for g in codes
             ]
-        headings = (Heading(grouping.name), Heading("Observations", Format.INTEGER))
-        term = "" if own.names == ("Intercept",) else f", for {own.names[first]}"
+        name = group_label(grouping.columns)
+        headings = (Heading(name), Heading("Observations", Format.INTEGER))
+        term = f", for {titles[first]}" if titles[first] else ""
         yield Table(
-            f"The groups of {grouping.name} at either end{where}{term}",
+            f"The groups of {name} at either end{where}{term}",
             (*headings, Heading(label, Format.NUMBER), Heading("95% interval", Format.NUMBER)),
             tuple(rows),
         )

@@ -10,16 +10,18 @@ from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.fixed import TESTS_LEFT_OUT
 from engine.analyses.regression.spec import RegressionSpec
 from engine.families.poisson import POISSON
+from engine.formula.words import group_label
 from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.hypotheses.result import Test
 from engine.inference.inflation import chosen_terms
+from engine.labels import named
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Offer, Row, Subheading, Table
 from engine.report.formatting import denoised
 from engine.report.references import cite
 from engine.report.wording import sentences
 from engine.structures.catalogue import ZERO, K, Model
-from engine.wording import joined
+from engine.wording import joined, quoted
 
 REPLICATES = 499
 _MOST_ROWS = 14
@@ -74,13 +76,17 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         yield Notice(
             "The deviance, Cameron–Trivedi and score tests assume independent rows, so they are left out. "
             + (
-                f"Vuong’s test is over the groups of “{units.name}”."
+                f"Vuong’s test is over the groups of {quoted(group_label(units.columns))}."
                 if (units := result.preparation.estimator.units)
                 else "So is Vuong’s test, since crossed groups leave no independent pieces to compare."
             )
         )
     if fixed := result.fits[0].fixed:
-        over = f"Vuong’s test is over the groups of “{fixed.units.name}”." if _named(result, "vuong") else ""
+        over = (
+            f"Vuong’s test is over the groups of {named(fixed.units.name)}."
+            if _named(result, "vuong")
+            else ""
+        )
         yield Notice(sentences(TESTS_LEFT_OUT, over))
     yield from _deviance(result)
     yield from _dispersion(result)
@@ -329,7 +335,9 @@ def _groups(result: RegressionResult) -> Iterator[Block]:
     rows = []
     for test in tests:
         reading = "They differ" if test.rejects else "No evidence that they differ"
-        cells = (test.models[0].short_label, test.term, test.statistic, test.df, test.p, reading)
+        groups = {own.name: own for own in result.preparation.estimator.groupings.values()}
+        name = group_label(groups[test.term or ""].columns)
+        cells = (test.models[0].short_label, name, test.statistic, test.df, test.p, reading)
         is_focus = len(result.fits) > 1 and result.fit(test.models[0]) is result.focus
         rows.append(Row(cells, "strong" if is_focus else "plain"))
     numbers = (Heading("LR", Format.FIXED), Heading("df", Format.INTEGER), _P)

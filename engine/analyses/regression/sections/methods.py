@@ -13,14 +13,16 @@ from engine.analyses.regression.sections.random import random_methods
 from engine.analyses.regression.sections.time_terms import time_methods
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
+from engine.formula.words import term_label
 from engine.inference.inflation import chosen_terms
 from engine.inference.selection import DISPERSION_LEVEL, STRUCTURE_LEVEL
+from engine.labels import named
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
 from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
-from engine.report.rows_used import rows_for_methods
+from engine.report.rows_used import offset_phrase, rows_for_methods
 from engine.report.wording import sentences
 from engine.structures.catalogue import HURDLE, K, Model
 from engine.wording import joined, plural, quoted
@@ -55,7 +57,7 @@ def _models(result: RegressionResult) -> str:
     failed = [outcome.model.short_label for outcome in result.outcomes if isinstance(outcome, Failure)]
     likelihood = "weighted pseudo-likelihood" if result.sample.has_sampling_weights else "likelihood"
     return sentences(
-        f"We modelled {quoted(result.outcome.name)} by {kinds}{sources}, fitted by maximum {likelihood} in "
+        f"We modelled {named(result.outcome.name)} by {kinds}{sources}, fitted by maximum {likelihood} in "
         f"Countwise {engine.__version__}.",
         f"{joined(failed)} could not be fitted." if failed else "",
     )
@@ -63,7 +65,7 @@ def _models(result: RegressionResult) -> str:
 
 def _parts(result: RegressionResult) -> Iterator[str]:
     spec, fits = result.spec, result.fits
-    offsets = joined([factor.name for factor in fits[0].designs.offsets])
+    offsets = offset_phrase(fits[0].designs.offsets)
     has_parts = any(fit.model.structure.spikes for fit in fits)
     offset = f", with {offsets} as an offset" if offsets else ""
     subject = "count part" if has_parts else "mean"
@@ -90,7 +92,7 @@ def _parts(result: RegressionResult) -> Iterator[str]:
 
 def _predictors(fit: Fit, part: str) -> str:
     terms = fit.design(part).terms
-    names = [quoted(term.name) for term in terms if term.factors]
+    names = [quoted(term_label(term.factors)) for term in terms if term.factors]
     if not names:
         return "no predictors" if fit.fixed else "an intercept only"
     return f"the {plural('term', len(names))} {joined(names, most=30)}" + (

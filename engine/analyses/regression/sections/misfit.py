@@ -12,6 +12,7 @@ from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, 
 from engine.analyses.regression.sections.naming import part_name
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
+from engine.fitting.words import worded, wording_of
 from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR, Spread, has_poor_frequencies
 from engine.inference.diagnostics.collinearity import VarianceInflation
 from engine.inference.diagnostics.dependence import widened
@@ -201,7 +202,7 @@ def influential(found: Influence, fit: Fit) -> Finding:
     if top.estimate is None:
         return Finding("No coefficient has a standard error against which to judge a row’s influence.")
     row, size = f"row {fit.sample.dataset.row_numbers[top.position]}", abs(top.shift)
-    term = quoted(top.estimate.term) + (
+    term = quoted(worded(fit, top.estimate.term)) + (
         f" in the {part_name(top.estimate.part).lower()}" if len(fit.model.parts) > 1 else ""
     )
     move = f"without {row if fit.sample.repeats is None else f'one observation of {row}'}, {term} would "
@@ -228,7 +229,7 @@ def influential(found: Influence, fit: Fit) -> Finding:
     return _dominant(finding) if _DOMINANT_SHIFT < size < math.inf and len(strong) <= 2 else finding
 
 
-def collinear(factors: Sequence[VarianceInflation]) -> Finding:
+def collinear(factors: Sequence[VarianceInflation], fit: Fit) -> Finding:
     if not factors:
         return Finding("")
     if (largest := max(factor.vif for factor in factors)) < _NOTABLE_VIF:
@@ -239,7 +240,8 @@ def collinear(factors: Sequence[VarianceInflation]) -> Finding:
             "The large values come from powers or interactions of the same columns. That is harmless: "
             "centring the columns would lower them and leave the fit as it is."
         )
-    names = joined(list(dict.fromkeys(quoted(factor.term) for factor in real)), most=4)
+    words = wording_of(fit)
+    names = joined(list(dict.fromkeys(quoted(words[factor.term]) for factor in real)), most=4)
     largest = max(min(factor.vif, factor.from_other_columns) for factor in real)
     return Finding(
         f"Overlap with other predictors makes the standard errors of {names} up to "

@@ -10,6 +10,8 @@ from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, 
 from engine.analyses.regression.sections.naming import part_name
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
+from engine.fitting.words import worded
+from engine.formula.words import coefficient_labels, group_label
 from engine.inference.diagnostics.between import Confounding, EffectPlot
 from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.progress import Progress
@@ -29,7 +31,8 @@ _SHORT_SERIES = 20
 
 def effect_title(own: EffectPlot) -> str:
     part = "" if own.component.part == COUNT else f", {part_name(own.component.part).lower()}"
-    return f"{own.component.group}: {own.name}{part}"
+    term = own.component.term
+    return f"{group_label(term.group)}: {coefficient_labels(term.design)[own.name]}{part}"
 
 
 def effect_shape(plots: Sequence[EffectPlot]) -> Finding:
@@ -55,14 +58,15 @@ def confounded(found: Confounding | None, fit: Fit) -> Finding:
     if not found or found.p >= MISFIT_LEVEL:
         return Finding("")
     estimate, grouping, formula = found.estimate, found.grouping, fit.sample.formula
-    name, value = quoted(estimate.term), estimate.estimate or 0.0
-    text = f"The effects of {quoted(grouping.name)} go with each group’s average {name} ({format_p(found.p)})"
+    name, value = quoted(worded(fit, estimate.term)), estimate.estimate or 0.0
+    group = group_label(grouping.columns)
+    text = f"The effects of {quoted(group)} go with each group’s average {name} ({format_p(found.p)})"
     if abs(found.within - value) < (estimate.se or np.inf):
         return Finding(f"{text}, but that moves its coefficient by less than a standard error.")
     remedy = Remedy(f"Add each group’s average of {name} as a predictor, or hold the groups fixed.")
     if len(formula.random) == len(grouping.columns) == 1 and fit.model.structure is PLAIN:
         held = replace(formula, count=replace(formula.count, random=(), fixed=grouping.columns), zero=None)
-        remedy = replace(remedy, formula=held, label=f"Hold {grouping.name} fixed")
+        remedy = replace(remedy, formula=held, label=f"Hold {group} fixed")
     return Finding(
         f"{text}, though the model takes them to be unrelated. From comparisons within groups alone, its "
         f"coefficient would be about {rounded(found.within, 2)}, not {rounded(value, 2)}.",

@@ -2,6 +2,7 @@
 
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
+from engine.fitting.notes import fixed_effect_notes, notes_on
 from engine.structures.catalogue import HURDLE, ZERO
 
 
@@ -21,6 +22,12 @@ def part_title(fit: Fit, part: str) -> str:
         return f"{part_name(part)}: log of the mean"
     scale = "log odds" if fit.link == "logit" else "probit"
     return f"{part_name(part)}: {scale} of {event(fit, part)}"
+
+
+def printed_notes(fit: Fit) -> tuple[str, ...]:
+    """`Fit.notes`, with the labels that are now in force."""
+    own = (*notes_on(fit), *fixed_effect_notes(fit)) if fit.notes else ()
+    return (*own, *fit.notes[len(own) :])
 
 
 def errors_note(fit: Fit) -> str:

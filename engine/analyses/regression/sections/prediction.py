@@ -12,8 +12,10 @@ from engine.analyses.regression.sections.fixed import prediction_notes
 from engine.analyses.regression.sections.naming import errors_note
 from engine.analyses.regression.sections.time_terms import prediction_caveat
 from engine.fitting.fit import Fit
+from engine.formula.words import group_label
 from engine.inference.effects.new_rows import Case, model_inputs, seen_groups, typed_cases
 from engine.inference.effects.prediction import UNDETERMINED, Predictions, case_frame, distribution, predict
+from engine.labels import label_of, titled
 from engine.plots.chart import Chart
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Offer, Row, Table
@@ -51,7 +53,7 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     yield _prediction_table(result, fit, cases, found)
     known = np.flatnonzero(~np.isnan(found.count_low))
     rows = fit.predictive(case_frame(cases))
-    outcome = result.outcome.name
+    outcome = label_of(result.outcome.name)
     panels = []
     for i in known:
         limits = found.count_low[i], found.count_high[i]
@@ -70,6 +72,7 @@ def _title(case: Case) -> str:
 
 
 def _group_notes(fit: Fit, cases: Sequence[Case]) -> Iterator[Block]:
+    groups = {own.group: group_label(own.term.group) for own in fit.random}
     for name, is_seen in seen_groups(fit, case_frame(cases)).items():
         seen, new = (
             [str(case.number) for case, own in zip(cases, side, strict=True) if own]
@@ -79,10 +82,10 @@ def _group_notes(fit: Fit, cases: Sequence[Case]) -> Iterator[Block]:
             text = (
                 "The prediction is at its estimated effect, and the intervals allow for that effect’s error."
             )
-            yield Notice(text, lead=f"{_cases(seen)} for a fitted {quoted(name)}.")
+            yield Notice(text, lead=f"{_cases(seen)} for a fitted {quoted(groups[name])}.")
         if new:
             text = "The mean is averaged over groups, and the prediction interval includes how they differ."
-            yield Notice(text, lead=f"{_cases(new)} for a new {quoted(name)}.")
+            yield Notice(text, lead=f"{_cases(new)} for a new {quoted(groups[name])}.")
 
 
 def _cases(numbers: Sequence[str]) -> str:
@@ -95,7 +98,7 @@ def _values_table(fit: Fit, cases: Sequence[Case]) -> Table:
     untyped = [own for own in inputs if own.name not in typed]
     rows = [Row((_title(case), "; ".join(_stated(fit, case, typed)) or "all typical")) for case in cases]
     if untyped:
-        stated = [f"{own.name} = {own.text(own.typical)}" for own in untyped[:_MOST_TYPICAL]]
+        stated = [f"{titled(own.name)} = {own.text(own.typical)}" for own in untyped[:_MOST_TYPICAL]]
         more = [f"and {len(untyped) - len(stated):,} more"] if len(untyped) > len(stated) else []
         rows.append(Row(("Typical, in every case", "; ".join(stated + more))))
     note = "A value that was not given is typical: the median of a number, or a category’s commonest level."
@@ -106,7 +109,7 @@ def _values_table(fit: Fit, cases: Sequence[Case]) -> Table:
 
 def _stated(fit: Fit, case: Case, typed: set[str]) -> Iterator[str]:
     for own in (own for own in model_inputs(fit) if own.name in typed):
-        yield f"{own.name} = {own.text(case.values[own.name])}" + (
+        yield f"{titled(own.name)} = {own.text(case.values[own.name])}" + (
             " (typical)" if own.name not in case.typed and not own.is_random else ""
         )
 
@@ -131,13 +134,16 @@ def _prediction_table(result: RegressionResult, fit: Fit, cases: Sequence[Case],
         "one new count: the 2.5% and 97.5% points of the fitted distribution, widened for error in the mean.",
         errors_note(fit) if fit.covariance.is_robust else "",
     )
-    caption = f"Predictions of {result.outcome.name} from the {fit.model.short_label} model"
+    caption = f"Predictions of {label_of(result.outcome.name)} from the {fit.model.short_label} model"
     return Table(caption, headings, tuple(rows), note)
 
 
 def _distribution_table(result: RegressionResult, fit: Fit, cases: Sequence[Case]) -> Table:
     found = distribution(fit.predictive(case_frame(cases)), _MOST_RANGES, may_widen=True)
-    headings = (Heading(result.outcome.name), *(Heading(_title(case), Format.PERCENT) for case in cases))
+    headings = (
+        Heading(titled(result.outcome.name)),
+        *(Heading(_title(case), Format.PERCENT) for case in cases),
+    )
     rows = (
         Row((label, *line)) for label, line in zip(found.labels, found.probabilities.tolist(), strict=True)
     )

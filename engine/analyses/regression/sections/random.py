@@ -10,8 +10,10 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.fitting.notes import singular_note
 from engine.fitting.random import VarianceComponent
+from engine.fitting.words import worded
 from engine.formula import regrouping
-from engine.formula.description import Formula, Side
+from engine.formula.description import Formula, RandomTerm, Side
+from engine.formula.words import factor_label
 from engine.inference.covariance.candidates import Unit
 from engine.inference.effects.heterogeneity import (
     Heterogeneity,
@@ -19,20 +21,21 @@ from engine.inference.effects.heterogeneity import (
     median_ratio,
 )
 from engine.inference.hypotheses.result import Test
+from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
 from engine.report.formatting import format_p
 from engine.report.references import cite
 from engine.report.wording import fixed, percent, rounded, sentences
 from engine.structures.catalogue import HURDLE, Model
-from engine.wording import counted, joined, quoted
+from engine.wording import joined, quoted
 
 _FEW_GROUPS = 5
 
 
 def group_name(group: tuple[str, ...]) -> str:
     """Such as “plot” within “site”."""
-    return " within ".join(map(quoted, reversed(group[-2:])))
+    return " within ".join(map(named, reversed(group[-2:])))
 
 
 def has_ratios(fit: Fit, part: str) -> bool:
@@ -72,9 +75,10 @@ def group_reading(result: RegressionResult, fit: Fit, own: Heterogeneity) -> str
         for part, sd in own.sds.items()
         if sd and has_ratios(fit, part)
     ]
-    slopes = dict.fromkeys(quoted(name) for one in components for name in one.names if name != "Intercept")
+    names = (name for one in components for name in one.names if name != "Intercept")
+    slopes = dict.fromkeys(quoted(worded(fit, name)) for name in names)
     at = f", at the average of {joined(list(slopes))}" if slopes else ""
-    alike = f" in one {quoted(own.group[-2])}" if own.group[:-1] in fit.estimator.groupings else ""
+    alike = f" in one {named(own.group[-2])}" if own.group[:-1] in fit.estimator.groupings else ""
     return sentences(
         opening,
         *(
@@ -94,7 +98,7 @@ def given_group(fit: Fit, part: str) -> str:
     """For a part's ratios."""
     if not (varying := [own for own in fit.random if own.part == part and not own.has_vanished]):
         return ""
-    names = joined([quoted(name) for name in dict.fromkeys(own.term.group[-1] for own in varying)])
+    names = joined([named(name) for name in dict.fromkeys(own.term.group[-1] for own in varying)])
     opening = f"They are for a given {names}, or for groups with the same random effects"
     if any(own.names != ("Intercept",) for own in varying):
         return f"{opening}. Where a slope varies, its ratio is the median group’s, not the population’s."
@@ -125,7 +129,7 @@ def intercept_offer(result: RegressionResult, units: Sequence[Unit]) -> Iterator
         group = (unit.within, unit.column) if unit.within else (unit.column,)
         formula = regrouping.with_intercept(formula, result.dataset, group)
     what = "random intercepts" if new[1:] else "a random intercept"
-    label = f"Add {what} for {joined([unit.column for unit in new])}"
+    label = f"Add {what} for {joined([label_of(unit.column) for unit in new])}"
     yield _offer(result, label, formula, "Gives each group a rate of its own, and shows what that changes.")
 
 
@@ -149,7 +153,7 @@ def _simpler_models(result: RegressionResult, fit: Fit, own: VarianceComponent) 
     formula, in_zero = fit.sample.formula, own.part != COUNT
     is_hurdle = fit.model.structure is HURDLE
     alike = [one for one in fit.random if one.term.group == own.term.group]
-    name, where = own.term.group[-1], f" in the {part_name(own.part).lower()}" if in_zero else ""
+    name, where = label_of(own.term.group[-1]), f" in the {part_name(own.part).lower()}" if in_zero else ""
     if all(one.has_vanished for one in alike):
         yield _offer(
             result, f"Take {name} out of the groups", regrouping.without_group(formula, own.term.group)
@@ -163,21 +167,28 @@ def _simpler_models(result: RegressionResult, fit: Fit, own: VarianceComponent) 
         simpler = regrouping.with_random(formula, [one for one in terms if one != term], in_zero)
         if is_hurdle and not simpler.zero:
             simpler = replace(simpler, zero=Side())
-        yield _offer(result, f"Drop {term}{where}", simpler)
+        yield _offer(result, f"Drop this random term of {name}{where}", simpler)
         return
     for slope in term.slopes:
         simpler = regrouping.with_random(formula, regrouping.without_slope(terms, term.group, slope), in_zero)
-        yield _offer(result, f"Drop the slope of {slope.name} by {name}{where}", simpler)
+        yield _offer(result, f"Drop the slope of {factor_label(slope)} by {name}{where}", simpler)
 
 
 def random_methods(result: RegressionResult) -> Iterator[str]:
     if not (fits := [fit for fit in result.fits if fit.random]):
         return
     formula, groupings = result.sample.formula, fits[0].estimator.groupings
-    terms = list(map(str, formula.count.random))
-    terms += [f"{term} in the zero part" for term in (formula.zero.random if formula.zero else ())]
-    sizes = [f"{counted(own.count, 'group')} of {group_name(key)}" for key, own in groupings.items()]
-    yield f"The models had the normal random effects {joined(terms)}, with {joined(sizes)}."
+
+    def varying(term: RandomTerm) -> str:
+        effects = ["an intercept"] if term.intercept else []
+        effects += [f"a slope of {quoted(factor_label(slope))}" for slope in term.slopes]
+        tied = ", correlated," if effects[1:] else ""
+        groups = f"{groupings[term.group].count:,} groups of {group_name(term.group)}"
+        return f"{joined(effects)}{tied} for each of the {groups}"
+
+    terms = list(map(varying, formula.count.random))
+    terms += [f"in the zero part, {varying(term)}" for term in (formula.zero.random if formula.zero else ())]
+    yield f"The models had normal random effects: {'; '.join(terms)}."
     if not formula.zero and any(fit.model.structure is HURDLE for fit in fits):
         yield "A hurdle’s zero part had its own, independent copy of each random intercept."
     methods = []

@@ -10,8 +10,10 @@ from engine.families.genpois import GeneralisedPoisson
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor, Side, Term
+from engine.formula.words import factor_label, term_label
 from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR
 from engine.inference.diagnostics.frequencies import Frequencies
+from engine.labels import named
 from engine.structures.catalogue import (
     HURDLE,
     K_INFLATED,
@@ -101,11 +103,11 @@ def frequencies(fit: Fit, table: Frequencies) -> Remedy:
 
 
 def add_term(fit: Fit, term: Term) -> Remedy:
-    formula, name = fit.sample.formula, ":".join(map(str, term))
+    formula, name = fit.sample.formula, term_label(term)
     if len(term) > 1 or not term[0].forces_category:
         count = replace(formula.count, terms=(*formula.count.terms, term))
         return Remedy(
-            f"Add {name} to the formula.", formula=replace(formula, count=count), label=f"Add {name}"
+            f"Add the term {quoted(name)}.", formula=replace(formula, count=count), label=f"Add {name}"
         )
 
     def recoded(side: Side) -> Side:
@@ -116,9 +118,9 @@ def add_term(fit: Fit, term: Term) -> Remedy:
         return replace(side, terms=tuple(dict.fromkeys(terms)))
 
     return Remedy(
-        f"Write {name} in the formula, which gives each value a level of its own.",
+        f"Treat {quoted(name)} as a category, which gives each value a level of its own.",
         formula=replace(formula, count=recoded(formula.count), zero=formula.zero and recoded(formula.zero)),
-        label=f"Use {name}",
+        label=f"Treat {name} as a category",
     )
 
 
@@ -145,16 +147,17 @@ def _reshaping(fit: Fit, column: str | None, is_number: bool) -> str:
     if not (count := has[COUNT]):
         offset = [factor for factor in designs.offsets if factor.column == column]
         if offset:
-            return f"The counts may not be in proportion to the exposure: add {offset[0]} as a predictor."
-        return f"Try {quoted(column)} in the count part too."
+            term = quoted(factor_label(offset[0]))
+            return f"The counts may not be in proportion to the exposure: add {term} as a predictor."
+        return f"Try {named(column)} in the count part too."
     if ZERO in has and not has[ZERO] and not is_number:
-        return f"Try {quoted(column)} in the zero part too."
+        return f"Try {named(column)} in the zero part too."
     if not is_number:
-        return f"The spread or the zeros may differ with {quoted(column)}, or it may need an interaction."
+        return f"The spread or the zeros may differ with {named(column)}, or it may need an interaction."
     is_positive = fit.sample.frame.columns[column].min() > 0
     forms = [Factor(column, "power"), Factor(column, "log") if is_positive else Factor(column, "power", 3)]
-    untried = [str(form) for form in forms if form not in count]
+    untried = [quoted(factor_label(form)) for form in forms if form not in count]
     if fit.sample.dataset.column(column).kind is Kind.DATE or not untried:
-        return f"Try {quoted(column)} cut into groups."
-    elsewhere = f", or putting {quoted(column)} in the zero part" if ZERO in has and not has[ZERO] else ""
+        return f"Try {named(column)} cut into groups."
+    elsewhere = f", or putting {named(column)} in the zero part" if ZERO in has and not has[ZERO] else ""
     return f"Try adding {' or '.join(untried)}{elsewhere}."

@@ -6,10 +6,11 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import side_by_side
 from engine.analyses.regression.sections.errors import joint_test_note
-from engine.analyses.regression.sections.naming import part_name
+from engine.analyses.regression.sections.naming import part_name, printed_notes
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.added_terms import added_terms
 from engine.fitting.fit import Failure, Fit
+from engine.fitting.words import worded, wording_of
 from engine.inference.hypotheses.reduction import Omission, Reduction, removable, side_of
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.terms import term_tests
@@ -60,12 +61,22 @@ def _term_table(
     fit: Fit, tests: Sequence[Test[Model]], spec: RegressionSpec, free: Sequence[Omission]
 ) -> Table:
     rows: list[Row] = []
+    words = wording_of(fit)
     for part in fit.model.parts:
         own = [test for test in tests if test.part == part]
         if own and len(fit.model.parts) > 1:
             rows.append(Row((part_name(part),), "group"))
         rows += [
-            Row((test.term, _method(test), test.statistic, test.df, test.p, _toggle(test, spec, free)))
+            Row(
+                (
+                    words[test.term or ""],
+                    _method(test),
+                    test.statistic,
+                    test.df,
+                    test.p,
+                    _toggle(test, spec, free),
+                )
+            )
             for test in own
         ]
     kinds = {"Wald" if test.name.startswith("wald") else "likelihood-ratio" for test in tests}
@@ -103,7 +114,8 @@ def _toggle(test: Test[Model], spec: RegressionSpec, free: Sequence[Omission]) -
 
 def _listed(omitted: Sequence[Omission], fit: Fit) -> str:
     names = [
-        quoted(term) + (f" ({side} part)" if fit.model.structure.spikes else "") for side, term in omitted
+        quoted(worded(fit, term)) + (f" ({side} part)" if fit.model.structure.spikes else "")
+        for side, term in omitted
     ]
     return joined(names, most=8)
 
@@ -124,11 +136,14 @@ def _reduced(full: Fit, reduction: Reduction) -> Iterator[Block]:
         f"{full.model.short_label} was refitted to the same {counted(full.sample.n, 'observation')} without "
         f"{terms}. {finding}",
         main=True,
-        method=f"A reduced model, {reduction.spec.formula}, was fitted to the same rows.",
+        method=f"A reduced model, without {terms}, was fitted to the same rows.",
     )
     caption = f"The {full.model.short_label} model in full and reduced"
     yield replace(side_by_side({"Full": full, "Reduced": reduced}, caption, ""), main=True)
-    yield from (Notice(note, "warning", "Reduced model:") for note in reduced.notes if note not in full.notes)
+    known = printed_notes(full)
+    yield from (
+        Notice(note, "warning", "Reduced model:") for note in printed_notes(reduced) if note not in known
+    )
     yield Notice(_SELECTION, main=True)
     hint = "Makes it the formula of every model." + (
         " Rows that lacked only these columns come back." if full.sample.n_dropped else ""

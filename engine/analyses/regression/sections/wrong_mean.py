@@ -14,6 +14,7 @@ from engine.inference.diagnostics.cumulative import Cure
 from engine.inference.diagnostics.omitted import OmittedTerm
 from engine.inference.diagnostics.trends import Trend
 from engine.inference.hypotheses.result import MISFIT_LEVEL
+from engine.labels import named
 from engine.report.formatting import format_p
 from engine.report.wording import percent, rounded
 from engine.wording import joined, quoted
@@ -28,7 +29,7 @@ def omitted(found: OmittedTerm | None, fit: Fit) -> Finding:
         return Finding("")
     if found.p >= MISFIT_LEVEL:
         return Finding("No curve or interaction that was tried clearly improves the mean.")
-    factor, names = found.term[0], [quoted(factor.column) for factor in found.term]
+    factor, names = found.term[0], [named(factor.column) for factor in found.term]
     if len(names) > 1:
         concern, what = "a missing interaction", f"The effect of {names[0]} differs with {names[1]}"
     elif factor in fit.designs.offsets:
@@ -102,7 +103,7 @@ def cumulative(curves: Sequence[Cure], among: int, fit: Fit) -> Finding:
 
 
 def _name(column: str | None) -> str:
-    return "the fitted mean" if column is None else quoted(column)
+    return "the fitted mean" if column is None else named(column)
 
 
 def _value(fit: Fit, name: str | None, value: float, among: Floats) -> str:
