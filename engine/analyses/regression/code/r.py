@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from engine.analyses.regression.code.r_terms import RTerms, r_level
 from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_terms, random_terms
 from engine.analyses.regression.code.variables import Variable
 from engine.analyses.regression.run import RegressionResult
@@ -9,7 +10,7 @@ from engine.data.dataset import Kind
 from engine.families.terms import COUNT
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Fit
-from engine.formula.design import CodedTerm, RandomDesign
+from engine.formula.design import RandomDesign
 from engine.progress import Progress
 from engine.structures.catalogue import HURDLE, PLAIN, ZERO, K
 
@@ -31,18 +32,13 @@ cluster_vcov <- function(fit) {
 }"""
 
 
-def r_text(text: str) -> str:
-    """A string literal in ASCII, which means the same in every locale."""
-    escaped = (c if " " <= c <= "~" and c not in '"\\' else f"\\U{{{ord(c):x}}}" for c in text)
-    return f'"{"".join(escaped)}"'
-
-
 class RScript(Script):
     comment = "#"
     unavailable = "is in neither glmmTMB nor pscl"
 
     def __init__(self, result: RegressionResult, progress: Progress | None = None) -> None:
         super().__init__(result, progress)
+        self._terms = RTerms(self._variables)
         is_sandwich = result.fits[0].covariance.kind == "robust" or result.sample.has_sampling_weights
         self._is_robust = bool(self._cluster) or (is_sandwich and result.spec.se != "newey-west")
         # The sandwich package reads weights as sampling weights, so frequencies become rows.
@@ -72,6 +68,7 @@ class RScript(Script):
         yield "# These stop the script if the file is not the one that was analysed."
         total = f"all.equal(sum(d${self._outcome}), {sample.y.sum():.0f})"
         yield f"stopifnot(nrow(d) == {len(sample.y)}, {total})"
+        yield from self._terms.definitions()
         if sample.has_sampling_weights:
             yield f"d${self._weights} <- d${self._weights} / mean(d${self._weights})"
         if self._repeats_rows:
@@ -153,20 +150,14 @@ class RScript(Script):
 
     def _side(self, fit: Fit, part: str) -> str:
         terms = estimated_terms(fit, part)
-        named = [self._term(term) for term in terms if term.factors]
-        named += map(self._random_term, random_terms(fit, part))
+        named = [*self._terms.of_part(fit, part), *map(self._random_term, random_terms(fit, part))]
         has_intercept = fit.fixed or any(not term.factors for term in terms)
         return " + ".join(named if has_intercept else ["0", *named]) or "1"
 
     def _random_term(self, term: RandomDesign) -> str:
-        slopes = [self._term(own) for own in term.design.terms if own.factors]
+        slopes = [self._terms.term(own) for own in term.design.terms if own.factors]
         first = "1" if len(slopes) < len(term.design.terms) else "0"
         return f"({' + '.join([first, *slopes])} | {':'.join(map(self._variables.group, term.group))})"
-
-    def _term(self, term: CodedTerm) -> str:
-        return ":".join(
-            factor.as_code(self._variables.of(term, factor), power="I({})") for factor in term.factors
-        )
 
 
 def _reading(variable: Variable) -> str:
@@ -177,5 +168,4 @@ def _reading(variable: Variable) -> str:
     values = cells if variable.is_text else f"as.numeric({cells})"
     if not variable.levels:
         return values
-    reference = r_text(variable.reference) if variable.is_text else f"as.character({variable.reference})"
-    return f"relevel(factor({values}), ref = {reference})"
+    return f"relevel(factor({values}), ref = {r_level(variable, variable.levels.reference)})"

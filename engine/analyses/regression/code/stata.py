@@ -12,6 +12,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
 from engine.formula.design import CodedTerm
+from engine.formula.spline import Spline
 from engine.progress import Progress
 from engine.structures.catalogue import HURDLE, PLAIN, ZERO, ZERO_TRUNCATED, Model
 
@@ -28,6 +29,23 @@ def stata_text(text: str) -> str:
         for c in text
     )
     return f'ustrunescape("{"".join(escaped)}")'
+
+
+def spline_expressions(variable: str, spline: Spline) -> Iterator[str]:
+    """The basis of Stata's `mkspline, cubic`, but 0 at the first knot, as ours is."""
+    *others, next_to_last, last = spline.knots.tolist()
+
+    def less(knot: float) -> str:
+        return f"{variable} {'+' if knot < 0 else '-'} {abs(knot):.15g}"
+
+    def cubed(knot: float) -> str:
+        return f"max({less(knot)}, 0)^3"
+
+    yield less(others[0])
+    for knot in others:
+        share = (last - knot) / (last - next_to_last)
+        cubics = f"{cubed(knot)} - {share:.15g} * {cubed(next_to_last)} + {share - 1:.15g} * {cubed(last)}"
+        yield f"({cubics}) / {(last - others[0]) ** 2:.15g}"
 
 
 class StataScript(Script):
@@ -56,6 +74,8 @@ class StataScript(Script):
         if sample.has_sampling_weights:
             yield f"summarize {self._weights}, meanonly"
             yield f"replace {self._weights} = {self._weights} / r(mean)"
+        if self._result.preparation.estimator.designs.splines:
+            yield "* The cw_s variables make up the splines, which Countwise reports as curves."
         for expression, name in self._derived.items():
             yield f"{'egen' if expression.startswith('group(') else 'generate'} double {name} = {expression}"
 
@@ -145,8 +165,12 @@ class StataScript(Script):
         name = self._variables.of(term, factor)
         if factor in term.categories:
             levels, shown = term.categories[factor]
-            # Within an interaction, Stata decides on base levels by the same rule as we do.
-            return f"{'ibn' if len(term.factors) == 1 and len(shown) == len(levels.values) else 'i'}.{name}"
+            # Left to itself, Stata omits a base cell of g#h even where no constant stands for it.
+            return f"{'ibn' if len(shown) == len(levels.values) else 'i'}.{name}"
+        if spline := term.splines.get(factor):
+            functions = enumerate(spline_expressions(name, spline), 1)
+            names = " ".join(self._derive(function, f"s{place}_{name}") for place, function in functions)
+            return f"c.({names})" if len(term.factors) > 1 else names
         if factor.is_computed:
             name = self._derive(factor.as_code(name, log="ln"), f"{factor.transform[:4]}_{name}")
         return ("c." if len(term.factors) > 1 else "") + name
@@ -187,7 +211,8 @@ def _reading(variable: Variable) -> Iterator[str]:
     else:
         yield f"generate double {name} = real({cells})"
     if variable.levels:
-        reference = stata_text(variable.reference) if variable.is_text else variable.reference
+        level = variable.level(variable.levels.reference)
+        reference = stata_text(level) if variable.is_text else level
         values = cells if variable.is_text else f"real({cells})"
         yield f"summarize {name} if {values} == {reference}, meanonly"
         yield f"fvset base `r(min)' {name}"

@@ -39,11 +39,10 @@ class Variable:
             self.column.kind is Kind.DATE and self.levels is not None
         )
 
-    @property
-    def reference(self) -> str:
-        """The reference level: its text in the exported file, or its number."""
+    def level(self, code: int) -> str:
+        """Its text in the exported file, or its number."""
         assert self.levels
-        value = float(self.levels.values[self.levels.reference])
+        value = float(self.levels.values[code])
         return defused(self.column.format(value)) if self.is_text else repr(value).removesuffix(".0")
 
 
@@ -64,6 +63,9 @@ class Variables:
         return iter(self._made.values())
 
     def name(self, column: str, as_category: bool = False) -> str:
+        return self.variable(column, as_category).name
+
+    def variable(self, column: str, as_category: bool) -> Variable:
         if (column, as_category) not in self._made:
             self._made[column, as_category] = Variable(
                 self._new_name(column),
@@ -71,7 +73,7 @@ class Variables:
                 self.position(column),
                 self._levels[column] if as_category else None,
             )
-        return self._made[column, as_category].name
+        return self._made[column, as_category]
 
     def group(self, column: str) -> str:
         """For a column whose values only tell groups apart, so that the cells' text will do."""

@@ -206,7 +206,7 @@ def test_stata_commands_carry_every_option(dataset):
     )
     lines = StataScript(run_regression(dataset, spec, Progress())).text().splitlines()
     terms, weights, options = (
-        "no_of_visits i.ward#c.dose",
+        "no_of_visits ibn.ward#c.dose",
         "[fweight = times]",
         "offset(cw_offset) vce(robust)",
     )
