@@ -84,7 +84,7 @@ def build_document(result: Result, keys: Sequence[str], progress: Progress, shor
 
 def _section(result: Result, topic: Topic[Any], progress: Progress, short: bool = False) -> Section:
     progress.report(f"Preparing {topic.title.lower()}")
-    blocks = tuple(topic.blocks(result, progress))
+    blocks = tuple(topic.blocks(_REPORTS[type(result)].shown(result), progress))
     if short and topic.abridged:
         blocks = tuple(filter(_is_main, blocks))
     return Section(topic.key, topic.title, blocks)

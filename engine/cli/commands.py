@@ -172,6 +172,7 @@ def _explained(error: InputError, analysis: Analysis, options: argparse.Namespac
 
 def _predict(result: Result, options: argparse.Namespace, progress: Progress) -> None:
     """Refuse a focus or typed values that cannot be used, and write the predictions for a second file."""
+    from engine.inference.effects.means import model_columns
     from engine.inference.effects.new_rows import typed_cases
     from engine.inference.effects.prediction import predict_dataset
 
@@ -179,6 +180,8 @@ def _predict(result: Result, options: argparse.Namespace, progress: Progress) ->
     assert result.focus
     if (focus := result.spec.focus) and all(each.model != model_named(focus) for each in result.outcomes):
         raise InputError(f"--focus: “{focus}” is not among the models. Add it to --models.")
+    if (interest := result.spec.interest) and interest not in (known := model_columns(result.focus)):
+        raise InputError(f"--interest: “{interest}” is not among the predictors: {', '.join(known)}.")
     if refusals := typed_cases(result.focus, result.spec.at)[1]:
         raise InputError(f"--at: {refusals[min(refusals)]}")
     if options.predict:

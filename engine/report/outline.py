@@ -41,3 +41,5 @@ class Report(Generic[AnyResult]):
     title: Callable[[AnyResult], str]
     subtitle: Callable[[AnyResult], str]
     topics: tuple[Topic[AnyResult], ...]
+    shown: Callable[[AnyResult], AnyResult] = lambda result: result
+    """The result without what the JSON keeps but no reader needs."""

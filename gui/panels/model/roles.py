@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Dataset
 from engine.formula.description import Factor, Formula, Side, Term, Transform, term_name
 from engine.options import Spec
@@ -115,12 +116,20 @@ class SideRole(Role):
             title = "Add their interaction" if len(selected) == 2 else "Add their two-way interactions"
             return {title: self.adding(spec, pairwise_interactions(selected))}
         (term,) = selected
-        choices = self._transforms(spec, dataset, term[0]) if len(term) == 1 else {}
+        choices = self._interest(spec, term[0].column) if len(term) == 1 else {}
+        choices |= self._transforms(spec, dataset, term[0]) if len(term) == 1 else {}
         columns = {factor.column for factor in term}
         others = [one for one in self.terms(spec) if len(one) == 1 and one[0].column not in columns]
         for other in others[:12]:
             choices[f"Add interaction with {term_name(other)}"] = self.adding(spec, [term + other])
         return choices
+
+    def _interest(self, spec: Spec, name: str) -> Choices:
+        if not isinstance(spec, RegressionSpec) or len(formula_of(spec).predictors) < 2:
+            return {}
+        if spec.interest == name:
+            return {"Unmark as the predictor of interest": replace(spec, interest=None)}
+        return {"Mark as the predictor of interest": replace(spec, interest=name)}
 
     def _transforms(self, spec: Spec, dataset: Dataset, factor: Factor) -> Choices:
         name = factor.column

@@ -18,6 +18,7 @@ from gui.jobs import delayed
 from gui.panels.results.asker import Asker
 from gui.panels.results.page import DESCRIBE, MARGIN, Loader, Page, describe_request, result_request
 from gui.panels.results.tabs import SectionTabs
+from gui.session.formulas import read_formula
 from gui.session.runner import Run
 from gui.theme import colours
 from gui.widgets.banner import Banner
@@ -76,13 +77,25 @@ class ResultsPanel(QFrame):
         self.focus = described(
             ComboBox(17), "Model shown in detail", "Whose estimates, effects and checks to show."
         )
+        self.interest = described(
+            ComboBox(12), "Predictor of interest", RegressionSpec.options()["interest"].tip
+        )
+        self._interest_row = frame(row(label("Of interest", "muted"), self.interest))
         self.tabs = SectionTabs()
-        self._focus_row = frame(row(label("Model shown in detail", "muted"), self.focus))
+        self._focus_row = frame(row(label("Model", "muted"), self.focus))
         self.banner = Banner()
         self._asker = Asker(workspace, self)
         self._stack = QStackedWidget()
         self.veil = Veil(self._stack)
-        heading = frame(row(label("RESULTS", "eyebrow"), None, self._focus_row, margins=(MARGIN, 6, 12, 0)))
+        heading = frame(
+            row(
+                label("RESULTS", "eyebrow"),
+                None,
+                self._interest_row,
+                self._focus_row,
+                margins=(MARGIN, 6, 12, 0),
+            )
+        )
         heading.setMinimumHeight(self.focus.sizeHint().height() + 10)
         self._banner_row = frame(row(self.banner, margins=(MARGIN, 10, MARGIN + 12, 2)))
         tabs = frame(row(self.tabs, margins=(MARGIN - 7, 0, 6, 0)), "bar")
@@ -90,6 +103,7 @@ class ResultsPanel(QFrame):
         self.setFocusProxy(self.tabs)
         self.tabs.chosen.connect(lambda: self.show_section(self.tabs.key))
         self.focus.activated.connect(self._set_focus)
+        self.interest.activated.connect(self._set_interest)
         self._runner.changed.connect(self._refresh)
         self.loader.changed.connect(self._refresh)
         workspace.labels_changed.connect(self._refresh)
@@ -181,13 +195,20 @@ class ResultsPanel(QFrame):
         spec, names = self._workspace.spec, self._run.models if self._run else ()
         names = tuple(name for name in names if name in MODELS)
         self._focus_row.setVisible(isinstance(spec, RegressionSpec) and len(names) > 1)
+        predictors = read_formula(spec.formula).predictors if isinstance(spec, RegressionSpec) else ()
+        self._interest_row.setVisible(bool(names) and len(predictors) > 1)
         if isinstance(spec, RegressionSpec):
+            marked = spec.interest if spec.interest in predictors else None
+            self.interest.offer([("All predictors", None), *((name, name) for name in predictors)], marked)
             choices = [("The suggested model", None), *((MODELS[name].short_label, name) for name in names)]
             self.focus.offer(choices, spec.focus if spec.focus in names else None)
 
     def _set_focus(self) -> None:
         if isinstance(self._workspace.spec, RegressionSpec):
             self._workspace.set_options("Show another model", focus=self.focus.value)
+
+    def _set_interest(self) -> None:
+        self._workspace.set_options("Mark the predictor of interest", interest=self.interest.value)
 
     def _accept(self, offer: Offer) -> None:
         if offer.command and self._runner.fresh:

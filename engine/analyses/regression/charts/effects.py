@@ -60,10 +60,12 @@ class Drawn:
     columns: tuple[str, ...]
 
 
-def effect_chart(fit: Fit, population: Population, outcome: str, progress: Progress) -> Drawn:
-    """The strongest predictors, in the order of the formula."""
+def effect_chart(
+    fit: Fit, population: Population, outcome: str, progress: Progress, only: Sequence[str] = ()
+) -> Drawn:
+    """These predictors or else the strongest, in the order of the formula."""
     panels: dict[str, list[Panel]] = {}
-    for column in by_strength(fit)[: 2 * _MOST_EFFECT_PANELS]:
+    for column in only or by_strength(fit)[: 2 * _MOST_EFFECT_PANELS]:
         if sum(map(len, panels.values())) < _MOST_EFFECT_PANELS and (
             own := list(_effect_panels(fit, population, column, outcome, progress))
         ):

@@ -1,12 +1,20 @@
 """The head of the Summary: what the model in focus found, in a few sentences and one figure."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.answer import Answer
+from engine.analyses.regression.sections.associations import association_answers, column_of_interest
+from engine.analyses.regression.sections.concerns import concerns, unresolved
+from engine.analyses.regression.sections.finding import Severity
 from engine.fitting.fit import Fit
+from engine.inference.effects.means import model_columns
+from engine.labels import named, named_list
 from engine.progress import Progress
-from engine.report.document import Block, Paragraph
+from engine.report.document import Block, Bullets, Notice, Paragraph
+from engine.report.model_names import spelled_out
+from engine.report.wording import sentences
+from engine.wording import counted
 
 # Answers to a question that the user has put, such as a ranking. They come before those on the predictors.
 _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Answer]], ...] = ()
@@ -14,5 +22,33 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Answer]], .
 
 def answer_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
     answers = [answer for source in _SOURCES for answer in source(result, fit, progress)]
-    yield from (Paragraph(answer.text, method=answer.method) for answer in answers)
+    covered = {column for answer in answers for column in answer.columns}
+    answers += association_answers(result, fit, covered, progress)
+    if not answers:
+        return
+    open_ = unresolved(concerns(result, fit, progress))
+    is_serious = bool(open_) and open_[0].severity is Severity.SERIOUS
+    where = "below" if result.recommendation and result.recommendation.fit is fit else "under Checks"
+    if is_serious:
+        text = f"They rest on a model that shows {open_[0].finding.concern}, as is explained {where}."
+        yield Notice(text, "warning", "Do not rely on these findings yet.")
+    caution = f"The checks raise {'concerns' if open_[1:] else 'a concern'}, given {where}."
+    yield Paragraph(
+        sentences(_basis(result, fit, covered), caution if open_ and not is_serious else ""), "Findings."
+    )
+    methods = dict.fromkeys(answer.method for answer in answers)
+    yield Bullets(tuple(answer.text for answer in answers), method=sentences(*methods))
     yield from [answer.figure for answer in answers if answer.figure][:1]
+
+
+def _basis(result: RegressionResult, fit: Fit, covered: Collection[str]) -> str:
+    columns, interest = model_columns(fit), column_of_interest(result, fit)
+    text = f"From the {spelled_out(fit.model)} model of {counted(fit.sample.n, 'observation')}"
+    others = [name for name in columns if name != interest and name not in covered]
+    if interest and others:
+        text += f", adjusted for {named_list(others, most=8)}"
+    elif not interest and len(columns) > 1:
+        text += ", with each predictor adjusted for the others"
+    if fit.fixed:
+        text += f", comparing rows of the same {named(fit.fixed.units.name)}"
+    return f"{text}."

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from engine.analyses.regression.sections.interpretation import ratio_name, unit
 from engine.analyses.regression.sections.naming import errors_note, part_name, part_title
+from engine.analyses.regression.sections.ratio_words import ratio_name, unit
 from engine.families.terms import COUNT
 from engine.fitting.added_terms import shown_estimates
 from engine.fitting.estimate import Estimate
@@ -67,8 +67,7 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         "A ratio is for the change under “Per”; an estimate is for one unit of its term."
         if has_units
         else "",
-        "Where a column is in an interaction or a curve, its ratio depends on other values; the sentences "
-        "below give them."
+        "Where a column is in an interaction or a curve, its ratio depends on other values."
         if any(_is_conditional(ratio) for found in by_part.values() for ratio in found)
         else "",
         f"The count variance is {fit.model.family.variance_formula}." if dispersion else "",

@@ -3,6 +3,7 @@
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.checks import check_blocks
 from engine.analyses.regression.sections.comparison import comparison_blocks
+from engine.analyses.regression.sections.distinct import without_idle_inflation
 from engine.analyses.regression.sections.effects import effect_blocks
 from engine.analyses.regression.sections.estimates import estimate_blocks
 from engine.analyses.regression.sections.forecast import forecast_blocks
@@ -20,6 +21,7 @@ from engine.report.outline import Report, Topic, always
 REGRESSION = Report[RegressionResult](
     title=lambda result: f"Count models for {result.outcome.name}",
     subtitle=lambda result: f"{result.dataset.name}: {result.spec.formula}{time_terms_phrase(result.spec)}",
+    shown=without_idle_inflation,
     topics=(
         Topic("summary", "Summary", summary_blocks, in_terminal=always),
         Topic(

@@ -1,12 +1,30 @@
 """Which fits get a column or a panel. One that reduces to a simpler model would only repeat it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.fitting.fit import Fit
+from engine.structures.catalogue import K_INFLATED, PLAIN, ZERO, K
 from engine.wording import joined
 
 _SAME_LOGLIK = 1e-3
+
+
+def without_idle_inflation(result: RegressionResult) -> RegressionResult:
+    """Where no count is zero, a zero-inflated model says nothing that the model within it does not."""
+    fitted = {fit.model for fit in result.fits}
+    idle = {
+        fit.model
+        for fit in result.fits
+        if ZERO in fit.model.parts and fit.model.structure.inflated and fit is not result.focus
+        if replace(fit.model, structure=K_INFLATED if K in fit.model.parts else PLAIN) in fitted
+    }
+    if result.outcome.zeros or not idle:
+        return result
+    outcomes = tuple(outcome for outcome in result.outcomes if outcome.model not in idle)
+    tests = tuple(test for test in result.tests if idle.isdisjoint(test.models))
+    return replace(result, outcomes=outcomes, tests=tests)
 
 
 def distinct_fits(result: RegressionResult) -> list[Fit]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import coefficient_table, side_by_side
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
-from engine.analyses.regression.sections.interpretation import forest_figure, readings
+from engine.analyses.regression.sections.interpretation import forest_of_parts, readings
 from engine.analyses.regression.sections.selection import selection_blocks
 from engine.fitting.fit import Fit
 from engine.inference.effects.ratios import ratios
@@ -38,11 +38,8 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
         coefficient_table(fit, by_part, f"Estimates of the {spelled_out(fit.model)} model"), main=True
     )
     yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in fit.notes)
-    yield from forest_figure(fit, by_part)
-    words = [b for part, found in by_part.items() for b in readings(fit, part, found, result.outcome.name)]
-    if words:
-        yield Subheading("In words")
-        yield from words
+    yield from (block for part, found in by_part.items() for block in readings(fit, part, found))
+    yield from forest_of_parts(fit, by_part)
     if not result.pending:
         yield from selection_blocks(result, fit, progress)
     yield from _all_models(result, fit)

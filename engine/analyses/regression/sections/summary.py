@@ -1,20 +1,17 @@
-"""The verdict, and the data that it rests on."""
+"""The findings, the verdict on the model, and the data that they rest on."""
 
 from collections.abc import Iterator
 
-from engine.analyses.describe.charts import outcome_histogram
 from engine.analyses.former_defaults import defaults_offer
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.answers import answer_blocks
 from engine.analyses.regression.sections.exposure import exposure_offer
 from engine.analyses.regression.sections.over_time import time_offer
 from engine.analyses.regression.sections.verdict import verdict_blocks
-from engine.plots.chart import Chart
 from engine.progress import Progress
 from engine.report.document import (
     Block,
     Bullets,
-    Figure,
     Format,
     Heading,
     Notice,
@@ -30,6 +27,7 @@ from engine.wording import joined
 def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if result.recommendation and result.focus:
         yield from answer_blocks(result, result.focus, progress)
+        yield Subheading("The model")
         yield from verdict_blocks(result, result.recommendation, progress)
         yield from exposure_offer(result, result.recommendation.fit, progress)
         yield from time_offer(result)
@@ -44,11 +42,6 @@ def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
     if notes := _other_notes(result):
         yield Bullets(notes)
     yield _outcome_table(result)
-    tally = result.sample.tally
-    name = result.outcome.name
-    yield Figure(
-        f"Distribution of {name}", Chart((outcome_histogram(tally.values, tally.frequencies, name),))
-    )
 
 
 def _other_notes(result: RegressionResult) -> tuple[str, ...]:

@@ -107,9 +107,11 @@ def test_a_robust_covariance_that_has_collapsed_tests_nothing(regress, study):
 
 def test_rounding_error_is_printed_as_zero(regress):
     data = {"y": np.tile([0, 1, 2, 3, 7, 2, 1], 6), "arm": np.array(["a", "b", "c"]).repeat(14)}
+    data["x"] = np.tile([0, 1], 3).repeat(7)
     report = text(regress(data, "y ~ arm"), "compare", "tests", "estimates", "effects")
     assert "× 10⁻" not in report
-    assert "is about the same (ratio 1.00," in report
+    assert "“arm” (p = 1.000)" in text(regress(data, "y ~ arm + x"), "summary")
+    assert "is about the same (ratio 1.00," in text(regress(data, "y ~ x"), "summary")
 
 
 def test_a_short_series_is_not_extrapolated_to_a_whole_cycle(regress, study):

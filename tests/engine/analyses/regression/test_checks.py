@@ -111,7 +111,7 @@ def test_a_saturated_model_has_nothing_to_check(regress):
         {"y": [4, 9], "arm": ["a", "b"], "years": [50, 70]}, "y ~ arm", models=("poisson",), exposure="years"
     )
     assert "too little is left" in blocks(result, "checks")[0].text
-    assert "Too few observations are left over" in blocks(result, "summary")[1].text
+    assert "Too few observations are left over" in str(blocks(result, "summary"))
     assert len(blocks(result, "fit", Figure)) == 2
 
 

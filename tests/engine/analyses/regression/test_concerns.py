@@ -14,7 +14,7 @@ from engine.inference.diagnostics.dependence import Dependence
 from engine.inference.diagnostics.observations import every_row
 from engine.inference.diagnostics.omitted import likeliest_omission
 from engine.progress import Progress
-from engine.report.document import Notice, Offer
+from engine.report.document import Notice, Offer, Subheading
 
 
 def listed(result):
@@ -22,7 +22,10 @@ def listed(result):
 
 
 def blocks(result, key, kind=object):
-    return [block for block in build_section(result, key, Progress()).blocks if isinstance(block, kind)]
+    """Of the Summary, those after the findings."""
+    found = build_section(result, key, Progress()).blocks
+    start = found.index(Subheading("The model")) + 1 if key == "summary" else 0
+    return [block for block in found[start:] if isinstance(block, kind)]
 
 
 @pytest.fixture(scope="module")

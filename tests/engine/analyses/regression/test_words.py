@@ -137,17 +137,17 @@ def test_a_missing_p_offers_the_bootstrap(regress, study):
 def test_a_sentence_gives_the_ratio_and_its_direction(regress):
     data = {"y": np.array([10, 30, 4, 6]).repeat(25), "arm": np.array(["a", "a", "b", "b"]).repeat(25)}
     assert (
-        "The mean of “y” is 75% lower (ratio 0.25, 95% CI 0.22 to 0.29) "
+        "The mean of “y” is 75% lower (ratio 0.25, 95% CI 0.22 to 0.29, p < 0.001) "
         "where “arm” is “b” than where it is “a”."
-        in text(regress(data, "y ~ arm", models=("poisson",)), "estimates")
+        in text(regress(data, "y ~ arm", models=("poisson",)), "summary")
     )
 
 
-def test_many_levels_give_way_to_other_terms_in_the_sentences(regress, study):
+def test_no_level_gets_a_sentence_of_its_own(regress, study):
     data = study | {"site": (np.arange(600) % 100).astype(str)}
-    estimates = text(regress(data, "poisson ~ site + x", models=("poisson",)), "estimates")
-    assert estimates.count("The mean of “poisson”") == 12
-    assert "for each increase of 1 in “x”" in estimates
+    said = text(regress(data, "poisson ~ site + x", models=("poisson",)), "summary", "estimates")
+    assert said.count("he mean of “poisson”") <= 2
+    assert "for each increase of 1 in “x”" in said
 
 
 def test_non_significant_terms_go_in_one_click(regress, study):

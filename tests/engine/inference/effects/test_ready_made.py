@@ -51,7 +51,7 @@ def test_a_number_with_two_values_changes_from_the_lower_to_the_higher(regress, 
     (effect,) = marginal_effects(result.focus, Progress())
     assert (effect.term, effect.estimate) == ("x", pytest.approx(0.8 - 3.2))
     assert effect.se == pytest.approx(np.sqrt(3.2 / 100 + 0.8 / 100))
-    text = said(result, "effects", "estimates")
+    text = said(result, "effects", "summary")
     assert f"from {low} to {high}" in text
     assert f"2.40 lower with “x” at {high} than at {low}" in text
     assert f"where “x” is {high} than where it is {low}" in text

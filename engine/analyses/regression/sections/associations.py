@@ -1,0 +1,168 @@
+"""The predictors' findings: the one of interest, or else the clearest few."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from engine.analyses.regression.charts.effects import effect_chart
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.answer import Answer
+from engine.analyses.regression.sections.effects import ADJUSTED_MEANS
+from engine.analyses.regression.sections.interpretation import forest_figure
+from engine.analyses.regression.sections.ratio_words import (
+    claim,
+    subject_of,
+    unit,
+    value_words,
+    with_interval,
+)
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.inference.effects.association import Association, association
+from engine.inference.effects.marginal import by_strength, plotted_population
+from engine.inference.effects.means import effect_levels, model_columns
+from engine.inference.hypotheses.result import LEVEL
+from engine.labels import label_of, named, named_list
+from engine.progress import Progress
+from engine.report.document import Figure
+from engine.report.formatting import format_p
+from engine.report.wording import capitalised, sentences, told_apart
+from engine.wording import counted, joined
+
+_MOST_EXAMINED, _MOST_CLEAR, _MOST_SIZED = 12, 4, 3
+_MOST_RATIOS_IN_WORDS = 2
+_MOST_PLOTTED = 16
+_MANY_TESTS = 10
+
+
+def column_of_interest(result: RegressionResult, fit: Fit) -> str | None:
+    """As marked, if the model has it; or the only predictor."""
+    columns = model_columns(fit)
+    if result.spec.interest in columns:
+        return result.spec.interest
+    return columns[0] if len(columns) == 1 else None
+
+
+def association_answers(
+    result: RegressionResult, fit: Fit, covered: Collection[str], progress: Progress
+) -> Iterator[Answer]:
+    """`covered` are the columns that other answers have spoken for."""
+    if interest := column_of_interest(result, fit):
+        if interest not in covered:
+            yield _of_interest(result, fit, association(fit, interest, progress), progress)
+        return
+    columns = [name for name in by_strength(fit) if name not in covered]
+    found = [association(fit, name, progress) for name in columns[:_MOST_EXAMINED]]
+    clear = sorted((own for own in found if own.is_clear), key=lambda own: own.p or 0.0)
+    figure = _forest(fit, found, len(columns))
+    for own in clear[:_MOST_CLEAR]:
+        yield Answer(capitalised(_finding(fit, own)), (own.column,), figure, _method([own]))
+    unclear = [own for own in found if not own.is_clear and own.ratios]
+    rest = sentences(
+        f"There are also associations with {named_list([own.column for own in clear[_MOST_CLEAR:]])}."
+        if clear[_MOST_CLEAR:]
+        else "",
+        _unclear(fit, unclear),
+        *(_finding(fit, own) for own in found if not own.is_clear and not own.ratios),
+        f"The {counted(len(columns) - len(found), 'weaker predictor')} can be found among the estimates."
+        if len(found) < len(columns)
+        else "",
+        f"Of {len(columns):,} predictors that did nothing, {LEVEL:.0%} would still seem to matter by chance."
+        if len(columns) >= _MANY_TESTS and clear
+        else "",
+    )
+    if rest:
+        yield Answer(rest, (), figure, _method(found))
+
+
+def _of_interest(result: RegressionResult, fit: Fit, own: Association, progress: Progress) -> Answer:
+    text = capitalised(_finding(fit, own))
+    if own.ratios and not own.is_clear:
+        text += " That is within chance, which does not show that there is no association."
+    outcome, population = result.outcome.name, plotted_population(fit)
+    drawn = effect_chart(fit, population, outcome, progress, [own.column])
+    kind = "rate" if fit.designs.offsets else "mean"
+    caption = f"Adjusted {kind} of {label_of(outcome)} by {label_of(own.column)}, with 95% confidence limits"
+    figure = Figure(caption, drawn.chart, method=ADJUSTED_MEANS) if drawn.columns else None
+    return Answer(text, (own.column,), figure, _method([own]))
+
+
+def _method(found: Sequence[Association]) -> str:
+    return ADJUSTED_MEANS if any(own.is_overall for own in found) else ""
+
+
+def _finding(fit: Fit, own: Association) -> str:
+    name, subject = named(own.column), _subject(fit, own)
+    averaged = f"averaged over {named_list(own.partners, most=3)}, " if own.partners else ""
+    differs = "differs" if own.is_clear else "does not clearly differ"
+    if subject.startswith("the odds"):
+        differs = "differ" if own.is_clear else "do not clearly differ"
+    overall = f"{averaged}{subject} {differs} with {name}" + (
+        f" ({format_p(own.p)})" if own.p is not None else ""
+    )
+    if not own.ratios:
+        return (
+            f"{capitalised(overall)}, but the data give no finite ratio."
+            if own.is_clear
+            else (f"The data give no estimate for {name}.")
+        )
+    first, *others = own.ratios
+    levels = effect_levels(fit).get(own.column)
+    if not others and (not levels or len(levels.values) == 2):
+        return f"{averaged}{claim(fit, COUNT, first, subject, own.p)}."
+    if not levels:
+        steps = [
+            f"{with_interval(ratio)} from {value_words(fit, own.column, change.before)} to "
+            + value_words(fit, own.column, change.after)
+            for ratio in own.ratios
+            for change in ratio.comparison.changes
+        ]
+        return f"{overall}, along a curve. Between its quartiles, the ratio is {joined(steps)}."
+    base = value_words(fit, own.column, first.comparison.changes[0].before)
+    shown = list(own.ratios)
+    if is_range := len(shown) > _MOST_RATIOS_IN_WORDS:
+        shown = [extreme(shown, key=lambda ratio: ratio.log) for extreme in (min, max)]
+    sizes = [
+        f"{with_interval(ratio)} for {value_words(fit, own.column, ratio.comparison.changes[0].after)}"
+        for ratio in shown
+    ]
+    ratios = f"runs from {sizes[0]} to {sizes[1]}" if is_range else f"is {joined(sizes)}"
+    return f"{overall}. Against {base}, the ratio {ratios}."
+
+
+def _subject(fit: Fit, own: Association) -> str:
+    """Inflation that the column leaves alone scales both means alike, so the ratio is the overall one."""
+    return subject_of(fit, COUNT, is_overall=own.is_overall or bool(fit.limit.structure.spikes))
+
+
+def _unclear(fit: Fit, found: Sequence[Association]) -> str:
+    if not found:
+        return ""
+    is_sized = len(found) <= _MOST_SIZED
+    names = [named(own.column) + (_size(fit, own) if is_sized else "") for own in found]
+    return f"There is no clear association with {joined(names, 'or')}."
+
+
+def _size(fit: Fit, own: Association) -> str:
+    ratio, *others = own.ratios
+    if others:
+        return "" if own.p is None else f" ({format_p(own.p)})"
+    value, low, high = told_apart((ratio.value, *ratio.interval), ratio.se)
+    change = ratio.comparison.changes[0]
+    step = f"per {unit(fit, change) or 'unit'}"
+    if change.kind == "between":
+        before, after = (value_words(fit, own.column, at) for at in (change.before, change.after))
+        step = f"for {after} against {before}"
+    return f" (ratio {value} {step}, 95% CI {low} to {high})"
+
+
+def _forest(fit: Fit, found: Sequence[Association], n_columns: int) -> Figure | None:
+    """In the order of the formula. A category with many levels gives way whole."""
+    room, kept = _MOST_PLOTTED, list[Association]()
+    for own in sorted(found, key=lambda own: len(own.ratios)):
+        if len(own.ratios) <= room or not kept:
+            room -= len(own.ratios)
+            kept.append(own)
+    order = model_columns(fit)
+    kept = sorted((own for own in kept if own.ratios), key=lambda own: order.index(own.column))
+    left_out = n_columns - len(kept)
+    reading = f"It leaves out {left_out:,} of the {n_columns:,} predictors." if left_out else ""
+    return forest_figure(fit, [ratio for own in kept for ratio in own.ratios], reading) if kept else None

@@ -1,0 +1,121 @@
+"""A ratio and what it compares, in words."""
+
+from engine.analyses.regression.sections.naming import event
+from engine.data.dataset import Kind
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.inference.effects.ratios import Change, Ratio
+from engine.labels import label_of, named, unit_of, with_unit
+from engine.report.formatting import format_p
+from engine.report.wording import percent, rounded, told_apart
+from engine.wording import joined, quoted
+
+_SAME = 0.0005
+
+
+def ratio_name(part: str) -> str:
+    return "Rate ratio" if part == COUNT else "Odds ratio"
+
+
+def unit(fit: Fit, change: Change) -> str:
+    """What a ratio is per: "10,000", "doubling", "year", "1 °C"; empty for a level or a plain one unit."""
+    if change.kind == "doubling":
+        return "doubling"
+    if change.kind == "between":
+        is_one_step = change.column in fit.designs.levels or change.after - change.before == 1
+        ends = (value_words(fit, change.column, value) for value in (change.before, change.after))
+        return "" if is_one_step else " to ".join(ends)
+    size = _plain_number(change.after)
+    if fit.sample.dataset.column(change.column).kind is Kind.DATE:
+        return "year" if change.after > 100 else "day" if change.after == 1 else f"{size} days"
+    return with_unit(change.column, size) if change.after != 1 or unit_of(change.column) else ""
+
+
+def subject_of(fit: Fit, part: str, is_overall: bool = False) -> str:
+    """What a part's ratios compare; with `is_overall`, what ratios of adjusted means do."""
+    if part != COUNT:
+        return f"the odds of {event(fit, part)}"
+    outcome = named(fit.sample.formula.outcome)
+    quantity = f"{'rate' if fit.designs.offsets else 'mean'} of {outcome}"
+    if is_overall:
+        return f"the {quantity}"
+    if fit.limit.structure.truncated:
+        return f"the untruncated {quantity}"
+    return f"the {quantity}" + (" in the count process" if fit.limit.structure.spikes else "")
+
+
+def with_interval(ratio: Ratio) -> str:
+    value, low, high = told_apart((ratio.value, *ratio.interval), ratio.se)
+    return f"{value} (95% CI {low} to {high})"
+
+
+def claim(fit: Fit, part: str, ratio: Ratio, subject: str, p: float | None = None) -> str:
+    """A sentence without its capital and its full stop."""
+    verb = "are" if subject.startswith("the odds") else "is"
+    first, *others = ratio.comparison.changes
+    held = [f"{named(name)} is {value_words(fit, name, at)}" for name, at in ratio.comparison.held.items()]
+    opening = f"when {joined(held)}, " if held else ""
+    value, low, high = told_apart((ratio.value, *ratio.interval), ratio.se)
+    limits = f"95% CI {low} to {high}" + ("" if p is None else f", {format_p(p)}")
+    if others:
+        subject = f"the {ratio_name(part).lower()} for {_noun(fit, first)}"
+        if others[1:]:
+            subject = f"the interaction of {joined([_noun(fit, change) for change in (first, *others[:-1])])}"
+        clause = _clause(fit, others[-1], "rather than")
+        return f"{opening}{subject} is itself multiplied by {value} ({limits}) {clause}"
+    if not 0.1 < ratio.value < 2:
+        return f"{opening}{subject} {verb} {value} times as high ({limits}) {_clause(fit, first, 'as')}"
+    if ratio.interval[0] <= 1 <= ratio.interval[1] and abs(ratio.value - 1) < _SAME:
+        return (
+            f"{opening}{subject} {verb} about the same (ratio {value}, {limits}) {_clause(fit, first, 'as')}"
+        )
+    size = f"{percent(abs(ratio.value - 1))} {'higher' if ratio.value > 1 else 'lower'}"
+    return f"{opening}{subject} {verb} {size} (ratio {value}, {limits}) {_clause(fit, first)}"
+
+
+def _clause(fit: Fit, change: Change, link: str = "than") -> str:
+    if change.kind != "between":
+        return f"for {_noun(fit, change)}"
+    before, after = (value_words(fit, change.column, value) for value in (change.before, change.after))
+    return f"where {named(change.column)} is {after} {link} where it is {before}"
+
+
+def _noun(fit: Fit, change: Change) -> str:
+    name = named(change.column)
+    if change.kind == "between":
+        before, after = (value_words(fit, change.column, value) for value in (change.before, change.after))
+        return f"{name} ({after} against {before})"
+    if change.kind == "doubling":
+        return f"each doubling of {name}"
+    if fit.sample.dataset.column(change.column).kind is Kind.DATE:
+        return f"each {unit(fit, change)} that {name} is later"
+    return f"each increase of {unit(fit, change) or 1} in {name}"
+
+
+def value_words(fit: Fit, name: str, value: float) -> str:
+    column = fit.sample.dataset.column(name)
+    if column.kind is Kind.CATEGORY:
+        return quoted(column.format(value))
+    is_exact = column.kind is Kind.DATE or name in fit.designs.levels or value == round(value)
+    return with_unit(name, column.format(value) if is_exact else _plain_number(value))
+
+
+def _plain_number(value: float) -> str:
+    text = rounded(value, 4)
+    return text.rstrip("0").rstrip(".") if "." in text and "×" not in text else text.removeprefix("1.00 × ")
+
+
+def tick(fit: Fit, ratio: Ratio) -> str:
+    """Its name on the axis of a forest plot."""
+
+    def bare(name: str, value: float) -> str:
+        return value_words(fit, name, value).strip("“”")
+
+    def brief(change: Change) -> str:
+        name = change.column
+        if change.kind != "between":
+            return label_of(name) + (f", per {per}" if (per := unit(fit, change)) else "")
+        return f"{label_of(name)}: {bare(name, change.after)} vs {bare(name, change.before)}"
+
+    held = [f"{label_of(name)} {bare(name, value)}" for name, value in ratio.comparison.held.items()]
+    return " × ".join(map(brief, ratio.comparison.changes)) + (f" (at {', '.join(held)})" if held else "")

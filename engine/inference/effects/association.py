@@ -1,0 +1,115 @@
+"""What one predictor does to the mean, as ratios with one test of them all."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.formula.description import Factor
+from engine.formula.design import CodedTerm, Levels
+from engine.inference.effects.averaging import average_means
+from engine.inference.effects.marginal import plotted_population
+from engine.inference.effects.means import AdjustedMeans, adjusted_means, effect_levels
+from engine.inference.effects.ratios import Change, Comparison, Ratio, ratios
+from engine.inference.hypotheses.result import LEVEL
+from engine.inference.hypotheses.terms import term_tests
+from engine.inference.memory import once_per_fit
+from engine.progress import Progress
+from engine.structures.catalogue import K
+
+_LARGEST_LOG = math.log(1e12)
+
+
+@dataclass(frozen=True)
+class Association:
+    column: str
+    ratios: tuple[Ratio, ...]
+    """Those that the data determine."""
+    p: float | None
+    """For no association with the mean."""
+    is_overall: bool
+    """Whether the ratios are of adjusted means, since no coefficient gives the whole effect."""
+    partners: tuple[str, ...]
+    """The columns that it interacts with, over which the ratios are averaged."""
+
+    @property
+    def is_clear(self) -> bool:
+        return self.p is not None and self.p < LEVEL
+
+
+def association(fit: Fit, column: str, progress: Progress) -> Association:
+    holders = [
+        (part, term, span, columns)
+        for part in fit.limit.parts
+        for term, span in fit.design(part).spans()
+        if column in (columns := [factor.column for factor in fit.ready_made.written(term.factors)])
+    ]
+    partners = tuple(dict.fromkeys(name for *_, columns in holders for name in columns if name != column))
+    # With a spike or a hurdle, the overall mean is not proportional to that of the count part.
+    structure = fit.limit.structure
+    has_floor = K in fit.limit.parts or bool(structure.truncated and structure.spikes)
+    if partners or has_floor or any(part != COUNT for part, *_ in holders):
+        return Association(column, *_of_adjusted_means(fit, column, progress), True, partners)
+    found = tuple(own for own in _count_ratios(fit) if own.comparison.changes[0].column == column)
+    every, kept = np.arange(len(fit.parameters))[fit.spans[COUNT]], fit.basis(COUNT).kept
+    places = np.array([place for _, _, span, _ in holders for place in every[span][kept[span]]], np.intp)
+    if len(found) == len(places) == 1:
+        p: float | None = found[0].p
+    elif len(holders) == 1:  # as in the table of terms, which also copes with a level that has only zeros
+        tests = term_tests(fit, progress)
+        p = next((test.p for test in tests if (test.part, test.term) == (COUNT, holders[0][1].name)), None)
+    else:
+        p = wald.p if (wald := fit.wald(places)) else None
+    return Association(column, found, p, False, ())
+
+
+@once_per_fit
+def _count_ratios(fit: Fit) -> list[Ratio]:
+    return ratios(fit, COUNT)
+
+
+@np.errstate(all="ignore")
+def _of_adjusted_means(fit: Fit, column: str, progress: Progress) -> tuple[tuple[Ratio, ...], float | None]:
+    """Each level against the reference; for a number, the steps between its quartiles."""
+    if column in effect_levels(fit):
+        adjusted = adjusted_means(fit, progress)[column]
+        reference = adjusted.levels.reference
+        pairs = [(reference, level) for level in range(len(adjusted.levels.values)) if level != reference]
+    else:
+        adjusted = _at_quartiles(fit, column, progress)
+        pairs = list(pairwise(range(len(adjusted.levels.values))))
+    bases, levels = np.array(pairs, np.intp).reshape(-1, 2).T
+    logs, errors = adjusted.compare(levels, bases, in_logs=True)
+    known = np.flatnonzero(np.abs(logs) + errors.margins() < _LARGEST_LOG)
+    values, term = adjusted.levels.values.tolist(), CodedTerm((Factor(column),), {})
+    found = tuple(
+        Ratio(
+            Comparison(term, (Change(column, "between", values[bases[j]], values[levels[j]]),), {}),
+            *(float(logs[j]), float(errors.se[j]), float(errors.df[j]), None),
+        )
+        for j in known
+    )
+    if len(found) < 2:
+        return found, found[0].p if found else None
+    gradients = adjusted.means.gradients / adjusted.means.values[:, None]
+    wald = fit.covariance.wald((gradients[levels] - gradients[bases])[known], logs[known])
+    return found, wald.p if wald else None
+
+
+def _at_quartiles(fit: Fit, column: str, progress: Progress) -> AdjustedMeans:
+    """The median too if the column enters as a curve, which may rise and then fall."""
+    population = plotted_population(fit)
+    forms = {
+        own for factor in fit.factors for own in fit.ready_made.written((factor,)) if own.column == column
+    }
+    shares = (0.25, 0.5, 0.75) if len(forms) > 1 or any(own.is_curved for own in forms) else (0.25, 0.75)
+    seen = population.frame.columns[column]
+    values = np.unique(np.quantile(seen, shares, method="inverted_cdf", weights=population.shares))
+    if len(values) < 2:
+        values = np.unique([seen.min(), seen.max()])
+    means = average_means(fit, population, {column: values}, progress)[column]
+    levels = Levels(fit.sample.dataset.column(column), values)
+    return AdjustedMeans(levels, means, fit.covariance, fit.level_error)

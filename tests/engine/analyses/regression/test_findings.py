@@ -1,0 +1,106 @@
+"""The head of the Summary, and the short report."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from engine.analyses.reports import build_document, build_section, chosen_sections
+from engine.inference.effects.association import association
+from engine.progress import Progress
+from engine.report.document import Bullets, Figure, Notice, Subheading, Table
+from engine.report.render.text import render_text
+
+
+def findings(result):
+    blocks = build_section(result, "summary", Progress()).blocks
+    return blocks[: blocks.index(Subheading("The model"))]
+
+
+def report(result, short=True, keys=()):
+    return build_document(result, chosen_sections(result, keys, brief=False), Progress(), short)
+
+
+def said(document):
+    return " ".join(render_text(document).split())
+
+
+@pytest.fixture(scope="module")
+def trial():
+    rng, n = np.random.default_rng(11), 1500
+    arm, x, noise = rng.integers(0, 2, n), rng.normal(size=n), rng.normal(size=n)
+    count = rng.poisson(np.exp(1.2 + 0.4 * arm + 0.3 * x))
+    return {
+        "plain": count,
+        "cancelling": count * (rng.random(n) > np.where(arm, 1 - 0.9 * np.exp(-0.4), 0.1)),
+        "arm": np.where(arm, "new", "control"),
+        "x": x,
+        "noise": noise,
+    }
+
+
+def test_the_findings_come_first_with_one_figure(regress, trial):
+    opening, bullets, figure = findings(regress(trial, "plain ~ noise + arm + x"))
+    assert (opening.lead, type(figure)) == ("Findings.", Figure)
+    assert ["“x”" in bullets.items[0], "“arm”" in bullets.items[1]] == [True, True]
+    assert bullets.items[2].startswith("There is no clear association with “noise” (ratio ")
+
+
+def test_the_rest_are_adjusted_for_the_predictor_of_interest(regress, trial):
+    opening, bullets, figure = findings(regress(trial, "plain ~ noise + arm + x", interest="noise"))
+    assert "adjusted for “arm” and “x”" in opening.text
+    (sentence,) = bullets.items
+    assert "“noise”" in sentence
+    assert "does not show that there is no association" in sentence
+    assert [panel.x.label for panel in figure.chart.panels] == ["noise"]
+
+
+def test_a_predictor_in_both_parts_is_judged_by_the_overall_mean(regress, trial):
+    """The new arm has higher counts and more zeros, which cancel."""
+    fit = regress(trial, "cancelling ~ arm + x | arm", models=("zip",)).focus
+    count, zero = fit.coefficients("count"), fit.coefficients("zero")
+    by_hand = np.exp(count[1]) * (1 - expit(zero.sum())) / (1 - expit(zero[0]))
+    found = association(fit, "arm", Progress())
+    assert found.ratios[0].value == pytest.approx(by_hand, rel=1e-6)
+    assert np.exp(count[1]) > 1.4
+    assert not found.is_clear
+
+
+def test_a_hurdles_ratio_is_that_of_the_observed_means(regress, trial):
+    fit = regress(trial, "cancelling ~ arm", models=("hurdle-poisson",)).focus
+    new, control = (trial["cancelling"][trial["arm"] == arm].mean() for arm in ("new", "control"))
+    assert association(fit, "arm", Progress()).ratios[0].value == pytest.approx(new / control, rel=1e-5)
+
+
+def test_a_serious_concern_is_said_before_any_number(regress, trial):
+    wild = trial | {"plain": np.where(np.arange(1500) == 7, 90_000, trial["plain"])}
+    first, *rest = findings(regress(wild, "plain ~ arm + x", models=("poisson",)))
+    assert (type(first), first.level) == (Notice, "warning")
+    assert any(isinstance(block, Bullets) for block in rest)
+
+
+def test_the_short_report_has_the_main_tables_and_no_method_of_another(regress, study):
+    result = regress(study, "zinb ~ x + group")
+    short, full = report(result), report(result, short=False)
+    captions = [b.caption for own in short.sections for b in own.blocks if isinstance(b, Table | Figure)]
+    for wanted in ("Fit of", "Tests of dispersion", "Likelihood-ratio", "Vuong", "Estimates", "Hanging"):
+        assert sum(caption.startswith(wanted) for caption in captions) == 1
+    assert len(said(short)) < 0.65 * len(said(full))
+    for absent in ("cumulative residuals", "Lin, D. Y.", "Cook’s", "Marginal effects"):
+        assert (absent in said(short), absent in said(full)) == (False, True)
+    assert "Vuong" not in said(report(result, short=False, keys=["estimates", "methods"]))
+
+
+def test_the_full_report_can_describe_the_data(regress, study):
+    result = regress(study, "nb2 ~ x + group", models=("nb2",))
+    assert [own.key for own in report(result, False, ["summary", "describe"]).sections] == [
+        "describe",
+        "summary",
+    ]
+    assert "describe" not in [own.key for own in report(result, False).sections]
+
+
+def test_data_without_zeros_get_no_results_on_inflation(regress, trial):
+    result = regress({"y": np.random.default_rng(0).poisson(30, 1500), "x": trial["x"]}, "y ~ x")
+    printed = said(report(result, short=False))
+    assert len(result.fits) == 4
+    assert not any(word in printed for word in ("ZIP", "ZINB", "Lambert", "extra zeros.", "Score tests"))
