@@ -186,6 +186,7 @@ def _predictors(examination: Examination) -> Iterator[Check]:
             examination.findings["predictors"],
             examination.findings["term"],
             share_y=True,
+            main=True,
             method="Omitted curves and interactions were sought by score tests.",
         )
 

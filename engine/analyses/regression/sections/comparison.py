@@ -15,6 +15,7 @@ from engine.report.formatting import denoised
 from engine.report.headings import CRITERIA_OF_FIT
 from engine.report.model_names import abbreviations
 from engine.report.wording import fixed, sentences
+from engine.structures.catalogue import ZERO
 from engine.wording import counted, joined
 
 _MOST_UNSORTED = 8
@@ -60,6 +61,9 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         f"Fitted to the same {counted(result.sample.n, 'observation')}{order}.",
         "These are pseudo-likelihoods, so AIC and BIC overstate the case for a larger model."
         if result.sample.has_sampling_weights
+        else "",
+        "No count is zero, so no zero-inflated model is shown."
+        if not result.outcome.zeros and not any(ZERO in fit.model.parts for fit in fits)
         else "",
         "Every fit converged." if uneventful else "",
         "The suggested model is in bold." if suggested else "",

@@ -215,6 +215,7 @@ def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         "Against a constant share of extra zeros, on 1 degree of freedom. Overdispersion alone makes a "
         "Poisson expect too few zeros, so for overdispersed counts only the NB2 test speaks of inflation. "
         "The test loses its power where some rows have next to no chance of a zero.",
+        main=True,
         method=f"Zero inflation was tested by the score test{cite(*sources)}.",
     )
     yield _with_design_effects(table, tests)
