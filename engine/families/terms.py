@@ -14,6 +14,7 @@ from engine.arrays import Floats, Indices
 
 COUNT = "count"
 DISPERSION = "dispersion"
+TOTAL = "total"
 
 Pair: TypeAlias = tuple[str, str]
 """Two predictors' names, in alphabetical order."""

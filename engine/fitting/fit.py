@@ -316,7 +316,8 @@ class Fit(ABC):
         parts = {part: self.design(part).times(frame, own[part]) for part in self.predictors}
         if (offset := self.designs.offset(frame)) is not None:
             parts[COUNT] += offset
-        return Predictors(parts, own[DISPERSION][0] if DISPERSION in own else 0.0)
+        at = Predictors(parts, own[DISPERSION][0] if DISPERSION in own else 0.0)
+        return at.out_of(self.sample.totals_in(frame))
 
     def predictor_change(self, part: str, frame: Frame, change: Floats) -> Floats:
         """What this change of a part's coefficients does to its linear predictor. Fixed effects follow it."""
@@ -366,7 +367,7 @@ class Fit(ABC):
 
     @cached_property
     def dispersion(self) -> Estimate | None:
-        """α or ν, if it is the same in every row."""
+        """α, ν or ρ, if it is the same in every row."""
         if not (kind := self.model.family.dispersion) or DISPERSION in self.parts:
             return None
         if DISPERSION not in self.spans:
@@ -375,12 +376,12 @@ class Fit(ABC):
         if phi.state == "edge":
             at_zero = kind.natural(-math.inf) if self.phi < -5 else None
             return Estimate(DISPERSION, kind.symbol, at_zero, None, "edge")
-        se = phi.se and phi.se * math.exp(self.phi)
+        se = phi.se and phi.se * kind.slope(self.phi)
         return Estimate(DISPERSION, kind.symbol, kind.natural(self.phi), se, df=phi.df)
 
     @property
     def dispersion_interval(self) -> tuple[float, float] | None:
-        """A 95% interval formed on the log scale, so that it stays within the parameter's range."""
+        """A 95% interval formed on the working scale, so that it stays within the parameter's range."""
         if not (kind := self.limit.family.dispersion) or DISPERSION in self.parts:
             return None
         (phi,) = self._part_estimates(DISPERSION)

@@ -9,8 +9,9 @@ from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Estimator, Failure, Fit
 from engine.fitting.notes import fixed_effect_notes, notes_on
 from engine.formula.design import widest_term_hint
+from engine.formula.sample import Sample
 from engine.progress import Progress
-from engine.structures.catalogue import PLAIN, K, Model
+from engine.structures.catalogue import PLAIN, K, Model, simplest_model
 
 LARGEST_SATURATED_TABLE = 50
 
@@ -39,6 +40,8 @@ def fit_model(
 def why_not(estimator: Estimator, model: Model, k: int | None) -> str | None:
     """Why a model does not apply to these data, if it does not."""
     zeros = estimator.sample.tally.zeros
+    if reason := _why_not_with_totals(estimator.sample, model, k):
+        return reason
     if estimator.designs.fixed and model.structure is not PLAIN:
         return (
             f"fe({next(iter(estimator.designs.fixed))}) is for plain models, not {model.structure.label} "
@@ -56,12 +59,29 @@ def why_not(estimator: Estimator, model: Model, k: int | None) -> str | None:
     return None
 
 
+def _why_not_with_totals(sample: Sample, model: Model, k: int | None) -> str | None:
+    if (totals := sample.totals) is None:
+        if model.family.has_total:
+            return f"The {model.label} model needs the total that each count is out of (--out-of)."
+        return None
+    if not model.family.has_total:
+        return (
+            f"The {model.label} model lets a count pass its total. Choose the binomial or the beta-binomial, "
+            "or take the total out."
+        )
+    if sample.largest_total == 1 and model != simplest_model(has_total=True):
+        return "Outcomes of 0 or 1 cannot show extra spread or extra zeros, so only the binomial applies."
+    if K in model.parts and k and k > totals.min():
+        return f"A spike at {k:,} is impossible in a row whose total is {totals.min():,.0f}."
+    return None
+
+
 def too_many_parameters(estimator: Estimator, model: Model, progress: Progress) -> str | None:
     n, needed = estimator.sample.n, estimator.n_params(model, progress)
     is_table = (
         model.structure is PLAIN
         and not model.family.dispersion
-        and bool(estimator.designs.offsets)
+        and (bool(estimator.designs.offsets) or _has_large_totals(estimator.sample))
         and not estimator.designs.fixed
         and n <= LARGEST_SATURATED_TABLE
     )
@@ -75,3 +95,7 @@ def too_many_parameters(estimator: Estimator, model: Model, progress: Progress) 
         f"The {model.label} model has {needed:,} parameters and there are only {n:,} observations; it needs "
         f"more observations than parameters. {hint}"
     )
+
+
+def _has_large_totals(sample: Sample) -> bool:
+    return (totals := sample.totals) is not None and bool(totals.min() > 1)

@@ -103,7 +103,7 @@ class MixedFit(Fit):
             for effect, codes in groups.items():
                 drawn = rng.standard_normal(codes.max() + 1)[codes]
                 parts[effect.part] = parts[effect.part] + at.parts[effect.name] * drawn
-            return Predictive(distribution, Predictors(parts, at.phi)).draw(rng)
+            return Predictive(distribution, Predictors(parts, at.phi).out_of(at.total)).draw(rng)
 
         return draw
 

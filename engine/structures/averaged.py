@@ -83,8 +83,9 @@ class AveragedProcess(CountDistribution):
         if not (sd := combined_sd(at, self._effects)).any():
             yield at, np.zeros(())
             return
-        passing = self._family.link(y + 0.5)
-        spread = np.sqrt(self._family.variance(np.atleast_1d(passing), at.phi)) / (y + 0.5)
+        family = self._family.out_of(at.total)
+        passing = np.atleast_1d(family.rough_link(y))
+        spread = np.sqrt(family.variance(passing, at.phi)) / family.mean_slope(passing)
         centre = np.clip((passing - at.eta) / np.maximum(sd, 1e-9), -1.5 * _REACH, 1.5 * _REACH)
         width = spread / np.maximum(sd, spread)
         low = np.arcsinh(np.minimum(-_REACH - centre, -2) / width)

@@ -6,7 +6,7 @@ from itertools import product
 
 from engine.errors import InputError
 from engine.families.base import Family
-from engine.families.registry import FAMILIES
+from engine.families.registry import FAMILIES, FAMILIES_WITH_TOTAL
 from engine.families.terms import COUNT, DISPERSION
 from engine.spec import LinkName
 from engine.structures.distribution import CountDistribution, Plain
@@ -154,19 +154,38 @@ class Model:
         return tuple(other for other in others if self.nests(other) and len(other.all_parts) == size)
 
 
-MODELS = {
-    model.name: model
-    for model in (Model(family, structure) for structure in STRUCTURES for family in FAMILIES)
-}
+def _models_of(families: tuple[Family, ...]) -> dict[str, Model]:
+    models = (Model(family, structure) for structure in STRUCTURES for family in families)
+    return {model.name: model for model in models}
+
+
+MODELS = _models_of(FAMILIES)
+"""For counts that have no upper limit."""
+MODELS_WITH_TOTAL = _models_of(FAMILIES_WITH_TOTAL)
+EVERY_MODEL = MODELS | MODELS_WITH_TOTAL
+
+
+def models_for(has_total: bool) -> list[Model]:
+    return list((MODELS_WITH_TOTAL if has_total else MODELS).values())
+
+
+def simplest_model(has_total: bool) -> Model:
+    """The Poisson, or the binomial."""
+    return models_for(has_total)[0]
+
+
+def dispersed_model(has_total: bool) -> Model:
+    """NB2, or the beta-binomial."""
+    return models_for(has_total)[1]
 
 
 def model_named(name: str) -> Model:
     key = name.strip().lower()
-    if (key := _ALIASES.get(key, key)) not in MODELS:
-        families = ", ".join(family.name for family in FAMILIES)
+    if (key := _ALIASES.get(key, key)) not in EVERY_MODEL:
+        families = ", ".join(family.name for family in (*FAMILIES, *FAMILIES_WITH_TOTAL))
         prefixes = ", ".join(structure.prefix for structure in STRUCTURES if structure.prefix)
         raise InputError(
             f"There is no model called “{name}”. A name is a family ({families}), "
             f"perhaps after a structure ({prefixes})."
         )
-    return MODELS[key]
+    return EVERY_MODEL[key]

@@ -10,7 +10,7 @@ import numpy as np
 from engine.arrays import Floats, Indices, Mask
 from engine.families.base import Family, Phi
 from engine.families.counts import Counts
-from engine.families.terms import COUNT, DISPERSION, RowTerms
+from engine.families.terms import COUNT, DISPERSION, TOTAL, RowTerms
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +18,7 @@ class Predictors:
     """Each part's linear predictor for each row. A constant dispersion's is one number, which is faster."""
 
     parts: Mapping[str, Floats]
+    """The rows' totals are kept among them, so that they go wherever the rows do."""
     phi: Phi = 0.0
     """A dispersion with predictors is among the `parts`, and is taken from there."""
 
@@ -28,6 +29,13 @@ class Predictors:
     @property
     def eta(self) -> Floats:
         return self.parts[COUNT]
+
+    @property
+    def total(self) -> Floats | None:
+        return self.parts.get(TOTAL)
+
+    def out_of(self, total: Floats | None) -> "Predictors":
+        return self if total is None else Predictors({**self.parts, TOTAL: total}, self.phi)
 
     def take(self, rows: Indices | Mask | slice) -> "Predictors":
         return Predictors({part: values[rows] for part, values in self.parts.items()}, self.phi)
@@ -94,16 +102,16 @@ class Plain(CountDistribution):
         self._family = family
 
     def terms(self, counts: Counts, at: Predictors, derivatives: bool) -> RowTerms:
-        return self._family.terms(counts, at.eta, at.phi, derivatives)
+        return self._family.out_of(at.total).terms(counts, at.eta, at.phi, derivatives)
 
     def mean(self, at: Predictors) -> Floats:
-        return self._family.mean(at.eta)
+        return self._family.out_of(at.total).mean(at.eta)
 
     def variance(self, at: Predictors) -> Floats:
-        return self._family.variance(at.eta, at.phi)
+        return self._family.out_of(at.total).variance(at.eta, at.phi)
 
     def survival(self, y: Floats, at: Predictors) -> Floats:
-        return self._family.survival(y, at.eta, at.phi)
+        return self._family.out_of(at.total).survival(y, at.eta, at.phi)
 
     def draw(self, rng: np.random.Generator, at: Predictors) -> Floats:
-        return self._family.draw(rng, at.eta, at.phi)
+        return self._family.out_of(at.total).draw(rng, at.eta, at.phi)

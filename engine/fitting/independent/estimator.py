@@ -39,7 +39,8 @@ class IndependentRows(Estimator):
         self, sample: Sample, designs: Designs, link: LinkName = "logit", thorough: bool = True
     ) -> None:
         self.sample, self.designs, self.link = sample, designs, link
-        unsorted = Rows(np.arange(len(sample.y)), sample.y, sample.weights, designs.offset(sample.frame))
+        offset = designs.offset(sample.frame)
+        unsorted = Rows(np.arange(len(sample.y)), sample.y, sample.weights, offset, sample.totals)
         self._rows = unsorted.take(sample.by_outcome)
         self._bases: dict[Design, Basis] = {}
         self._search = Search(self._rows, self.basis, link, thorough, Likelihoods())
@@ -106,9 +107,9 @@ class IndependentRows(Estimator):
 
     @cached_property
     def null(self) -> Estimator:
-        """Without an offset, a tally of the outcome is all that it needs."""
+        """Without an offset or a column of totals, a tally of the outcome is all that it needs."""
         sample, designs = self.sample, self.designs.intercepts_only()
-        if not designs.offsets:
+        if not (designs.offsets or isinstance(sample.out_of, str)):
             values, frequencies = sample.tally.values, sample.tally.frequencies
             positions = sample.positions[self._rows.order[self._rows.y.searchsorted(values)]]
             sample = replace(

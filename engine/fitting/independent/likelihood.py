@@ -140,7 +140,8 @@ class Likelihood:
         parts = {part: columns[part].times(coefficients[spans[part]]) for part in self.parts}
         if self.rows.offset is not None:
             parts[COUNT] += self.rows.offset[rows]
-        return Predictors(parts, coefficients[spans[DISPERSION].start] if DISPERSION in spans else 0.0)
+        at = Predictors(parts, coefficients[spans[DISPERSION].start] if DISPERSION in spans else 0.0)
+        return at.out_of(self.rows.totals_of(rows))
 
     @cached_property
     def _blocks(self) -> list[_Block]:

@@ -46,7 +46,7 @@ class Joint:
         if self.block.rows.offset is not None:
             parts[COUNT] += self.block.rows.offset
         phi = self.coefficients[self.spans[DISPERSION].start] if DISPERSION in self.spans else 0.0
-        return Predictors(parts, phi)
+        return Predictors(parts, phi).out_of(self.block.rows.totals)
 
     @cached_property
     def loadings(self) -> list[Floats]:

@@ -181,7 +181,8 @@ class Marginal(Likelihood, ABC):
         for block, at in zip(self.blocks, found, strict=True):
             for part, values in parts.items():
                 values[block.places] = at.parts[part]
-        return Predictive(self.distribution, Predictors(parts, found[0].phi)).take(rows)
+        at = Predictors(parts, found[0].phi).out_of(self.rows.totals)
+        return Predictive(self.distribution, at).take(rows)
 
 
 class ByQuadrature(Marginal):

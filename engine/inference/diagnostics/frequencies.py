@@ -9,7 +9,7 @@ from scipy.special import gammainc, gammaincc, ndtri
 
 from engine.arrays import Floats, Mask
 from engine.data.tally import Tally
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, TOTAL
 from engine.fitting.fit import Fit
 from engine.fitting.threads import blocks, map_blocks
 from engine.formula.sample import Sample
@@ -46,11 +46,19 @@ class Frequencies:
     """How far one observation moves each frequency: its sampling weight, where there are any."""
     design_effect: float = 1.0
     """How many times as large that variance is, for rows that are not independent."""
+    top: float = np.inf
+    """The largest total, where the last bin ends."""
 
     @property
     def labels(self) -> tuple[str, ...]:
-        closed = (f"{a:,.0f}" if b - a == 1 else f"{a:,.0f}–{b - 1:,.0f}" for a, b in pairwise(self.starts))
-        return (*closed, f"{self.starts[-1]:,.0f} or more")
+        return tuple(
+            f"{start:,.0f}" + ("" if end == start else " or more" if end == np.inf else f"–{end:,.0f}")
+            for start, end in zip(self.starts, self.ends, strict=True)
+        )
+
+    @property
+    def ends(self) -> Floats:
+        return np.append(self.starts[1:] - 1, self.top)
 
     @property
     def misplaced(self) -> float:
@@ -93,14 +101,15 @@ class Frequencies:
 @once_per_fit
 def frequencies(fit: Fit, progress: Progress) -> Frequencies:
     """The bins depend on the outcome alone, so all the models of an analysis share them."""
-    tally = fit.sample.tally
+    tally, top = fit.sample.tally, fit.sample.largest_total
     starts = bin_starts(tally)
+    starts = starts[starts <= top]
     observed = np.bincount(
         starts.searchsorted(tally.values, "right") - 1, tally.frequencies, len(starts)
     ).astype(float)
     expected, variance = _expected(*_merged_rows(fit), starts, progress)
     step = _typical_weights(fit.sample, starts, observed) if fit.sample.has_sampling_weights else 1.0
-    return Frequencies(starts, observed, expected, variance * step, step)
+    return Frequencies(starts, observed, expected, variance * step, step, top=top)
 
 
 def _typical_weights(sample: Sample, starts: Floats, observed: Floats) -> Floats:
@@ -150,13 +159,17 @@ def _merged_rows(fit: Fit) -> tuple[Predictive, Floats]:
         return predictive, weights
     at = predictive.at
     large = np.quantile(at.eta[fit.sample.by_outcome[:: len(weights) // _EXACT_ROWS]], [0.99]).clip(-30, 40)
+    family = fit.limit.family
+    if at.total is not None:  # a proportion is at its most precise, in log odds, at a half
+        family, large = family.out_of(np.quantile(at.total, [0.99])), np.zeros(1)
     relative_sd = float(
-        np.sqrt(fit.limit.family.variance(large, float(np.median(at.phi))))[0]
-        / fit.limit.family.mean(large)[0]
+        np.sqrt(family.variance(large, float(np.median(at.phi))))[0] / family.mean_slope(large)[0]
     )
     keys = np.zeros(len(weights), np.int64)
     for part, values in at.parts.items():
         width, reach = (_COUNT_CELL * min(1, 3 * relative_sd), 200) if part == COUNT else (_SPIKE_CELL, 20)
+        if part == TOTAL:
+            values, width, reach = np.log(values), _COUNT_CELL * min(1, relative_sd), 200
         cells = np.floor(values.clip(-reach, reach) / width).astype(np.int64)
         keys = keys * (np.ptp(cells) + 1) + cells - cells.min()
     if keys.max() > 4 * len(keys):
@@ -167,6 +180,8 @@ def _merged_rows(fit: Fit) -> tuple[Predictive, Floats]:
         part: np.bincount(keys, weights * values)[filled] / totals[filled]
         for part, values in at.parts.items()
     }
+    if at.total is not None:
+        centres[TOTAL] = centres[TOTAL].round()
     return Predictive(predictive.distribution, Predictors(centres, at.phi)), totals[filled].astype(float)
 
 
@@ -203,11 +218,9 @@ def is_clear(spike: Spike, fit: Fit) -> bool:
 def spike_bin(counted: Frequencies) -> int | None:
     """A single positive count that is far too common while its neighbours are not."""
     ratio = (counted.observed + 1) / (counted.expected + 1)
-    beside = np.maximum(np.r_[np.inf, ratio[:-1]], np.r_[ratio[1:], np.inf])
+    beside = np.maximum(np.r_[np.inf, ratio[:-1]], np.r_[ratio[1:], 0])
     excess = counted.observed - counted.expected
-    stands_out = (
-        (np.diff(counted.starts, append=np.inf) == 1) & (ratio > 1.4 * beside) & counted.beyond_chance()
-    )
+    stands_out = (counted.ends == counted.starts) & (ratio > 1.4 * beside) & counted.beyond_chance()
     stands_out &= (excess > SPIKE_SHARE * counted.observed.sum()) & (counted.starts > 1)
     return int(np.argmax(excess * stands_out)) if stands_out.any() else None
 
