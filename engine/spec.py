@@ -142,6 +142,18 @@ class ModelSpec(Spec):
         None, Group.MODEL, "Period", OVER_TIME, "steps in a cycle; default: from the dates",
         tip="The steps in one seasonal cycle, such as 12 for months.", needs="time",
     )
+    intervention: str | None = option(
+        None, Group.ROWS | Group.MODEL, "Intervention", OVER_TIME,
+        "a change of level and of the trend's slope from TIME on, such as 2019-01 or 2019Q1",
+        tip="The first time under a new law, policy or treatment. The series may change its level and its "
+        "slope there, and is compared with what would have been.",
+        metavar="TIME", needs="time",
+    )
+    level_only: bool = option(
+        False, Group.ROWS | Group.MODEL, "It changes", OVER_TIME, "the intervention changes no slope",
+        tip="Decide this from how the intervention works, before you look at the results.",
+        choices={False: "The level and the slope", True: "The level only"}, needs="time",
+    )
     bandwidth: int | None = option(
         None, Group.ERRORS, "Newey–West lags", OVER_TIME, "steps that Newey–West errors reach",
         tip="How many steps apart the standard errors let rows be correlated.", needs="time",
@@ -150,6 +162,11 @@ class ModelSpec(Spec):
         0, Group.ROWS, "Last rows held out", OVER_TIME, "fit without the last N rows, and predict them",
         tip="Fit without this many of the last rows, and see how well they are predicted.",
     )
+
+    @property
+    def changes_slope(self) -> bool:
+        """Then the model has a trend, or the intervention would be credited with any that came before it."""
+        return bool(self.intervention) and not self.level_only
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.fitting.fit import Fit
 from engine.formula.design import Designs
 from engine.formula.sample import Sample
@@ -20,9 +21,9 @@ def predictable(held_out: Sample, fitted: Sample, designs: Designs) -> Sample:
     return rows.take(np.flatnonzero(known))
 
 
-def holdout_scores(fit: Fit, rows: Sample) -> Scores:
+def holdout_scores(fit: Fit, rows: Sample, naive_errors: Floats | None) -> Scores:
     """Lagged values are the actual ones, so each row is predicted one step ahead."""
     if not len(rows.y):
         return Scores()
     predictive = fit.predictive(rows.frame)
-    return score(rows.y, predictive.mean(), rows.weights, predictive.log_pmf(rows.y))
+    return score(rows.y, predictive.mean(), rows.weights, predictive.log_pmf(rows.y), naive_errors)

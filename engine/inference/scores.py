@@ -20,10 +20,18 @@ class Scores:
     """1 − SSE/SST"""
     log_score: float | None = None
     """Minus the mean log-probability of the counts."""
+    naive_mase: float | None = None
+    """The usual MASE of a series: the mean absolute error over that of the naive forecast in training."""
 
 
 @np.errstate(all="ignore")
-def score(y: Floats, mean: Floats, weights: Floats | None = None, log_p: Floats | None = None) -> Scores:
+def score(
+    y: Floats,
+    mean: Floats,
+    weights: Floats | None = None,
+    log_p: Floats | None = None,
+    naive_errors: Floats | None = None,
+) -> Scores:
     """`mean` is the prediction for each row, and `log_p` the log-probability given to its count."""
     if not len(y):
         return Scores()
@@ -38,6 +46,7 @@ def score(y: Floats, mean: Floats, weights: Floats | None = None, log_p: Floats 
         mase=_finite(average(np.abs(error)) / average(np.abs(deviation))) if varies else None,
         r2=_finite(1 - squared / average(deviation**2)) if varies else None,
         log_score=None if log_p is None else _finite(-average(log_p)),
+        naive_mase=None if naive_errors is None else _finite(average(np.abs(error) / naive_errors)),
     )
 
 

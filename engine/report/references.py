@@ -36,10 +36,16 @@ _WORKS = {
     "Computational and Graphical Statistics, 5(3), 236–244.",
     "Grogger and Carson 1991": "Grogger, J. T., & Carson, R. T. (1991). Models for truncated counts. Journal "
     "of Applied Econometrics, 6(3), 225–238.",
+    "Hauer and Bamfo 1997": "Hauer, E., & Bamfo, J. (1997). Two tools for finding what function links the "
+    "dependent variable to the explanatory variables. Proceedings of the ICTCT 1997 Workshop, Lund.",
+    "Hauer et al. 2002": "Hauer, E., Harwood, D. W., Council, F. M., & Griffith, M. S. (2002). Estimating "
+    "safety by the empirical Bayes method: A tutorial. Transportation Research Record, 1784, 126–131.",
     "Holm 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian "
     "Journal of Statistics, 6(2), 65–70.",
     "Huang 2017": "Huang, A. (2017). Mean-parametrized Conway–Maxwell–Poisson regression models for "
     "dispersed counts. Statistical Modelling, 17(6), 359–380.",
+    "Hyndman and Koehler 2006": "Hyndman, R. J., & Koehler, A. B. (2006). Another look at measures of "
+    "forecast accuracy. International Journal of Forecasting, 22(4), 679–688.",
     "Jansakul and Hinde 2009": "Jansakul, N., & Hinde, J. P. (2009). Score tests for extra-zero models in "
     "zero-inflated negative binomial models. Communications in Statistics – Simulation and Computation, "
     "38(1), 92–108.",
@@ -57,6 +63,9 @@ _WORKS = {
     "cumulative residuals. Biometrics, 58, 1–12.",
     "Ljung and Box 1978": "Ljung, G. M., & Box, G. E. P. (1978). On a measure of lack of fit in time series "
     "models. Biometrika, 65(2), 297–303.",
+    "Lopez Bernal et al. 2017": "Lopez Bernal, J., Cummins, S., & Gasparrini, A. (2017). Interrupted time "
+    "series regression for the evaluation of public health interventions: A tutorial. International Journal "
+    "of Epidemiology, 46(1), 348–355.",
     "Mudholkar and Srivastava 1993": "Mudholkar, G. S., & Srivastava, D. K. (1993). Exponentiated Weibull "
     "family for analyzing bathtub failure-rate data. IEEE Transactions on Reliability, 42(2), 299–302.",
     "Mullahy 1986": "Mullahy, J. (1986). Specification and testing of some modified count data models. "

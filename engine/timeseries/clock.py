@@ -12,7 +12,7 @@ from engine.errors import InputError
 
 DAYS_IN_YEAR = 365.25
 _SECONDS_IN_DAY = 86_400
-_ROUNDING = 0.15  # of a step: 2020.08, 2020.17, 2020.25 are months
+ROUNDING = 0.15  # of a step: 2020.08, 2020.17, 2020.25 are months
 _SPARSEST = 20  # steps for each time; times further apart than this are not a series with gaps
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
@@ -242,9 +242,9 @@ def _within_days(days: Floats) -> Clock | None:
 
 def _evenly(times: Floats, dated: bool) -> Clock | None:
     apart = np.diff(times)
-    lengths = apart / apart[apart <= apart.min() * (1 + 2 * _ROUNDING)].mean()
+    lengths = apart / apart[apart <= apart.min() * (1 + 2 * ROUNDING)].mean()
     is_exact = np.all(times == np.floor(times)) and apart.min() < 20
-    if np.abs(lengths - lengths.round()).max() > (1e-9 if is_exact else _ROUNDING) or lengths.max() > 1e12:
+    if np.abs(lengths - lengths.round()).max() > (1e-9 if is_exact else ROUNDING) or lengths.max() > 1e12:
         return None
     steps = np.concatenate([[0], np.cumsum(lengths.round())]).astype(np.intp)
     size = (times[-1] - times[0]) / steps[-1]

@@ -82,7 +82,7 @@ def _forecast(
     frame, assumptions = _future(fit, timeline, series, spec, steps)
     feedback = [term for term in timeline.terms if term.source == outcome]
     longest = max((term.lag for term in feedback), default=0)
-    ceiling = fit.limit.family.link(_RUNAWAY * (max(np.nanmax(observed), fit.sample.y.max()) + 1))
+    ceiling = highest_predictor(fit, max(np.nanmax(observed), fit.sample.y.max()))
     drawn: dict[int, Floats] = {}
     lines, stopped = [], ""
     for place, step in enumerate(steps.tolist()):
@@ -111,6 +111,11 @@ def _forecast(
         drawn.pop(step - longest, None)
     table = np.reshape(lines, (len(lines), 1 + len(QUANTILES))).T
     return Forecast(series, steps[: len(lines)], table[0], table[1:], assumptions, stopped)
+
+
+def highest_predictor(fit: Fit, largest_count: float) -> Floats:
+    """Beyond this, simulated counts have run away."""
+    return fit.limit.family.link(_RUNAWAY * (largest_count + 1))
 
 
 def _coefficients(fit: Fit, rng: np.random.Generator) -> dict[str, Floats]:

@@ -1,4 +1,4 @@
-"""The columns that a model over time derives: lags, a trend, seasons and waves."""
+"""The columns that a model over time derives: lags, a trend, seasons, waves and an intervention."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -14,6 +14,7 @@ from engine.formula.design import offset_factors
 from engine.formula.sample import Sample
 from engine.spec import ModelSpec
 from engine.timeseries.clock import Clock
+from engine.timeseries.typed_time import step_from
 
 MAX_SEASONS = 400
 
@@ -23,7 +24,7 @@ Past = Callable[[str, Indices], Floats]
 
 @dataclass(frozen=True, eq=False)
 class TimeTerm:
-    role: Literal["log lag", "zero lag", "lag", "trend", "season", "sine", "cosine"]
+    role: Literal["log lag", "zero lag", "lag", "trend", "season", "sine", "cosine", "step", "ramp"]
     column: Column
     """Its name, kind and levels, without values."""
     source: str = ""
@@ -33,19 +34,28 @@ class TimeTerm:
     """In steps, of a season or of this wave."""
     offsets: tuple[Factor, ...] = ()
     """What makes a rate of the count in a log lag."""
+    start: int = 0
+    """The step at which a trend or a ramp is 0, and from which an intervention holds."""
 
     def values(self, clock: Clock, steps: Indices, past: Past) -> Floats:
         if self.source:
             earlier = steps - self.lag
             return self.of_past(past(self.source, earlier)) - log_exposure(self.offsets, earlier, past)
-        if self.role == "trend" and not clock.even:
-            return (clock.moments(steps) - clock.moments(clock.steps[:1])) / (365.25 if clock.dated else 1)
         if self.role == "trend":
-            return steps / (clock.per_year or 1)
+            return self._elapsed(clock, steps)
+        if self.role == "ramp":
+            return self._elapsed(clock, steps).clip(0)
+        if self.role == "step":
+            return (steps >= self.start).astype(float)
         if self.role == "season":
             natural = clock.season_of if self.period == clock.cycle else None
             return (natural(steps) if natural else steps % int(self.period)).astype(float)
         return (np.sin if self.role == "sine" else np.cos)(2 * np.pi * steps / self.period)
+
+    def _elapsed(self, clock: Clock, steps: Indices) -> Floats:
+        if clock.even:
+            return (steps - self.start) / (clock.per_year or 1)
+        return (clock.moments(steps) - clock.moments(np.array([self.start]))) / (365.25 if clock.dated else 1)
 
     def of_past(self, earlier: Floats) -> Floats:
         """Cameron and Trivedi's pair: the log cannot take a zero, so zeros get a term of their own."""
@@ -72,7 +82,13 @@ def log_exposure(offsets: tuple[Factor, ...], steps: Indices, past: Past) -> Flo
 
 
 def time_terms(sample: Sample, spec: ModelSpec, clock: Clock) -> tuple[TimeTerm, ...]:
-    terms = (*_lags(sample, spec), *_trend(spec, clock), *_season(spec, clock), *_waves(spec, clock))
+    terms = (
+        *_lags(sample, spec),
+        *_trend(sample, spec, clock),
+        *_season(spec, clock),
+        *_waves(spec, clock),
+        *_intervention(spec, clock),
+    )
     taken = {name.casefold() for name in sample.dataset.names}
 
     def named_apart(term: TimeTerm) -> TimeTerm:
@@ -102,10 +118,34 @@ def _lags(sample: Sample, spec: ModelSpec) -> Iterator[TimeTerm]:
         yield TimeTerm("lag", _blank(f"{name} (lag {lag})", column.kind, column.levels), name, lag)
 
 
-def _trend(spec: ModelSpec, clock: Clock) -> Iterator[TimeTerm]:
-    if spec.trend:
-        in_years = clock.per_year or (clock.dated and not clock.even)
-        yield TimeTerm("trend", _blank("trend (years)" if in_years else "trend"))
+def trend_unit(clock: Clock) -> str:
+    if clock.per_year or (clock.dated and not clock.even):
+        return "year"
+    return clock.unit if clock.even else "unit of time"
+
+
+def _sloping(name: str, clock: Clock) -> Column:
+    return _blank(f"{name} (years)" if trend_unit(clock) == "year" else name)
+
+
+def _trend(sample: Sample, spec: ModelSpec, clock: Clock) -> Iterator[TimeTerm]:
+    if spec.trend or (spec.changes_slope and spec.time not in sample.formula.count.columns):
+        yield TimeTerm("trend", _sloping("trend", clock))
+
+
+def _intervention(spec: ModelSpec, clock: Clock) -> Iterator[TimeTerm]:
+    if not spec.intervention:
+        return
+    start, last = step_from(spec.intervention, clock), int(clock.steps[-1])
+    if not 0 < start <= last:
+        raise InputError(
+            f"An intervention at “{spec.intervention}” needs times before and after it, and “{spec.time}” "
+            f"runs from {clock.label(0)} to {clock.label(last)}.",
+            spec.time,
+        )
+    yield TimeTerm("step", _blank("intervention"), start=start)
+    if spec.changes_slope:
+        yield TimeTerm("ramp", _sloping("time since intervention", clock), start=start)
 
 
 def season_length(spec: ModelSpec, clock: Clock) -> float | None:

@@ -18,11 +18,13 @@ from engine.timeseries.clock import Clock, read_clock, sortable_times
 from engine.timeseries.lag_list import MAX_LAGS
 from engine.timeseries.stacked import evident_series, series_question
 from engine.timeseries.terms import TimeTerm, time_terms
+from engine.wording import counted
 
 MAX_WAVES = 50
 MAX_FORECAST = 1_000
 MAX_FORECASTS = 5_000  # steps, over all the series
 MAX_BANDWIDTH = 1_000
+_FEWEST_TIMES_FOR_SLOPE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,15 @@ class Timeline:
             return ("",)
         column = self.dataset.column(self.series_column)
         return tuple(map(column.format, np.unique(column.values[self.positions])))
+
+    @property
+    def intervention(self) -> int | None:
+        """Its first step."""
+        return next((term.start for term in self.terms if term.role == "step"), None)
+
+    def column_of(self, role: str) -> str:
+        """The name of the first term with this role; empty if there is none."""
+        return next((term.column.name for term in self.terms if term.role == role), "")
 
     def steps_of(self, sample: Sample) -> Indices:
         return self.steps[self._place_by_position[sample.positions]]
@@ -115,6 +126,8 @@ def arrange(
         sample, timeline = _with_terms(sample, timeline, spec, progress)
     if spec.holdout_last:
         sample, held_out = _split(sample, spec, timeline)
+    if timeline:
+        _check_intervention(timeline, sample, held_out, spec)
     if not sample.y.any():
         raise InputError(f"“{formula.outcome}” is zero in every row that is left to fit.", formula.outcome)
     return Arranged(sample, build_designs(sample, formula, spec), held_out, timeline)
@@ -128,6 +141,7 @@ def _asked(spec: FitSpec) -> dict[str, bool]:
         "Seasonal terms": bool(spec.season or spec.waves),
         "Newey–West errors": spec.se == "newey-west",
         "Trends": spec.trend,
+        "Interventions": bool(spec.intervention),
     }
 
 
@@ -138,6 +152,8 @@ def _check_options(spec: FitSpec, outcome: str) -> None:
         raise InputError(f"A series for each “{spec.series}” needs a time column, to put its rows in order.")
     if spec.series in (outcome, spec.time) and spec.series:
         raise InputError(f"“{spec.series}” is the outcome or the time, so it cannot mark the series too.")
+    if spec.level_only and not spec.intervention:
+        raise InputError("A change of the level only needs the time of an intervention.")
     if spec.time == outcome:
         raise InputError(f"“{spec.time}” is the outcome, so it cannot be the time too.")
     if spec.se == "newey-west" and spec.cluster:
@@ -213,7 +229,7 @@ def _timeline(
             f"Forecasts of {spec.forecast:,} steps for {series.max() + 1:,} series pass the limit of "
             f"{MAX_FORECASTS:,} in all. Forecast fewer steps, or filter the data to fewer series."
         )
-    if not clock.even and asked and asked[0] != "trends":
+    if not clock.even and asked and asked[0] not in ("trends", "interventions"):
         name = next(name for name, is_on in _asked(spec).items() if is_on)
         raise InputError(
             f"The times in “{time}” are not evenly spaced. {name} need a fixed step, such as a day or a "
@@ -281,6 +297,27 @@ def _check_past(timeline: Timeline, outcome: str) -> None:
     if (wrong := (y < 0) | (y != np.floor(y)) | (y > LARGEST_COUNT)).any():
         reason = "A count is a whole number, 0 or more. If this is a code for “missing”, declare it as one."
         raise cell_error(timeline.dataset, column, timeline.positions[wrong], reason)
+
+
+def _check_intervention(timeline: Timeline, sample: Sample, held_out: Sample | None, spec: FitSpec) -> None:
+    """It may be held out whole, which shows what the earlier counts alone would predict."""
+    if (start := timeline.intervention) is None:
+        return
+    clock, steps = timeline.clock, np.unique(timeline.steps_of(sample))
+    before, after = int(np.sum(steps < start)), int(np.sum(steps >= start))
+    is_held_out = bool(held_out and timeline.steps_of(held_out).max() >= start)
+    needed = _FEWEST_TIMES_FOR_SLOPE if spec.changes_slope else 1
+    if (after or not is_held_out) and min(before, after) < needed:
+        remedies = ["Check its time"]
+        if is_held_out and after < needed:
+            remedies = ["Hold out fewer rows"]
+        if min(before, after):
+            remedies.append("let it change the level only (--level-only)")
+        raise InputError(
+            f"The intervention at {clock.label(start)} has {counted(before, 'fitted time')} before it and "
+            f"{after:,} from it on, and needs {needed} on each side. {', or '.join(remedies)}.",
+            spec.time,
+        )
 
 
 def _split(sample: Sample, spec: FitSpec, timeline: Timeline | None) -> tuple[Sample, Sample]:

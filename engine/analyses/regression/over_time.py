@@ -9,15 +9,17 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
-from engine.formula.design import Designs
-from engine.formula.sample import Sample
+from engine.formula.sample import Frame, Sample
 from engine.inference.holdout import holdout_scores, predictable
 from engine.inference.hypotheses.result import Test, chi_squared_test
 from engine.inference.scores import Scores
+from engine.labels import label_of
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.timeseries.autocorrelation import Correlogram, correlogram, residual_series
 from engine.timeseries.forecast import Forecast, forecasts
+from engine.timeseries.intervention import Impact, impact
+from engine.timeseries.naive import naive_errors
 from engine.timeseries.readings import Readings
 from engine.timeseries.terms import log_exposure, rate_offsets, season_length
 from engine.timeseries.timeline import Arranged, Timeline
@@ -39,6 +41,7 @@ class Series:
         self.period = season_length(spec, timeline.clock) if timeline.clock.even else None
         self._correlograms: dict[Fit, Correlogram | None] = {}
         self._forecasts: dict[tuple[Fit, int, int], tuple[Forecast, ...]] = {}
+        self._impacts: dict[tuple[Fit, int], Impact] = {}
 
     @cached_property
     def observed(self) -> Readings:
@@ -97,6 +100,19 @@ class Series:
             self._forecasts[key] = forecasts(fit, self.timeline, spec, progress)
         return self._forecasts[key]
 
+    def impact(self, fit: Fit, seed: int, progress: Progress) -> Impact | None:
+        """None without an intervention, or if it is all held out."""
+        if (start := self.timeline.intervention) is None or start > self.fitted_steps.max():
+            return None
+        if (fit, seed) not in self._impacts:
+            self._impacts[fit, seed] = impact(fit, self.timeline, seed, progress)
+        return self._impacts[fit, seed]
+
+    def time_name(self, step: int) -> str:
+        """For a sentence: “Jan 2019”, but “week 49”."""
+        is_date = self.clock.dated or self.clock.per_year
+        return ("" if is_date else f"{label_of(self._spec.time or '')} ") + self.clock.label(step)
+
     @cached_property
     def gaps(self) -> Indices:
         """The first step, last step and series of each run with no row, an empty count, or filtered out."""
@@ -146,14 +162,32 @@ class Series:
 
 
 class Holdout:
-    def __init__(self, rows: Sample, fitted: Sample, designs: Designs, spec: RegressionSpec) -> None:
+    def __init__(self, rows: Sample, arranged: Arranged, spec: RegressionSpec) -> None:
+        fitted, designs, timeline = arranged.sample, arranged.designs, arranged.timeline
         self.rows, self._spec = rows, spec
         self.scored = predictable(rows, fitted, designs)
         self._scores: dict[Fit, Scores] = {}
+        ours = [timeline.column_of(role) for role in ("step", "ramp")] if timeline else []
+        self.unlearned = [
+            name
+            for name in filter(None, (*fitted.formula.predictors, *ours))
+            if not np.ptp(values := fitted.frame.columns[name])
+            and (rows.frame.columns[name] != values[0]).any()
+        ]
+        """The predictors that change only in these rows."""
+        self.naive_errors = naive_errors(timeline, fitted, self.scored)
+
+    def as_learned(self, frame: Frame, fit: Fit) -> Frame:
+        """With any column that never changed in the fitted rows at its value there, as the scores have it."""
+        fitted = fit.sample.frame.columns
+        held = {f.column: fitted[f.column][0] for f in fit.factors if not np.ptp(fitted[f.column])}
+        return Frame(
+            frame.n_rows, {**frame.columns, **{n: np.full(frame.n_rows, v) for n, v in held.items()}}
+        )
 
     def scores(self, fit: Fit) -> Scores:
         if fit not in self._scores:
-            self._scores[fit] = holdout_scores(fit, self.scored)
+            self._scores[fit] = holdout_scores(fit, self.scored, self.naive_errors)
         return self._scores[fit]
 
     def notes(self) -> Iterator[str]:

@@ -62,7 +62,7 @@ class Preparation:
         self.spec, self.source = spec, dataset
         self.arranged = rows = arrange(dataset, spec, progress)
         self.series = Series(rows.timeline, rows.sample, spec) if rows.timeline else None
-        self.holdout = Holdout(rows.held_out, rows.sample, rows.designs, spec) if rows.held_out else None
+        self.holdout = Holdout(rows.held_out, rows, spec) if rows.held_out else None
         self.estimator = estimator_for(rows.sample, rows.designs, spec.link, spec.integration)
         if reason := too_many_parameters(self.estimator, Model(POISSON), progress):
             raise InputError(reason)

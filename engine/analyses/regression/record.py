@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from engine.analyses.regression.impact_record import impact_fields
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import concern_texts
 from engine.analyses.regression.sections.random import has_ratios
@@ -55,6 +56,7 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
             for o in result.outcomes
         ],
         **_series_fields(result, progress),
+        **impact_fields(result, progress),
         "predictions": _prediction_records(result, progress),
         "tests": [record_of_test(test) for test in (*result.tests, *of_terms)],
     } | ({"reduced": _reduction(result.reduction, result, progress)} if result.reduction else {})

@@ -102,7 +102,10 @@ class Entry:
     @cached_property
     def test(self) -> Scores:
         """Of all the tested observations together."""
-        return Scores() if self.failed else score(self.plan.y, self.mean, self.plan.weights, self.log_p)
+        plan = self.plan
+        return (
+            Scores() if self.failed else score(plan.y, self.mean, plan.weights, self.log_p, plan.naive_errors)
+        )
 
     @property
     def train(self) -> Scores:
@@ -204,8 +207,8 @@ def cross_validate_learner(learner: Learner, plan: Plan, announce: Announce, pro
         announce(learner, fold)
         trained = Trained(learner, plan.inputs, fold.train, fold.units, fold.seed, progress)
         seen = trained.sample
-        train, mean = score(seen.y, trained.mean(seen.frame), seen.weights), trained.mean(fold.test.frame)
-        test = score(fold.test.y, mean, fold.test.weights)
+        train, mean = plan.scores(fold, seen, trained.mean(seen.frame)), trained.mean(fold.test.frame)
+        test = plan.scores(fold, fold.test, mean)
         shuffled = _shuffled(trained.mean, fold, plan, progress)
         attempts.append(Attempt(train, test, mean, None, shuffled, trained.sample.n))
     return Entry(learner, plan, tuple(attempts), time.perf_counter() - began)
@@ -220,10 +223,10 @@ def _try_model(model: Model, fitter: FoldFitter, fold: Fold, plan: Plan, progres
         row = fold.test.dataset.row_numbers[fold.test.positions[wild][0]]
         return f"Its prediction for row {row} is infinite: that row is unlike any that it was trained on."
     progress.check()
-    train = score(fold.train.y, fit.predictive().mean(), fold.train.weights)
+    train = plan.scores(fold, fold.train, fit.predictive().mean())
     return Attempt(
         replace(train, log_score=-fit.loglik / fold.train.n),
-        score(fold.test.y, mean, fold.test.weights, log_p),
+        plan.scores(fold, fold.test, mean, log_p),
         mean,
         log_p,
         _shuffled(lambda frame: fit.predictive(frame).mean(), fold, plan, progress),

@@ -25,10 +25,13 @@ from engine.errors import InputError
 from engine.formula.design import Designs, Levels
 from engine.formula.ready_made import ReadyMade
 from engine.formula.sample import Sample
+from engine.inference.scores import Scores, score
 from engine.progress import Progress
+from engine.timeseries.naive import naive_errors
 from engine.timeseries.timeline import arrange
 
 MAX_FOLDS = 100
+_ORIGINS = {"trend": "trend", "step": "intervention", "ramp": "intervention"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +119,23 @@ class Plan:
     def y(self) -> Floats:
         return self.sample.y[self.rows]
 
+    @cached_property
+    def naive_errors(self) -> Floats | None:
+        """What scales each tested row in the MASE of a series; None unless every fold has it."""
+        if not self.timeline:
+            return None
+        found = [naive_errors(self.timeline, fold.train, fold.test) for fold in self.folds()]
+        known = [own for own in found if own is not None]
+        return np.concatenate(known) if len(known) == len(found) else None
+
+    @property
+    def is_series(self) -> bool:
+        return self.naive_errors is not None
+
+    def scores(self, fold: Fold, rows: Sample, mean: Floats, log_p: Floats | None = None) -> Scores:
+        """Of a fold's training or test rows."""
+        return score(rows.y, mean, rows.weights, log_p, naive_errors(self.timeline, fold.train, rows))
+
     @property
     def n_train(self) -> float:
         """The observations in a training set, on average."""
@@ -134,7 +154,7 @@ class Plan:
         origins = {}
         for term in self.timeline.terms if self.timeline else ():
             past = f"past {term.source}" if term.role in ("log lag", "zero lag") else term.source
-            origins[term.column.name] = past or ("trend" if term.role == "trend" else "season")
+            origins[term.column.name] = past or _ORIGINS.get(term.role, "season")
         groups: dict[str, list[str]] = {}
         for name in self.inputs.columns:
             if name not in self.ready_made.recipes:

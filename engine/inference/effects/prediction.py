@@ -1,7 +1,7 @@
 """Predictions for new rows: the mean, the chance of a zero, and the whole distribution."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -79,6 +79,30 @@ def effect_errors(fit: Fit, frame: Frame) -> Floats:
     return np.sqrt(fit.fixed.at(frame).variances() * max(spread.ratio if spread else 1, 1))
 
 
+def row_gradients(
+    fit: Fit,
+    frame: Frame,
+    slopes: Mapping[str, Floats],
+    matrices: Mapping[str, Floats] | None = None,
+    of_groups: bool = True,
+) -> tuple[Floats, Floats]:
+    """For a value in each row with these slopes in the linear predictors: its gradient in the parameters,
+    which the effects of fitted groups follow, and the error that any random effects leave.
+
+    Unless `of_groups`, the value is averaged over the random effects.
+    """
+    gradients, zeros = np.zeros((frame.n_rows, len(fit.parameters)), order="F"), np.zeros(frame.n_rows)
+    for name, slope in slopes.items():
+        matrix = matrices[name] if matrices else fit.design(name).matrix(frame)
+        gradients[:, fit.spans[name]] = matrix * slope[:, None]
+    if fit.fixed and COUNT in slopes:
+        gradients += fit.fixed.at(frame).total(fit.fixed.following) * slopes[COUNT][:, None]
+    if isinstance(fit, MixedFit) and of_groups:
+        following, errors = fit.through_modes(frame, {**dict.fromkeys(fit.limit.parts, zeros), **slopes})
+        return gradients + following, errors
+    return gradients, zeros
+
+
 def _predict(fit: Fit, frame: Frame, estimable: Mask, own_errors: Floats) -> Floats:
     predictive = fit.predictive(frame)
     estimable = estimable & (predictive.mean() <= _LARGEST_MEAN)
@@ -86,18 +110,8 @@ def _predict(fit: Fit, frame: Frame, estimable: Mask, own_errors: Floats) -> Flo
 
     def with_gradients(function: Callable[[Predictive], Floats]) -> tuple[Floats, Floats, Mask, Floats]:
         terms = differentiate(fit, function, predictive)
-        gradients = np.zeros((frame.n_rows, len(fit.parameters)), order="F")
-        for name, slope in terms.first.items():
-            gradients[:, fit.spans[name]] = matrices[name] * slope[:, None]
-        if fit.fixed:
-            gradients += fit.fixed.at(frame).total(fit.fixed.following) * terms.first[COUNT][:, None]
-        if isinstance(fit, MixedFit):
-            through_modes, from_modes = fit.through_modes(frame, terms.first)
-            return terms.value, gradients + through_modes, estimable, from_modes
-        if isinstance(fit, MixedFit):
-            following, errors = fit.through_modes(frame, terms.first)
-            return terms.value, gradients + following, estimable, errors
-        return terms.value, gradients, estimable, terms.first[COUNT] * own_errors
+        gradients, from_modes = row_gradients(fit, frame, terms.first, matrices)
+        return terms.value, gradients, estimable, from_modes + terms.first[COUNT] * own_errors
 
     mean = judge_means(fit, *with_gradients(Predictive.mean))
     zero = judge(fit, *with_gradients(lambda rows: rows.pmf(0.0)), unit=1.0)

@@ -96,12 +96,12 @@ def ratios_for(fit: Fit, part: str, comparisons: Sequence[Comparison]) -> list[R
     if not comparisons:
         return []
     gradients = np.zeros((len(comparisons), len(fit.parameters)))
-    gradients[:, fit.spans[part]] = contrasts = _contrasts(fit, part, comparisons)
+    gradients[:, fit.spans[part]] = contrasts = design_contrasts(fit, part, comparisons)
     estimates = [estimate for estimate in fit.estimates if estimate.part == part]
     found: list[Ratio | None] = [None] * len(comparisons)
     logs, errors = gradients @ fit.parameters, fit.errors(gradients)
     is_moderate = np.abs(logs) + errors.margins() < LARGEST_LOG
-    for j in np.flatnonzero(is_moderate & (errors.se > 0)):
+    for j in np.flatnonzero(is_moderate & (errors.se > 0)).tolist():
         used = [estimates[place] for place in np.flatnonzero(contrasts[j])]
         if all(estimate.state == "regular" and estimate.se for estimate in used):
             numbers = float(logs[j]), float(errors.se[j]), float(errors.df[j])
@@ -109,7 +109,7 @@ def ratios_for(fit: Fit, part: str, comparisons: Sequence[Comparison]) -> list[R
     return found
 
 
-def _contrasts(fit: Fit, part: str, comparisons: Sequence[Comparison]) -> np.ndarray:
+def design_contrasts(fit: Fit, part: str, comparisons: Sequence[Comparison]) -> np.ndarray:
     """For each comparison, the difference of design rows; or the difference of differences."""
     design, levels = fit.design(part), fit.designs.levels
     corners = [

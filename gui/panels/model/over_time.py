@@ -36,6 +36,7 @@ _FIRST = (
 )
 _RARE = (Control("lags_of"), Control("pool_times"))
 """Shown only while they are not at their defaults."""
+_LEVEL_ONLY = Control("level_only")
 _LAST = (
     Control("holdout_last", "Hold out last rows", at_zero="None"),
     Control("forecast", at_zero="None", most=MAX_FORECAST),
@@ -66,12 +67,18 @@ class TypedBox(QLineEdit):
 class OverTime(OptionGroup):
     def __init__(self, workspace: Workspace, last: Sequence[Control] = _LAST) -> None:
         help = "For rows that form a series: lags, trend, seasons and predictions of later rows."
-        super().__init__(workspace, "Counts over time", (*_FIRST, *last, *_RARE), help)
+        super().__init__(workspace, "Counts over time", (*_FIRST, _LEVEL_ONLY, *last, *_RARE), help)
         self.lags = self._add_box(
             2, Control("lags").worded(workspace.spec), "None, or such as 1, 2, 12", _with_lags
         )
         self.period = self._add_box(
             1 + len(_FIRST), Control("period").worded(workspace.spec), "From the dates", _with_period
+        )
+        self.intervention = self._add_box(
+            2 + len(_FIRST),
+            Control("intervention").worded(workspace.spec),
+            "None, or its first time",
+            _with_intervention,
         )
         self.predictor_lags: dict[str, TypedBox] = {}
 
@@ -85,11 +92,15 @@ class OverTime(OptionGroup):
         self._list_predictors(list(dict.fromkeys([*offered[:MOST_PREDICTORS], *lagged])))
         self.lags.show_value(spell_lags(spec.lags))
         self.period.show_value(f"{spec.period:g}" if spec.period else "")
+        self.intervention.show_value(spec.intervention or "")
         for name, box in self.predictor_lags.items():
             box.show_value(spell_lags(tuple(lag for own, lag in spec.predictor_lags if own == name)))
         always = [widget for name, widget in self.inputs.items() if self._options[name].needs != "time"]
-        for widget in (*self.inputs.values(), self.lags, self.period, *self.predictor_lags.values()):
+        boxes = (self.lags, self.period, self.intervention, *self.predictor_lags.values())
+        for widget in (*self.inputs.values(), *boxes):
             self.form.setRowVisible(widget, bool(spec.time) or widget in always)
+        self.form.setRowVisible(self.inputs["level_only"], bool(spec.time and spec.intervention))
+        self.form.setRowVisible(self.inputs["trend"], bool(spec.time and not spec.changes_slope))
         lags_counts = spec.lags_of == "count" and spec.lags and (spec.exposure or spec.offset)
         self.form.setRowVisible(self.inputs["lags_of"], bool(spec.time and lags_counts))
         self.form.setRowVisible(self.inputs["pool_times"], bool(spec.time and spec.pool_times))
@@ -143,6 +154,14 @@ def _with_lags(spec: ModelSpec, text: str) -> Spec:
 def _with_lags_of(name: str, spec: ModelSpec, text: str) -> Spec:
     others = [pair for pair in spec.predictor_lags if pair[0] != name]
     return spec.changed(predictor_lags=(*others, *((name, lag) for lag in parse_lags(text))))
+
+
+def _with_intervention(spec: ModelSpec, text: str) -> Spec:
+    """The trend is turned on too, so that it stays if the change of slope is dropped."""
+    if not text:
+        return spec.changed(intervention=None, level_only=False)
+    wants_trend = not spec.intervention and spec.time not in read_formula(spec.formula).count.columns
+    return spec.changed(intervention=text, trend=spec.trend or wants_trend)
 
 
 def _with_period(spec: ModelSpec, text: str) -> Spec:

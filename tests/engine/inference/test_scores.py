@@ -8,7 +8,7 @@ from engine.inference.scores import Scores, score
 
 def test_scores_match_values_worked_by_hand():
     scores = score(np.array([0.0, 2, 7]), np.array([1.0, 2, 5]), log_p=np.array([-1.0, -2, -6]))
-    assert astuple(scores) == pytest.approx((np.sqrt(5 / 3), 3 / 8, 1 - 5 / 26, 3))
+    assert astuple(scores) == pytest.approx((np.sqrt(5 / 3), 3 / 8, 1 - 5 / 26, 3, None))
 
 
 def test_weights_give_what_repeating_the_rows_would():

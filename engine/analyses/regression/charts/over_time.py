@@ -7,11 +7,13 @@ from engine.plots.chart import ACCENT, WARNING, Axis, Band, Bars, Chart, Layer, 
 from engine.timeseries.autocorrelation import Correlogram
 from engine.timeseries.clock import Clock
 from engine.timeseries.forecast import Forecast
+from engine.timeseries.intervention import Comparison
 from engine.timeseries.seasonality import Decomposition
 
 MOST_STEPS = 2_000
 MOST_SERIES = 6
 _MOST_NAMED_SEASONS = 24
+_MOST_DOTS = 400
 
 
 def time_axis(clock: Clock, name: str) -> Axis:
@@ -56,6 +58,27 @@ def series_panel(
     if len(observed) > len(fitted):
         layers.append(Rule(float(places(clock, np.array([len(fitted) - 1, len(fitted)])).mean()), True))
     return Panel(tuple(layers), *axes, title)
+
+
+def intervention_panel(
+    clock: Clock, observed: Floats, fitted: Floats, found: Comparison, start: int, model: tuple[str, str]
+) -> Panel:
+    """The fitted line breaks at the intervention, so that its step shows."""
+    shown = np.unique(np.linspace(0, len(found.steps) - 1, MOST_STEPS).round()).astype(np.intp)
+    x, (low, high) = places(clock, found.steps[shown]), found.without.interval_above(0)
+    without = {"series": WARNING, "label": "Without the intervention, with 95% limits"}
+    counts = trace(clock, observed, label="Observed")
+    if len(observed) <= _MOST_DOTS:
+        counts = [Points(places(clock, np.arange(len(observed))), observed, label="Observed")]
+    layers = (
+        *counts,
+        *trace(clock, fitted[:start], series=model[0], label=f"{model[1]} fitted mean"),
+        *trace(clock, fitted[start:], start, series=model[0]),
+        Band(x, low[shown], high[shown], **without),
+        Line(x, found.without.values[shown], "dashed", **without),
+        Rule(float(places(clock, np.array([start - 1, start])).mean()), True),
+    )
+    return Panel(layers)
 
 
 def decomposition_chart(

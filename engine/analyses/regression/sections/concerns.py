@@ -15,6 +15,7 @@ from engine.analyses.regression.sections.examination import examine
 from engine.analyses.regression.sections.exposure import exposure_findings
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.analyses.regression.sections.fixed import fixed_findings
+from engine.analyses.regression.sections.held_out import held_out_findings
 from engine.analyses.regression.sections.mixed_checks import lag_findings
 from engine.analyses.regression.sections.random import random_findings
 from engine.fitting.fit import Fit
@@ -84,6 +85,7 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     exposure_findings,
     overlooked_findings,
     fixed_findings,
+    held_out_findings,
     lag_findings,
     random_findings,
     short_series_findings,

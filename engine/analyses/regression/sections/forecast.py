@@ -1,7 +1,7 @@
 """Predictions for the held-out rows, and forecasts past the last count."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from engine.analyses.regression.charts.over_time import forecast_panel, holdout_
 from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.dependence import autocorrelation_findings
+from engine.analyses.regression.sections.held_out import unlearned_text
 from engine.analyses.regression.sections.over_time import chosen_series, prediction_offers, series_axes
 from engine.analyses.regression.sections.time_terms import held_out_phrase
 from engine.fitting.fit import Fit
@@ -29,16 +30,17 @@ from engine.report.document import (
     Subheading,
     Table,
 )
-from engine.report.headings import SCORES
+from engine.report.headings import mase_yardstick, score_cells, score_headings
+from engine.report.references import cite
 from engine.report.wording import percent, rounded, sentences, uncapitalised
 from engine.timeseries.forecast import PATHS, Assumption, Forecast
 from engine.wording import counted, joined, quoted
 
 _MOST_PLOTTED = 300
 _MOST_LISTED = 60
+_MOST_SERIES_LISTED = 20
 _FEW_ROWS = 30
 _LONGEST_VALUE = 5
-_SCORE_HEADINGS = (Heading("Predicted by"), *SCORES)
 
 
 def forecast_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
@@ -77,29 +79,38 @@ def _baselines(result: RegressionResult, holdout: Holdout) -> dict[str, Scores]:
                 timeline.position_at(earlier, own)
             )
             guesses[f"The {value} one step earlier"] = rate * exposure
-    return {name: score(rows.y, g, rows.weights) for name, g in guesses.items() if np.isfinite(g).all()}
+    return {
+        name: score(rows.y, guess, rows.weights, naive_errors=holdout.naive_errors)
+        for name, guess in guesses.items()
+        if np.isfinite(guess).all()
+    }
 
 
 def _held_out(result: RegressionResult, holdout: Holdout, fit: Fit, progress: Progress) -> Iterator[Block]:
+    if unlearned := unlearned_text(result):
+        yield Notice(unlearned, "warning", echo=True)
     if notes := tuple(holdout.notes()):
         yield Bullets(notes)
     if not len(holdout.scored.y):
         return
-    rows, baselines = [], _baselines(result, holdout)
+    rows, baselines, is_series = [], _baselines(result, holdout), holdout.naive_errors is not None
     for other in result.fits:
         progress.check()
-        cells = (other.model.short_label, *astuple(holdout.scores(other)))
+        cells = (other.model.short_label, *score_cells(holdout.scores(other), is_series))
         rows.append(Row(cells, "strong" if other is fit else "plain"))
-    rows += [Row((name, *astuple(scores))) for name, scores in baselines.items()]
+    rows += [Row((name, *score_cells(scores, is_series))) for name, scores in baselines.items()]
     yield Paragraph(_verdict(result, holdout, fit, baselines))
+    method = (
+        f"MASE was scaled by the in-sample error of the naive forecast{cite('Hyndman and Koehler 2006')}."
+    )
     note = (
-        "RMSE is the root mean squared error. MASE is the mean absolute error over that of the held-out "
-        "rows’ own mean, which could not have been known; above 1, or with R² below 0, that mean would have "
-        "done better. The log score is minus the mean log-probability. Lower is better, except for R²."
+        "RMSE is the root mean squared error. MASE is the mean absolute error over that of "
+        f"{mase_yardstick(is_series)}. R² is below 0 where the held-out rows’ own mean would have done "
+        "better. The log score is minus the mean log-probability. Lower is better, except for R²."
     )
-    yield Table(
-        f"Scores on {counted(len(holdout.scored.y), 'held-out row')}", _SCORE_HEADINGS, tuple(rows), note
-    )
+    caption = f"Scores on {counted(len(holdout.scored.y), 'held-out row')}"
+    headings = (Heading("Predicted by"), *score_headings(is_series))
+    yield Table(caption, headings, tuple(rows), note, method=method if is_series else "")
     yield from _holdout_figure(result, holdout, fit, progress)
 
 
@@ -132,7 +143,7 @@ def _holdout_figure(
     panels, inside, judged = [], 0.0, 0.0
     for own in shown:
         rows = scored.take(np.flatnonzero(codes == own)[:_MOST_PLOTTED])
-        found = predict(fit, rows.frame, progress)
+        found = predict(fit, holdout.as_learned(rows.frame, fit), progress)
         inside += rows.total((found.count_low <= rows.y) & (rows.y <= found.count_high))
         judged += rows.total(~np.isnan(found.count_low))
         x, axis, title = (
@@ -174,7 +185,7 @@ def _forecast(
         sentences(
             f"{label} forecasts each {quoted(column)} from its own last count."
             if (column := series.timeline.series_column)
-            else f"{label} expects {quoted(name)} to be {_expected(result, series, found[0])}.",
+            else f"{label} expects {quoted(name)} to be {_expected(series, found[0])}.",
             "The forecast starts after the held-out rows, but the estimates do not use them; hold out none "
             "for the best forecast."
             if result.preparation.holdout
@@ -203,10 +214,10 @@ def _forecast(
     yield _forecast_table(result, series, list(found.values()), f"Forecast of {name} by the {label} model")
 
 
-def _expected(result: RegressionResult, series: Series, found: Forecast) -> str:
+def _expected(series: Series, found: Forecast) -> str:
     def at(place: int) -> str:
         low, *_, high = found.quantiles[:, place]
-        time = ("" if series.clock.dated else f"{result.spec.time} ") + series.clock.label(found.steps[place])
+        time = series.time_name(found.steps[place])
         return f"{rounded(found.mean[place])} at {time} (95% interval {low:,.0f} to {high:,.0f})"
 
     return joined([at(place) for place in dict.fromkeys([0, len(found.steps) - 1])])
@@ -215,12 +226,12 @@ def _expected(result: RegressionResult, series: Series, found: Forecast) -> str:
 def _forecast_table(
     result: RegressionResult, series: Series, every: Sequence[Forecast], caption: str
 ) -> Table:
-    rows, left_out = [], 0
-    for found in every:
+    rows, n_listed, shown = [], 0, every[:_MOST_SERIES_LISTED]
+    for found in shown:
         if series.timeline.series_column:
             rows.append(Row((series.timeline.names[found.series],), "group"))
-        listed = np.unique(np.linspace(0, len(found.steps) - 1, max(_MOST_LISTED // len(every), 2)).round())
-        left_out += len(found.steps) - len(listed)
+        listed = np.unique(np.linspace(0, len(found.steps) - 1, max(_MOST_LISTED // len(shown), 2)).round())
+        n_listed += len(listed)
         for place in listed.astype(np.intp):
             low, lower, median, upper, high = found.quantiles[:, place]
             time = series.clock.label(found.steps[place])
@@ -231,7 +242,11 @@ def _forecast_table(
         *(Heading(title, Format.INTEGER) for title in ("Median", "80% interval", "95% interval")),
     )
     total = sum(len(found.steps) for found in every)
-    note = f"These are {total - left_out:,} of the {total:,} steps." if left_out else ""
+    note = (
+        f"These are {n_listed:,} of the {total:,} forecasts; the JSON has them all."
+        if n_listed < total
+        else ""
+    )
     return Table(caption, headings, tuple(rows), note)
 
 

@@ -16,7 +16,8 @@ from engine.analyses.regression.charts.over_time import (
 from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.dependence import dependence_blocks, seasonal_offer, within
-from engine.analyses.regression.sections.time_terms import term_sentences
+from engine.analyses.regression.sections.intervention import intervention_blocks
+from engine.analyses.regression.sections.time_terms import lag_table, term_sentences
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Kind
 from engine.fitting.fit import Fit
@@ -29,12 +30,14 @@ from engine.report.document import (
     Figure,
     Format,
     Heading,
+    Notice,
     Offer,
     Paragraph,
     Row,
     Subheading,
     Table,
 )
+from engine.report.references import cite
 from engine.report.wording import percent, sentences
 from engine.timeseries.autocorrelation import FEWEST_TIMES, Correlogram, correlogram
 from engine.timeseries.readings import Readings
@@ -62,13 +65,18 @@ def series_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     if series.timeline.series_column and not result.spec.series:
         hint = "Treats the file as one series, in which each time has several rows."
         yield Offer("Pool the rows of each time instead", replace(result.spec, pool_times=True), hint)
-    yield _series_figure(result, series, fit)
+    told = list(intervention_blocks(result, series, fit, progress))
+    is_drawn = any(isinstance(block, Figure) for block in told)
+    if not is_drawn or series.timeline.series_column or result.preparation.holdout:
+        yield replace(_series_figure(result, series, fit), main=not is_drawn)
+    yield from told
     yield from prediction_offers(result, series)
     yield Subheading("Autocorrelation that the model leaves")
     yield from _residuals(result, series, fit, progress)
     if readings := tuple(term_sentences(series, fit)):
         yield Subheading(f"What the time terms say in the {fit.model.short_label} model")
         yield Bullets(readings)
+        yield from lag_table(series, fit)
     progress.check()
     yield Subheading(f"The {_noun(series)} themselves")
     yield from _white_noise(series)
@@ -162,7 +170,11 @@ def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Pro
             "times that are near one another."
         )
         return
-    yield from dependence_blocks(result, series, fit, found)
+    method = f"Pearson residuals were checked for autocorrelation{cite('Ljung and Box 1978')}."
+    verdict, *offers = dependence_blocks(result, series, fit, found)
+    assert isinstance(verdict, Notice)
+    yield replace(verdict, main=True, method=method)
+    yield from offers
     yield Figure(
         f"Autocorrelation of the Pearson residuals of the {fit.model.short_label} model{within(series)}",
         correlogram_chart(found, fit.name),

@@ -14,17 +14,16 @@ from engine.families.terms import COUNT
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import LEVEL
-from engine.report.document import Block, Notice
+from engine.report.document import Block, Cell, Format, Heading, Interval, Notice, Row, Table
 from engine.report.formatting import format_p
 from engine.report.references import cite
 from engine.report.wording import rounded, sentences, told_apart
 from engine.timeseries.effects import coefficient_sum, joint_p
 from engine.timeseries.forecast import PATHS
 from engine.timeseries.lag_list import spell_lags
-from engine.timeseries.terms import TimeTerm
+from engine.timeseries.terms import TimeTerm, trend_unit
 from engine.wording import counted, joined, plural, quoted
 
-_MOST_LAGS_READ = 6
 _WIDEST_LOG = 50
 _CURVE_POINTS = 720
 
@@ -35,9 +34,10 @@ def time_terms_phrase(spec: RegressionSpec) -> str:
     terms = [
         f"{plural('lag', len(spec.lags))} {spell_lags(spec.lags)}" if spec.lags else "",
         f"lagged {joined(list(lagged))}" if lagged else "",
-        "a trend" if spec.trend else "",
+        "a trend" if spec.trend or spec.changes_slope else "",
         "seasons" if spec.season else "",
         counted(spec.waves, "seasonal wave") if spec.waves else "",
+        f"an intervention at {spec.intervention}" if spec.intervention else "",
     ]
     return f", with {joined(list(filter(None, terms)))}" if any(terms) else ""
 
@@ -48,29 +48,28 @@ def term_sentences(series: Series, fit: Fit) -> Iterator[str]:
     mean = "the mean" if is_plain else "the count part’s mean"
     logs = [term for term in terms if term.role == "log lag"]
     past = "rate" if series.offsets else "count"
-    for term in logs[:_MOST_LAGS_READ]:
-        zero = next(other for other in terms if other.role == "zero lag" and other.lag == term.lag)
-        doubled, after_zero = _ratio(fit, [term], math.log(2)), _ratio(fit, [zero], 1)
-        if reading := sentences(
-            f"Twice the {past} {clock.count(term.lag)} earlier multiplies {mean} by {doubled}."
-            if doubled
-            else "",
-            f"A zero {clock.count(term.lag)} earlier, rather than a one, multiplies it by {after_zero}."
-            if doubled and after_zero
-            else "",
-        ):
-            yield reading
+    if len(logs) == 1 and (doubled := _ratio(fit, logs, math.log(2))):
+        earlier = f"{clock.count(logs[0].lag)} earlier"
+        after_zero = _ratio(fit, [term for term in terms if term.role == "zero lag"], 1)
+        yield sentences(
+            f"Twice the {past} {earlier} multiplies {mean} by {doubled}.",
+            f"A zero, rather than a one, multiplies it by {after_zero}." if after_zero else "",
+        )
     if logs and (total := coefficient_sum(fit, logs)):
         yield _persistence(total, past)
         yield from filter(None, [short_series_bias(series, fit)])
     for term in (term for term in terms if term.role == "trend"):
-        span = "year" if "years" in term.column.name else clock.unit if clock.even else "unit of time"
         covered = min(1.0, float(np.ptp(fit.sample.frame.columns[term.column.name])))
         if ratio := _ratio(fit, [term], covered):
             # A yearly rate from a few weeks would be a wild extrapolation.
-            subject = f"Each {span}" if covered == 1 else "From the first fitted time to the last, the trend"
+            subject = (
+                f"Each {trend_unit(clock)}"
+                if covered == 1
+                else "From the first fitted time to the last, the trend"
+            )
             held = f", at the same earlier {past}s" if logs else ""
-            yield f"{subject} multiplies {mean} by {ratio}{held}."
+            without = ", without the intervention" if series.timeline.column_of("ramp") else ""
+            yield f"{subject} multiplies {mean} by {ratio}{held}{without}."
     if waves := [term for term in terms if term.role in ("sine", "cosine")]:
         yield sentences(*_waves(series, fit, waves, mean), _joint_test(fit, waves, "the waves"))
     if season := next((term for term in terms if term.role == "season"), None):
@@ -85,31 +84,49 @@ def _joint_test(fit: Fit, terms: list[TimeTerm], subject: str) -> str:
     return f"Taken together, {subject} {finding} (Wald test, {format_p(p)})."
 
 
-def _ratio(fit: Fit, terms: list[TimeTerm], change: float) -> str:
+def _ratio_and_limits(fit: Fit, terms: list[TimeTerm], change: float) -> list[float]:
     found = coefficient_sum(fit, terms)
     if not found or not found.interval or not max(map(abs, found.interval)) < _WIDEST_LOG:
+        return []
+    return [math.exp(change * log) for log in (found.estimate or 0.0, *found.interval)]
+
+
+def _ratio(fit: Fit, terms: list[TimeTerm], change: float) -> str:
+    if not (ratios := _ratio_and_limits(fit, terms, change)):
         return ""
-    ratios = (math.exp(change * log) for log in (found.estimate or 0.0, *found.interval))
-    value, low, high = told_apart(ratios, (found.se or 0.0) * change)
+    value, low, high = told_apart(ratios, math.log(ratios[2] / ratios[0]) / 2)
     return f"{value} (95% CI {low} to {high})"
 
 
 def _persistence(found: Estimate, past: str) -> str:
-    total, se, (low, high) = found.estimate or 0.0, found.se or 0.0, found.interval or (0.0, 0.0)
+    total, se, (_, high) = found.estimate or 0.0, found.se or 0.0, found.interval or (0.0, 0.0)
     opening = f"The coefficients of the logged {past}s add up to {rounded(total, 2)} (SE {rounded(se, 2)})."
     if high >= 1:
         return (
             f"{opening} The true sum may be 1 or more, where a disturbance never fades, so forecasts far "
             "ahead are unreliable."
         )
-    return sentences(
-        opening,
-        "That is below 1, so a disturbance fades." if total > -1 else "",
-        f"A lasting change in a predictor ends with about {rounded(1 / (1 - total), 2)} times its immediate "
-        "effect on the log of the mean."
-        if low > 0
-        else "",
-    )
+    return sentences(opening, "That is below 1, so a disturbance fades." if total > -1 else "")
+
+
+def lag_table(series: Series, fit: Fit) -> Iterator[Table]:
+    """One lag has a sentence instead."""
+    terms, past = series.timeline.terms, "rate" if series.offsets else "count"
+    changes = {"log lag": (f"Twice the {past}", math.log(2)), "zero lag": ("A zero, not a one", 1.0)}
+    cells = {
+        role: {t.lag: _ratio_and_limits(fit, [t], change) for t in terms if t.role == role}
+        for role, (_, change) in changes.items()
+    }
+    shown = [role for role in changes if any(cells[role].values())]
+    if len(cells["log lag"]) < 2 or not shown:
+        return
+    headings, rows = [Heading("Earlier by")], {lag: list[Cell]() for lag in cells["log lag"]}
+    for role in shown:
+        headings += [Heading(changes[role][0], Format.NUMBER), Heading("95% CI", Format.NUMBER)]
+        for lag, found in cells[role].items():
+            rows[lag] += (found[0], Interval(*found[1:3])) if found else (None, None)
+    lines = tuple(Row((series.clock.count(lag), *own)) for lag, own in rows.items())
+    yield Table(f"What an earlier {past} multiplies the mean by", tuple(headings), lines)
 
 
 def _waves(series: Series, fit: Fit, waves: list[TimeTerm], mean: str) -> Iterator[str]:
@@ -159,9 +176,13 @@ def effects_caveat(result: RegressionResult) -> Iterator[Block]:
     spec = result.spec
     if result.sample.paired:
         which = joined(
-            [*(["earlier counts"] if spec.lags else []), *(["seasonal waves"] if spec.waves else [])]
+            [
+                *(["earlier counts"] if spec.lags else []),
+                *(["seasonal waves"] if spec.waves else []),
+                *(["the intervention"] if spec.intervention else []),
+            ]
         )
-        text = f"The terms for {which} come in pairs that cannot change alone, so they have no effects here;"
+        text = f"The terms for {which} cannot change alone, so they have no effects here;"
         text += " “Over time” explains them."
         if spec.lags:
             text += " The effects shown are immediate ones, with earlier counts held as they were."
@@ -202,8 +223,6 @@ def time_methods(result: RegressionResult) -> Iterator[str]:
             yield f"We left out {counted(series.timeline.no_past, 'row')} that lacked a lagged value."
         if wave := next((term for term in series.timeline.terms if term.role in ("sine", "cosine")), None):
             yield f"The sines and cosines were harmonics of a period of {wave.period:.5g} steps."
-        if any(test.name == "ljung-box" for test in result.tests):
-            yield f"Pearson residuals were checked for autocorrelation{cite('Ljung and Box 1978')}."
     if holdout:
         count = len(holdout.rows.y)
         yield (

@@ -140,10 +140,11 @@ def _learners(result: ValidationResult) -> Iterator[str]:
 def _scores(result: ValidationResult) -> Iterator[str]:
     found, has_models = result.plan.grouping, bool(result.fits)
     log_score = ", and the count models' probabilities by the log score" if has_models else ""
-    yield (
-        "Predicted means were scored by RMSE, R² and MASE (the mean absolute error over the mean absolute "
-        f"deviation of the scored counts){log_score}."
-    )
+    scale = "the mean absolute deviation of the scored counts"
+    if result.plan.is_series:
+        scale = "that of the naive forecast in training; Hyndman and Koehler 2006"
+    mase = f"MASE (the mean absolute error over {scale})"
+    yield f"Predicted means were scored by RMSE, R² and {mase}{log_score}."
     if result.gains:
         totals = "clusters" if found.cluster else "runs of neighbouring times" if found.time else ""
         yield (

@@ -1,16 +1,16 @@
 """Scores on test rows, on training rows, and fold by fold; and the predictions against what was observed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 
 from engine.analyses.validation.charts import MOST_POINTS, predicted_chart, score_chart
 from engine.analyses.validation.entries import Attempt, Entry
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.notes import called, featured, noun, omitted
+from engine.inference.scores import Scores
 from engine.labels import label_of
 from engine.progress import Progress
-from engine.report.document import Block, Figure, Format, Heading, Paragraph, Row, Table
-from engine.report.headings import SCORES
+from engine.report.document import Block, Cell, Figure, Format, Heading, Paragraph, Row, Table
+from engine.report.headings import mase_yardstick, score_cells, score_headings
 from engine.report.model_names import abbreviations
 from engine.report.wording import capitalised, rounded, sentences
 from engine.structures.catalogue import Model
@@ -18,24 +18,33 @@ from engine.wording import joined
 
 _OVERFITTED = 0.9
 _MOST_COLUMNS, _MOST_PANELS = 8, 6
-_HEADINGS = (Heading("Method"), *SCORES)
 
 
 def _label(entry: Entry) -> str:
     return entry.method.short_label + (" (failed)" if entry.failed else "")
 
 
+def _headings(result: ValidationResult) -> tuple[Heading, ...]:
+    return Heading("Method"), *score_headings(result.plan.is_series)
+
+
+def _cells(entry: Entry, scores: Scores) -> tuple[Cell, ...]:
+    return _label(entry), *score_cells(scores, entry.plan.is_series)
+
+
 def ranking_table(result: ValidationResult) -> Table:
     entries = [*result.ranking, *(entry for entry in result.entries if entry.failed)]
     rows = tuple(
-        Row((_label(entry), *astuple(entry.test)), "strong" if entry is entries[0] else "plain")
-        for entry in entries
+        Row(_cells(entry, entry.test), "strong" if entry is entries[0] else "plain") for entry in entries
     )
-    note = "Lower is better, except for R². MASE below 1 and R² above 0 beat the test rows’ own mean."
+    note = (
+        "Lower is better, except for R², which is above 0 if the test rows’ own mean is beaten. MASE is "
+        f"the mean absolute error over that of {mase_yardstick(result.plan.is_series)}."
+    )
     if any(e.is_learner for e in entries):
         note += " Learners give no probabilities, so they have no log score."
     note = sentences(note, abbreviations(e.method for e in entries if isinstance(e.method, Model)))
-    return Table("Scores on the test rows, best RMSE first", _HEADINGS, rows, note)
+    return Table("Scores on the test rows, best RMSE first", _headings(result), rows, note)
 
 
 def score_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
@@ -43,17 +52,20 @@ def score_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block
     yield Paragraph(_overfitting(entries))
     reading = "Coloured marks are the test rows" + (", with the range over the folds" if has_folds else "")
     yield Figure("Error on test and training rows", score_chart(entries), f"{reading}. Lower is better.")
-    trained = tuple(Row((_label(entry), *astuple(entry.train))) for entry in entries)
+    trained = tuple(Row(_cells(entry, entry.train)) for entry in entries)
     yield Table(
-        "Scores on the training rows", _HEADINGS, trained, "Means over the folds." if has_folds else ""
+        "Scores on the training rows",
+        _headings(result),
+        trained,
+        "Means over the folds." if has_folds else "",
     )
     if has_folds:
-        spreads = tuple(Row((_label(entry), *astuple(entry.spread))) for entry in entries)
+        spreads = tuple(Row(_cells(entry, entry.spread)) for entry in entries)
         note = (
             "Some folds are harder for every method, so this spread overstates the uncertainty of a "
             "difference between methods."
         )
-        yield Table("Standard deviation of the test scores over the folds", _HEADINGS, spreads, note)
+        yield Table("Standard deviation of the test scores over the folds", _headings(result), spreads, note)
         yield _fold_table(result)
 
 

@@ -1,0 +1,101 @@
+"""Where the effect of a lasting change ends up, once it has passed through the lags."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.families.terms import COUNT
+from engine.fitting.estimate import Estimate
+from engine.fitting.fit import Fit
+from engine.inference.effects.ratios import Ratio, design_contrasts, ratios
+from engine.timeseries.feedback import lag_coefficient, pass_through
+from engine.timeseries.terms import TimeTerm
+from engine.timeseries.timeline import Timeline
+
+# Below this share of zeros, the log of a count moves one for one with the log of its mean.
+_FEW_ZEROS = 0.05
+_DRAWS = 400_000
+_WIDEST_LOG = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Persistence:
+    """The share of a change in the log of the mean that the lags hand on to later times."""
+
+    estimate: Estimate
+    gradient: Floats
+    is_plain_sum: bool
+    """Whether it is just the sum of the logged lags' coefficients."""
+
+    @property
+    def fades(self) -> bool:
+        """Otherwise a lasting change may grow without limit, and has no long-run effect."""
+        low, high = self.estimate.interval or (0.0, 0.0)
+        return high < 1 and low + high > -2
+
+    def long_run(self, fit: Fit, contrast: Floats, name: str = "") -> Estimate | None:
+        """The log ratio at which a lasting change settles. `contrast` gives the one without feedback."""
+        left = 1 - (self.estimate.estimate or 0.0)
+        if not self.fades:
+            return None
+        value = float(contrast @ fit.parameters) / left
+        errors = fit.errors((contrast + value * self.gradient) / left)
+        if not (errors.se > 0 and abs(value) + errors.margins() < _WIDEST_LOG):
+            return None
+        return Estimate(COUNT, name, value, float(errors.se), df=float(errors.df))
+
+
+def multiplies_mean(fit: Fit, columns: set[str]) -> bool:
+    """Whether these columns act on the overall mean by their rate ratios and in no other way."""
+    others = {f.column for p in fit.predictors if p != COUNT for t in fit.design(p).terms for f in t.factors}
+    at = fit.predictive().take(slice(100))
+    ratio = replace(at, at=at.at.moved(1.0, COUNT)).mean() / at.mean()
+    return not columns & others and bool(np.allclose(ratio[np.isfinite(ratio)], np.e))
+
+
+def persistence(fit: Fit, timeline: Timeline) -> Persistence | None:
+    """None where no one number describes the feedback, as when the lags also move the chance of a zero."""
+    terms = [term for term in timeline.terms if term.source == fit.sample.formula.outcome]
+    if not multiplies_mean(fit, {term.column.name for term in terms}):
+        return None
+    is_plain = not terms or fit.sample.tally.zeros < _FEW_ZEROS * fit.sample.n
+    weights = {term: float(term.role == "log lag") for term in terms} if is_plain else _passed(fit, terms)
+    gradient, names = np.zeros(len(fit.parameters)), fit.design(COUNT).names
+    for term, weight in weights.items():
+        if lag_coefficient(fit, COUNT, term):
+            gradient[fit.spans[COUNT].start + names.index(term.column.name)] = weight
+    se, df = fit.errors(gradient)
+    if np.isnan(se):
+        return None
+    value = float(gradient @ fit.parameters)
+    return Persistence(Estimate(COUNT, "persistence", value, float(se), df=float(df)), gradient, is_plain)
+
+
+def _passed(fit: Fit, terms: list[TimeTerm]) -> dict[TimeTerm, float]:
+    """Among small counts, log(max(1, y)) follows the mean only in part, and zeros follow it too."""
+    rows = fit.predictive().take(np.linspace(0, len(fit.sample.y), _DRAWS, endpoint=False).astype(np.intp))
+    passed = pass_through(fit, rows, rows.draw(np.random.default_rng(0)), terms)
+    return {term: float(passed[COUNT, term].mean()) for term in terms}
+
+
+def long_run_ratios(fit: Fit, timeline: Timeline, memory: Persistence) -> list[tuple[Ratio, Estimate | None]]:
+    """Each immediate ratio of a predictor or the trend, with its long-run one. That includes its own lags."""
+    passing = {term.column.name for term in timeline.terms if term.role != "trend"}
+    in_design, pairs = {factor.column for factor in fit.factors}, []
+    for ratio in ratios(fit, COUNT):
+        first, *others = changes = ratio.comparison.changes
+        columns = {change.column for change in changes}
+        if columns & passing or not multiplies_mean(fit, columns):
+            continue
+        lagged = [t.column.name for t in timeline.terms if t.source == first.column and not others]
+        comparisons = [ratio.comparison] + [
+            replace(ratio.comparison, changes=(first._replace(column=name),))
+            for name in lagged
+            if name in in_design
+        ]
+        contrast = np.zeros(len(fit.parameters))
+        contrast[fit.spans[COUNT]] = design_contrasts(fit, COUNT, comparisons).sum(axis=0)
+        if lagged or memory.gradient.any():
+            pairs.append((ratio, memory.long_run(fit, contrast)))
+    return pairs
