@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QWidget
 from engine.analyses.reports import build_document
 from engine.analyses.run import result_columns
 from engine.data.export import export_data
+from engine.labels import labelled
 from engine.report.render.export import Kind, export_document
 from engine.report.render.printed import Paper
 from gui.jobs import Task
@@ -88,13 +89,14 @@ def export_report(
     workspace: Workspace, path: Path, kind: Kind, paper: Paper, keys: Sequence[str] = ()
 ) -> None:
     """Results that are stale or unfinished are brought up to date first. No `keys` means the short report."""
-    study, previous = workspace.study, workspace.runner.run
+    study, previous, presentation = workspace.study, workspace.runner.run, workspace.presentation
     assert study
 
     def write(path: Path, task: Task) -> None:
         run = analyse(study, previous, task)
-        document = build_document(run.result, keys or run.reported, task, short=not keys)
-        export_document(document, path, kind, paper, task)
+        with labelled(presentation.labels):
+            document = build_document(run.result, keys or run.reported, task, short=not keys)
+        export_document(presentation.heading(document), path, kind, paper, task)
 
     workspace.files.write(path, write)
 

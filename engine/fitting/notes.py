@@ -1,6 +1,6 @@
 """Sentences for what is unusual in a fit: which edge it is on, in which column, and what to do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -10,8 +10,11 @@ from engine.fitting.added_terms import added_terms
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import FEWEST_INFLATED_ROWS, Fit
 from engine.fitting.random import LARGEST_SD, VarianceComponent
+from engine.fitting.words import wording_of
+from engine.formula.words import group_label
+from engine.labels import named, named_list
 from engine.structures.catalogue import ZERO, K
-from engine.wording import counted, quoted_list
+from engine.wording import counted, quoted, quoted_list
 
 PART_NAMES = {COUNT: "count part", ZERO: "zero part", K: "spike part"}
 _BEYOND_THE_DATA = 1_000
@@ -33,8 +36,8 @@ def fixed_effect_notes(fit: Fit) -> Iterator[str]:
             rows = counted(int(own.only_zeros[own.groups.codes].sum()), "row")
             yield (
                 f"The outcome is always 0 in {count:,} of the {own.groups.count:,} levels of "
-                f"“{own.groups.name}” ({rows}). Such a level’s effect is infinite, so its rows are fitted "
-                "exactly and say nothing about the predictors; the estimates stand."
+                f"{named(own.groups.name)} ({rows}). Such a level’s effect is infinite, so its rows are "
+                "fitted exactly and say nothing about the predictors; the estimates stand."
             )
     if (kind := fit.model.family.dispersion) and not fixed.has_long_groups:
         yield (
@@ -50,27 +53,28 @@ def remarks_on(fit: Fit) -> Iterator[str]:
         names = _named([estimate for estimate in fit.estimates if estimate.part == part], "edge")
         if names and added.issuperset(names):
             yield (
-                f"In the {PART_NAMES[part]}, the fit is best with {quoted_list(names)} at a limit. "
+                f"In the {PART_NAMES[part]}, the fit is best with {_listed(fit, names)} at a limit. "
                 "The other estimates stand."
             )
 
 
 def singular_note(fit: Fit, own: VarianceComponent) -> str:
     where = f" in the {PART_NAMES[own.part]}" if len(fit.model.parts) > 1 else ""
+    group, names = _group(own), _listed(fit, own.names)
     if own.has_vanished:
-        what = "" if own.names == ("Intercept",) else f" of {quoted_list(own.names)}"
+        what = "" if own.names == ("Intercept",) else f" of {names}"
         return (
-            f"The groups of “{own.group}” differ no more than chance would make them{where}: the fit is "
+            f"The groups of {group} differ no more than chance would make them{where}: the fit is "
             f"best with a standard deviation{what} of 0, where it equals the model without that random term."
         )
     if len(own.names) == 2 and (correlation := own.correlation(1)):
         return (
-            f"Across the groups of “{own.group}”, {quoted_list(own.names)} have a correlation of "
+            f"Across the groups of {group}, {names} have a correlation of "
             f"{'+1' if correlation > 0 else '−1'}{where}: the data show only one way in which the groups "
             "differ. The other estimates stand. The model without the random slope may be enough."
         )
     return (
-        f"Across the groups of “{own.group}”, one of {quoted_list(own.names)} follows exactly from "
+        f"Across the groups of {group}, one of {names} follows exactly from "
         f"the others{where}. The other estimates stand. Fewer random slopes may be enough."
     )
 
@@ -82,7 +86,7 @@ def singular_notes(fit: Fit) -> list[str]:
 def _integration(fit: Fit) -> Iterator[str]:
     for own in (component for component in fit.random if component.is_unbounded):
         yield (
-            f"In the {PART_NAMES[own.part]}, the groups of “{own.group}” are close to all or nothing: their "
+            f"In the {PART_NAMES[own.part]}, the groups of {_group(own)} are close to all or nothing: their "
             f"standard deviation would pass the limit of {LARGEST_SD:g}, so it has no estimate, and the "
             "sizes of that part’s coefficients mean nothing. Take the random term out of that part."
         )
@@ -180,19 +184,30 @@ def _parts(fit: Fit) -> Iterator[str]:
             cause = "constant, or a linear combination of earlier terms, in the rows used."
             if fixed := list(fit.designs.fixed):
                 cause = (
-                    f"constant within each level of {quoted_list(fixed, 'or')}, or a combination of the "
+                    f"constant within each level of {named_list(fixed, 'or')}, or a combination of the "
                     "fixed effects and earlier terms. Only what changes within a level can be estimated."
                 )
-            yield f"{quoted_list(names)} {'is' if len(names) == 1 else 'are'} left out as collinear: {cause}"
+            yield f"{_listed(fit, names)} {'are' if names[1:] else 'is'} left out as collinear: {cause}"
         if part in fit.limit.parts and _named(own, "edge"):
             yield from _separation(fit, part, _named(every, "edge"))
         if names := _named(own, "weak"):
             yield (
-                f"The data say almost nothing about {quoted_list(names)} in the {PART_NAMES[part]}, so "
+                f"The data say almost nothing about {_listed(fit, names)} in the {PART_NAMES[part]}, so "
                 "the size of the estimate means nothing. Use fewer terms there, or a simpler model."
             )
         if names := [e.term for e in own if e.estimate is not None and e.se is None]:
-            yield f"There is no robust error for {quoted_list(names)}: it rests on too few rows or clusters."
+            yield (
+                f"There is no robust error for {_listed(fit, names)}: it rests on too few rows or clusters."
+            )
+
+
+def _listed(fit: Fit, names: Sequence[str]) -> str:
+    words = wording_of(fit)
+    return quoted_list([words[name] for name in names])
+
+
+def _group(own: VarianceComponent) -> str:
+    return quoted(group_label(own.term.group))
 
 
 def _named(estimates: list[Estimate], state: str) -> list[str]:
@@ -210,7 +225,7 @@ def _separation(fit: Fit, part: str, names: list[str]) -> Iterator[str]:
     columns = list(dict.fromkeys(factor.column for term in terms for factor in term.factors))
     where, advice = _where(fit, rows, columns, part)
     yield (
-        f"{_what(fit, part, rows)} {where}. So in the {PART_NAMES[part]}, {quoted_list(names)} "
+        f"{_what(fit, part, rows)} {where}. So in the {PART_NAMES[part]}, {_listed(fit, names)} "
         f"{'has' if len(names) == 1 else 'have'} no finite estimate; the other estimates stand. {advice}"
     )
 
@@ -263,7 +278,7 @@ def _where(fit: Fit, rows: Mask, columns: list[str], part: str) -> tuple[str, st
         if inside.size and not rows.all() and (name in fit.designs.levels or inside.size == 1):
             covered |= np.isin(values, inside)
             labels = [fit.sample.dataset.column(name).format(value) for value in inside]
-            places.append(f"“{name}” is {quoted_list(labels, 'or')}")
+            places.append(f"{named(name)} is {quoted_list(labels, 'or')}")
     if places and (covered == rows).all():
         return (
             f"where {' or '.join(places)} ({counted(count, 'row')})",
@@ -273,6 +288,6 @@ def _where(fit: Fit, rows: Mask, columns: list[str], part: str) -> tuple[str, st
         )
     scope = "by" if rows.all() else f"in {counted(count, 'row')} marked out by"
     return (
-        f"{scope} {quoted_list(columns)}",
+        f"{scope} {named_list(columns, most=4)}",
         f"Use fewer terms in the {PART_NAMES[part]}, or a simpler model.",
     )

@@ -63,6 +63,8 @@ class Row:
     """A group row has one cell: a title that spans the table."""
     format: Format | None = None
     """Replaces the columns' formats for this row's numbers."""
+    indented: bool = False
+    """As a level is, under the row that names its category."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,3 +142,6 @@ class Document:
     title: str
     subtitle: str
     sections: tuple[Section, ...]
+    author: str = ""
+    notes: tuple[str, ...] = ()
+    """The user's own paragraphs, under the title."""

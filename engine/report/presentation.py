@@ -10,6 +10,7 @@ from engine.wording import quoted
 
 if TYPE_CHECKING:  # the first window uses this module, and must not wait for NumPy
     from engine.data.dataset import Dataset
+    from engine.report.document import Document
 
 LONGEST_LABEL = 80
 LONGEST_UNIT = 30
@@ -45,6 +46,11 @@ class Presentation:
 
     def label(self, column: str) -> Label:
         return self.labels.get(column, Label())
+
+    def heading(self, document: "Document") -> "Document":
+        """The document under the user's title, author and notes. Each line of the notes is a paragraph."""
+        notes = tuple(filter(None, map(str.strip, self.notes.splitlines())))
+        return replace(document, title=self.title or document.title, author=self.author, notes=notes)
 
     def with_label(self, column: str, label: Label) -> "Presentation":
         """An empty label and unit bring the column's name back."""

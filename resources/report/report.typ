@@ -10,7 +10,7 @@
 #let side = ((if data.paper == "a4" { 210mm } else { 8.5in }) - width) / 2
 #let (top-margin, bottom-margin) = (20mm, 19mm)
 
-#set document(title: data.title)
+#set document(title: data.title, author: if data.author == "" { () } else { data.author }, description: data.notes.join("\n"))
 #set page(
   paper: data.paper,
   margin: (x: side, top: top-margin, bottom: bottom-margin),
@@ -155,8 +155,10 @@
   set par(justify: false, leading: 0.45em)
   set text(font: sans, hyphenate: false)
   block(below: 10pt, text(size: 17pt, weight: "bold", prose(data.title)))
+  if data.author != "" { block(below: 7pt, text(size: 11pt, prose(data.author))) }
   text(size: 10pt, fill: muted, prose(data.subtitle))
 })
+#for note in data.notes { par(prose(note)) }
 
 #let place-anchor = place([#metadata(none)<anchor>])
 #let is-heading(blocks, place) = place < 0 or place == blocks.len() or blocks.at(place).kind == "Subheading"

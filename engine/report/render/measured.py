@@ -4,7 +4,9 @@ Lengths are in points, measured in a typeface as wide as Arial, so one plan serv
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from engine.plots.draw import PRINT_WIDTH
 from engine.plots.drawing.text import width_of
@@ -105,7 +107,8 @@ def _part(grid: Grid, columns: list[Column], chosen: list[int], size: float) -> 
     numeric = [grid.numeric[index] for index in chosen]
     widths = _widths([columns[index] for index in chosen])
     rows = []
-    for row in grid.rows if len(chosen) == len(columns) else _rows_with_content(grid, chosen):
+    shown = grid.rows if len(chosen) == len(columns) else _rows_with_content(grid, chosen)
+    for row in shown:
         if row.style == "group":
             cells = [[SetLine(row.cells[0].text)]]
         else:
@@ -124,12 +127,19 @@ def _part(grid: Grid, columns: list[Column], chosen: list[int], size: float) -> 
         for row in rows
     )
     titles = [grid.titles[index] for index in chosen]
-    return Part(size, widths, numeric, titles, _breakable(rows) if lines > _MOST_LINES_UNBROKEN else rows)
+    if lines > _MOST_LINES_UNBROKEN:
+        rows = _breakable(rows, _over_levels(shown))
+    return Part(size, widths, numeric, titles, rows)
 
 
-def _breakable(rows: list[SetRow]) -> list[SetRow]:
+def _over_levels(rows: Sequence[PrintedRow]) -> set[int]:
+    """The places of the rows that name a category."""
+    return {place for place, (row, below) in enumerate(pairwise(rows)) if below.indented and not row.indented}
+
+
+def _breakable(rows: list[SetRow], over_levels: set[int]) -> list[SetRow]:
     """A page may end between two rows if a few are left on each side, but never under a group's title."""
-    body = [place for place, row in enumerate(rows) if row.style != "group"]
+    body = [place for place, row in enumerate(rows) if row.style != "group" and place not in over_levels]
     ends = set(body[_ROWS_KEPT - 1 : -_ROWS_KEPT])
     return [replace(row, stays_with_next=place not in ends) for place, row in enumerate(rows)]
 
@@ -141,7 +151,12 @@ def _rows_with_content(grid: Grid, chosen: list[int]) -> list[PrintedRow]:
         filled = {index for index, cell in enumerate(row.cells) if index and cell.text}
         return bool(filled) and filled.isdisjoint(chosen)
 
-    rows = [row for row in grid.rows if not is_elsewhere(row)]
+    over_levels = _over_levels(grid.rows)
+    rows = [
+        row
+        for place, row in enumerate(grid.rows)
+        if not is_elsewhere(grid.rows[place + 1] if place in over_levels else row)
+    ]
     return [
         row
         for row, following in zip(rows, [*rows[1:], None], strict=False)

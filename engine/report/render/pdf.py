@@ -26,6 +26,8 @@ def render_pdf(document: Document, paper: Paper, progress: Progress) -> bytes:
         "title": document.title,
         "running_title": wrap(document.title, 8, 0.8 * TEXT_WIDTH),
         "subtitle": document.subtitle,
+        "author": document.author,
+        "notes": document.notes,
         "maker": f"Countwise {__version__}",
         "paper": "us-letter" if paper == "letter" else "a4",
         "width": TEXT_WIDTH,

@@ -31,6 +31,7 @@ PrintedBlock: TypeAlias = Paragraph | Bullets | Notice | Subheading | Table | Fi
 _KINDS: dict[type, str] = {Table: "Table", Figure: "Figure", Code: "Listing"}
 _WHOLE_PART = re.compile(r"[^\d∞]*[\d,∞]+")
 # Longer text in a column of numbers is a remark, which must be free to wrap.
+_INDENT = "\N{NO-BREAK SPACE}" * 3
 _LONGEST_NUMBER_WORD = 12
 
 
@@ -64,6 +65,7 @@ class PrintedCell:
 class PrintedRow:
     cells: tuple[PrintedCell, ...]
     style: str
+    indented: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,7 +117,7 @@ def _without_buttons(block: PrintedBlock) -> PrintedBlock:
 
 
 def grid_of(table: Table) -> Grid:
-    rows = tuple(PrintedRow(_cells(table, row), row.style) for row in table.rows)
+    rows = tuple(PrintedRow(_cells(table, row), row.style, row.indented) for row in table.rows)
     body = [row.cells for row in rows if row.style != "group"]
     numeric = tuple(
         _is_numeric(heading.format, [cells[index] for cells in body])
@@ -138,6 +140,8 @@ def _cells(table: Table, row: Row) -> tuple[PrintedCell, ...]:
     if row.style == "group":
         return (_cell(row.cells[0], Format.TEXT),)
     padded = row.cells + ("",) * (len(table.headings) - len(row.cells))
+    if row.indented:
+        padded = (f"{_INDENT}{padded[0]}", *padded[1:])
     return tuple(
         _cell(cell, row.format or heading.format)
         for cell, heading in zip(padded, table.headings, strict=True)

@@ -168,6 +168,8 @@ def _latex_columns(grid: Grid) -> Iterator[str]:
 def _latex_rows(grid: Grid) -> Iterator[str]:
     for row in grid.rows:
         cells = [_latex(cell.text) for cell in row.cells]
+        if row.indented:
+            cells[0] = rf"\quad {cells[0]}"
         if row.style == "group":
             cells = [rf"\multicolumn{{{len(grid.titles)}}}{{l}}{{\textit{{{cells[0]}}}}}"]
         elif row.style == "strong":

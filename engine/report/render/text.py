@@ -19,7 +19,8 @@ _TERMINAL = Medium(lambda text, _: _width(text), padding=len(_GAP), label=28, se
 
 def render_text(document: Document) -> str:
     """Everything but the pictures, of which only the captions and readings remain."""
-    parts = ["\n".join([_underlined(document.title, "="), *_wrapped(document.subtitle)])]
+    head = [_underlined(document.title, "="), *_wrapped(document.author), *_wrapped(document.subtitle)]
+    parts = ["\n".join(lines) for lines in (head, *map(_wrapped, document.notes))]
     for section in printed_sections(document):
         parts.append("\n" + _underlined(f"{section.number}  {section.title}", "="))
         parts += ["\n".join(_block(label, block)) for label, block in section.blocks]

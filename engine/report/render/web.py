@@ -30,13 +30,17 @@ def render_html(document: Document, paper: Paper, progress: Progress) -> bytes:
             body += _block(label, block, progress)
         body.append("</section>")
     style = (RESOURCES / "report" / "report.css").read_text(encoding="utf-8")
+    about = {"author": document.author, "description": " ".join(document.notes)}
+    author = f'<p class="author">{_text(document.author)}</p>' if document.author else ""
     page = [
         '<!DOCTYPE html>\n<html lang="en-GB"><head><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
         f"<title>{_text(document.title)}</title>",
+        *(f'<meta name="{name}" content="{_text(text)}">' for name, text in about.items() if text),
         f"<style>\n@page {{ size: {paper}; }}\n{style}</style></head><body>",
-        f"<header><h1>{_text(document.title)}</h1><p>{_text(document.subtitle)}</p></header>",
+        f"<header><h1>{_text(document.title)}</h1>{author}<p>{_text(document.subtitle)}</p></header>",
+        *(f"<p>{_text(note)}</p>" for note in document.notes),
         f'<nav aria-label="Contents"><ol>{"".join(contents)}</ol></nav><main>',
         *body,
         f"</main><footer>Countwise {__version__}</footer></body></html>\n",

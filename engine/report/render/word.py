@@ -22,9 +22,13 @@ _STYLE_IDS = {"heading": "TableHeading", "group": "TableGroup"}
 
 
 def render_word(document: Document, paper: Paper, progress: Progress) -> bytes:
-    word = blank_document(printable(document.title), paper)
+    word = blank_document(document, paper)
     _paragraph(word, "Title", document.title)
+    if document.author:
+        _paragraph(word, "Author", document.author)
     _paragraph(word, "Subtitle", document.subtitle)
+    for note in document.notes:
+        _paragraph(word, "Normal", note)
     for section in printed_sections(document, progress):
         _paragraph(word, "Heading 1", f"{section.number}\N{EN SPACE}{section.title}")
         for label, block in section.blocks:

@@ -14,6 +14,8 @@ from docx.styles.style import ParagraphStyle
 from docx.text.paragraph import Paragraph
 
 from engine import __version__
+from engine.plots.chart import printable
+from engine.report.document import Document
 from engine.report.render.measured import TEXT_WIDTH
 from engine.report.render.printed import Paper
 
@@ -31,6 +33,7 @@ _STYLES = {
     "List Bullet": (_SERIF, 10.5, False, INK, 0, 3),
     "Bibliography": (_SERIF, 9, False, INK, 0, 1),
     "Title": (_SANS, 17, True, INK, 0, 5),
+    "Author": (_SANS, 11, False, INK, 0, 3),
     "Subtitle": (_SANS, 10, False, MUTED, 0, 10),
     "Heading 1": (_SANS, 12, True, ACCENT, 13, 4),
     "Heading 2": (_SANS, 10, True, INK, 9, 3),
@@ -54,10 +57,13 @@ _BOXES = {
 }
 
 
-def blank_document(title: str, paper: Paper) -> WordDocument:
+def blank_document(document: Document, paper: Paper) -> WordDocument:
     word = docx.Document()
     properties = word.core_properties
-    properties.title, properties.author, properties.comments = title[:_LONGEST_PROPERTY], "", ""
+    texts = (document.title, document.author, " ".join(document.notes))
+    properties.title, properties.author, properties.comments = (
+        printable(text)[:_LONGEST_PROPERTY] for text in texts
+    )
     properties.created = properties.modified = datetime.now(UTC)
     _modernise(word)
     for name, look in _STYLES.items():
