@@ -13,7 +13,7 @@ from engine.formula.sample import Frame, Sample
 from engine.inference.holdout import holdout_scores, predictable
 from engine.inference.hypotheses.result import Test, chi_squared_test
 from engine.inference.scores import Scores
-from engine.labels import label_of
+from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.timeseries.autocorrelation import Correlogram, correlogram, residual_series
@@ -124,34 +124,34 @@ class Series:
         return f"{span} in “{self.timeline.names[series]}”" if self.timeline.series_column else span
 
     def notes(self) -> Iterator[str]:
-        timeline, clock, time = self.timeline, self.clock, self._spec.time
+        timeline, clock, time = self.timeline, self.clock, named(self._spec.time or "")
         if timeline.series_column and not self._spec.series:
             yield (
-                f"Times are repeated in “{time}”, but never for one value of “{timeline.series_column}”, so "
-                "each value is taken to be a series of its own."
+                f"Times are repeated in {time}, but never for one value of {named(timeline.series_column)}, "
+                "so each value is taken to be a series of its own."
             )
         if not clock.even:
             yield (
-                f"The times in “{time}” are not evenly spaced. Checks of autocorrelation take each time to "
+                f"The times in {time} are not evenly spaced. Checks of autocorrelation take each time to "
                 "be one step after the last."
             )
         if clock.unit == "working day":
             yield (
-                f"The only days of the week in “{time}” are {', '.join(clock.seasons)}, so "
+                f"The only days of the week in {time} are {', '.join(clock.seasons)}, so "
                 f"{clock.seasons[0]} is taken to be one step after {clock.seasons[-1]}."
             )
         if count := len(self.gaps):
-            named = [self._gap_name(*gap) for gap in self.gaps[:_MOST_GAPS_NAMED]]
+            listed = [self._gap_name(*gap) for gap in self.gaps[:_MOST_GAPS_NAMED]]
             missing = clock.count(int(np.sum(self.gaps[:, 1] - self.gaps[:, 0] + 1)))
             yield (
                 f"The series {'have' if timeline.series_column else 'has'} {counted(count, 'gap')}, "
                 f"with no count for {missing}: "
-                f"{'; '.join(named)}{'; …' if count > len(named) else '.'} Nothing is lagged across a gap. "
+                f"{'; '.join(listed)}{'; …' if count > len(listed) else '.'} Nothing is lagged across a gap. "
                 "If the count at such a time was zero, add a row that says so."
             )
         if timeline.repeats:
             yield (
-                f"Times are repeated in “{time}”, by several rows or by weights. Plots and checks over time "
+                f"Times are repeated in {time}, by several rows or by weights. Plots and checks over time "
                 "pool the observations of each time."
             )
         if timeline.no_past > len(timeline.names) * max((term.lag for term in timeline.terms), default=0):

@@ -51,14 +51,14 @@ def planted():
 @pytest.mark.parametrize(
     ("formula", "options", "title", "button"),
     [
-        ("curved ~ x + arm", {}, "A missing curve.", "Add I(x**2)"),
-        ("crossed ~ x + arm", {}, "A missing interaction.", "Add x:arm"),
-        ("coded ~ x + code", {}, "Codes fitted as a slope.", "Use C(code)"),
+        ("curved ~ x + arm", {}, "A missing curve.", "Add x²"),
+        ("crossed ~ x + arm", {}, "A missing interaction.", "Add x × arm"),
+        ("coded ~ x + code", {}, "Codes fitted as a slope.", "Treat code as a category"),
         (
             "saturating ~ x",
             {"exposure": "years"},
             "Counts out of proportion to the exposure.",
-            "Add log(years)",
+            "Add log of years",
         ),
         ("spiked ~ x", {}, "A spike at 7.", "Add KINB"),
         ("clean ~ x", {"models": ("poisson",)}, "More spread than the model allows.", "Add NB2"),
