@@ -30,20 +30,24 @@ _in_force = ContextVar("labels", default=NO_LABELS)
 @contextmanager
 def labelled(labels: Labels) -> Iterator[None]:
     """Add to the labels in force, on this thread."""
-    token = _in_force.set({**_in_force.get(), **labels})
+    token = _in_force.set({**in_force(), **labels})
     try:
         yield
     finally:
         _in_force.reset(token)
 
 
+def in_force() -> Labels:
+    return _in_force.get()
+
+
 def label_of(column: str) -> str:
     """For a caption, a heading or a cell."""
-    return _in_force.get().get(column, Label()).text or column
+    return in_force().get(column, Label()).text or column
 
 
 def unit_of(column: str) -> str:
-    return _in_force.get().get(column, Label()).unit
+    return in_force().get(column, Label()).unit
 
 
 def named(column: str) -> str:

@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.spec import ValidationSpec
+from engine.labels import Label
 from engine.options import Spec
+from engine.report.presentation import Presentation
 
 if TYPE_CHECKING:
     from engine.data.dataset import Dataset
@@ -25,6 +27,11 @@ class Example:
     spec: Spec
     function: str
     """The one in `example_data` that gives the columns."""
+    units: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def presentation(self) -> Presentation:
+        return Presentation(columns=tuple((name, Label(unit=unit)) for name, unit in self.units))
 
     def load(self) -> Dataset:
         import numpy as np
@@ -52,6 +59,7 @@ EXAMPLES = (
         "(standard deviation 0.6). A flower strip multiplies the rate by 1.8.",
         RegressionSpec(formula="bees ~ margin + temperature + wind + (1 | meadow)", exposure="minutes"),
         "bees",
+        (("temperature", "°C"),),
     ),
     Example(
         "Bicycles on a bridge",
@@ -61,6 +69,7 @@ EXAMPLES = (
             formula="bicycles ~ hour + day + weather + temperature + pressure", exposure="minutes"
         ),
         "bicycles",
+        (("temperature", "°C"), ("pressure", "hPa")),
     ),
     Example(
         "Asthma admissions",
@@ -77,6 +86,7 @@ EXAMPLES = (
             forecast=13,
         ),
         "asthma_admissions",
+        (("temperature", "°C"),),
     ),
     Example(
         "Reading times",

@@ -14,11 +14,13 @@ from engine.analyses.run import Result
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.contents import VALIDATION
 from engine.errors import InputError
+from engine.labels import Labels, labelled
 from engine.progress import Progress
 from engine.report.document import Block, Document, Figure, Notice, Paragraph, Reported, Section, Table
 from engine.report.outline import METHODS, Report, Topic
 from engine.report.references import reference_blocks
 from engine.report.wording import sentences
+from engine.timeseries.words import derived_labels
 
 ALL_SECTIONS = "all"
 
@@ -84,10 +86,20 @@ def build_document(result: Result, keys: Sequence[str], progress: Progress, shor
 
 def _section(result: Result, topic: Topic[Any], progress: Progress, short: bool = False) -> Section:
     progress.report(f"Preparing {topic.title.lower()}")
-    blocks = tuple(topic.blocks(_REPORTS[type(result)].shown(result), progress))
+    with labelled(_derived_labels(result)):
+        blocks = tuple(topic.blocks(_REPORTS[type(result)].shown(result), progress))
     if short and topic.abridged:
         blocks = tuple(filter(_is_main, blocks))
     return Section(topic.key, topic.title, blocks)
+
+
+def _derived_labels(result: Result) -> Labels:
+    if isinstance(result, DistributionResult):
+        return {}
+    timeline = (
+        result.plan.timeline if isinstance(result, ValidationResult) else result.preparation.arranged.timeline
+    )
+    return derived_labels(timeline.terms if timeline else ())
 
 
 def _is_main(block: Block) -> bool:
@@ -140,5 +152,5 @@ def project_document(
     if refusals:
         reasons = tuple(Notice(reason, "warning", f"{name}:") for name, reason in refusals)
         sections.append(Section("refused", "Analyses that could not be run", reasons))
-    subtitle = "; ".join(f"{name}: {document.subtitle}" for name, document in documents)
+    subtitle = "; ".join(name for name, _ in documents)
     return Document(f"Analyses of {analyses[0][1].dataset.name}", subtitle, tuple(sections))

@@ -15,6 +15,7 @@ from engine.data.dataset import Dataset
 from engine.report.document import Block, Paragraph, Subheading
 from engine.wording import quoted
 
+FORMULA = "Formula:"
 _DIGITS = 16
 
 
@@ -38,11 +39,14 @@ def reproducibility_blocks(
     positions: Indices,
     seed: int,
     libraries: Iterable[ModuleType] = (),
+    formula: str = "",
 ) -> Iterator[Block]:
     """`names` and `positions` are the columns and the complete rows that were used."""
     # A frozen app has its modules, but perhaps not their package metadata.
     versions = ", ".join(f"{module.__name__} {module.__version__}" for module in (np, scipy, *libraries))
     yield Subheading("Reproducibility")
+    if formula:
+        yield Paragraph(formula, FORMULA)
     yield Paragraph(
         f"Countwise {engine.__version__}, with Python {platform.python_version()}, {versions}. "
         f"Random seed: {seed}. Fingerprint of the values used from {quoted(dataset.name)}: "

@@ -14,6 +14,11 @@ from engine.timeseries.timeline import Arranged
 from engine.wording import counted, joined, quoted
 
 
+def data_line(dataset: Dataset, n: int) -> str:
+    """A report's subtitle."""
+    return f"{counted(n, 'observation')} from {dataset.name}"
+
+
 def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
     dataset, sample = arranged.sample.dataset, arranged.sample
     included = dataset.passing

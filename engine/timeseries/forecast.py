@@ -18,6 +18,7 @@ from engine.formula.sample import Frame
 from engine.inference.effects.delta import estimable_rows
 from engine.inference.effects.new_rows import NEW_GROUP, model_inputs
 from engine.inference.effects.prediction import effect_errors
+from engine.labels import named
 from engine.progress import Progress
 from engine.spec import FitSpec
 from engine.structures.distribution import Predictors
@@ -138,7 +139,7 @@ def _step(
     """`row` lacks the earlier counts' share of the lags, which differs from path to path."""
     for name, values in {**row.columns, **lagged}.items():
         if np.isnan(values).any():
-            raise InputError(f"The data lack the value that “{name}” needs there.")
+            raise InputError(f"The data lack the value that {named(name)} needs there.")
     at = fit.predictive(row)
     seen = {name: fit.sample.frame.columns[name][-1:] for name in lagged}
     if not estimable_rows(fit, Frame(1, {**row.columns, **seen}))[0]:

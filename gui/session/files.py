@@ -123,11 +123,11 @@ class Files(QObject):
         self._start("the pasted data", read, self._begin, partial(self.paste, text))
 
     def open_example(self, example: Example) -> None:
-        self._start(
-            example.title,
-            lambda task: State.starting(example.load(), Origin("Example data"), example.spec),
-            lambda state: self._begin(state, saved=True),
-        )
+        def load(task: Task) -> State:
+            state = State.starting(example.load(), Origin("Example data"), example.spec)
+            return replace(state, presentation=example.presentation)
+
+        self._start(example.title, load, lambda state: self._begin(state, saved=True))
 
     def recover(self, backup: Path, path: Path | None, then: Callable[[], object]) -> None:
         def finish(state: State) -> None:

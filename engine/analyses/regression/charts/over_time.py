@@ -3,6 +3,7 @@
 import numpy as np
 
 from engine.arrays import Floats, Indices
+from engine.labels import titled
 from engine.plots.chart import ACCENT, WARNING, Axis, Band, Bars, Chart, Layer, Line, Panel, Points, Rule
 from engine.timeseries.autocorrelation import Correlogram
 from engine.timeseries.clock import Clock
@@ -16,7 +17,8 @@ _MOST_NAMED_SEASONS = 24
 _MOST_DOTS = 400
 
 
-def time_axis(clock: Clock, name: str) -> Axis:
+def time_axis(clock: Clock, column: str) -> Axis:
+    name = titled(column)
     if clock.dated or clock.per_year:  # years too, so that 2020 is not written 2,020
         return Axis(name, "date")
     return Axis(name, whole=clock.unit == "step")

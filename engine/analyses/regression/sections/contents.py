@@ -15,12 +15,13 @@ from engine.analyses.regression.sections.over_time import series_blocks
 from engine.analyses.regression.sections.prediction import prediction_blocks
 from engine.analyses.regression.sections.scripts import script_blocks
 from engine.analyses.regression.sections.summary import summary_blocks
-from engine.analyses.regression.sections.time_terms import time_terms_phrase
+from engine.labels import label_of
 from engine.report.outline import Report, Topic, always
+from engine.report.rows_used import data_line
 
 REGRESSION = Report[RegressionResult](
-    title=lambda result: f"Count models for {result.outcome.name}",
-    subtitle=lambda result: f"{result.dataset.name}: {result.spec.formula}{time_terms_phrase(result.spec)}",
+    title=lambda result: f"Count models for {label_of(result.outcome.name)}",
+    subtitle=lambda result: data_line(result.dataset, result.sample.n),
     shown=without_idle_inflation,
     topics=(
         Topic("summary", "Summary", summary_blocks, in_terminal=always),

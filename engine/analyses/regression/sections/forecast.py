@@ -15,6 +15,7 @@ from engine.analyses.regression.sections.time_terms import held_out_phrase
 from engine.fitting.fit import Fit
 from engine.inference.effects.prediction import predict
 from engine.inference.scores import Scores, score
+from engine.labels import label_of, named, titled, with_unit
 from engine.plots.chart import Axis, Chart
 from engine.progress import Progress
 from engine.report.document import (
@@ -156,7 +157,10 @@ def _holdout_figure(
             title = series.timeline.names[own]
         if not np.isnan(found.count_low).all():
             predicted = np.array([found.mean, found.count_low, found.count_high])
-            model, axes = (fit.name, fit.model.short_label), (axis, Axis(result.outcome.name, whole=True))
+            model, axes = (
+                (fit.name, fit.model.short_label),
+                (axis, Axis(titled(result.outcome.name), whole=True)),
+            )
             along, against = holdout_panels(x, rows.y, predicted, rows.positions, model, axes)
             panels += [replace(along, title=title)] if title else [along, against]
     reading = sentences(
@@ -168,14 +172,16 @@ def _holdout_figure(
     )
     if panels:
         yield Figure(
-            f"Held-out counts of {result.outcome.name}, and their predictions", Chart(tuple(panels)), reading
+            f"Held-out counts of {label_of(result.outcome.name)}, and their predictions",
+            Chart(tuple(panels)),
+            reading,
         )
 
 
 def _forecast(
     result: RegressionResult, series: Series, fit: Fit, every: Sequence[Forecast]
 ) -> Iterator[Block]:
-    name, label, names = result.outcome.name, fit.model.short_label, series.timeline.names
+    name, label, names = label_of(result.outcome.name), fit.model.short_label, series.timeline.names
     if stopped := [one.stopped for one in every if one.stopped]:
         others = f"It also stops early for {len(stopped) - 1:,} more series." if stopped[1:] else ""
         yield Notice(sentences(stopped[0], others), "warning")
@@ -183,7 +189,7 @@ def _forecast(
         return
     yield Paragraph(
         sentences(
-            f"{label} forecasts each {quoted(column)} from its own last count."
+            f"{label} forecasts each {named(column)} from its own last count."
             if (column := series.timeline.series_column)
             else f"{label} expects {quoted(name)} to be {_expected(series, found[0])}.",
             "The forecast starts after the held-out rows, but the estimates do not use them; hold out none "
@@ -237,7 +243,7 @@ def _forecast_table(
             time = series.clock.label(found.steps[place])
             rows.append(Row((time, found.mean[place], median, Interval(lower, upper), Interval(low, high))))
     headings = (
-        Heading(result.spec.time or ""),
+        Heading(label_of(result.spec.time or "")),
         Heading("Mean", Format.FIXED),
         *(Heading(title, Format.INTEGER) for title in ("Median", "80% interval", "95% interval")),
     )
@@ -253,10 +259,11 @@ def _forecast_table(
 def _assumptions(result: RegressionResult, assumptions: Sequence[Assumption]) -> Iterator[Block]:
     def stated(own: Assumption) -> str:
         if result.spec.series:
-            return quoted(own.column)
+            return named(own.column)
         column = result.dataset.column(own.column)
         is_long = column.is_numeric and len(column.format(own.held_at)) > _LONGEST_VALUE
-        return f"{quoted(own.column)} at {rounded(own.held_at, 4) if is_long else column.format(own.held_at)}"
+        value = rounded(own.held_at, 4) if is_long else column.format(own.held_at)
+        return f"{named(own.column)} at {with_unit(own.column, value)}"
 
     # Where the series differ, a column counts as held if any of them holds it.
     assumptions = list(
@@ -272,7 +279,7 @@ def _assumptions(result: RegressionResult, assumptions: Sequence[Assumption]) ->
             "Future values are assumed.",
         )
     given, continued, new = (
-        joined([quoted(own.column) for own in assumptions if own.origin == origin], most=8)
+        joined([named(own.column) for own in assumptions if own.origin == origin], most=8)
         for origin in ("file", "pattern", "new")
     )
     if text := sentences(

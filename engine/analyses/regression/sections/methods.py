@@ -40,7 +40,9 @@ def methods_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
         yield Paragraph(over_time)
     if choice := sentences(*_choice(result)):
         yield Paragraph(choice)
-    yield from reproducibility_blocks(sample.dataset, sample.frame.columns, sample.positions, spec.seed)
+    yield from reproducibility_blocks(
+        sample.dataset, sample.frame.columns, sample.positions, spec.seed, formula=spec.formula
+    )
 
 
 def _models(result: RegressionResult) -> str:

@@ -22,6 +22,7 @@ from engine.arrays import Floats, Indices
 from engine.data.dataset import Kind
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import LEVEL
+from engine.labels import label_of, named, titled
 from engine.plots.chart import Axis, Chart
 from engine.progress import Progress
 from engine.report.document import (
@@ -43,7 +44,6 @@ from engine.timeseries.autocorrelation import FEWEST_TIMES, Correlogram, correlo
 from engine.timeseries.readings import Readings
 from engine.timeseries.seasonality import LONGEST_PERIOD, decompose
 from engine.timeseries.timeline import MAX_FORECASTS
-from engine.wording import quoted
 
 _MOST_OFFERED_STEPS = 26
 _TEST_HEADINGS = (
@@ -85,7 +85,7 @@ def series_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
 
 
 def series_axes(result: RegressionResult, series: Series) -> tuple[Axis, Axis]:
-    name, repeats = result.outcome.name, series.timeline.repeats
+    name, repeats = titled(result.outcome.name), series.timeline.repeats
     counts = Axis(f"Mean of {name}" if repeats else name, whole=not repeats)
     return time_axis(series.clock, result.spec.time or ""), counts
 
@@ -126,9 +126,9 @@ def _extent(result: RegressionResult, series: Series) -> str:
     is_whole = fitted == [clock.label(first), clock.label(last)]
     subject = "the series runs for"
     if timeline.series_column:
-        subject = f"the {len(timeline.names):,} series, one for each {quoted(timeline.series_column)}, span"
+        subject = f"the {len(timeline.names):,} series, one for each {named(timeline.series_column)}, span"
     return sentences(
-        f"In the order of {quoted(result.spec.time or '')}, {subject} "
+        f"In the order of {named(result.spec.time or '')}, {subject} "
         f"{clock.count(last - first + 1)}, from {clock.label(first)} to {clock.label(last)}"
         + (", without a gap" if clock.even and not len(series.gaps) else "")
         + ".",
@@ -154,7 +154,7 @@ def _series_figure(result: RegressionResult, series: Series, fit: Fit) -> Figure
         series_panel(series.clock, observed.by_step(own), fitted.by_step(own), model, axes, names[own])
         for own in shown
     )
-    return Figure(f"Counts of {result.outcome.name} over time", Chart(panels), reading)
+    return Figure(f"Counts of {label_of(result.outcome.name)} over time", Chart(panels), reading)
 
 
 def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Progress) -> Iterator[Block]:
@@ -248,7 +248,7 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
     spec, clock = result.spec, series.clock
     if not series.period:
         yield Paragraph(
-            f"There is no seasonal decomposition, because {quoted(spec.time or '')} does not show a cycle."
+            f"There is no seasonal decomposition, because {named(spec.time or '')} does not show a cycle."
             + (" If there is one, give its period, such as 12 for months." if clock.even else "")
         )
         return
@@ -273,8 +273,8 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
     )
     x, y = series_axes(result, series)
     if series.offsets or series.timeline.series_column:
-        y = Axis(f"{'Rate' if series.offsets else 'Mean'} of {result.outcome.name}")
+        y = Axis(f"{'Rate' if series.offsets else 'Mean'} of {titled(result.outcome.name)}")
     chart = decomposition_chart(clock, learned, parts, (x, y))
-    yield Figure(f"Seasonal decomposition of {result.outcome.name}", chart, reading)
+    yield Figure(f"Seasonal decomposition of {label_of(result.outcome.name)}", chart, reading)
     if is_seasonal and not (spec.season or spec.waves):
         yield seasonal_offer(result, series)

@@ -8,6 +8,7 @@ from engine.analyses.regression.sections.answers import answer_blocks
 from engine.analyses.regression.sections.exposure import exposure_offer
 from engine.analyses.regression.sections.over_time import time_offer
 from engine.analyses.regression.sections.verdict import verdict_blocks
+from engine.labels import label_of
 from engine.progress import Progress
 from engine.report.document import (
     Block,
@@ -69,4 +70,4 @@ def _outcome_table(result: RegressionResult) -> Table:
         Heading("Smallest", Format.INTEGER): float(values[0]),
         Heading("Largest", Format.INTEGER): float(values[-1]),
     }
-    return Table(f"The outcome, {outcome.name}", tuple(cells), (Row(tuple(cells.values())),))
+    return Table(f"The outcome, {label_of(outcome.name)}", tuple(cells), (Row(tuple(cells.values())),))

@@ -14,6 +14,7 @@ from engine.families.terms import COUNT
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import LEVEL
+from engine.labels import named
 from engine.report.document import Block, Cell, Format, Heading, Interval, Notice, Row, Table
 from engine.report.formatting import format_p
 from engine.report.references import cite
@@ -26,20 +27,6 @@ from engine.wording import counted, joined, plural, quoted
 
 _WIDEST_LOG = 50
 _CURVE_POINTS = 720
-
-
-def time_terms_phrase(spec: RegressionSpec) -> str:
-    """What the formula alone does not show: “, with lags 1, 2 and a trend”."""
-    lagged = dict.fromkeys(name for name, _ in spec.predictor_lags)
-    terms = [
-        f"{plural('lag', len(spec.lags))} {spell_lags(spec.lags)}" if spec.lags else "",
-        f"lagged {joined(list(lagged))}" if lagged else "",
-        "a trend" if spec.trend or spec.changes_slope else "",
-        "seasons" if spec.season else "",
-        counted(spec.waves, "seasonal wave") if spec.waves else "",
-        f"an intervention at {spec.intervention}" if spec.intervention else "",
-    ]
-    return f", with {joined(list(filter(None, terms)))}" if any(terms) else ""
 
 
 def term_sentences(series: Series, fit: Fit) -> Iterator[str]:
@@ -209,9 +196,9 @@ def time_methods(result: RegressionResult) -> Iterator[str]:
         clock = series.clock
         step = f", in steps of {clock.count(1)}" if clock.even and clock.unit != "step" else ""
         gaps = f", with {counted(len(series.gaps), 'gap')}" if len(series.gaps) else ""
-        yield f"Rows were ordered by {quoted(spec.time or '')}{step}{gaps}."
+        yield f"Rows were ordered by {named(spec.time or '')}{step}{gaps}."
         if column := series.timeline.series_column:
-            yield f"Each value of {quoted(column)} was a series, and no lag or correlation spanned two."
+            yield f"Each value of {named(column)} was a series, and no lag or correlation spanned two."
         if spec.lags:
             yield (
                 f"For {plural('lag', len(spec.lags))} {spell_lags(spec.lags)}, the terms were the log of the "

@@ -7,10 +7,11 @@ from engine.analyses.validation.sections.scores import predicted_blocks, score_b
 from engine.analyses.validation.sections.summary import summary_blocks
 from engine.labels import label_of
 from engine.report.outline import Report, Topic, always
+from engine.report.rows_used import data_line
 
 VALIDATION = Report[ValidationResult](
     title=lambda result: f"Predicting {label_of(result.outcome)}",
-    subtitle=lambda result: f"{result.dataset.name}: {result.spec.formula}",
+    subtitle=lambda result: data_line(result.dataset, result.plan.sample.n),
     topics=(
         Topic("summary", "Summary", summary_blocks, in_terminal=always),
         Topic("scores", "Scores", score_blocks, in_terminal=always),

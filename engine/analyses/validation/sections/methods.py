@@ -55,7 +55,7 @@ def methods_blocks(result: ValidationResult, progress: Progress) -> Iterator[Blo
             yield Paragraph(text)
     libraries = map(import_module, dict.fromkeys(learner.module.partition(".")[0] for learner in learners))
     yield from reproducibility_blocks(
-        result.dataset, sample.formula.columns(spec), sample.positions, spec.seed, libraries
+        result.dataset, sample.formula.columns(spec), sample.positions, spec.seed, libraries, spec.formula
     )
 
 
