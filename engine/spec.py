@@ -4,12 +4,13 @@ The first window imports the specs, so none of them may import NumPy.
 """
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 from engine.options import Group, Spec, column_option, option
 
 DEFAULT_MODELS = ("poisson", "nb2", "zi-poisson", "zi-nb2")
 DEFAULT_WITH_FIXED_EFFECTS = ("poisson", "nb2")
+DEFAULT_WITH_TOTAL = ("binomial", "betabinomial", "zi-binomial", "zi-betabinomial")
 ALL_MODELS = "all"
 
 LinkName: TypeAlias = Literal["logit", "probit"]
@@ -42,6 +43,13 @@ class ModelSpec(Spec):
         Group.MODEL, "Offset", MODELS, "enters the count part as it is, with coefficient 1",
         tip="A column that is already on the log scale, added with a coefficient of 1. "
         "Otherwise use Exposure.",
+    )
+    out_of: str | int | None = option(
+        None, Group.ROWS | Group.MODEL, "Out of", "",
+        "the outcome counts successes out of this column, or out of this number",
+        tip="For counts that cannot pass a total, such as seeds grown out of those sown, or days out of 30. "
+        "The models become binomial, and the ratios odds ratios.",
+        metavar="COL|N", column=True,
     )
     weights: str | None = column_option(
         Group.MODEL, "Weights", MODELS, "how many times each row occurs",
@@ -167,6 +175,13 @@ class ModelSpec(Spec):
     def changes_slope(self) -> bool:
         """Then the model has a trend, or the intervention would be credited with any that came before it."""
         return bool(self.intervention) and not self.level_only
+
+    def with_total(self, total: str | int | None) -> Self:
+        """Models and options that suit only the other kind of count go back to their defaults."""
+        if (total is None) == (self.out_of is None) and 1 not in (total, self.out_of):
+            return self.changed(out_of=total)
+        names = {"models", "focus", "k", "exposure", "offset", "top_coded"} & self.options().keys()
+        return self.changed(out_of=total, **{name: self.options()[name].default for name in names})
 
 
 @dataclass(frozen=True, kw_only=True)

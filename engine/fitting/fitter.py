@@ -11,7 +11,7 @@ from engine.fitting.notes import fixed_effect_notes, notes_on
 from engine.formula.design import widest_term_hint
 from engine.formula.sample import Sample
 from engine.progress import Progress
-from engine.structures.catalogue import PLAIN, K, Model, simplest_model
+from engine.structures.catalogue import PLAIN, K, Model, dispersed_model, simplest_model
 
 LARGEST_SATURATED_TABLE = 50
 
@@ -35,6 +35,13 @@ def fit_model(
             outcome = replace(outcome, covariance=errors(outcome, progress))
         outcome = replace(outcome, notes=(*notes_on(outcome), *fixed_effect_notes(outcome)))
     return replace(outcome, seconds=time.perf_counter() - began)
+
+
+def reference_fit(estimator: Estimator, progress: Progress) -> Fit | Failure:
+    """The plain model by which a study's design is judged. It has a dispersion if it can."""
+    has_total = estimator.sample.has_total
+    fit = fit_model(estimator, dispersed_model(has_total), progress)
+    return fit if isinstance(fit, Fit) else fit_model(estimator, simplest_model(has_total), progress)
 
 
 def why_not(estimator: Estimator, model: Model, k: int | None) -> str | None:

@@ -11,7 +11,7 @@ from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing.expression import UNDEFINED
 from engine.data.tally import Tally
 from engine.errors import InputError
-from engine.formula.description import Factor, Formula
+from engine.formula.description import Factor, Formula, quote
 from engine.formula.ready_made import ReadyMade, find_ready_made
 from engine.spec import FitSpec, ModelSpec
 from engine.wording import counted
@@ -20,6 +20,7 @@ LARGEST_COUNT = 1e15
 LARGEST_VALUE = 1e100
 LARGEST_OFFSET = 250
 NOT_A_FREQUENCY = "A frequency weight is how often the row occurs: a whole number, 0 or more."
+NOT_A_TOTAL = "A total is the number of trials in the row: a whole number, 1 or more."
 _OR_SAMPLING = "For a survey’s weights, choose sampling weights (--sampling-weights)."
 
 
@@ -190,6 +191,8 @@ def select_sample(dataset: Dataset, formula: Formula, spec: ModelSpec) -> Sample
     n_dropped = int(included.sum() - complete.sum())
     if spec.weights:
         complete &= dataset.column(spec.weights).values != 0
+    if isinstance(spec.out_of, str):  # 0 out of 0 says nothing about a proportion
+        complete &= (dataset.column(spec.out_of).values != 0) | (dataset.column(formula.outcome).values != 0)
     if not complete.any():
         raise _nothing_left(columns, included)
     whole = Frame(dataset.n_rows, {column.name: column.values for column in columns})
@@ -198,10 +201,16 @@ def select_sample(dataset: Dataset, formula: Formula, spec: ModelSpec) -> Sample
     weights = frame.columns[spec.weights] if spec.weights else None
     sample = Sample(dataset, formula, positions, frame, frame.columns[formula.outcome], weights, n_dropped)
     sample = replace(sample, plain_slopes=isinstance(spec, FitSpec) and spec.plain_slopes)
+    sample = replace(sample, out_of=spec.out_of)
     _check_values(sample, spec)
+    _check_totals(sample, spec)
     if spec.weight_kind == "sampling" and weights is not None:
         return replace(sample, weights=weights / weights.mean(), has_sampling_weights=True)
     return sample
+
+
+def not_totals(values: Floats) -> Mask:
+    return np.asarray(not_frequencies(values) | (values == 0))
 
 
 def not_frequencies(weights: Floats) -> Mask:
@@ -237,7 +246,7 @@ def _nothing_left(columns: list[Column], included: Mask) -> InputError:
     gaps = {column.name: int(np.isnan(column.values[included]).sum()) for column in columns}
     worst = max(gaps, key=lambda name: gaps[name])
     if not gaps[worst]:
-        return InputError("There are no rows to analyse: every weight is zero.")
+        return InputError("There are no rows to analyse: every weight or total is zero.")
     return InputError(
         "No row has a value in every column that the analysis uses. "
         f"“{worst}” is missing in {gaps[worst]:,} of {included.sum():,} rows.",
@@ -246,18 +255,47 @@ def _nothing_left(columns: list[Column], included: Mask) -> InputError:
 
 
 def _check_roles(dataset: Dataset, formula: Formula, spec: ModelSpec) -> None:
-    if formula.outcome in (*formula.predictors, *formula.groups, spec.exposure, spec.offset, spec.weights):
+    others = (spec.exposure, spec.offset, spec.weights, spec.out_of)
+    if formula.outcome in (*formula.predictors, *formula.groups, *others):
         raise InputError(f"“{formula.outcome}” is the outcome, so it cannot have another role too.")
     roles = {
         "The outcome": formula.outcome,
         "An exposure": spec.exposure,
         "An offset": spec.offset,
         "A weight": spec.weights,
+        "A total": spec.out_of if isinstance(spec.out_of, str) else None,
         **{factor.name: factor.column for factor in formula.factors if factor.is_computed},
     }
     for role, name in roles.items():
         if name is not None:
             require_numbers(dataset, dataset.column(name), role)
+
+
+def _check_totals(sample: Sample, spec: ModelSpec) -> None:
+    if (totals := sample.totals) is None:
+        return
+    outcome, name = sample.formula.outcome, spec.out_of
+    if spec.exposure or spec.offset:
+        raise InputError(
+            "A total already allows for the size of each row, so it cannot go with an exposure or an offset. "
+            f"Take out “{spec.exposure or spec.offset}”, or use it as a predictor."
+        )
+    if fixed := sample.formula.count.fixed:
+        raise InputError(
+            f"fe({fixed[0]}) cannot go with a total: a fixed effect for each small group inflates odds "
+            f"ratios. Use a random intercept, (1 | {quote(fixed[0])}), or C({quote(fixed[0])}) for a few "
+            "large groups."
+        )
+    if isinstance(name, str):
+        sample.refuse(name, not_frequencies(totals), NOT_A_TOTAL)
+    elif not_totals(totals).any():
+        raise InputError(f"A total is a whole number from 1 to {LARGEST_COUNT:.0e}, not {name:,}.")
+    if (above := sample.y > totals).any():
+        source = f"“{name}” is " if isinstance(name, str) else ""
+        reason = f"That is more than its total ({source}{totals[above][0]:,.0f})."
+        sample.refuse(outcome, above, f"{reason} A total counts the successes and the failures together.")
+    if (sample.y == totals).all():
+        raise InputError(f"“{outcome}” equals its total in every row, so there is nothing to fit.", outcome)
 
 
 def _check_values(sample: Sample, spec: ModelSpec) -> None:

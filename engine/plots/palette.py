@@ -4,7 +4,7 @@ import zlib
 from dataclasses import dataclass
 from itertools import cycle
 
-from engine.families.registry import FAMILIES
+from engine.families.registry import FAMILIES, FAMILIES_WITH_TOTAL
 from engine.plots.chart import ACCENT, OBSERVED, WARNING, Style
 from engine.structures.catalogue import STRUCTURES, Model
 
@@ -58,7 +58,8 @@ _BY_STRUCTURE = (
 _STYLES = {OBSERVED: Style("grey"), ACCENT: Style("blue"), WARNING: Style("vermilion")} | {
     Model(family, structure).name: Style(hue, marker, dashes)
     for structure, (marker, dashes, hues) in zip(STRUCTURES, cycle(_BY_STRUCTURE))
-    for family, hue in zip(FAMILIES, cycle(dict.fromkeys(hues + _COLOURFUL[::-1])))
+    for families in (FAMILIES, FAMILIES_WITH_TOTAL)  # no plot has both kinds
+    for family, hue in zip(families, cycle(dict.fromkeys(hues + _COLOURFUL[::-1])))
 }
 
 

@@ -10,10 +10,9 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Indices
 from engine.data.dataset import Dataset, Kind
 from engine.errors import InputError
-from engine.families.poisson import POISSON
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Failure, Fit
-from engine.fitting.fitter import ErrorRule, fit_model, too_many_parameters, why_not
+from engine.fitting.fitter import ErrorRule, fit_model, reference_fit, too_many_parameters, why_not
 from engine.formula.description import chosen_models
 from engine.formula.parser import parse_formula
 from engine.inference.covariance import sandwich
@@ -31,7 +30,15 @@ from engine.labels import named
 from engine.options import Group
 from engine.progress import Progress
 from engine.spec import ALL_MODELS, ModelSpec
-from engine.structures.catalogue import MODELS, ZERO, K, Model, model_named
+from engine.structures.catalogue import (
+    ZERO,
+    K,
+    Model,
+    dispersed_model,
+    model_named,
+    models_for,
+    simplest_model,
+)
 from engine.timeseries.timeline import arrange
 
 _SHARED = Group.ROWS | Group.MODEL | Group.ERRORS
@@ -64,7 +71,7 @@ class Preparation:
         self.series = Series(rows.timeline, rows.sample, spec) if rows.timeline else None
         self.holdout = Holdout(rows.held_out, rows, spec) if rows.held_out else None
         self.estimator = estimator_for(rows.sample, rows.designs, spec.link, spec.integration)
-        if reason := too_many_parameters(self.estimator, Model(POISSON), progress):
+        if reason := too_many_parameters(self.estimator, simplest_model(rows.sample.has_total), progress):
             raise InputError(reason)
         for model in named_models(spec):
             self.estimator.n_params(model, progress)  # builds the bases, which are part of the set-up
@@ -104,8 +111,7 @@ class Preparation:
         estimator = self.estimator
         if estimator.groupings:
             estimator = estimator_for(estimator.sample, replace(estimator.designs, random={}), estimator.link)
-        nb2 = fit_model(estimator, MODELS["nb2"], progress)
-        return nb2 if isinstance(nb2, Fit) else fit_model(estimator, Model(POISSON), progress)
+        return reference_fit(estimator, progress)
 
     def models(self, spec: RegressionSpec, progress: Progress) -> list[Model]:
         """Those asked for by name, and for `all` those that apply to the data."""
@@ -114,7 +120,7 @@ class Preparation:
             has_zeros, k = self.arranged.sample.tally.zeros, self._k(spec, progress)
             models += [
                 model
-                for model in MODELS.values()
+                for model in models_for(self.arranged.sample.has_total)
                 if not why_not(self.estimator, model, k) and (has_zeros or ZERO not in model.parts)
             ]
         if not models:
@@ -129,7 +135,9 @@ class Preparation:
 
     def guide(self, model: Model, spec: RegressionSpec) -> Model | None:
         """The model in which this one's inflation terms are chosen, if they are."""
-        listed = list(MODELS.values()) if ALL_MODELS in spec.models else named_models(spec)
+        listed = (
+            models_for(self.arranged.sample.has_total) if ALL_MODELS in spec.models else named_models(spec)
+        )
         return self._inflation.guide(model, listed)
 
     def fit(self, model: Model, spec: RegressionSpec, progress: Progress) -> Fit | Failure:
@@ -147,10 +155,10 @@ class Preparation:
         return self._fits[key]
 
     def spike(self, progress: Progress) -> Spike | None:
-        """The positive count that the plain NB2 fit falls furthest short of."""
+        """The positive count that the plain NB2 or beta-binomial fit falls furthest short of."""
         if not self._spikes:
-            nb2 = self.fit(MODELS["nb2"], self.spec, progress)
-            self._spikes = [find_spike(nb2, progress) if isinstance(nb2, Fit) else None]
+            plain = self.fit(dispersed_model(self.arranged.sample.has_total), self.spec, progress)
+            self._spikes = [find_spike(plain, progress) if isinstance(plain, Fit) else None]
         return self._spikes[0]
 
     def _k(self, spec: RegressionSpec, progress: Progress) -> int | None:

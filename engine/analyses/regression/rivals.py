@@ -17,7 +17,15 @@ from engine.inference.inflation import candidate_terms
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
-from engine.structures.catalogue import HURDLE, MODELS, PLAIN, ZERO_INFLATED, Model
+from engine.structures.catalogue import (
+    HURDLE,
+    MODELS,
+    PLAIN,
+    ZERO_INFLATED,
+    Model,
+    dispersed_model,
+    simplest_model,
+)
 
 CLEARLY_BETTER = 6.0
 """In AIC. A rival that gains less is left out, so that the default models are not swapped by chance."""
@@ -81,18 +89,20 @@ def _doubts(best: Fit) -> Iterator[Model]:
     if model.structure not in (PLAIN, ZERO_INFLATED):
         return
     spread = None if model.family.dispersion else pearson_spread(best)
-    if spread and spread.ratio < 1 and spread.p < LEVEL:
+    if spread and spread.ratio < 1 and spread.p < LEVEL and not sample.has_total:
         yield replace(model, family=_CMP)
     # With one mean for all rows, NB1 and NB2 are the same model.
     has_slopes = best.basis(COUNT).rank > 1 or bool(best.designs.offsets)
-    if has_slopes and (model.family.dispersion or model.structure.inflated):
+    if has_slopes and (model.family.dispersion or model.structure.inflated) and not sample.has_total:
         yield Model(_NB1)  # it has more zeros at low means than NB2, which can pass for inflation
         if model.structure.inflated and model.family.dispersion:
             yield replace(model, family=_NB1)
     if model.structure is PLAIN and sample.tally.zeros:
         p = best.given_effects.predictive().pmf(0)
         if sample.total(p) - sample.tally.zeros > np.sqrt(sample.total(p * (1 - p))):
-            yield from (Model(MODELS[name].family, HURDLE) for name in ("poisson", "nb2"))
+            yield from (
+                replace(own(sample.has_total), structure=HURDLE) for own in (simplest_model, dispersed_model)
+            )
 
 
 @once_per_fit

@@ -31,7 +31,7 @@ from engine.inference.hypotheses.terms import against_null, null_fit
 from engine.inference.hypotheses.zeros import score_zero
 from engine.inference.selection import Recommendation
 from engine.progress import Progress
-from engine.structures.catalogue import PLAIN, Model, model_named
+from engine.structures.catalogue import PLAIN, Model, model_named, simplest_model
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,8 @@ def run_regression(
     if preparation.series:
         tests += preparation.series.ljung_box(result.fits, progress)
     elif not result.sample.formula.random:  # the deviance is χ² only for independent rows
-        tests += filter(None, (deviance_test(fit) for fit in result.fits if fit.model.name == POISSON.name))
+        simplest = simplest_model(result.sample.has_total)
+        tests += filter(None, (deviance_test(fit) for fit in result.fits if fit.model == simplest))
     result = replace(
         result,
         pending=0,
@@ -213,6 +214,8 @@ def fitted_columns(result: RegressionResult, progress: Progress) -> list[Column]
     for fit in result.fits:
         label, sample, mean = fit.model.short_label, fit.sample, fit.predictive().mean()
         add(f"{label} fitted", sample, mean)
+        if (totals := sample.totals) is not None and sample.largest_total > 1:
+            add(f"{label} fitted proportion", sample, mean / totals)
         add(f"{label} residual", sample, sample.y - mean)
         add(f"{label} Pearson residual", sample, pearson_residuals(fit))
         if isinstance(fit, MixedFit):

@@ -23,7 +23,7 @@ from engine.inference.inflation import InflationSearch
 from engine.inference.scores import Scores, score
 from engine.progress import Progress
 from engine.spec import ModelSpec
-from engine.structures.catalogue import MODELS, K, Model
+from engine.structures.catalogue import K, Model, dispersed_model
 
 Method: TypeAlias = Model | Learner
 Announce: TypeAlias = Callable[[Method, Fold], None]
@@ -146,6 +146,7 @@ class FoldFitter:
     ) -> None:
         self._search = InflationSearch(estimator, spec.inflation == "auto")
         self._models, self._given_k, self._progress = models, spec.k, progress
+        self._dispersed = dispersed_model(estimator.sample.has_total)
 
     def fit(self, model: Model) -> Fit | Failure:
         k = self._k if K in model.parts else None
@@ -156,8 +157,8 @@ class FoldFitter:
     def _k(self) -> int | None:
         if self._given_k:
             return self._given_k
-        nb2 = self.fit(MODELS["nb2"])
-        spike = find_spike(nb2, self._progress) if isinstance(nb2, Fit) else None
+        plain = self.fit(self._dispersed)
+        spike = find_spike(plain, self._progress) if isinstance(plain, Fit) else None
         return spike.k if spike else None
 
 
@@ -170,6 +171,7 @@ def predict_held_out(fit: Fit, test: Sample) -> tuple[Floats, Floats]:
     further = fit.parameters + _FURTHER * coordinates.to_parameters @ coordinates.edge
     beyond = fit.predictive_at(test.frame, further)
     unbounded: Mask = beyond.mean() > np.exp(_DRIFT) * np.maximum(mean, fit.sample.y.max())
+    unbounded &= not fit.sample.has_total
     impossible: Mask = beyond.log_pmf(test.y) < log_p - _DRIFT
     return np.where(unbounded, np.inf, mean), np.where(impossible, -np.inf, log_p)
 

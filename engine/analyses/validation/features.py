@@ -1,6 +1,6 @@
 """Columns as the learners see them. Everything here is learned from training rows alone."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,8 @@ class Inputs:
 
     columns: tuple[str, ...]
     designs: Designs
+    totals_in: Callable[[Frame], Floats | None] = lambda frame: None
+    """A learner takes a total as an exposure, and so learns the proportion."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,8 @@ class Encoder:
 
     def exposure(self, frame: Frame) -> Floats:
         """Relative to the median, and rounded so that its units leave no trace in how ties are broken."""
+        if (totals := self._inputs.totals_in(frame)) is not None:
+            return totals
         offset = self._inputs.designs.offset(frame)
         if offset is None:
             return np.ones(frame.n_rows)

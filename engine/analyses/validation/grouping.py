@@ -13,14 +13,13 @@ from engine.analyses.validation.splits import Units, numbered
 from engine.arrays import Floats
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Failure, Fit
-from engine.fitting.fitter import fit_model
+from engine.fitting.fitter import reference_fit
 from engine.formula import groups
 from engine.formula.sample import Sample
 from engine.inference.covariance.candidates import Unit, candidate_units
 from engine.inference.covariance.study import find_study
 from engine.inference.diagnostics.adequacy import LEAST_VARIANCE
 from engine.progress import Progress
-from engine.structures.catalogue import MODELS
 from engine.timeseries.timeline import Arranged
 
 _ALIKE = 0.01
@@ -47,7 +46,7 @@ def find_grouping(arranged: Arranged, spec: ValidationSpec, progress: Progress) 
 
     @cache
     def reference() -> Fit | Failure:
-        return fit_model(estimator_for(sample, arranged.designs, spec.link), MODELS["nb2"], progress)
+        return reference_fit(estimator_for(sample, arranged.designs, spec.link), progress)
 
     if spec.split == "auto":
         study = find_study(reference, sample, None, None, progress)

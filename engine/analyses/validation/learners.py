@@ -108,7 +108,8 @@ class Trained:
     def mean(self, frame: Frame) -> Floats:
         def predict(start: int) -> Floats:
             part = frame.take(slice(start, start + _PREDICTED_AT_ONCE))
-            return self._rate(self._encoder.matrix(part), self._progress) * self._encoder.exposure(part)
+            rate = self._rate(self._encoder.matrix(part), self._progress)
+            return (rate.clip(max=1) if self.sample.has_total else rate) * self._encoder.exposure(part)
 
         starts = range(0, frame.n_rows, _PREDICTED_AT_ONCE)
         return np.concatenate(map_blocks(predict, starts, frame.n_rows, self._progress))

@@ -146,7 +146,8 @@ class Plan:
         designs = self.designs
         terms = (*designs.count.terms, *designs.inflation.terms, *designs.hurdle.terms)
         factors = [*(factor for term in terms for factor in term.factors), *designs.offsets]
-        return Inputs(tuple(dict.fromkeys([*(factor.column for factor in factors), *designs.fixed])), designs)
+        columns = tuple(dict.fromkeys([*(factor.column for factor in factors), *designs.fixed]))
+        return Inputs(columns, designs, self.sample.totals_in)
 
     @cached_property
     def shuffled_together(self) -> Mapping[str, list[str]]:
@@ -220,6 +221,8 @@ def _typical_level(levels: Levels, sample: Sample, designs: Designs, train: Floa
     """The level whose training rate is nearest the overall rate, allowing for its sampling variance."""
     offset, codes = designs.offset(sample.frame), levels.codes(sample.frame)
     exposure = train if offset is None else train * np.exp(offset)
+    if (totals := sample.totals) is not None:
+        exposure = train * totals
     events, expected = np.bincount(codes, train * sample.y), np.bincount(codes, exposure)
     expected *= events.sum() / expected.sum()
     seen = np.flatnonzero(expected)

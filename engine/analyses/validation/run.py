@@ -23,7 +23,7 @@ from engine.errors import InputError
 from engine.formula.sample import Sample
 from engine.progress import Progress
 from engine.spec import ALL_MODELS
-from engine.structures.catalogue import MODELS, ZERO, Model
+from engine.structures.catalogue import ZERO, Model, models_for
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,8 +108,9 @@ def _question(spec: ValidationSpec) -> ValidationSpec:
 def _models(spec: ValidationSpec, plan: Plan) -> list[Model]:
     models = named_models(spec)
     if ALL_MODELS in spec.models:
-        refused, has_zeros = inapplicable(list(MODELS.values()), plan), not plan.sample.y.all()
-        models += [m for m in MODELS.values() if m not in refused and (has_zeros or ZERO not in m.parts)]
+        every = models_for(plan.sample.has_total)
+        refused, has_zeros = inapplicable(every, plan), not plan.sample.y.all()
+        models += [m for m in every if m not in refused and (has_zeros or ZERO not in m.parts)]
     return list(dict.fromkeys(models))
 
 

@@ -6,7 +6,7 @@ come from one matrix product for each block of rows.
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,7 +53,9 @@ def average_means(
     """For each column and each of its values, the average mean if every row had that value."""
     sizes = {column: len(values) for column, values in settings.items()}
     sums = _sum(fit, population, sizes, lambda block, name: block.means(name, settings[name]), progress)
-    return {column: judge_means(fit, *totals) for column, totals in sums.items()}
+    totals = fit.sample.totals_in(population.frame)
+    ceiling = np.inf if totals is None else float(population.shares @ totals)
+    return {column: replace(judge_means(fit, *own), ceiling=ceiling) for column, own in sums.items()}
 
 
 def average_slopes(

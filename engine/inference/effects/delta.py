@@ -1,7 +1,7 @@
 """The delta method for anything that a predictive distribution gives, and whether the data determine it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations_with_replacement
 
@@ -59,6 +59,8 @@ class Quantities:
     df: Floats
     gradients: Floats
     """As `Fit.whitened` gives them; NaN where there is no error."""
+    ceiling: Floats | float = np.inf
+    """What no value can pass, such as the total of a mean."""
 
     @property
     def margins(self) -> Floats:
@@ -66,17 +68,16 @@ class Quantities:
 
     @np.errstate(all="ignore")
     def interval_above(self, floor: float) -> tuple[Floats, Floats]:
-        """95% limits formed on the log scale, so that they stay above the floor."""
+        """95% limits that stay above the floor: on the log scale or, under a ceiling, the logit scale."""
         excess = self.values - floor
-        factor = np.exp(self.margins / excess)
-        return floor + excess / factor, floor + excess * factor
+        share = excess / (self.ceiling - floor)
+        factor = np.exp(self.margins / (excess * (1 - share)))
+        return floor + excess / (share + (1 - share) * factor), floor + excess / (
+            share + (1 - share) / factor
+        )
 
-    @np.errstate(all="ignore")
     def probability_interval(self) -> tuple[Floats, Floats]:
-        """95% limits formed on the logit scale."""
-        p = self.values
-        factor = np.exp(self.margins / (p * (1 - p)))
-        return p / (p + (1 - p) * factor), p / (p + (1 - p) / factor)
+        return replace(self, ceiling=1.0).interval_above(0)
 
 
 def lowest_mean(fit: Fit) -> float:

@@ -29,7 +29,7 @@ from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor, quote
-from engine.formula.sample import LARGEST_VALUE, Frame, cell_error, refuse_text
+from engine.formula.sample import LARGEST_VALUE, NOT_A_TOTAL, Frame, cell_error, not_totals, refuse_text
 from engine.inference.memory import once_per_fit
 from engine.labels import named, named_list
 from engine.spec import TypedValues
@@ -59,6 +59,7 @@ class Input:
     """Whether it is in an `fe()` term."""
     is_random: bool = False
     """Whether it only marks groups with random effects, so that any value will do, or none."""
+    is_total: bool = False
 
     @property
     def name(self) -> str:
@@ -121,10 +122,14 @@ class Input:
     def impossible(self, values: Floats) -> Mask:
         frame = Frame(len(values), {self.name: values})
         possible = [np.abs(frame.evaluate(factor)) <= LARGEST_VALUE for factor in self.factors]
+        if self.is_total:
+            possible.append(~not_totals(values))
         return np.asarray(~np.all(possible, axis=0) & ~np.isnan(values))
 
     @property
     def why_impossible(self) -> str:
+        if self.is_total:
+            return NOT_A_TOTAL
         transforms = [factor.name for factor in self.factors if factor.is_computed]
         if not transforms:
             return "A value this large cannot be used."
@@ -138,7 +143,8 @@ class Input:
 def model_inputs(fit: Fit) -> list[Input]:
     sample, designs, estimated = fit.sample, fit.designs, fit.factors
     factors: dict[str, list[Factor]] = {}
-    for factor in dict.fromkeys([*estimated, *designs.offsets, *map(Factor, designs.fixed)]):
+    totals = [Factor(sample.out_of)] if isinstance(sample.out_of, str) else []
+    for factor in dict.fromkeys([*estimated, *designs.offsets, *totals, *map(Factor, designs.fixed)]):
         factors.setdefault(factor.column, []).append(factor)
     inputs = []
     for name, own in factors.items():
@@ -153,7 +159,11 @@ def model_inputs(fit: Fit) -> list[Input]:
         spread = float(typical), float(values.min()), float(values.max())
         extrapolates = name not in fit.ready_made.recipes and any(factor in estimated for factor in own)
         column, is_group = sample.dataset.column(name), name in designs.fixed and name not in designs.levels
-        inputs.append(Input(column, labelled, *spread, tuple(own), extrapolates, is_group))
+        inputs.append(
+            Input(
+                column, labelled, *spread, tuple(own), extrapolates, is_group, is_total=name == sample.out_of
+            )
+        )
     grouping = dict.fromkeys(name for effect in fit.random_effects for name in effect.term.group)
     return inputs + [_random_input(fit, name) for name in grouping if name not in factors]
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -119,6 +119,8 @@ def _predict(fit: Fit, frame: Frame, estimable: Mask, own_errors: Floats) -> Flo
     limits = np.full((2, frame.n_rows), np.nan)
     blur = np.nan_to_num(mean.margins / mean.values)[known]
     limits[:, known] = [_count_limit(predictive.take(known), blur, side * _reach(fit)) for side in (-1, 1)]
+    if (totals := predictive.at.total) is not None:
+        mean, limits = replace(mean, ceiling=totals), np.minimum(limits, totals)
     mean_limits = mean.interval_above(lowest_mean(fit))
     return np.array(
         [mean.values, mean.errors, *mean_limits, zero.values, *zero.probability_interval(), *limits]
@@ -158,15 +160,16 @@ def case_frame(cases: Sequence[Case]) -> Frame:
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """Probabilities of ranges that together hold every possible count. The last has no upper end."""
+    """Probabilities of ranges that together hold every possible count. The last ends at `top`."""
 
     starts: Floats
     probabilities: Floats
     """Ranges × rows."""
+    top: float = np.inf
 
     @property
     def ends(self) -> Floats:
-        return np.append(self.starts[1:] - 1, np.inf)
+        return np.append(self.starts[1:] - 1, self.top)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -191,8 +194,10 @@ def distribution(predictive: Predictive, most: int, may_widen: bool = False) -> 
         steps = np.append(np.outer(10.0 ** np.arange(18), [1, 2, 5]), [3, 4])
         steps = steps[(steps > low / 2.5) & (steps <= 2.5 * high)]
     starts = np.unique([first, *steps[steps > first], *singles, *(value + 1 for value in singles)])
+    top = np.inf if predictive.at.total is None else float(predictive.at.total.max())
+    starts = starts[starts <= top]
     tails = [predictive.survival(np.full(len(predictive), start - 1)) for start in starts]
-    return Distribution(starts, np.maximum(-np.diff(tails, axis=0, append=0.0), 0.0))
+    return Distribution(starts, np.maximum(-np.diff(tails, axis=0, append=0.0), 0.0), top)
 
 
 def _round_up(width: float) -> float:
@@ -239,6 +244,8 @@ def predict_dataset(fit: Fit, dataset: Dataset, progress: Progress) -> tuple[lis
     columns = [
         Column(f"{label} {title}", Kind.NUMBER, line) for title, line in zip(_TITLES, table, strict=True)
     ]
+    if (totals := fit.sample.totals_in(frame)) is not None:
+        columns.insert(0, Column(f"{label} predicted proportion", Kind.NUMBER, table[0] / totals))
     for name, is_seen in seen_groups(fit, frame).items():
         kinds = np.where(complete, is_seen, np.nan)
         columns.append(Column(f"{name} predicted as", Kind.CATEGORY, kinds, ("new group", "fitted group")))

@@ -1,4 +1,4 @@
-"""The residual deviance of a Poisson fit, which tests its fit where the expected counts are large."""
+"""The residual deviance of a Poisson or binomial fit, a test of fit where expected counts are large."""
 
 import math
 
@@ -14,16 +14,18 @@ _LEAST, _SMALL, _MOST_SMALL = 1.0, 5.0, 0.2
 _MOST_BIAS = 0.15  # in standard deviations of χ²
 
 
-def deviance_test(poisson: Fit) -> Test[Model] | None:
+def deviance_test(fit: Fit) -> Test[Model] | None:
     """None where χ² would not hold."""
-    rows, df = poisson.sample, poisson.sample.n - poisson.n_params
-    if poisson.fixed or rows.has_sampling_weights or df < 1 or rows.tally.mean < _SMALL:
+    rows, df = fit.sample, fit.sample.n - fit.n_params
+    if fit.fixed or rows.has_sampling_weights or df < 1 or rows.tally.mean < _SMALL:
         return None
-    mu = poisson.predictive().mean()
-    if mu.min() < _LEAST or rows.average(mu < _SMALL) > _MOST_SMALL:
+    y, mu = rows.y[None], fit.predictive().mean()[None]
+    if (totals := rows.totals) is not None:  # the failures are cells of the table too
+        y, mu = np.vstack([y, totals - y]), np.vstack([mu, totals - mu])
+    if mu.min() < _LEAST or rows.average(np.mean(mu < _SMALL, axis=0)) > _MOST_SMALL:
         return None
     # Each row's deviance averages about 1 + 1/(6μ), and over many rows that excess alone would reject.
-    if rows.total(1 / (6 * mu)) > _MOST_BIAS * math.sqrt(2 * df):
+    if rows.total(np.sum(1 / (6 * mu), axis=0)) > _MOST_BIAS * math.sqrt(2 * df):
         return None
-    deviance = 2 * rows.total(np.asarray(xlogy(rows.y, rows.y / mu)) - rows.y + mu)
-    return chi_squared_test("deviance", poisson.model, max(deviance, 0.0), df)
+    deviance = 2 * rows.total(np.sum(xlogy(y, y / mu) - y + mu, axis=0))
+    return chi_squared_test("deviance", fit.model, max(deviance, 0.0), df)

@@ -9,7 +9,7 @@ from engine.analyses.regression.sections.examination import can_be_checked, exam
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
 from engine.analyses.regression.sections.fixed import fixed_evidence
 from engine.analyses.regression.sections.hypotheses import bootstrap_offer
-from engine.families.poisson import POISSON
+from engine.analyses.regression.sections.remedies import less_spread, more_spread
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
 from engine.inference.diagnostics.frequencies import SPIKE_SHARE, frequencies, is_clear, spike_under
@@ -23,7 +23,6 @@ from engine.report.wording import fixed, frequency, higher_or_lower, percent, ro
 from engine.structures.catalogue import (
     HURDLE,
     K_INFLATED,
-    MODELS,
     PLAIN,
     ZERO,
     ZERO_AND_K_INFLATED,
@@ -31,6 +30,7 @@ from engine.structures.catalogue import (
     ZERO_TRUNCATED,
     K,
     Model,
+    simplest_model,
 )
 from engine.wording import counted
 
@@ -56,6 +56,8 @@ class Evidence:
         if best.fixed:
             yield from fixed_evidence(best, best.fixed)
             return
+        if best.sample.largest_total == 1:  # its mean settles the whole distribution
+            return
         yield from self._poisson_variance() if not best.limit.family.dispersion else self._dispersion()
         if has_zeros:
             yield from self._zero_part() if ZERO in best.limit.parts else self._no_zero_part()
@@ -72,7 +74,7 @@ class Evidence:
     def _dispersion(self) -> Iterator[Block]:
         best, result = self._best, self._result
         poisson, estimate = (
-            self._fits.get(replace(best.model, family=best.model.family.nested or POISSON)),
+            self._fits.get(replace(best.model, family=best.model.family.nested or best.model.family)),
             best.dispersion,
         )
         value = f"{estimate.term} = {rounded(estimate.estimate)}" if estimate and estimate.estimate else ""
@@ -88,7 +90,8 @@ class Evidence:
         elif (wald := result.test("wald-dispersion", best.model)) and wald.statistic is not None:
             direction = "more" if wald.statistic > 0 else "less"
             finding = "The counts vary" if wald.rejects else "It is not clear that the counts vary"
-            text = f"{finding} {direction} than a Poisson allows ({value}, Wald {format_p(wald.p)})."
+            simplest = simplest_model(best.sample.has_total).label
+            text = f"{finding} {direction} than a {simplest} allows ({value}, Wald {format_p(wald.p)})."
         yield from self._said("Dispersion", text)
 
     def _poisson_variance(self) -> Iterator[Block]:
@@ -100,7 +103,7 @@ class Evidence:
         if spread := pearson_spread(best):
             size = f"{_varies(spread, best)} ({format_p(spread.p)})."
             if spread.p < MISFIT_LEVEL:
-                wanted = replace(best.limit, family=MODELS["nb2" if spread.ratio > 1 else "cmp"].family)
+                wanted = (more_spread if spread.ratio > 1 else less_spread)(best).model
         if deviance := self._result.test("deviance", best.model):
             size = sentences(size, _deviance(deviance))
         yield from self._said("Dispersion", sentences(size, self._declined(rival, "overdispersion")), wanted)
@@ -276,15 +279,15 @@ def _varies(spread: Spread, fit: Fit) -> str:
 def _deviance(test: Test[Model]) -> str:
     finding = "more than chance: the counts vary more than it allows, or a term is missing"
     return (
-        f"The Poisson’s deviance is {fixed(test.statistic or 0.0)} on {test.df:,} df ({format_p(test.p)}), "
-        f"which is {finding if test.rejects else 'within chance'}."
+        f"The {test.models[0].label}’s deviance is {fixed(test.statistic or 0.0)} on {test.df:,} df "
+        f"({format_p(test.p)}), which is {finding if test.rejects else 'within chance'}."
     )
 
 
 def deviance_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
     """For a table with too few rows for the other checks."""
     if not can_be_checked(fit) and (test := result.test("deviance", fit.limit)) and test.rejects:
-        remedy = Remedy("In a table of rates, look for an interaction: an effect may differ between groups.")
+        remedy = Remedy("In a table, look for an interaction: an effect may differ between groups.")
         yield Finding(_deviance(test), Fault.SPREAD, "a misfit in the table", remedy)
 
 

@@ -11,7 +11,6 @@ from engine.analyses.regression.sections import misfit, mixed_checks, wrong_mean
 from engine.analyses.regression.sections.finding import Fault, Finding
 from engine.analyses.regression.sections.fixed import group_influence
 from engine.analyses.regression.spec import RegressionSpec
-from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
 from engine.fitting.mixed import MixedFit
@@ -33,7 +32,7 @@ from engine.inference.diagnostics.trends import Trend, fanning, predictor_column
 from engine.inference.diagnostics.within import omission_within
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
-from engine.structures.catalogue import K, Model
+from engine.structures.catalogue import K, Model, simplest_model
 
 MOST_PANELS = 6
 _FEWEST_SPARE = 5
@@ -207,7 +206,9 @@ class Examination:
         """Pearson's dispersion. Where a Poisson's approximate p leaves doubt, simulation decides."""
         spread = pearson_spread(self.fit)
         is_borderline = not spread or (spread.is_large and spread.p < _BORDERLINE and not spread.is_off)
-        if is_borderline and can_be_checked(self.fit) and self.fit.limit == Model(POISSON):
+        sample = self.fit.sample
+        is_simplest = self.fit.limit == simplest_model(sample.has_total) and sample.largest_total > 1
+        if is_borderline and can_be_checked(self.fit) and is_simplest:
             simulated = self.simulation(progress).dispersion
             if simulated.varies:
                 spread = Spread(spread.ratio if spread else simulated.ratio, simulated.p, False)
