@@ -1,9 +1,11 @@
-"""python tasks.py run | test | check | bench | build | smoke | setup. Needs only Python 3.11 or later."""
+"""python tasks.py run | test | check | bench | build | smoke | setup. Needs only Python 3.11 to 3.15."""
 
 import ctypes.util
 import os
+import platform
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -11,6 +13,8 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(SCRIPTS / "python")
+
+SUPPORTED = "Python 3.11 to 3.15 on Linux (x86-64, glibc 2.34), Windows (x86-64) and macOS 14 (arm64)"
 
 TASKS = {
     "setup": [],
@@ -48,9 +52,15 @@ def set_up() -> None:
     installed = VENV / "installed-from"
     if not installed.exists() or installed.read_bytes() != wanted:
         venv.create(VENV, with_pip=True, symlinks=os.name != "nt")
-        install = [PYTHON, "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", ".[dev]"]
+        # Without a wheel, pip would compile NumPy for many minutes, and then most likely fail.
+        install = [PYTHON, "-m", "pip", "install", "-q", "--only-binary=:all:", "-c", "constraints.txt"]
         print("Installing Countwise's libraries into .venv; this takes a minute or two.", file=sys.stderr)
-        run(install)
+        if subprocess.call([*install, "-e", ".[dev]"], cwd=ROOT):
+            sys.exit(
+                "The libraries could not be installed. If the network is up, one of them has no wheel for "
+                f"Python {platform.python_version()} on {sysconfig.get_platform()}. They all have one for "
+                f"{SUPPORTED}."
+            )
         installed.write_bytes(wanted)
     if sys.platform == "linux":
         missing = [package for name, package in QT_LIBRARIES.items() if not ctypes.util.find_library(name)]

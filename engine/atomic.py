@@ -4,12 +4,16 @@ import errno
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from engine.errors import InputError
 
+Result = TypeVar("Result")
+_WAITS = (0.02, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5)
 _REASONS = {
     errno.ENOSPC: "the disk is full",
     errno.ENOENT: "its folder does not exist",
@@ -30,15 +34,24 @@ def replacing(path: Path) -> Iterator[Path]:
                 with suppress(OSError):  # Memory sticks and some network drives keep no permissions.
                     shutil.copymode(target, draft)
             yield draft
-            with draft.open("rb+") as file:
+            with _patiently(lambda: draft.open("rb+")) as file:
                 os.fsync(file.fileno())
-            draft.replace(target)
+            _patiently(lambda: draft.replace(target))
         finally:
             with suppress(OSError):
                 draft.unlink()
     except OSError as error:
         reason = _REASONS.get(error.errno or 0) or error.strerror or error
         raise InputError(f"“{path.name}” could not be saved: {reason}. Nothing was overwritten.") from error
+
+
+def _patiently(action: Callable[[], Result]) -> Result:
+    """On Windows, a virus scanner or OneDrive holds a file for a moment after it has changed."""
+    for seconds in _WAITS:
+        with suppress(PermissionError):
+            return action()
+        time.sleep(seconds)
+    return action()
 
 
 def _check_replaceable(target: Path) -> None:

@@ -1,11 +1,12 @@
 """Starts the window."""
 
 import gc
+import os
 import sys
 import threading
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QStandardPaths, QTimer, Signal
+from PySide6.QtCore import QEvent, QSettings, QStandardPaths, QTimer, Signal
 from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -15,8 +16,12 @@ from gui.theme import Theme
 from gui.window import Window
 from resources import RESOURCES
 
-SWITCH_SECONDS = 0.0002
-"""Painting enters Python many times, and each time waits up to this long for a busy job to let go."""
+SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0002
+"""Painting enters Python many times, and each time waits up to this long for a busy job to let go.
+
+Windows waits in whole milliseconds, so anything less would have the threads spin.
+"""
+HOME_VARIABLE = "COUNTWISE_HOME"
 COLLECT_MS = 100
 """Often enough that each collection is short."""
 MOST_PUT_OFF = 100
@@ -45,6 +50,16 @@ def collect_garbage(jobs: Jobs) -> None:
         gc.collect(2 if due[2] and (not jobs.busy or gc.get_count()[2] > MOST_PUT_OFF) else 1)
 
 
+def _own_folder() -> Path:
+    """For the backups and the log. One that the environment names takes the settings too."""
+    if named := os.environ.get(HOME_VARIABLE):
+        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, named)
+    return Path(
+        named or QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation)
+    )
+
+
 def start(app: Application) -> Window:
     """Show the first window, and begin to load the engine behind it."""
     gc.disable()
@@ -54,7 +69,7 @@ def start(app: Application) -> Window:
     app.setApplicationVersion(__version__)
     app.setDesktopFileName("countwise")
     app.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
-    folder = Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.AppLocalDataLocation))
+    folder = _own_folder()
     window = Window(Theme(app), folder)
     sys.excepthook = lambda kind, error, trace: window.crashes.raised.emit(error)
     threading.excepthook = lambda failure: window.crashes.raised.emit(failure.exc_value)

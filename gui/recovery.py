@@ -5,6 +5,7 @@ Each running window holds a lock beside its copy, so a copy whose lock can be ta
 
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,16 +42,20 @@ class Backup:
         return Path(text) if (text := self._noted()[1]) else None
 
     def empty(self) -> None:
-        self.file.unlink(missing_ok=True)
-        self.note.unlink(missing_ok=True)
+        """A file that a virus scanner holds stays until the next try; at worst it is offered needlessly."""
+        with suppress(OSError):
+            self.file.unlink(missing_ok=True)
+            self.note.unlink(missing_ok=True)
 
     def discard(self) -> None:
         self.empty()
         self.lock.unlock()
 
     def _noted(self) -> list[str]:
-        text = self.note.read_text("utf-8", errors="replace") if self.note.exists() else ""
-        return [*text.split("\n"), ""]
+        try:
+            return [*self.note.read_text("utf-8", errors="replace").split("\n"), ""]
+        except OSError:
+            return ["", ""]
 
 
 def _claim(file: Path) -> Backup | None:
@@ -74,9 +79,8 @@ class Recovery(QObject):
 
     def find_orphan(self) -> Backup | None:
         """The latest copy that no window owns. It is then held, so no other window offers it."""
-        files = self._folder.glob(f"[!.]*{PROJECT_SUFFIX}")
-        newest_first = sorted(files, key=lambda file: file.stat().st_mtime, reverse=True)
-        return next(filter(None, map(_claim, newest_first)), None)
+        newest_first = QDir(str(self._folder)).entryList([f"[!.]*{PROJECT_SUFFIX}"], sort=QDir.SortFlag.Time)
+        return next(filter(None, (_claim(self._folder / name) for name in newest_first)), None)
 
     def recover(self, orphan: Backup, then: Callable[[], object]) -> None:
         def adopt() -> None:

@@ -1,6 +1,7 @@
 """The command line's arguments and exit status. Nothing heavy is imported until a command runs."""
 
 import argparse
+import errno
 import io
 import sys
 from collections.abc import Sequence
@@ -14,6 +15,8 @@ from engine.cli.reshaping_options import add_renewal_options, add_reshaping_opti
 from engine.errors import InputError
 
 REFUSED, INTERRUPTED = 2, 130
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL if sys.platform == "win32" else errno.EPIPE)
+"""As with `| head`: the reader has all that it wants."""
 
 
 def run_command(arguments: Sequence[str]) -> int:
@@ -31,13 +34,12 @@ def run_command(arguments: Sequence[str]) -> int:
         return _refuse("This computer has too little memory for that analysis.")
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # as with `| head`: the reader has all that it wants
-        _discard_output()
     except OSError as error:
         if error.filename:
             return _refuse(f"“{error.filename}” cannot be used: {error.strerror}.")
         _discard_output()
-        return _refuse(f"The output could not be written: {error.strerror or error}.")
+        if error.errno not in _CLOSED_PIPE:
+            return _refuse(f"The output could not be written: {error.strerror or error}.")
     return 0
 
 

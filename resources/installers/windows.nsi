@@ -36,20 +36,27 @@ VIAddVersionKey "LegalCopyright" "MIT licence"
 !insertmacro MUI_UNPAGE_INSTFILES
 !insertmacro MUI_LANGUAGE "English"
 
-; Removes only what was installed, so a file that the user saved beside the program stays.
-!macro RemoveProgram
-  ${Do}
+; Windows will not open a running program for writing. Nothing is changed until both are free.
+!macro WaitUntilClosed FILE
+  ${DoWhile} ${FileExists} "${FILE}"
     ClearErrors
-    Delete "${PROGRAM}"
-    Delete "$INSTDIR\countwise-cli.exe"
+    FileOpen $0 "${FILE}" a
     ${IfNot} ${Errors}
+      FileClose $0
       ${Break}
     ${EndIf}
-    ; Windows will not delete a program that is running.
     ${If} ${Cmd} `MessageBox MB_RETRYCANCEL "Close Countwise, then choose Retry." /SD IDCANCEL IDCANCEL`
       Abort
     ${EndIf}
   ${Loop}
+!macroend
+
+; Removes only what was installed, so a file that the user saved beside the program stays.
+!macro RemoveProgram
+  !insertmacro WaitUntilClosed "${PROGRAM}"
+  !insertmacro WaitUntilClosed "$INSTDIR\countwise-cli.exe"
+  Delete "${PROGRAM}"
+  Delete "$INSTDIR\countwise-cli.exe"
   RMDir /r "$INSTDIR\_internal"
   Delete "$INSTDIR\LICENCES.txt"
 !macroend

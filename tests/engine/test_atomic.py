@@ -1,6 +1,10 @@
 import errno
+import itertools
 import os
 import sys
+import time
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
@@ -35,6 +39,21 @@ def test_a_disk_that_is_found_full_only_on_flushing(old, monkeypatch):
     with pytest.raises(InputError, match="the disk is full"):
         write(old)
     assert [path.read_text() for path in old.parent.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(("refusals", "content"), [(3, "new"), (100, "old")])
+def test_a_file_that_another_program_holds_for_a_moment(old, monkeypatch, refusals, content):
+    def held(*paths):
+        if next(attempts) < refusals:
+            raise PermissionError(errno.EACCES, "The process cannot access the file")
+        os.replace(*paths)  # noqa: PTH105
+
+    attempts = itertools.count()
+    monkeypatch.setattr(Path, "replace", held)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    with pytest.raises(InputError, match="has the file open") if content == "old" else nullcontext():
+        write(old)
+    assert [path.read_text() for path in old.parent.iterdir()] == [content]
 
 
 def test_places_that_cannot_take_a_file(tmp_path):

@@ -63,3 +63,18 @@ def test_a_running_windows_copy_is_left_alone_and_goes_on_saving(fitted, make_wi
     fitted.workspace.files.save(tmp_path / "work.countwise")
     settle(fitted)
     assert backups(tmp_path) == []
+
+
+def test_a_backup_that_another_program_holds_is_no_crash(fitted, settle, tmp_path, monkeypatch):
+    def held(*_, **__):
+        raise PermissionError
+
+    fitted.recovery.save_now()
+    settle(fitted)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "unlink", held)
+        fitted.workspace.files.save(tmp_path / "clinic.countwise")
+        settle(fitted)
+    assert (len(backups(tmp_path)), fitted.workspace.files.modified) == (1, False)
+    fitted.recovery.close()
+    assert not backups(tmp_path)

@@ -46,7 +46,11 @@ def home(tmp_path):
 @pytest.fixture
 def environment(home):
     kept = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "XDG_"))}
-    return kept | {"HOME": str(home), "QT_QPA_PLATFORM": "offscreen"}
+    return kept | {
+        "HOME": str(home),
+        "COUNTWISE_HOME": str(home / "settings"),
+        "QT_QPA_PLATFORM": "offscreen",
+    }
 
 
 @pytest.fixture

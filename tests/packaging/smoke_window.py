@@ -12,12 +12,6 @@ from pypdf import PdfReader
 
 DOCS = Path(__file__).parents[2] / "docs"
 PATIENCE_SECONDS = 180
-ASK_QT = """
-from PySide6.QtCore import QCoreApplication, QSettings, QStandardPaths as Paths
-QCoreApplication.setOrganizationName("Countwise")
-QCoreApplication.setApplicationName("Countwise")
-print({}, end="")
-"""
 
 
 def wait_for(condition, pause=0.25):
@@ -37,21 +31,11 @@ def running(command, **options):
             process.terminate()
 
 
-@pytest.fixture
-def ask_qt(environment):
-    """What an expression comes to for the app: each system keeps settings and logs in its own place."""
-    command = [sys.executable, "-X", "utf8", "-c"]
-    return lambda expression: subprocess.check_output(
-        [*command, ASK_QT.format(expression)], env=environment, encoding="utf-8"
-    )
-
-
 @pytest.fixture(autouse=True)
-def no_errors_logged(ask_qt):
-    log = Path(ask_qt("Paths.writableLocation(Paths.StandardLocation.AppLocalDataLocation)"), "countwise.log")
-    before = log.read_text("utf-8") if log.exists() else ""
+def no_errors_logged(environment):
     yield
-    assert (log.read_text("utf-8") if log.exists() else "") == before
+    log = Path(environment["COUNTWISE_HOME"], "countwise.log")
+    assert not log.exists(), log.read_text("utf-8")
 
 
 @pytest.fixture
@@ -78,12 +62,16 @@ def test_carries_the_manual(program):
     assert carried >= written
 
 
-def test_opens_a_project(program, countwise, clinic, home, environment, ask_qt):
-    project = f"study-{time.time_ns()}.countwise"
+def test_opens_a_project(program, countwise, clinic, home, environment):
+    def is_recent():
+        settings = Path(environment["COUNTWISE_HOME"]).rglob("*.ini")
+        return any(project in file.read_text("utf-8") for file in settings)
+
+    project = "study.countwise"
     countwise("fit", "clinic.csv", "visits ~ age", "--save", project)
     windowed = shutil.which("countwise", path=program.parent)
     with running([windowed, home / project], cwd=home, env=environment) as app:
-        wait_for(lambda: app.poll() is not None or project in ask_qt("QSettings().value('recent')"), 1)
+        wait_for(lambda: app.poll() is not None or is_recent(), 1)
         with pytest.raises(subprocess.TimeoutExpired):
             app.wait(5)  # time to fit and draw, or to fail
 

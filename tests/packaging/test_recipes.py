@@ -15,7 +15,7 @@ def test_every_dependency_is_pinned():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     wanted = project["dependencies"] + project["optional-dependencies"]["dev"]
     lines = (ROOT / "constraints.txt").read_text("utf-8").splitlines()
-    pinned = {normal(re.fullmatch(r"([\w.-]+)==[\w.]+", line)[1]) for line in lines}
+    pinned = {normal(re.fullmatch(r"([\w.-]+)==[\w.]+(; python_version .*)?", line)[1]) for line in lines}
     assert {normal(re.match(r"[\w.-]+", name)[0]) for name in wanted} <= pinned
 
 

@@ -27,8 +27,11 @@ def run_in_child(work: Callable[[Progress], Result], progress: Progress) -> Resu
     child.start()
     sender.close()
     try:
-        result: Result = _receive(receiver, progress)
-    except EOFError as error:
+        result: Result | Exception = _receive(receiver, progress)
+    except (
+        EOFError,
+        OSError,
+    ) as error:  # the child died: within a message, or on Windows, that is an OSError
         raise InputError(
             "The file could not be read: it is damaged, or too large for this computer's memory. "
             "Save the table alone as CSV."
@@ -37,6 +40,8 @@ def run_in_child(work: Callable[[Progress], Result], progress: Progress) -> Resu
         child.kill()
         child.join()
         receiver.close()
+    if isinstance(result, Exception):
+        raise result
     return result
 
 
@@ -59,13 +64,14 @@ def _serve(work: Callable[[Progress], object], sender: "_ConnectionBase[Any, Any
 
 
 def _receive(receiver: "_ConnectionBase[Any, Any]", progress: Progress) -> Any:
+    """The child's result, or the error that it met."""
     while True:
         progress.check()
         if not receiver.poll(_POLL_SECONDS):
             continue
         kind, content, detail = receiver.recv()
         if kind == "error":
-            raise content
+            return content
         if kind == "result":
             break
         progress.report(content, detail)

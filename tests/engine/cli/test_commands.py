@@ -93,7 +93,6 @@ def test_an_option_that_names_nothing_in_the_analysis_is_refused(countwise, file
     assert value in message
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is reported in another way there")
 def test_files_are_written_though_nobody_reads_the_tables(file):
     command = [sys.executable, MAIN, "inspect", file, "--html", file.with_suffix(".html")]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
