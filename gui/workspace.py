@@ -234,6 +234,7 @@ class Workspace(QObject):
     def _apply_next_edit(self) -> None:
         from engine.data.editing.applying import apply_edits
         from engine.data.editing.edits import Reshaping, SetCell
+        from gui.session.stacked_labels import carried_labels, with_labelled_levels
 
         if not self._waiting_edits:
             while self._waiting_acts and not self.jobs.running(EDIT_JOB):
@@ -247,11 +248,14 @@ class Workspace(QObject):
                 f"Change {len(edits):,} cells" if isinstance(edits[0], SetCell) else f"{description}, …"
             )
 
+        edits = with_labelled_levels(edits, self.presentation)
+
         def finish(dataset: Dataset) -> None:
             assert self.state
             study = self._find(key)
             edited = replace(study, edits=(*study.edits, *edits), dataset=dataset)
-            self.change(description, self.state.with_study(edited))
+            presentation = carried_labels(self.presentation, edits, before)
+            self.change(description, replace(self.state.with_study(edited), presentation=presentation))
             if any(isinstance(edit, Reshaping) for edit in edits) and self._waiting_edits:
                 self._waiting_edits.clear()  # They name rows of the table that is gone.
                 self.refused.emit("Changes made while the table was being reshaped were not applied.")

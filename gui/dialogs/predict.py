@@ -18,6 +18,7 @@ from engine.errors import InputError
 from engine.fitting.fit import Fit
 from engine.inference.effects.new_rows import Input, model_inputs, recoded_like, typed_cases
 from engine.inference.effects.prediction import predict_dataset
+from engine.labels import labelled, titled
 from engine.progress import Progress
 from engine.spec import TypedValues
 from engine.wording import quoted
@@ -160,7 +161,8 @@ class PredictDialog(Dialog):
         grid.setContentsMargins(0, 4, 0, 4)
         grid.setHorizontalSpacing(12)
         for place, own in enumerate(self._inputs):
-            name = elided(self, own.name, 180, middle=True)
+            with labelled(self._workspace.presentation.labels):
+                name = elided(self, titled(own.name), 180, middle=True)
             extent = f"{len(own.levels):,} levels" if own.levels else f"Fitted: {own.fitted_range}"
             for position, widget in enumerate((label(name), self.fields[own.name], label(extent, "note"))):
                 grid.addWidget(widget, place, position)

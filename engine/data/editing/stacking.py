@@ -37,6 +37,7 @@ class StackColumns:
                 "holds. Stack fewer columns, or filter the rows first."
             )
         notes = [f"Data edit: {self.description}. {counted(len(rows), 'row')} became {size:,}."]
+        renamed = self.renamed(dataset)
         taken = [*(column.name for column in others), self.name, self.value]
         if not any(map(_tells_rows_apart, others)):
             # Counts from one row are seldom independent, and a model can allow for that only if it is marked.
@@ -46,9 +47,7 @@ class StackColumns:
         columns = []
         for column in others:
             progress.check()
-            name = column.name
-            if name.casefold() in (self.name.casefold(), self.value.casefold()):
-                taken.append(name := reshaped.free_name(name, taken))
+            if (name := renamed.get(column.name, column.name)) != column.name:
                 notes.append(f"The earlier {quoted(column.name)} is now called {quoted(name)}.")
             own = _only(column, rows)
             bad = {row * times + turn: text for row, text in own.bad_cells.items() for turn in range(times)}
@@ -57,6 +56,16 @@ class StackColumns:
         columns.append(Column(self.name, Kind.CATEGORY, which, self.columns))
         columns.append(_interleaved(self.value, [_only(column, rows) for column in stacked], progress))
         return reshaped.new_table(dataset, columns, notes)
+
+    def renamed(self, dataset: Dataset) -> dict[str, str]:
+        """A new name for each column that is in the way of the two new ones."""
+        others = [name for name in dataset.names if name not in self.columns]
+        taken, renamed = [*others, self.name, self.value], {}
+        for name in others:
+            if name.casefold() in (self.name.casefold(), self.value.casefold()):
+                renamed[name] = reshaped.free_name(name, taken)
+                taken.append(renamed[name])
+        return renamed
 
     def _checked(self, dataset: Dataset) -> list[Column]:
         if len(self.columns) < 2:
