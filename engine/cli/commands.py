@@ -180,6 +180,8 @@ def _predict(result: Result, options: argparse.Namespace, progress: Progress) ->
     assert result.focus
     if (focus := result.spec.focus) and all(each.model != model_named(focus) for each in result.outcomes):
         raise InputError(f"--focus: “{focus}” is not among the models. Add it to --models.")
+    if result.spec.per and not result.spec.exposure:
+        raise InputError("--per gives rates for each N units of an exposure, so it needs --exposure.")
     if (interest := result.spec.interest) and interest not in (known := model_columns(result.focus)):
         raise InputError(f"--interest: “{interest}” is not among the predictors: {', '.join(known)}.")
     if refusals := typed_cases(result.focus, result.spec.at)[1]:

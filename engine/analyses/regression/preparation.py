@@ -41,6 +41,7 @@ from engine.structures.catalogue import (
 )
 from engine.timeseries.timeline import arrange
 
+_MOST_PER = 1e15
 _SHARED = Group.ROWS | Group.MODEL | Group.ERRORS
 """A change to any of these options makes every fit stale."""
 
@@ -48,6 +49,8 @@ _SHARED = Group.ROWS | Group.MODEL | Group.ERRORS
 def check_options(spec: RegressionSpec) -> None:
     if spec.k is not None and spec.k < 1:
         raise InputError(f"k, the inflated count, must be 1 or more, not {spec.k}.")
+    if spec.per is not None and not 1 / _MOST_PER <= spec.per <= _MOST_PER:
+        raise InputError(f"A rate cannot be per {spec.per:g} units. Give a positive number, such as 1000.")
     check_simulation(spec.bootstrap, spec.seed)
 
 

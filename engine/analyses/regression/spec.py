@@ -39,8 +39,12 @@ class RegressionSpec(FitSpec):
         tip="The Summary leads with its effect, and takes the other predictors as adjustments.",
         metavar="COL", column=True,
     )
+    per: float | None = option(
+        None, Group.OUTPUT, "Rates per", PREDICTIONS, "rates are for each N units of exposure",
+        tip="Rates, and effects on them, are for this many units of the exposure.", needs="exposure",
+    )
     effects: bool = option(
-        False, Group.OUTPUT, "Effects", PREDICTIONS, "marginal effects, adjusted means and contrasts"
+        False, Group.OUTPUT, "Effects", PREDICTIONS, "marginal effects, adjusted means, contrasts and rates"
     )
     """For the JSON and the terminal; the window and reports always give them. It also asks for the intervals
     of random effects where those are slow."""

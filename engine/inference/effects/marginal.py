@@ -10,7 +10,7 @@ from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.effects.averaging import Population, average_means, average_slopes, stand_ins
 from engine.inference.effects.delta import lowest_mean
-from engine.inference.effects.means import adjusted_means, effect_levels, model_columns
+from engine.inference.effects.means import adjusted_means, model_columns
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 
@@ -84,8 +84,9 @@ def plotted_population(fit: Fit) -> Population:
     return everyone if n_rows <= MOST_ROWS else everyone.draw(MOST_ROWS, np.ones(n_rows), np.arange(n_rows))
 
 
-def within_level(fit: Fit, population: Population, column: str, value: float) -> Population:
-    frame = population.frame.with_column(column, value)
+def with_values(fit: Fit, population: Population, column: str, values: Floats | float) -> Population:
+    """Any ready-made column follows."""
+    frame = population.frame.with_column(column, values)
     return replace(population, frame=replace(frame, columns=fit.ready_made.completed(frame.columns, column)))
 
 
@@ -104,14 +105,3 @@ def by_strength(fit: Fit) -> list[str]:
             if factor.column in strength:
                 strength[factor.column] = max(strength[factor.column], abs(estimate.z or 0))
     return sorted(strength, key=lambda column: -strength[column])
-
-
-def moderator(fit: Fit, column: str, most_levels: int) -> str | None:
-    """The first category with few levels that shares a term with the column."""
-    levels = effect_levels(fit)
-    terms = (
-        fit.ready_made.written(term.factors) for part in fit.limit.parts for term in fit.design(part).terms
-    )
-    partners = (f.column for term in terms if any(f.column == column for f in term) for f in term)
-    few = (name for name in partners if name in levels and 1 < len(levels[name].values) <= most_levels)
-    return next((name for name in few if name != column), None)

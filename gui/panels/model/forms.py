@@ -15,7 +15,7 @@ from gui.panels.model.model_picker import ModelPicker
 from gui.panels.model.options import Control, OptionGroup, Part, References
 from gui.panels.model.over_time import OverTime
 from gui.panels.model.role_board import RoleBoard
-from gui.panels.model.roles import EXPOSURE, OUTCOME, PREDICTORS, ZERO_PART, formula_of
+from gui.panels.model.roles import EXPOSURE, OUTCOME, PREDICTORS, ZERO_PART, formula_of, formula_spec
 from gui.panels.model.validation import LearnerPicker, SplitChoice
 from gui.workspace import Workspace
 
@@ -35,10 +35,12 @@ QUICK_BOOTSTRAP = replace(BOOTSTRAP, at_zero="199, where quick")
 INFLATION, RIVALS = Control("inflation"), Control("rivals")
 LINK, SEED = Control("link"), Control("seed")
 INTEGRATION = Control("integration", applies=lambda spec: bool(formula_of(spec).random))
+PER = Control("per", at_zero="Automatic", step=1_000, applies=lambda spec: bool(formula_spec(spec).exposure))
 
 
 def _regression(workspace: Workspace) -> Sequence[Part]:
     more = (
+        PER,
         OFFSET,
         WEIGHTS,
         WEIGHT_KIND,

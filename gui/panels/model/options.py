@@ -111,7 +111,7 @@ class OptionGroup(Part):
                 self.form.setRowVisible(widget, bool(getattr(spec, option.qualifies)))
                 value = value or next(iter(option.choices))
             if isinstance(widget, SpinBox):
-                widget.show_value(min(value or 0, LARGEST_NUMBER))
+                widget.show_value(min(round(value or 0), LARGEST_NUMBER))
             elif not option.column:
                 choices = option.choices or {False: "No", True: "Yes"}
                 widget.offer([(words, choice) for choice, words in choices.items()], value)

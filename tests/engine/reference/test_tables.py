@@ -98,8 +98,11 @@ def test_the_estimates_ratios_and_dispersion(report, name, focus):
     (model,) = named(theirs["models"], focus)
     expected = [wald_cells(one) for one in model["coefficients"]]
     for cells, one in zip(expected, model["coefficients"], strict=True):
-        if one["term"] != "Intercept":
-            cells += np.exp([one["estimate"], *one["interval"]]).tolist()
+        ratio = np.exp([one["estimate"], *one["interval"]]).tolist()
+        if one["term"] != "Intercept" and name == "plain":
+            assert_among([row[-4:] for row in ours.table("Crude and adjusted")], [[*ratio, one["p"]]])
+        elif one["term"] != "Intercept":
+            cells += ratio
     estimate, se = model["dispersion"]["estimate"], model["dispersion"]["se"]
     shift = 1 if focus == "genpois" else 0  # its interval is formed on log(1 + α)
     ends = (estimate + shift) * np.exp(norm.ppf([0.025, 0.975]) * se / (estimate + shift)) - shift

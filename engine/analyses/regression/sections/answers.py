@@ -7,6 +7,7 @@ from engine.analyses.regression.sections.answer import Answer
 from engine.analyses.regression.sections.associations import association_answers, column_of_interest
 from engine.analyses.regression.sections.concerns import concerns, unresolved
 from engine.analyses.regression.sections.finding import Severity
+from engine.analyses.regression.sections.interaction_answers import interaction_answers
 from engine.fitting.fit import Fit
 from engine.inference.effects.means import model_columns
 from engine.labels import named, named_list
@@ -17,7 +18,7 @@ from engine.report.wording import sentences
 from engine.wording import counted
 
 # Answers to a question that the user has put, such as a ranking. They come before those on the predictors.
-_SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Answer]], ...] = ()
+_SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Answer]], ...] = (interaction_answers,)
 
 
 def answer_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:

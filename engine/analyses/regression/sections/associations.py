@@ -3,9 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 
 from engine.analyses.regression.charts.effects import effect_chart
+from engine.analyses.regression.measures import scale_of
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.answer import Answer
-from engine.analyses.regression.sections.effects import ADJUSTED_MEANS
+from engine.analyses.regression.sections.comparison_words import mean_noun, mean_title
+from engine.analyses.regression.sections.effect_tables import ADJUSTED_MEANS
 from engine.analyses.regression.sections.interpretation import forest_figure
 from engine.analyses.regression.sections.ratio_words import (
     claim,
@@ -77,9 +79,11 @@ def _of_interest(result: RegressionResult, fit: Fit, own: Association, progress:
     text = capitalised(_finding(fit, own))
     if own.ratios and not own.is_clear:
         text += " That is within chance, which does not show that there is no association."
-    outcome, population = result.outcome.name, plotted_population(fit)
-    drawn = effect_chart(fit, population, outcome, progress, [own.column])
-    kind = "rate" if fit.designs.offsets else "mean"
+    outcome, scale = result.outcome.name, scale_of(result, fit)
+    drawn = effect_chart(
+        fit, plotted_population(fit), mean_title(fit, scale), scale.factor, progress, [own.column]
+    )
+    kind = mean_noun(scale)
     caption = f"Adjusted {kind} of {label_of(outcome)} by {label_of(own.column)}, with 95% confidence limits"
     figure = Figure(caption, drawn.chart, method=ADJUSTED_MEANS) if drawn.columns else None
     return Answer(text, (own.column,), figure, _method([own]))

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from engine.analyses.regression.measures import scale_of
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.comparison_words import mean_noun, scale_note
 from engine.analyses.regression.sections.naming import errors_note
 from engine.data.dataset import Kind
 from engine.fitting.fit import Fit
@@ -14,11 +16,14 @@ from engine.inference.effects.marginal import Effect, is_unclear, marginal_effec
 from engine.inference.effects.means import (
     MOST_LEVELS_FOR_ALL_PAIRS,
     AdjustedMeans,
+    Contrast,
+    Tested,
     adjusted_means,
     commonest_levels,
     contrasts,
     effect_levels,
 )
+from engine.inference.effects.rates import Scale
 from engine.labels import label_of, named, named_list, unit_of, with_unit
 from engine.progress import Progress
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
@@ -26,6 +31,10 @@ from engine.report.formatting import denoised
 from engine.report.wording import sentences
 from engine.wording import joined
 
+ADJUSTED_MEANS = (
+    "An adjusted mean or rate is the model’s prediction with a predictor set to a value, averaged over the "
+    "observations; its interval is by the delta method."
+)
 _MOST_LEVELS = 20
 _UNKNOWN = "not determined"
 _UNKNOWN_NOTE = (
@@ -63,18 +72,19 @@ def _cell(value: float | None) -> Cell:
     return _UNKNOWN if value is None or math.isnan(value) else value
 
 
-def _table(caption: str, headings: tuple[Heading, ...], rows: Sequence[Row], note: str) -> Table:
+def table_with_gaps(caption: str, headings: tuple[Heading, ...], rows: Sequence[Row], note: str) -> Table:
     """An unclear value has no cells after it."""
     width, has_unclear = len(headings), any(_UNCLEAR in row.cells[1:] for row in rows)
     filled = (row if row.style == "group" else Row((*row.cells, *[None] * width)[:width]) for row in rows)
-    return Table(caption, headings, tuple(filled), sentences(note, _UNCLEAR_NOTE if has_unclear else ""))
+    unknown = _UNKNOWN_NOTE if any(_UNKNOWN in row.cells[1:] for row in rows) else ""
+    return Table(
+        caption, headings, tuple(filled), sentences(note, unknown, _UNCLEAR_NOTE if has_unclear else "")
+    )
 
 
 def _gaps_note(values: Sequence[float | None], errors: Sequence[float | None]) -> str:
     unknown, no_error = (np.isnan(np.array(numbers, float)) for numbers in (values, errors))
-    return sentences(
-        _UNKNOWN_NOTE if unknown.any() else "", _NO_ERROR_NOTE if (no_error & ~unknown).any() else ""
-    )
+    return _NO_ERROR_NOTE if (no_error & ~unknown).any() else ""
 
 
 def _many_levels_note(categories: Sequence[AdjustedMeans]) -> str:
@@ -92,7 +102,7 @@ def _many_levels_note(categories: Sequence[AdjustedMeans]) -> str:
 
 
 def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Table:
-    effects, rows = listed_effects(fit, progress), []
+    effects, scale, rows = listed_effects(fit, progress), scale_of(result, fit), []
     for effect in effects:
         change = f"per {one_unit(fit, effect)}"
         if effect.level is not None:
@@ -100,93 +110,114 @@ def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Tabl
             change = f"against {levels.labels[levels.reference]}"
             if effect.column not in fit.designs.levels:
                 change = "from {} to {}".format(*levels.labels)
-        interval = Interval(*effect.interval) if effect.interval else None
-        cells = _cell(denoised(effect.estimate, effect.se)), effect.se, interval, effect.p
+        shown = effect.times(scale.factor)
+        interval = Interval(*shown.interval) if shown.interval else None
+        cells = _cell(denoised(shown.estimate, shown.se)), shown.se, interval, shown.p
         rows.append(
             Row((_effect_label(fit, effect), change, *((_UNCLEAR,) if is_unclear(fit, effect) else cells)))
         )
     headings = (
         Heading("Predictor"),
         Heading("Change"),
-        Heading("Effect", Format.NUMBER, "The average change in the expected count."),
+        Heading("Effect", Format.NUMBER, f"The average change in the {mean_noun(scale)}."),
         Heading("SE", Format.NUMBER),
         Heading("95% CI", Format.NUMBER),
         Heading("p", Format.P),
     )
     note = sentences(
         errors_note(fit).removesuffix(".") + ", by the delta method.",
-        "Each row keeps its own exposure." if result.spec.exposure or result.spec.offset else "",
+        scale_note(scale) or ("Each row keeps its own exposure." if fit.designs.offsets else ""),
         _many_levels_note(list(adjusted_means(fit, progress).values())),
         _gaps_note([effect.estimate for effect in effects], [effect.se for effect in effects]),
         "An effect carries the uncertainty of the mean too, so its p can differ from its coefficient’s.",
     )
-    return _table(f"Average marginal effects in the {fit.model.short_label} model", headings, rows, note)
+    return table_with_gaps(
+        f"Average marginal effects in the {fit.model.short_label} model", headings, rows, note
+    )
 
 
-def effects_by_model(fits: Sequence[Fit], progress: Progress) -> Iterator[Table]:
+def effects_by_model(fits: Sequence[Fit], scale: Scale, progress: Progress) -> Iterator[Table]:
     levels = fits[0].designs.levels
     crowded = [name for name, own in levels.items() if len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS]
     lines: dict[str, list[Cell]] = {}
     for place, fit in enumerate(fits):
         progress.report(f"Finding the effects of {fit.model.short_label}", place / len(fits))
         for effect in (one for one in marginal_effects(fit, progress) if one.column not in crowded):
-            cell = _UNKNOWN if effect.estimate is None else WithError(effect.estimate, effect.se)
+            shown = effect.times(scale.factor)
+            cell = _UNKNOWN if shown.estimate is None else WithError(shown.estimate, shown.se)
             lines.setdefault(_effect_label(fit, effect), [""] * len(fits))[place] = (
                 _UNCLEAR if is_unclear(fit, effect) else cell
             )
     headings = (Heading("Predictor"), *(Heading(fit.model.short_label, Format.NUMBER) for fit in fits))
     note = sentences(
         "Standard errors are in brackets. Unlike coefficients, effects mean the same in every model.",
-        _UNKNOWN_NOTE if any(_UNKNOWN in cells for cells in lines.values()) else "",
+        scale_note(scale),
         f"The many levels of {named_list(crowded, most=4)} are left out." if crowded else "",
     )
     if rows := [Row((term, *cells)) for term, cells in lines.items()]:
-        yield _table("Average marginal effects, model by model", headings, rows, note)
+        yield table_with_gaps("Average marginal effects, model by model", headings, rows, note)
+
+
+def mean_headings(scale: Scale) -> list[Heading]:
+    return [Heading(title, Format.NUMBER) for title in (f"Adjusted {mean_noun(scale)}", "SE", "95% CI")]
+
+
+def mean_rows(fit: Fit, own: AdjustedMeans, scale: Scale) -> Iterator[Row]:
+    lines = own.means.values, own.means.errors, *own.means.interval_above(lowest_mean(fit))
+    for level in commonest_levels(fit, own.levels, _MOST_LEVELS):
+        mean, se, low, high = (scale.factor * float(line[level]) for line in lines)
+        cells = (_UNCLEAR,) if own.is_unclear(level, fit) else (_cell(mean), se, Interval(low, high))
+        yield Row((own.levels.labels[level], *cells))
 
 
 def means_table(result: RegressionResult, fit: Fit, categories: Sequence[AdjustedMeans], total: int) -> Table:
-    rows, values, errors = [], [], []
+    rows, scale = [], scale_of(result, fit)
     for own in categories:
-        rows.append(Row((label_of(own.levels.column.name),), "group"))
-        means, (low, high) = own.means, own.means.interval_above(lowest_mean(fit))
-        for level in commonest_levels(fit, own.levels, _MOST_LEVELS):
-            values.append(float(means.values[level]))
-            errors.append(float(means.errors[level]))
-            cells = _cell(values[-1]), errors[-1], Interval(low[level], high[level])
-            rows.append(
-                Row((own.levels.labels[level], *((_UNCLEAR,) if own.is_unclear(level, fit) else cells)))
-            )
+        rows += [Row((label_of(own.levels.column.name),), "group"), *mean_rows(fit, own, scale)]
+    values, errors = np.hstack([[own.means.values, own.means.errors] for own in categories]).tolist()
     note = sentences(
-        f"The mean count of {named(result.outcome.name)} if every row were in that level and kept its other "
-        "values. Intervals are formed on the log scale.",
+        f"The {mean_noun(scale)} of {named(result.outcome.name)} if every row were in that level and kept "
+        "its other values.",
+        scale_note(scale),
+        "Intervals are formed on the log scale.",
         f"These are the {len(categories)} strongest of {total} categories."
         if len(categories) < total
         else "",
         _many_levels_note(categories),
         _gaps_note(values, errors),
     )
-    headings = (
-        Heading("Level"),
-        *(Heading(title, Format.NUMBER) for title in ("Adjusted mean", "SE", "95% CI")),
-    )
-    return _table(f"Adjusted means in the {fit.model.short_label} model", headings, rows, note)
+    caption = f"Adjusted {mean_noun(scale)}s in the {fit.model.short_label} model"
+    return table_with_gaps(caption, (Heading("Level"), *mean_headings(scale)), rows, note)
 
 
-def contrast_table(fit: Fit, categories: Sequence[AdjustedMeans]) -> Iterator[Table]:
+def contrast_headings(difference: str) -> tuple[Heading, ...]:
+    test = Heading("95% CI", Format.NUMBER), Heading("p", Format.P)
+    return Heading(difference, Format.NUMBER), *test, Heading("Ratio", Format.NUMBER), *test
+
+
+def tested_cells(difference: Tested, ratio: Tested, scale: Scale) -> tuple[Cell, ...]:
+    value, (low, high), p = difference.times(scale.factor)
+    of_ratio = ratio.estimate, Interval(*ratio.interval), ratio.p
+    return _cell(denoised(value, high - low)), Interval(low, high), p, *of_ratio
+
+
+def contrast_rows(fit: Fit, own: AdjustedMeans, found: Sequence[Contrast], scale: Scale) -> Iterator[Row]:
+    shown = {own.levels.labels[level] for level in commonest_levels(fit, own.levels, _MOST_LEVELS)}
+    unclear = {label for level, label in enumerate(own.levels.labels) if own.is_unclear(level, fit)}
+    for pair in (pair for pair in found if pair.level in shown):
+        cells = (_UNCLEAR,) if unclear & {pair.level, pair.base} else tested_cells(*pair.tests, scale)
+        yield Row((f"{pair.level} against {pair.base}", *cells))
+
+
+def contrast_table(fit: Fit, categories: Sequence[AdjustedMeans], scale: Scale) -> Iterator[Table]:
     rows = []
     for own in categories:
-        shown = {own.levels.labels[level] for level in commonest_levels(fit, own.levels, _MOST_LEVELS)}
-        if not (found := contrasts(own)):
-            continue
-        count = f" ({len(found):,} comparisons)" if len(found) > 1 else ""
-        rows.append(Row((label_of(own.levels.column.name) + count,), "group"))
-        unclear = {label for level, label in enumerate(own.levels.labels) if own.is_unclear(level, fit)}
-        for pair in (pair for pair in found if pair.level in shown):
-            low, high = pair.difference_interval
-            difference = _cell(denoised(pair.difference, high - low)), Interval(low, high), pair.difference_p
-            cells = *difference, pair.ratio, Interval(*pair.ratio_interval), pair.p
-            label = f"{pair.level} against {pair.base}"
-            rows.append(Row((label, *((_UNCLEAR,) if unclear & {pair.level, pair.base} else cells))))
+        if found := contrasts(own):
+            count = f" ({len(found):,} comparisons)" if len(found) > 1 else ""
+            rows += [
+                Row((label_of(own.levels.column.name) + count,), "group"),
+                *contrast_rows(fit, own, found, scale),
+            ]
     has_many = any(len(own.levels.values) > MOST_LEVELS_FOR_ALL_PAIRS for own in categories)
     note = sentences(
         "Intervals and p-values are corrected by Šidák’s method for the number of comparisons within each "
@@ -194,16 +225,8 @@ def contrast_table(fit: Fit, categories: Sequence[AdjustedMeans]) -> Iterator[Ta
         f"With more than {MOST_LEVELS_FOR_ALL_PAIRS} levels, each is compared with the reference only."
         if has_many
         else "",
+        scale_note(scale),
     )
-    test = Heading("95% CI", Format.NUMBER), Heading("p", Format.P)
-    headings = (
-        Heading("Comparison"),
-        Heading("Difference", Format.NUMBER),
-        *test,
-        Heading("Ratio", Format.NUMBER),
-        *test,
-    )
+    caption = f"Contrasts of adjusted {mean_noun(scale)}s in the {fit.model.short_label} model"
     if rows:
-        yield _table(
-            f"Contrasts of adjusted means in the {fit.model.short_label} model", headings, rows, note
-        )
+        yield table_with_gaps(caption, (Heading("Comparison"), *contrast_headings("Difference")), rows, note)

@@ -9,9 +9,12 @@ from engine.analyses.regression.charts.effects import (
     fitted_chart,
     relative_exposure,
 )
+from engine.analyses.regression.measures import scale_of
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.comparison_words import mean_noun, mean_title, per_words
 from engine.analyses.regression.sections.distinct import distinct_fits
 from engine.analyses.regression.sections.effect_tables import (
+    ADJUSTED_MEANS,
     contrast_table,
     effect_table,
     effects_by_model,
@@ -19,6 +22,7 @@ from engine.analyses.regression.sections.effect_tables import (
     means_table,
     one_unit,
 )
+from engine.analyses.regression.sections.interactions import interaction_blocks
 from engine.analyses.regression.sections.interpretation import ready_made_note
 from engine.analyses.regression.sections.random import whole_population
 from engine.analyses.regression.sections.time_terms import effects_caveat
@@ -34,10 +38,6 @@ from engine.report.references import cite
 from engine.report.wording import rounded, sentences
 from engine.wording import joined, quoted
 
-ADJUSTED_MEANS = (
-    "An adjusted mean is the model’s overall mean with one predictor set to a value, averaged over the "
-    "observations; its interval is by the delta method."
-)
 _MOST_MODELS, _MOST_CATEGORIES = 4, 8
 
 
@@ -45,6 +45,7 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     if not (focus := result.focus):
         return
     fits, population = _fits_that_matter(result, focus), plotted_population(focus)
+    scale = scale_of(result, focus)
     yield from whole_population(focus)
     yield _fitted_figure(result, fits, population, progress)
     yield from effects_caveat(result)
@@ -54,22 +55,23 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
             f"The {focus.model.short_label} model has no {other}predictors, so it has no effects."
         )
         return
+    yield from interaction_blocks(result, focus, progress)
     yield Subheading("Average marginal effects")
     yield Paragraph(_how_to_read(result, focus, progress))
     if note := ready_made_note(focus):
         yield Paragraph(note, "Ready-made columns.")
     yield replace(effect_table(result, focus, progress), method=_effect_method(focus))
     if len(fits) > 1:
-        yield from effects_by_model(fits, progress)
+        yield from effects_by_model(fits, scale, progress)
     yield from _effect_figure(result, focus, population, progress)
     if categories := adjusted_means(focus, progress):
         leading = [name for name in by_strength(focus) if name in categories][:_MOST_CATEGORIES]
         shown = [own for name, own in categories.items() if name in leading]
-        yield Subheading("Adjusted means and contrasts")
+        yield Subheading(f"Adjusted {mean_noun(scale)}s and contrasts")
         yield replace(means_table(result, focus, shown, len(categories)), method=ADJUSTED_MEANS)
         is_corrected = any(len(own.levels.values) > 2 for own in shown)
         method = f"Contrasts of levels were corrected for their number in each category{cite('Šidák 1967')}."
-        for block in contrast_table(focus, shown):
+        for block in contrast_table(focus, shown, scale):
             yield replace(block, method=method) if is_corrected and isinstance(block, Table) else block
 
 
@@ -107,11 +109,13 @@ def _averaging(result: RegressionResult) -> str:
 def _fitted_figure(
     result: RegressionResult, fits: Sequence[Fit], population: Population, progress: Progress
 ) -> Figure:
-    outcome = result.outcome.name
-    drawn = fitted_chart(fits, population, outcome, result.spec.seed, progress)
+    outcome, scale = label_of(result.outcome.name), scale_of(result, fits[0])
+    is_rescaled = not scale.exposure and relative_exposure(fits[0]) is not None
+    title = f"{outcome} {'at mean exposure' if is_rescaled else per_words(scale)}".rstrip()
+    drawn = fitted_chart(fits, population, title, scale.factor, result.spec.seed, progress)
     is_adjusted = drawn.columns and len(model_columns(fits[0])) + len(result.sample.paired) > 1
     reading = sentences(
-        "Each count is rescaled to the mean exposure." if relative_exposure(fits[0]) is not None else "",
+        "Each count is rescaled to the mean exposure." if is_rescaled else "",
         f"Means are {_averaging(result)}." if is_adjusted else "",
         "The points are not adjusted for those predictors, so the means need not run through them."
         if is_adjusted
@@ -126,7 +130,7 @@ def _fitted_figure(
     )
     whose = "each model’s" if len(fits) > 1 else "the"
     return Figure(
-        f"Observed {label_of(outcome)} and {whose} fitted mean, with 95% confidence limits",
+        f"Observed {outcome} and {whose} fitted {mean_noun(scale)}, with 95% confidence limits",
         drawn.chart,
         reading,
     )
@@ -135,7 +139,8 @@ def _fitted_figure(
 def _effect_figure(
     result: RegressionResult, fit: Fit, population: Population, progress: Progress
 ) -> Iterator[Figure]:
-    drawn, count = effect_chart(fit, population, result.outcome.name, progress), len(model_columns(fit))
+    scale, count = scale_of(result, fit), len(model_columns(fit))
+    drawn = effect_chart(fit, population, mean_title(fit, scale), scale.factor, progress)
     if drawn.columns:
         reading = (
             f"Each panel sets one predictor to the values on its axis; the mean is {_averaging(result)}."
@@ -144,14 +149,16 @@ def _effect_figure(
             reading += " Numbers run over the middle 98% of their values."
         if len(drawn.columns) < count:
             reading += f" Of the {count} predictors, these are the strongest whose effect the data determine."
-        caption = f"Effects on the mean in the {fit.model.short_label} model, with 95% confidence limits"
-        yield Figure(caption, drawn.chart, reading)
+        caption = f"Effects on the {mean_noun(scale)} in the {fit.model.short_label} model"
+        yield Figure(f"{caption}, with 95% confidence limits", drawn.chart, reading)
 
 
 def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
+    scale = scale_of(result, fit)
+    noun, per = ("rate", f" {per_words(scale)}") if scale.exposure else ("count", "")
     general = (
-        f"An effect is the change in the expected count of {named(result.outcome.name)}, averaged over the "
-        "rows: per unit of a number, or from a category’s reference level."
+        f"An effect is the change in the expected {noun} of {named(result.outcome.name)}{per}, averaged over "
+        "the rows: per unit of a number, or from a category’s reference level."
     )
     if effect_levels(fit).keys() - fit.designs.levels.keys():
         general += " For a number with only two values, it is the change from the lower to the higher."
@@ -162,15 +169,15 @@ def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
     if not tested:
         return sentences(general, whole)
     effect = max(tested, key=lambda effect: abs(effect.z or 0))
-    name, size = named(effect.column), effect.estimate or 0.0
+    name, size = named(effect.column), scale.factor * (effect.estimate or 0.0)
     change = f"{rounded(abs(size))} {'higher' if size > 0 else 'lower'}"
     if effect.level is None:
         unit = one_unit(fit, effect)
-        example = f"the count is on average {change} per {unit} of {name}, for a small increase"
+        example = f"the {noun} is on average {change} per {unit} of {name}, for a small increase"
     else:
         levels = effect_levels(fit)[effect.column]
         level, base = (levels.labels[place] for place in (effect.level, levels.reference))
         if effect.column in fit.designs.levels:
             level, base = quoted(level), quoted(base)
-        example = f"the count is on average {change} with {name} at {level} than at {base}"
+        example = f"the {noun} is on average {change} with {name} at {level} than at {base}"
     return sentences(general, whole, f"For example, {example}.")

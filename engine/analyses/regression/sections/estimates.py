@@ -7,8 +7,10 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import coefficient_table, side_by_side
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
 from engine.analyses.regression.sections.interpretation import forest_of_parts, readings
+from engine.analyses.regression.sections.ratio_tables import rate_table, ratio_table
 from engine.analyses.regression.sections.selection import selection_blocks
 from engine.fitting.fit import Fit
+from engine.inference.effects.overall import is_proportional
 from engine.inference.effects.ratios import ratios
 from engine.progress import Progress
 from engine.report.document import Block, Notice, Subheading
@@ -34,9 +36,12 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
         yield Notice(f"{wanted.short_label} has no estimates, so these are from {fit.model.short_label}.")
     by_part = {part: ratios(fit, part) for part in fit.model.parts}
     progress.check()
-    yield replace(
-        coefficient_table(fit, by_part, f"Estimates of the {spelled_out(fit.model)} model"), main=True
-    )
+    yield from rate_table(result, fit, progress)
+    yield from ratio_table(result, fit, progress)
+    # Where the parts' ratios are the overall ones, the table above has given them.
+    of_parts = {} if is_proportional(fit) else by_part
+    caption = f"Estimates of the {spelled_out(fit.model)} model"
+    yield replace(coefficient_table(fit, of_parts, caption), main=True)
     yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in fit.notes)
     yield from (block for part, found in by_part.items() for block in readings(fit, part, found))
     yield from forest_of_parts(fit, by_part)

@@ -100,6 +100,11 @@ def value_words(fit: Fit, name: str, value: float) -> str:
     return with_unit(name, column.format(value) if is_exact else _plain_number(value))
 
 
+def bare_value(fit: Fit, name: str, value: float) -> str:
+    """For a cell or an axis."""
+    return value_words(fit, name, value).removeprefix("“").removesuffix("”")
+
+
 def _plain_number(value: float) -> str:
     text = rounded(value, 4)
     return text.rstrip("0").rstrip(".") if "." in text and "×" not in text else text.removeprefix("1.00 × ")
@@ -108,14 +113,14 @@ def _plain_number(value: float) -> str:
 def tick(fit: Fit, ratio: Ratio) -> str:
     """Its name on the axis of a forest plot."""
 
-    def bare(name: str, value: float) -> str:
-        return value_words(fit, name, value).strip("“”")
-
     def brief(change: Change) -> str:
         name = change.column
         if change.kind != "between":
             return label_of(name) + (f", per {per}" if (per := unit(fit, change)) else "")
-        return f"{label_of(name)}: {bare(name, change.after)} vs {bare(name, change.before)}"
+        before, after = (bare_value(fit, name, value) for value in (change.before, change.after))
+        return f"{label_of(name)}: {after} vs {before}"
 
-    held = [f"{label_of(name)} {bare(name, value)}" for name, value in ratio.comparison.held.items()]
+    held = [
+        f"{label_of(name)} {bare_value(fit, name, value)}" for name, value in ratio.comparison.held.items()
+    ]
     return " × ".join(map(brief, ratio.comparison.changes)) + (f" (at {', '.join(held)})" if held else "")

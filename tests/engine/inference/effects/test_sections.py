@@ -42,7 +42,12 @@ def test_plots_of_many_rows_stay_small_and_true(regress):
 
 
 def test_observed_counts_are_put_on_the_footing_of_the_curve_when_exposure_varies(data, regress):
-    figure = blocks(regress(data, "y ~ x", exposure="time"), "effects", Figure)[0]
+    rates = blocks(regress(data, "y ~ x", exposure="time", per=100), "effects", Figure)[0].chart.panels[0]
+    (points,) = layers(rates, Points)
+    np.testing.assert_allclose(points.y, (100 * data["y"] / data["time"])[points.rows])
+    assert rates.y.label.startswith("y per 100 time")
+    logged = data | {"log_time": np.log(data["time"])}
+    figure = blocks(regress(logged, "y ~ x", offset="log_time"), "effects", Figure)[0]
     (points,) = layers(figure.chart.panels[0], Points)
     np.testing.assert_allclose(points.y, (data["y"] / data["time"] * data["time"].mean())[points.rows])
     assert "rescaled" in figure.reading

@@ -1,0 +1,58 @@
+"""What tables call a comparison, and the scale of a mean."""
+
+from engine.analyses.regression.sections.ratio_words import bare_value, unit
+from engine.fitting.fit import Fit
+from engine.inference.effects.rates import Scale
+from engine.inference.effects.ratios import Change, Comparison
+from engine.labels import label_of, unit_of
+from engine.wording import joined
+
+_TIMES = " × "
+
+
+def ratio_kind(fit: Fit, many: bool = False) -> str:
+    noun = "ratios" if many else "ratio"
+    return f"rate {noun}" if fit.designs.offsets else f"{noun} of means"
+
+
+def change_words(fit: Fit, change: Change) -> str:
+    """ "yes vs no", "per 10 kg", "per doubling"."""
+    if change.kind != "between":
+        return f"per {unit(fit, change) or 'unit'}"
+    return " vs ".join(bare_value(fit, change.column, value) for value in (change.after, change.before))
+
+
+def comparison_words(fit: Fit, comparison: Comparison) -> tuple[str, str]:
+    """What is compared, and how: "smoker, where age is 35-44" and "yes vs no"."""
+    subject = _TIMES.join(label_of(change.column) for change in comparison.changes)
+    held = [
+        f"{label_of(name)} is {bare_value(fit, name, at)}" for name, at in sorted(comparison.held.items())
+    ]
+    how = _TIMES.join(change_words(fit, change) for change in comparison.changes)
+    return f"{subject}, where {joined(held)}" if held else subject, how
+
+
+def per_words(scale: Scale) -> str:
+    """ "per 1,000 person-years"; empty for counts."""
+    if not scale.exposure:
+        return ""
+    label, own_unit = label_of(scale.exposure), unit_of(scale.exposure)
+    if scale.per == 1 and not own_unit:
+        return f"per unit of {label}"
+    return f"per {scale.per:,.15g} {own_unit or label}"
+
+
+def mean_title(fit: Fit, scale: Scale) -> str:
+    """For an axis: "Mean visits", or "deaths per 1,000 years"."""
+    outcome = label_of(fit.sample.formula.outcome)
+    return f"{outcome} {per_words(scale)}" if scale.exposure else f"Mean {outcome}"
+
+
+def mean_noun(scale: Scale) -> str:
+    return "rate" if scale.exposure else "mean"
+
+
+def scale_note(scale: Scale) -> str:
+    if not scale.exposure:
+        return ""
+    return f"Rates are {per_words(scale)}: the expected total over the total exposure."

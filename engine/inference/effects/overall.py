@@ -1,0 +1,90 @@
+"""Ratios of the overall mean. Unlike a part's ratios, they mean the same in every model."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import product
+
+import numpy as np
+
+from engine.arrays import Floats
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.inference.effects.averaging import Population, average_means
+from engine.inference.effects.marginal import plotted_population, with_values
+from engine.inference.effects.means import model_columns
+from engine.inference.effects.ratios import LARGEST_LOG, Change, Comparison, Ratio, planned, ratios_for
+from engine.inference.memory import once_per_fit
+from engine.progress import Progress
+from engine.structures.catalogue import ZERO
+
+_NO_ERROR = 1e-7
+
+
+def is_proportional(fit: Fit) -> bool:
+    """Whether the overall mean is a fixed multiple of the count part's, so that their ratios are the same."""
+    others = [part for part in fit.limit.parts if part != COUNT]
+    is_constant = all(not term.factors for part in others for term in fit.design(part).terms)
+    return not fit.limit.structure.truncated and set(others) <= {ZERO} and is_constant
+
+
+@once_per_fit
+def overall_ratios(fit: Fit, progress: Progress) -> dict[Comparison, Ratio | None]:
+    """For the predictors of every part, in order. None where the data do not determine one."""
+    if is_proportional(fit):
+        comparisons = planned(fit, COUNT)
+        return dict(zip(comparisons, ratios_for(fit, COUNT, comparisons), strict=True))
+    columns, distinct = set(model_columns(fit)), dict[tuple[Change, ...], Comparison]()
+    for own in (own for part in fit.limit.parts for own in planned(fit, part)):
+        if own.columns <= columns and own.changes not in distinct:
+            distinct[own.changes] = own
+    comparisons = list(distinct.values())
+    return dict(
+        zip(comparisons, averaged_ratios(fit, plotted_population(fit), comparisons, progress), strict=True)
+    )
+
+
+def averaged_ratios(
+    fit: Fit, population: Population, comparisons: Sequence[Comparison], progress: Progress
+) -> list[Ratio | None]:
+    """The average mean after each change, over that before it. Every row takes a step from its own value."""
+
+    @cache
+    @np.errstate(all="ignore")
+    def log_mean(held: tuple[tuple[str, float], ...], moves: tuple[Change, ...]) -> Floats:
+        """Its value, and then its gradient."""
+        rows = population
+        for column, value in held:
+            rows = with_values(fit, rows, column, value)
+        for column, kind, _, step in moves:
+            own = rows.frame.columns[column]
+            rows = with_values(fit, rows, column, own * step if kind == "doubling" else own + step)
+        nothing = fit.sample.formula.outcome  # no term holds it
+        mean = average_means(fit, rows, {nothing: np.zeros(1)}, progress)[nothing]
+        return np.append(np.log(mean.values), mean.gradients[0] / mean.values)
+
+    def corner(comparison: Comparison, are_after: Sequence[bool]) -> Floats:
+        held, moves = dict(comparison.held), []
+        for change, is_after in zip(comparison.changes, are_after, strict=True):
+            if change.kind == "between":
+                held[change.column] = change.after if is_after else change.before
+            elif is_after:
+                moves.append(change)
+        return (-1.0) ** (len(are_after) - sum(are_after)) * log_mean(
+            tuple(sorted(held.items())), tuple(moves)
+        )
+
+    @np.errstate(all="ignore")
+    def ratio(comparison: Comparison) -> Ratio | None:
+        corners = product((False, True), repeat=len(comparison.changes))
+        total = np.sum([corner(comparison, are_after) for are_after in corners], axis=0)
+        if not np.isfinite(total).all():
+            return None
+        errors = fit.whitened_errors(total[None, 1:])
+        is_known = errors.se[0] > _NO_ERROR and abs(total[0]) + errors.margins()[0] < LARGEST_LOG
+        return (
+            Ratio(comparison, float(total[0]), float(errors.se[0]), float(errors.df[0]), None)
+            if is_known
+            else None
+        )
+
+    return [ratio(comparison) for comparison in comparisons]
