@@ -10,7 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from engine.analyses.validation.importance import Importance, Shuffled, pooled_importance, shuffle_columns
-from engine.analyses.validation.learners import Learner, Trained
+from engine.analyses.validation.learners import Learner, Trained, load_library
 from engine.analyses.validation.plan import Fold, Plan
 from engine.arrays import Floats, Mask
 from engine.errors import InputError
@@ -205,6 +205,8 @@ def inapplicable(models: Sequence[Model], plan: Plan) -> dict[Model, str]:
 
 def cross_validate_learner(learner: Learner, plan: Plan, announce: Announce, progress: Progress) -> Entry:
     attempts, began = [], time.perf_counter()
+    if reason := load_library(learner):
+        return Entry(learner, plan, (reason,) * len(plan.tested), 0.0)
     for fold in plan.folds():
         announce(learner, fold)
         trained = Trained(learner, plan.inputs, fold.train, fold.units, fold.seed, progress)

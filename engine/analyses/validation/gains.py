@@ -72,7 +72,7 @@ def _pairing(plan: Plan) -> tuple[Floats, Indices | None, float]:
 
 def learner_gains(entries: Sequence[Entry]) -> tuple[Gain, ...]:
     model = next((entry for entry in ranked(entries) if not entry.is_learner), None)
-    learners = [entry for entry in entries if entry.is_learner]
+    learners = [entry for entry in entries if entry.is_learner and not entry.failed]
     if model is None or not learners:
         return ()
     differences = [compare(model, learner) for learner in learners]

@@ -1,5 +1,6 @@
 """The tree learners, and how one is trained on a fold."""
 
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -84,13 +85,24 @@ def learner_named(name: str) -> Learner:
     return LEARNERS[name]
 
 
+def load_library(learner: Learner) -> str:
+    """Empty, or why it cannot be used."""
+    try:
+        with _importing:  # a cancelled job may still be importing it, which leaves the module incomplete
+            import_module(learner.module)
+    except (ImportError, OSError, ValueError):  # XGBoost's own error is a ValueError
+        cure = "Install Countwise again."
+        if sys.platform == "darwin" and learner.name == "xgboost":
+            cure = "It needs OpenMP: run “brew install libomp” in Terminal, and start Countwise again."
+        return f"Its library could not be loaded. {cure}"
+    return ""
+
+
 class Trained:
     def __init__(
         self, learner: Learner, inputs: Inputs, sample: Sample, units: Units, seed: int, progress: Progress
     ) -> None:
         """`units` describes the rows of `sample`."""
-        with _importing:  # a cancelled job may still be importing it, which leaves the module incomplete
-            import_module(learner.module)
         rows = draw_observations(units.frequencies, learner.most_observations, np.random.default_rng(seed))
         drawn = sample.take(rows)
         self.sample = replace(drawn, weights=drawn.sampling_weights)

@@ -48,7 +48,9 @@ _SETTINGS = {
 
 def methods_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
     spec, sample = result.spec, result.sample
-    learners = [entry.method for entry in result.entries if isinstance(entry.method, Learner)]
+    learners = [
+        entry.method for entry in result.entries if isinstance(entry.method, Learner) and not entry.failed
+    ]
     yield Paragraph(sentences(*_design(result), division(result.plan), *_irregularities(result)))
     for describe in (_count_models, _learners, _scores):
         if text := sentences(*describe(result)):
@@ -116,7 +118,7 @@ def _count_models(result: ValidationResult) -> Iterator[str]:
 
 
 def _learners(result: ValidationResult) -> Iterator[str]:
-    entries, plan = [entry for entry in result.entries if entry.is_learner], result.plan
+    entries, plan = [entry for entry in result.entries if entry.is_learner and not entry.failed], result.plan
     if not entries:
         return
     columns = joined([named(name) for name in plan.shuffled_together], most=30) or "no predictor"

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import astuple, replace
 
 import numpy as np
@@ -5,11 +6,14 @@ import pytest
 import statsmodels.api as sm
 from scipy.stats import poisson
 
+from engine.analyses.reports import build_document, chosen_sections
 from engine.analyses.run import result_columns, run_analysis
+from engine.analyses.validation.learners import LEARNERS, load_library
 from engine.analyses.validation.sections.notes import all_notes
 from engine.analyses.validation.spec import ALL_LEARNERS, ValidationSpec
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
+from engine.report.render.text import render_text
 
 EVERYTHING = {"learners": ALL_LEARNERS, "holdout": 0.3}
 
@@ -159,3 +163,14 @@ def test_a_ready_made_square_is_shuffled_with_its_parent(validate, columns):
     ready, written = (validate(columns, f"y ~ x + {square}").fits[0] for square in ("x_sq", "I(x**2)"))
     assert [own.column for own in ready.importance] == ["x"]
     assert ready.importance[0].value == pytest.approx(written.importance[0].value, rel=1e-4)
+
+
+def test_a_library_that_does_not_load_is_one_failed_learner(columns, validate, monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    result = validate(columns, learners=("tree", "xgboost"))
+    assert [entry.status for entry in result.entries] == ["ok", "ok", "failed"]
+    report = render_text(build_document(result, chosen_sections(result, ["all"], False), Progress()))
+    assert "could not be loaded" in " ".join(report.split())
+    assert "Chen and Guestrin" not in report
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert "brew install libomp" in load_library(LEARNERS["xgboost"])
