@@ -47,7 +47,10 @@ class Binomial(OutOfTotal):
     help = "Each of a row’s trials succeeds independently, with the same chance."
     variance_formula = "np(1 − p)"
     elsewhere = Elsewhere(
-        glm="binomial", glmmtmb="binomial", stata={"": ("binreg", "or")}, stata_mixed=("melogit",)
+        glm="binomial",
+        glmmtmb="binomial",
+        stata={"": ("glm", "family(binomial {total})")},
+        stata_mixed=("melogit", "binomial({total})"),
     )
     is_usual = True
 

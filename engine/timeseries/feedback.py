@@ -39,8 +39,9 @@ def pass_through(
     `y` is drawn from `predictive`. The derivative of E g(Y) is E g(Y) × score, and centring g steadies it.
     """
     scores, mean = differentiate(fit, lambda rows: rows.log_pmf(y), predictive).first, predictive.mean()
+    totals = predictive.at.total
     return {
-        (part, term): (term.of_past(y) - term.of_past(mean)) * np.nan_to_num(scores[part])
+        (part, term): (term.of_past(y, totals) - term.of_past(mean, totals)) * np.nan_to_num(scores[part])
         for part in fit.limit.parts
         for term in terms
     }
@@ -105,7 +106,8 @@ class Feedback:
             moved = dict(at.parts)
             for term, source in sources.items():
                 seen, earlier = frame.columns[term.column.name][rows, None], source[rows]
-                values = term.of_past(drawn[earlier]) - exposures[term][earlier, None]
+                totals = None if actual.at.total is None else actual.at.total[earlier, None]
+                values = term.of_past(drawn[earlier], totals) - exposures[term][earlier, None]
                 values = np.where(earlier[:, None] < 0, seen, values)
                 lagged[term.column.name][rows] = values.mean(axis=1)
                 for part in parts:

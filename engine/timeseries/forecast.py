@@ -14,7 +14,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
 from engine.fitting.mixed import MixedFit
-from engine.formula.sample import Frame
+from engine.formula.sample import NOT_A_TOTAL, Frame, not_totals
 from engine.inference.effects.delta import estimable_rows
 from engine.inference.effects.new_rows import NEW_GROUP, model_inputs
 from engine.inference.effects.prediction import effect_errors
@@ -86,11 +86,18 @@ def _forecast(
     ceiling = highest_predictor(fit, max(np.nanmax(observed), fit.sample.y.max()))
     drawn: dict[int, Floats] = {}
     lines, stopped = [], ""
+
+    def past(name: str, earlier: Indices) -> Floats:
+        """At one step, which may itself be a future one."""
+        is_future = earlier[0] >= first and name != outcome
+        return frame.columns[name][earlier - first] if is_future else timeline.past(name, earlier, series)
+
     for place, step in enumerate(steps.tolist()):
         progress.report("Forecasting", (series + place / len(steps)) / len(timeline.names))
         lagged = {
             term.column.name: term.of_past(
-                drawn.get(step - term.lag, timeline.past(outcome, np.array([step - term.lag]), series))
+                drawn.get(step - term.lag, past(outcome, np.array([step - term.lag]))),
+                term.totals(np.array([step - term.lag]), past),
             )
             for term in feedback
         }
@@ -116,6 +123,8 @@ def _forecast(
 
 def highest_predictor(fit: Fit, largest_count: float) -> Floats:
     """Beyond this, simulated counts have run away."""
+    if fit.sample.has_total:
+        return np.array(np.inf)
     return fit.limit.family.link(_RUNAWAY * (largest_count + 1))
 
 
@@ -140,6 +149,8 @@ def _step(
     for name, values in {**row.columns, **lagged}.items():
         if np.isnan(values).any():
             raise InputError(f"The data lack the value that {named(name)} needs there.")
+    if (totals := fit.sample.totals_in(row)) is not None and not_totals(totals).any():
+        raise InputError(NOT_A_TOTAL)
     at = fit.predictive(row)
     seen = {name: fit.sample.frame.columns[name][-1:] for name in lagged}
     if not estimable_rows(fit, Frame(1, {**row.columns, **seen}))[0]:
@@ -158,7 +169,8 @@ def _step(
             raise InputError("A predictor or the exposure has a value there that the model cannot use.")
         parts[part] = np.broadcast_to(total, 2 * PATHS)
     loadings = {effect.name: at.at.parts[effect.name].repeat(2 * PATHS) for effect in fit.random_effects}
-    return Predictive(at.distribution, Predictors(parts | loadings, at.at.phi))
+    totals = None if totals is None else totals.repeat(2 * PATHS)
+    return Predictive(at.distribution, Predictors(parts | loadings, at.at.phi).out_of(totals))
 
 
 def _effect_draws(fit: Fit, fixed: FixedEffects, row: Frame, coefficients: Floats) -> Floats:

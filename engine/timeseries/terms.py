@@ -9,6 +9,7 @@ import numpy as np
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
 from engine.errors import InputError
+from engine.families.binomial import BINOMIAL
 from engine.formula.description import Factor, Formula
 from engine.formula.design import offset_factors
 from engine.formula.sample import Sample
@@ -34,13 +35,16 @@ class TimeTerm:
     """In steps, of a season or of this wave."""
     offsets: tuple[Factor, ...] = ()
     """What makes a rate of the count in a log lag."""
+    out_of: str | int | None = None
+    """The total, with which a log lag is of the odds."""
     start: int = 0
     """The step at which a trend or a ramp is 0, and from which an intervention holds."""
 
     def values(self, clock: Clock, steps: Indices, past: Past) -> Floats:
         if self.source:
             earlier = steps - self.lag
-            return self.of_past(past(self.source, earlier)) - log_exposure(self.offsets, earlier, past)
+            own = self.of_past(past(self.source, earlier), self.totals(earlier, past))
+            return own - log_exposure(self.offsets, earlier, past)
         if self.role == "trend":
             return self._elapsed(clock, steps)
         if self.role == "ramp":
@@ -57,8 +61,15 @@ class TimeTerm:
             return (steps - self.start) / (clock.per_year or 1)
         return (clock.moments(steps) - clock.moments(np.array([self.start]))) / (365.25 if clock.dated else 1)
 
-    def of_past(self, earlier: Floats) -> Floats:
+    def totals(self, steps: Indices, past: Past) -> Floats | None:
+        if isinstance(self.out_of, str):
+            return past(self.out_of, steps)
+        return None if self.out_of is None else np.full(len(steps), float(self.out_of))
+
+    def of_past(self, earlier: Floats, totals: Floats | None) -> Floats:
         """Cameron and Trivedi's pair: the log cannot take a zero, so zeros get a term of their own."""
+        if self.role == "log lag" and totals is not None:
+            return np.where(totals > 0, BINOMIAL.out_of(totals).rough_link(earlier), np.nan)
         if self.role == "log lag":
             return np.log(np.maximum(earlier, 1))
         return np.where(np.isnan(earlier), np.nan, earlier == 0) if self.role == "zero lag" else earlier
@@ -106,9 +117,10 @@ def _blank(name: str, kind: Kind = Kind.NUMBER, levels: tuple[str, ...] = ()) ->
 
 def _lags(sample: Sample, spec: ModelSpec) -> Iterator[TimeTerm]:
     outcome, offsets = sample.formula.outcome, rate_offsets(spec)
-    logged = f"rate of {outcome}" if offsets else outcome
+    logged = f"odds of {outcome}" if sample.has_total else f"rate of {outcome}" if offsets else outcome
     for lag in sorted(set(spec.lags)):
-        yield TimeTerm("log lag", _blank(f"log {logged} (lag {lag})"), outcome, lag, offsets=offsets)
+        column = _blank(f"log {logged} (lag {lag})")
+        yield TimeTerm("log lag", column, outcome, lag, offsets=offsets, out_of=spec.out_of)
         yield TimeTerm("zero lag", _blank(f"zero {outcome} (lag {lag})"), outcome, lag)
     for name, lag in dict.fromkeys(spec.predictor_lags):
         if name in (outcome, spec.time):

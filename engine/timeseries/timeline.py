@@ -196,9 +196,9 @@ def _timeline(
     clock = read_clock(times[positions[is_new]], column.kind is Kind.DATE)
     progress.check()
     steps = clock.steps[np.cumsum(is_new) - 1]
-    marker = spec.series
+    marker, total = spec.series, spec.out_of if isinstance(spec.out_of, str) else None
     if not (marker or spec.pool_times or is_new.all()):
-        taken = (outcome, time, spec.weights, spec.exposure, spec.offset)
+        taken = (outcome, time, spec.weights, spec.exposure, spec.offset, total)
         marker = evident_series(dataset, positions, steps, taken, progress)
     series = np.zeros(len(steps), np.intp)
     if marker:
@@ -213,7 +213,7 @@ def _timeline(
         if len(repeated):
             where = f" and the same “{marker}”" if marker else ""
             edit = GroupRows(
-                by=(*filter(None, [marker]), time), sums=(outcome, *filter(None, [spec.exposure]))
+                by=(*filter(None, [marker]), time), sums=(outcome, *filter(None, [spec.exposure, total]))
             )
             several = "If the file holds several series, name the column that marks them with --series. "
             reason = (

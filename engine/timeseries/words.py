@@ -19,6 +19,7 @@ def derived_labels(terms: Iterable[TimeTerm]) -> Labels:
             labels[term.column.name] = Label(f"{source} (lag {term.lag})", unit)
         elif source != term.source:
             logged = f"log rate of {source}" if term.offsets else f"log of {source}"
+            logged = f"log odds of {source}" if term.out_of else logged
             what = logged if term.role == "log lag" else f"zero {source}"
             labels[term.column.name] = Label(f"{what} (lag {term.lag})")
             labels[past_of(term.source)] = Label(past_of(source))

@@ -49,8 +49,9 @@ def _questions(dataset: Dataset, spec: Spec, progress: Progress) -> Iterator[Dou
         return
     formula = parse_formula(spec.formula)
     numbers = [factor.column for factor in formula.factors if not factor.forces_category]
-    columns = list(dict.fromkeys(filter(None, [formula.outcome, *numbers, spec.exposure, spec.offset])))
-    codes = list(about_missing_codes(dataset, spec, columns, (formula.outcome, spec.exposure)))
+    size = spec.out_of if isinstance(spec.out_of, str) else spec.exposure
+    columns = list(dict.fromkeys(filter(None, [formula.outcome, *numbers, size, spec.offset])))
+    codes = list(about_missing_codes(dataset, spec, columns, (formula.outcome, size)))
     yield from codes
     yield from about_weights(dataset, spec, formula.outcome)
     # A code for “missing” distorts its column, so nothing more can be judged from that one.

@@ -9,6 +9,7 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
+from engine.formula.description import Factor
 from engine.formula.sample import Frame, Sample
 from engine.inference.holdout import holdout_scores, predictable
 from engine.inference.hypotheses.result import Test, chi_squared_test
@@ -37,7 +38,8 @@ class Series:
         self.fitted_steps, self._outcome = timeline.steps_of(sample), sample.formula.outcome
         self.fitted_series = timeline.series_of(sample)
         """The series of each fitted row, from 0; all 0 unless `timeline.series_column` marks several."""
-        self.offsets = rate_offsets(spec)
+        self.offsets = (Factor(spec.out_of, "log"),) if isinstance(spec.out_of, str) else rate_offsets(spec)
+        """What makes a rate, or a proportion, of each count."""
         self.period = season_length(spec, timeline.clock) if timeline.clock.even else None
         self._correlograms: dict[Fit, Correlogram | None] = {}
         self._forecasts: dict[tuple[Fit, int, int], tuple[Forecast, ...]] = {}

@@ -67,6 +67,8 @@ class Screen:
         x[:, 1:] -= x[:, 1:].mean(axis=0)
         x /= np.maximum(np.sqrt(np.mean(x**2, axis=0)), 1e-150)
         offset = designs.offset(sample.frame)
+        if (totals := sample.totals) is not None:  # near enough, to judge a column by
+            offset = np.log(totals)
         offset = np.zeros(len(x)) if offset is None else offset
         return Screen(sample, x, designs.count.names, offset) if sample.y.any() else None
 

@@ -62,6 +62,8 @@ class RScript(Script):
         if self._spec.weights:
             position = variables.position(self._spec.weights)
             yield f"raw <- raw[as.numeric(raw[[{position}]]) > 0, ]"
+        if isinstance(self._spec.out_of, str):
+            yield f"raw <- raw[as.numeric(raw[[{variables.position(self._spec.out_of)}]]) > 0, ]"
         yield "d <- data.frame("
         yield ",\n".join(f"  {variable.name} = {_reading(variable)}" for variable in variables)
         yield ")"
@@ -85,7 +87,7 @@ class RScript(Script):
             return bool(
                 names.fixest and (self._repeats_rows or not (self._weights and fit.model.family.dispersion))
             )
-        if fit.random and self._needs_pscl(fit):
+        if (fit.random and self._needs_pscl(fit)) or (self._total and fit.model.structure.truncated):
             return False
         return K not in fit.model.parts and bool(names.pscl if self._needs_pscl(fit) else names.glmmtmb)
 
@@ -100,7 +102,8 @@ class RScript(Script):
         model, name = fit.model, "fit_" + fit.name.replace("-", "_")
         if (names := model.family.elsewhere).r_note:
             yield f"# {names.r_note}"
-        count = f"{self._outcome} ~ {self._side(fit, COUNT)}"
+        outcome = f"cbind({self._outcome}, {self._total} - {self._outcome})" if self._total else self._outcome
+        count = f"{outcome} ~ {self._side(fit, COUNT)}"
         for factor in fit.designs.offsets:
             count += f" + offset({factor.as_code(self._variables.name(factor.column))})"
         if fit.fixed:

@@ -27,6 +27,8 @@ class Script(ABC):
         self._result, self._spec, self._variables = result, result.spec, Variables(result)
         self._outcome = self._variables.name(result.outcome.name)
         self._weights = self._spec.weights and self._variables.name(self._spec.weights)
+        total = self._spec.out_of
+        self._total = self._variables.name(total) if isinstance(total, str) else total
 
     @cached_property
     def _cluster(self) -> str | None:

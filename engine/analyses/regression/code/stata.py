@@ -67,6 +67,8 @@ class StataScript(Script):
         yield f"drop if missing({', '.join(f'v{position}' for position in variables.complete)})"
         if self._spec.weights:
             yield f"drop if real(v{variables.position(self._spec.weights)}) == 0"
+        if isinstance(self._spec.out_of, str):
+            yield f"drop if real(v{variables.position(self._spec.out_of)}) == 0"
         yield "* This stops the script if the file is not the one that was analysed."
         yield f"assert _N == {len(sample.y)}"
         for variable in variables:
@@ -89,6 +91,7 @@ class StataScript(Script):
             options.append("intpoints(25)" if is_exact else "intmethod(laplace)")
             if not is_exact:
                 yield "* Stata's Laplace approximation can differ a little from this one."
+        options = [option.format(total=self._total) for option in options]
         if model.structure is HURDLE:
             rows = f" if {self._outcome} > 0"
             yield "* It is the sum of those of the two parts, which are fitted separately."
