@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Protocol
 
-from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QMenu, QMenuBar
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QAction, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QMenu, QMenuBar
 
 from engine.analyses.examples import EXAMPLES
 from engine.analyses.regression.spec import RegressionSpec
@@ -81,6 +82,16 @@ class Submenu:
     fill: Callable[[Window, QMenu], None]
 
 
+@dataclass(frozen=True)
+class Keystroke:
+    """Does what its keys do where the cursor is. macOS's own dialogs get those keys only through such an
+    entry, which Qt recognises by its words.
+    """
+
+    text: str
+    keys: Key
+
+
 def _fill_recent(window: Window, menu: QMenu) -> None:
     for path in recent_files():
         add_item(menu, f"{path.name}  ({path.parent})", partial(window.commands.open, path))
@@ -113,7 +124,7 @@ def _panel(name: str, text: str, keys: str) -> Action:
 
 
 # fmt: off
-MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
+MENUS: dict[str, tuple[Action | Submenu | Keystroke | None, ...]] = {
     "&File": (
         Action("open", "&Open…", lambda w: w.commands.open(), (Key.Open,), _always, icon="open"),
         Submenu("Open &recent", _fill_recent),
@@ -139,6 +150,11 @@ MENUS: dict[str, tuple[Action | Submenu | None, ...]] = {
                icon="undo", waits=False),
         Action("redo", "&Redo", lambda w: w.workspace.redo(), (Key.Redo,), lambda s: s.history.undone,
                icon="redo"),
+        None,
+        Keystroke("Cu&t", Key.Cut),
+        Keystroke("C&opy", Key.Copy),
+        Keystroke("&Paste", Key.Paste),
+        Keystroke("Select &all", Key.SelectAll),
         None,
         Action("find", "&Find in the data…", lambda w: w.bench.shown_data().find_bar.begin(), (Key.Find,)),
         Action("filter", "Fi&lter the rows…", lambda w: w.bench.shown_data().commands.filter(),
@@ -209,6 +225,12 @@ class Actions(dict[str, QAction]):
             for entry in entries:
                 if entry is None:
                     menu.addSeparator()
+                elif isinstance(entry, Keystroke):
+                    action = menu.addAction(entry.text)
+                    action.setShortcut(entry.keys)
+                    # As the window's shortcut, it would clash with those of the tables and plots.
+                    action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+                    action.triggered.connect(partial(self._press, entry))
                 elif isinstance(entry, Submenu):
                     submenu = menu.addMenu(entry.text)
                     submenu.aboutToShow.connect(partial(self._refill, entry, submenu))
@@ -251,6 +273,13 @@ class Actions(dict[str, QAction]):
         if entry.enabled(self._window.workspace) or not entry.waits:
             entry.do(self._window)
         self.refresh()
+
+    def _press(self, entry: Keystroke) -> None:
+        keys = QKeySequence(entry.keys)[0]  # type: ignore[index]
+        if widget := QApplication.focusWidget():
+            QApplication.sendEvent(
+                widget, QKeyEvent(QEvent.Type.KeyPress, keys.key(), keys.keyboardModifiers())
+            )
 
     def _refill(self, entry: Submenu, menu: QMenu) -> None:
         menu.clear()

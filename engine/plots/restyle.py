@@ -14,6 +14,8 @@ _DASHES = ((), (6, 1.6), (1.1, 1.3), (6, 1.3, 1.1, 1.3), (2.6, 1.3), (6, 1.2, 1.
 
 
 def restyled(chart: Chart, style: FigureStyle) -> Chart:
+    if style == FigureStyle(style.figure):
+        return chart
     words = dict(style.titles)
 
     def retitled(panel: Panel) -> Panel:

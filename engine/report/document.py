@@ -91,6 +91,12 @@ class Figure(Reported):
     chart: Chart
     reading: str = ""
     """What this plot shows for these data, in a line."""
+    key: str = ""
+    """Needed where a refit can change the caption, since the user's changes go by the figure's name."""
+
+    @property
+    def name(self) -> str:
+        return self.key or self.caption
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from engine.errors import InputError
 from engine.labels import Label, Labels
+from engine.plots.style import FigureStyle
 from engine.wording import quoted
 
 if TYPE_CHECKING:  # the first window uses this module, and must not wait for NumPy
@@ -24,6 +25,9 @@ class Presentation:
     notes: str = ""
     columns: tuple[tuple[str, Label], ...] = ()
     """Labels go by the column's name, so they hold in every analysis and for newer data."""
+    figures: tuple[FigureStyle, ...] = ()
+    grey: bool = False
+    """Whether every figure is."""
 
     @staticmethod
     def starting(dataset: "Dataset") -> "Presentation":
@@ -48,9 +52,20 @@ class Presentation:
         return self.labels.get(column, Label())
 
     def heading(self, document: "Document") -> "Document":
-        """The document under the user's title, author and notes. Each line of the notes is a paragraph."""
+        """The document with the user's title, author, notes and figures. A line of notes is a paragraph."""
+        from engine.plots.restyle import restyled
+        from engine.report.document import Block, Figure
+
+        def styled(block: Block) -> Block:
+            if isinstance(block, Figure):
+                return replace(block, chart=restyled(block.chart, self.style(block.name)))
+            return block
+
+        sections = tuple(replace(own, blocks=tuple(map(styled, own.blocks))) for own in document.sections)
         notes = tuple(filter(None, map(str.strip, self.notes.splitlines())))
-        return replace(document, title=self.title or document.title, author=self.author, notes=notes)
+        return replace(
+            document, title=self.title or document.title, author=self.author, notes=notes, sections=sections
+        )
 
     def with_label(self, column: str, label: Label) -> "Presentation":
         """An empty label and unit bring the column's name back."""
@@ -62,6 +77,14 @@ class Presentation:
             )
         labels = {**self.labels, column: label}
         return replace(self, columns=tuple(pair for pair in labels.items() if pair[1] != Label()))
+
+    def style(self, figure: str) -> FigureStyle:
+        style = next((own for own in self.figures if own.figure == figure), FigureStyle(figure))
+        return replace(style, grey=style.grey or self.grey)
+
+    def with_style(self, style: FigureStyle) -> "Presentation":
+        styles = {own.figure: own for own in (*self.figures, style)}
+        return replace(self, figures=tuple(own for name, own in styles.items() if own != FigureStyle(name)))
 
     def check_apart(self, column: str, dataset: "Dataset") -> None:
         """A reader could not tell two columns that are printed alike."""

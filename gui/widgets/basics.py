@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QFont, QFontDatabase
+from PySide6.QtGui import QAction, QFont, QFontDatabase, QKeySequence
 from PySide6.QtWidgets import (
     QApplication,
     QBoxLayout,
@@ -39,6 +39,11 @@ def tip(text: str) -> str:
 def literal(text: str) -> str:
     """For buttons, tabs and menus, where & marks a shortcut."""
     return text.replace("&", "&&")
+
+
+def key_names(keys: str) -> str:
+    """As this system writes them: "Ctrl+F" is "⌘F" on a Mac."""
+    return QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
 
 
 def shortened(text: str, longest: int) -> str:

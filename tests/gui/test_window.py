@@ -7,8 +7,16 @@ from itertools import combinations
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QAction, QShortcut
-from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QApplication, QComboBox, QLabel, QSpinBox
+from PySide6.QtGui import QAction, QKeySequence, QShortcut
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QApplication,
+    QComboBox,
+    QLabel,
+    QMenu,
+    QSpinBox,
+)
 
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.data.editing.edits import SetCell
@@ -196,3 +204,34 @@ def test_find_brings_back_a_hidden_data_panel(opened, qtbot):
     opened.menu_actions["show_data"].trigger()
     qtbot.keyClick(opened, Qt.Key.Key_F, Qt.KeyboardModifier.ControlModifier)
     assert opened.bench.data.find_bar.isVisible()
+
+
+def test_the_edit_menu_and_its_keys_act_where_the_cursor_is(opened, qtbot):
+    (menu,) = (menu for menu in opened.findChildren(QMenu) if menu.title() == "&Edit")
+    entries = {action.text().replace("&", ""): action for action in menu.actions()}
+    table, clipboard = opened.bench.data.table, QApplication.clipboard()
+    table.setFocus()
+    table.go_to(0, 1)
+    entries["Copy"].trigger()
+    assert clipboard.text().strip() == "31"
+    table.go_to(1, 1)
+    qtbot.keySequence(table, QKeySequence.StandardKey.Copy)
+    assert clipboard.text().strip() == "45"
+    opened.bench.data.find_bar.begin()
+    box = QApplication.focusWidget()
+    box.setText("old")
+    for name in ("Select all", "Cut", "Paste", "Paste"):
+        entries[name].trigger()
+    assert box.text() == "oldold"
+
+
+def test_column_headers_grow_with_the_font(opened, clinic, settle):
+    table = opened.bench.data.table
+    font = table.font()
+    font.setPointSizeF(2 * font.pointSizeF())
+    table.setFont(font)
+    table.header.setFont(font)
+    opened.commands.open(clinic)
+    settle(opened)
+    for place, name in enumerate(opened.workspace.dataset.names):
+        assert table.columnWidth(place) > table.fontMetrics().horizontalAdvance(name) + 20

@@ -44,6 +44,7 @@ _SAMPLE = 2_000
 _decimals: WeakKeyDictionary[Column, tuple[int, bool]] = WeakKeyDictionary()
 PAD = 7
 MENU_WIDTH = 20
+_ICON_ROOM = 15
 _BARS_HEIGHT = 18
 _GRIP = 4
 _LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
@@ -209,7 +210,7 @@ class ColumnHeader(QHeaderView):
         self._data, self._table = model, table
         self._pressed: QPoint | None = None
         self.setMinimumSectionSize(48)
-        self.setDefaultSectionSize(110)
+        self.setDefaultSectionSize(16 * self.fontMetrics().averageCharWidth())
 
     def sizeHint(self) -> QSize:
         return QSize(0, 3 * self.fontMetrics().height() + _BARS_HEIGHT + 6)
@@ -217,8 +218,12 @@ class ColumnHeader(QHeaderView):
     def sectionSizeFromContents(self, section: int) -> QSize:
         column = self._data.dataset.columns[section]
         name = QFontMetrics(bold(self.font())).horizontalAdvance(column.name) + MENU_WIDTH + PAD + 3
-        detail = QFontMetrics(_smaller(self.font())).horizontalAdvance(f"{self._data.rowCount():,} missing")
-        return QSize(max(name, detail + 2 * PAD, 86), self.sizeHint().height())
+        small = QFontMetrics(_smaller(self.font()))
+        gaps = small.horizontalAdvance(
+            self._gaps(column)[0] if column.bad_cells else f"{self._data.rowCount():,} missing"
+        )
+        kind = _ICON_ROOM + small.horizontalAdvance(f"{column.kind.value} ƒ↓")
+        return QSize(max(name, max(gaps, kind) + 2 * PAD + 2, 86), self.sizeHint().height())
 
     def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
         column, shades = self._data.dataset.columns[section], colours()
@@ -231,7 +236,7 @@ class ColumnHeader(QHeaderView):
         kind = QRect(title.left(), title.bottom() + 1, rect.width() - 2 * PAD, line - 2)
         icon(column.kind.value).paint(painter, QRect(kind.left(), kind.center().y() - 5, 12, 12))
         computed = " ƒ" if column.name in self._data.recipe.expressions else ""
-        _write(painter, kind.adjusted(15, 0, 0, 0), column.kind.value + computed, small, shades.muted)
+        _write(painter, kind.adjusted(_ICON_ROOM, 0, 0, 0), column.kind.value + computed, small, shades.muted)
         if (order := self._data.order) and order.column.name == column.name:
             _write(painter, kind, "↓" if order.descending else "↑", bold(self.font()), shades.accent, _RIGHT)
 

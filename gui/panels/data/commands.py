@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from PySide6.QtGui import QAction, QGuiApplication, QKeySequence
+from PySide6.QtGui import QAction, QGuiApplication
 from PySide6.QtWidgets import QDialog, QMenu
 
 from engine.analyses.questions.as_read import about_column
@@ -40,7 +40,7 @@ from gui.panels.data.second_file import DATA_FILTERS
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
 from gui.widgets import prompts
-from gui.widgets.basics import add_item, shortened
+from gui.widgets.basics import add_item, key_names, shortened
 from gui.workspace import Workspace
 
 COPY_JOB = "data copy"
@@ -60,8 +60,7 @@ def _offer(
     menu: QMenu, text: str, act: Callable[[], object], enabled: bool = True, keys: str = ""
 ) -> QAction:
     """`keys` is only shown: the panel holds the shortcuts, which must work while no menu is open."""
-    shortcut = QKeySequence(keys).toString(QKeySequence.SequenceFormat.NativeText)
-    action = add_item(menu, f"{text}\t{shortcut}" if keys else text, act)
+    action = add_item(menu, f"{text}\t{key_names(keys)}" if keys else text, act)
     action.setEnabled(enabled)
     return action
 

@@ -13,7 +13,18 @@ from gui.panels.data.bars import FindBar, FlaggedCells, ReshapingOffer
 from gui.panels.data.commands import Commands
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
-from gui.widgets.basics import column, described, frame, label, passing_menu, row, styled, tip, tool_button
+from gui.widgets.basics import (
+    column,
+    described,
+    frame,
+    key_names,
+    label,
+    passing_menu,
+    row,
+    styled,
+    tip,
+    tool_button,
+)
 from gui.workspace import Workspace
 
 
@@ -67,15 +78,26 @@ class DataPanel(QFrame):
         title.addStrut(self.edits_button.sizeHint().height())
         tools = row(
             tool_button(
-                "column", "Sort or change the column at the cursor (Alt+Down)", self.column_menu, "Column"
+                "column",
+                f"Sort or change the column at the cursor ({key_names('Alt+Down')})",
+                self.column_menu,
+                "Column",
             ),
             tool_button(
-                "filter", "Leave rows out of the analysis (Ctrl+Shift+L)", self.commands.filter, "Filter"
+                "filter",
+                f"Leave rows out of the analysis ({key_names('Ctrl+Shift+L')})",
+                self.commands.filter,
+                "Filter",
             ),
-            tool_button("add", "Add a computed column (Ctrl+Shift+K)", self.commands.compute, "Compute"),
+            tool_button(
+                "add",
+                f"Add a computed column ({key_names('Ctrl+Shift+K')})",
+                self.commands.compute,
+                "Compute",
+            ),
             tool_button("reshape", "Reshape: count, stack or bring in columns", self.reshape_menu),
             None,
-            tool_button("search", "Find (Ctrl+F)", self.find_bar.begin),
+            tool_button("search", f"Find ({key_names('Ctrl+F')})", self.find_bar.begin),
             tool_button("more", "Copy, paste, edit or leave out the selection", self.cell_menu),
             spacing=1,
         )

@@ -14,7 +14,8 @@ from gui.widgets.inputs import ENTER_KEYS
 
 _MOST_FITTED = 60
 _ROWS_MEASURED = 30
-_WIDEST = 190
+_WIDEST_CELL, _WIDEST_NAME = 26, 40
+"""In letters, since the same text is wider in one system's font than in another's."""
 _MOST_HIGHLIGHTED = 200
 _SHIFT = Qt.KeyboardModifier.ShiftModifier
 _Select = QItemSelectionModel.SelectionFlag
@@ -187,4 +188,7 @@ class DataTable(QTableView):
         column, rows = self._data.dataset.columns[place], self._data.rowCount()
         texts = (brief(column, position) for position in range(0, rows, rows // _ROWS_MEASURED + 1))
         cells = self.fontMetrics().horizontalAdvance(max(texts, key=len, default="")) + 3 * PAD
-        return min(max(cells, self.header.sectionSizeHint(place)), _WIDEST)
+        letter = self.fontMetrics().averageCharWidth()
+        return max(
+            min(cells, _WIDEST_CELL * letter), min(self.header.sectionSizeHint(place), _WIDEST_NAME * letter)
+        )

@@ -41,7 +41,7 @@ class ModelPanel(QWidget):
         )
         heading.addStrut(self.run.sizeHint().height())
         self.setLayout(column(heading, self._stack, spacing=2))
-        self.setMinimumWidth(25 * self.fontMetrics().height())
+        self.setMinimumWidth(30 * self.fontInfo().pixelSize())
         self.kind.activated.connect(self._change_kind)
         self.automatic.clicked.connect(workspace.runner.set_automatic)
         workspace.runner.changed.connect(self._refresh)

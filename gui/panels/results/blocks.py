@@ -13,10 +13,13 @@ from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QPlainTextEdi
 
 from engine.atomic import replacing
 from engine.plots.draw import ImageFormat, chart_bytes
+from engine.plots.restyle import restyled
+from engine.plots.style import FigureStyle
 from engine.report.document import Bullets, Code, Figure, Notice, Offer, Paragraph, Subheading
 from engine.report.render.tables import table_as_html, table_as_latex, table_as_tsv
 from gui.jobs import Task
 from gui.panels.results.canvas import ZOOM_STEP, Canvas
+from gui.panels.results.figure_dialog import FigureDialog
 from gui.panels.results.table_view import TableText, TableView
 from gui.widgets import prompts
 from gui.widgets.basics import (
@@ -30,6 +33,7 @@ from gui.widgets.basics import (
     literal,
     restyle,
     row,
+    shortened,
     styled,
     tool_button,
 )
@@ -213,16 +217,36 @@ class FigureBlock(_Exhibit):
         copy = add_item(menu, "Copy the plot", self.copy)
         for kind in get_args(ImageFormat):
             add_item(menu, f"Save as {kind.upper()}…", partial(self.save, kind))
+        self.panel_menu = menu.addMenu("Save one panel")
+        self.panel_menu.aboutToShow.connect(self._list_panels)
+        menu.addSeparator()
+        add_item(menu, "Change titles, size or colours…", self.change)
         menu.addSeparator()
         add_item(menu, "Zoom in\t+, or drag a box", lambda: canvas.zoom_by(ZOOM_STEP))
         add_item(menu, "Show the whole plot\t0", canvas.reset_zoom)
         self.arrange(canvas, copy, menu, self._reset)
         styled(self.note, "muted")
+        self._shown: tuple[SizedFigure, FigureStyle] | None = None
+        self.workspace.state_changed.connect(self._follow_style)
 
     def fill(self, content: SizedFigure, width: int) -> None:
         self.title(content.figure.caption, content.figure.reading)
-        self.canvas.show_chart(content.figure.chart, content.height)
+        self.panel_menu.menuAction().setVisible(len(content.figure.chart.panels) > 1)
+        style = self.workspace.presentation.style(content.figure.name)
+        if not (self._shown and self._shown[0] is content and self._shown[1] == style):
+            self._shown = (content, style)
+            self.canvas.show_chart(restyled(content.figure.chart, style), content.height)
         self._offer_reset()
+
+    def change(self) -> None:
+        assert self._shown
+        workspace = self.workspace
+        dialog = FigureDialog(self._shown[0].figure, workspace.presentation, self.window())
+        dialog.accepted.connect(
+            lambda: workspace.present(dialog.applied_to(workspace.presentation), "Change a figure")
+        )
+        dialog.finished.connect(dialog.deleteLater)
+        dialog.open()
 
     def stop(self) -> None:
         self.canvas.stop()
@@ -241,19 +265,34 @@ class FigureBlock(_Exhibit):
             label="Copying",
         )
 
-    def save(self, kind: ImageFormat) -> None:
+    def save(self, *kinds: ImageFormat, panel: int | None = None) -> None:
         # A refit may remove this widget while the dialog is open.
         chart, zoomed, workspace = self.canvas.chart, self.canvas.zoomed, self.workspace
         name = " ".join(re.findall(r"\w+", self.canvas.accessibleName())[:6]) or "Plot"
-        path = prompts.file_to_save(self.window(), "Save the plot", name, {f".{kind}": IMAGE_KINDS[kind]})
+        name += "" if panel is None else f" {panel + 1}"
+        offered = {f".{kind}": IMAGE_KINDS[kind] for kind in kinds}
+        path = prompts.file_to_save(self.window(), "Save the plot", name, offered)
 
         def write(path: Path, task: Task) -> None:
+            (kind,) = (kind for kind in kinds if path.suffix.lower() == f".{kind}")
             with replacing(path) as draft:
-                draft.write_bytes(chart_bytes(chart, kind, zoomed))
+                draft.write_bytes(chart_bytes(chart, kind, zoomed, panel))
                 task.check()
 
         if path:
             workspace.files.write(path, write)
+
+    def _follow_style(self) -> None:
+        if self._shown and self._shown[1] != self.workspace.presentation.style(self._shown[1].figure):
+            self.fill(self._shown[0], self.width())
+
+    def _list_panels(self) -> None:
+        self.panel_menu.clear()
+        for place, panel in enumerate(self.canvas.chart.panels):
+            axes = " against ".join(filter(None, (panel.y.label, panel.x.label)))
+            words = shortened(" ".join((panel.title or axes).split()), LONG_CAPTION)
+            save = partial(self.save, *get_args(ImageFormat), panel=place)
+            add_item(self.panel_menu, f"{place + 1}. {words}…", save)
 
     def _offer_reset(self) -> None:
         self._reset.setVisible(bool(self.canvas.zoom))

@@ -170,8 +170,8 @@ class Canvas(QWidget):
                 painter.setOpacity(1 if self.picture.chart is self.chart else 0.45)
                 painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
                 size = self.picture.image.deviceIndependentSize()
-                if self.picture.viewing.width != self.width():
-                    size.scale(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
+                if self.picture.viewing.width != (width := min(self._viewing().width, self.width())):
+                    size.scale(width, self.height(), Qt.AspectRatioMode.KeepAspectRatio)
                 painter.drawImage(QRectF(QPointF(), size), self.picture.image)
                 painter.setOpacity(1)
             else:
@@ -229,7 +229,10 @@ class Canvas(QWidget):
             super().keyPressEvent(event)
 
     def _viewing(self) -> Viewing:
-        return Viewing(max(self.width(), MIN_WIDTH), self.devicePixelRatioF(), is_dark(), self.zoom)
+        width = max(self.width(), MIN_WIDTH)
+        if self.chart.width:
+            width = min(width, round(self.chart.width * PIXELS_PER_INCH))
+        return Viewing(width, self.devicePixelRatioF(), is_dark(), self.zoom)
 
     def _show(self, picture: Picture) -> None:
         self.picture = picture

@@ -17,7 +17,7 @@ from engine.structures.catalogue import MODELS
 from gui.jobs import delayed
 from gui.panels.results.asker import Asker
 from gui.panels.results.page import DESCRIBE, MARGIN, Loader, Page, describe_request, result_request
-from gui.panels.results.tabs import SectionTabs
+from gui.panels.results.tabs import SectionTabs, places_for
 from gui.session.formulas import read_formula
 from gui.session.runner import Run
 from gui.theme import colours
@@ -183,7 +183,9 @@ class ResultsPanel(QFrame):
         if self._run and self._run.study.spec == self._offered:
             self._offered = None
             self._chosen = next((key for key in keys if key not in self.tabs.titles), self._chosen)
-        self.tabs.show_outline(outline, self._chosen if self._chosen in keys else keys[min(1, len(sections))])
+        shown = self._chosen if self._chosen in keys else keys[min(1, len(sections))]
+        places = places_for(self._run.study.spec if self._run else self._workspace.spec)
+        self.tabs.show_outline(outline, shown, [outline[0], *places])
 
     def _add_page(self, key: str) -> None:
         page = self._pages[key] = described(Page(self._workspace), self.tabs.titles[key])

@@ -1,18 +1,36 @@
-"""A tab for each section of the results. Where one line cannot hold them all, they take more."""
+"""A tab for each section of the results. They stay in one row, each in a place of its own."""
 
-import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
+from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QResizeEvent
-from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
+from PySide6.QtGui import QFont, QFontMetrics, QKeyEvent, QResizeEvent
+from PySide6.QtWidgets import QMenu, QPushButton, QSizePolicy, QWidget
 
+from engine.analyses.distributions.sections.contents import DISTRIBUTION
+from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.regression.sections.contents import REGRESSION
+from engine.analyses.validation.sections.contents import VALIDATION
+from engine.analyses.validation.spec import ValidationSpec
+from engine.options import Spec
+from engine.report.outline import Report, always
 from gui.panels.results.glossary import SECTIONS
-from gui.widgets.basics import described, literal, styled
+from gui.widgets.basics import add_item, described, literal, styled, tool_button
 
-PAD = 7
+_GAP, _LEAST_GAP = 16, 8
+_TYPE_SCALES = (1, 0.95, 0.9, 0.85, 0.8)
+_REPORTS: dict[type, Report[Any]] = {ValidationSpec: VALIDATION, DistributionSpec: DISTRIBUTION}
 _STEPS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Right: 1, Qt.Key.Key_Down: 1}
+
+
+def places_for(spec: Spec) -> list[tuple[str, str]]:
+    """Every tab that such an analysis can have. Those that come and go are last, so they move no other."""
+    topics = sorted(
+        _REPORTS.get(type(spec), REGRESSION).topics, key=lambda topic: topic.applies is not always
+    )
+    return [(topic.key, topic.title) for topic in topics]
 
 
 class _Tab(QPushButton):
@@ -34,17 +52,29 @@ class SectionTabs(QWidget):
         self.key = ""
         self.titles: dict[str, str] = {}
         self.buttons: dict[str, _Tab] = {}
+        self._places: dict[str, str] = {}
+        self._hidden: list[str] = []
+        self._menu = QMenu(self)
+        self._menu.aboutToShow.connect(self._fill_menu)
+        self.more = tool_button("more", "More tabs", self._menu)
+        self.more.setParent(self)
+        self.more.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The arrow keys reach every tab.
         self.setAccessibleName("Sections of the results")
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def show_outline(self, outline: Sequence[tuple[str, str]], key: str) -> None:
-        """Pairs of a section's key and title, and the key of the one on show."""
-        if list(self.titles.items()) != list(outline):
-            self.titles = dict(outline)
-            for own, title in outline:
+    def show_outline(
+        self, outline: Sequence[tuple[str, str]], key: str, places: Sequence[tuple[str, str]] = ()
+    ) -> None:
+        """Pairs of a section's key and title, the key of the one on show, and the places to keep."""
+        present, kept = dict(outline), dict([*places, *outline])
+        titles = {own: title for own, title in kept.items() if own in present}
+        if (list(titles.items()), list(kept)) != (list(self.titles.items()), list(self._places)):
+            self.titles, self._places = titles, kept
+            for own, title in titles.items():
                 tab = self.buttons.get(own) or self._add(own)
                 described(tab, title, SECTIONS.get(own, "")).setText(literal(title))
-            self._arrange()
+        elif key == self.key:
+            return
         self._mark(key)
 
     def choose(self, key: str) -> None:
@@ -76,23 +106,42 @@ class SectionTabs(QWidget):
         for own, tab in self.buttons.items():
             tab.setChecked(own == key)
             tab.setFocusPolicy(Qt.FocusPolicy.TabFocus if own == key else Qt.FocusPolicy.NoFocus)
-            tab.setVisible(own in self.titles)
+        self._arrange()
 
     def _arrange(self) -> None:
-        """In one line if they fit; otherwise in the fewest lines that do, with the columns aligned."""
-        metrics = self.fontMetrics()
-        widths = [metrics.horizontalAdvance(title) + 2 * PAD for title in self.titles.values()]
-        columns: list[int] = []
-        lines = 1
-        for lines in range(1, len(widths) + 1):
-            across = math.ceil(len(widths) / lines)
-            columns = [max(widths[place::across]) for place in range(across)]
-            if sum(columns) <= self.width():
+        font, widths = self._fitted()
+        height = self.fontMetrics().height() + 16
+        lefts = dict(zip(widths, accumulate(widths.values(), initial=0), strict=False))
+        shown, button = list(self.titles), self.more.sizeHint()
+        if any(lefts[key] + widths[key] > self.width() for key in shown):
+            # In a narrow window the last tabs go into a menu. The one on show then ends the row.
+            room = self.width() - button.width()
+            shown = [key for key in shown if lefts[key] + widths[key] <= room]
+            if self.key in self.titles and self.key not in shown:
+                lefts[self.key] = room - widths[self.key]
+                shown = [*(key for key in shown if lefts[key] + widths[key] <= lefts[self.key]), self.key]
+        self._hidden = [key for key in self.titles if key not in shown]
+        for key in self.titles:
+            self.buttons[key].setFont(font)
+            self.buttons[key].setGeometry(lefts[key], 0, widths[key], height)
+        for key, tab in self.buttons.items():
+            tab.setVisible(key in shown)
+        self.more.setGeometry(self.width() - button.width(), 2, button.width(), height - 4)
+        self.more.setVisible(bool(self._hidden))
+        self.setFixedHeight(height)
+
+    def _fill_menu(self) -> None:
+        self._menu.clear()
+        for key in self._hidden:
+            add_item(self._menu, self.titles[key], partial(self.choose, key))
+
+    def _fitted(self) -> tuple[QFont, dict[str, int]]:
+        """The type and the widths at which every place fits, taken or not. The gaps give way first."""
+        font = QFont(self.font())
+        for scale in _TYPE_SCALES:
+            font.setPointSizeF(self.font().pointSizeF() * scale)
+            texts = {key: QFontMetrics(font).horizontalAdvance(title) for key, title in self._places.items()}
+            gap = (self.width() - sum(texts.values())) // max(len(texts), 1)
+            if gap >= _LEAST_GAP:
                 break
-        extra = min((self.width() - sum(columns)) // len(columns), 4 * PAD) if lines > 1 else 0
-        height = metrics.height() + (16 if lines == 1 else 11)
-        for position, key in enumerate(self.titles):
-            line, place = divmod(position, len(columns))
-            self.buttons[key].move(sum(columns[:place]) + extra * place, line * height)
-            self.buttons[key].resize(widths[position], height)
-        self.setFixedHeight(lines * height)
+        return font, {key: text + min(max(gap, _LEAST_GAP), _GAP) for key, text in texts.items()}

@@ -140,15 +140,13 @@ def test_every_tab_is_in_view_and_an_offer_opens_the_one_it_adds(fitted, show, s
     view.button.click()
     settle(fitted)
     assert tabs.key == "forecast"
-    fitted.resize(1160, 700)
-    qtbot.waitUntil(lambda: tabs.buttons["code"].y() > 0)
     boxes = [tabs.buttons[key].geometry() for key in tabs.titles]
     assert all(map(tabs.rect().contains, boxes))
     assert not any(one.intersects(other) for one, other in combinations(boxes, 2))
     tabs.setFocus()
-    qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Right)
-    assert QApplication.focusWidget() is tabs.buttons["compare"]
-    assert fitted.bench.results.key == "compare"
+    qtbot.keyClick(QApplication.focusWidget(), Qt.Key.Key_Left)
+    assert QApplication.focusWidget() is tabs.buttons["code"]
+    assert fitted.bench.results.key == "code"
 
 
 def test_a_refused_cell_is_shown_and_its_row_can_be_left_out(fitted, respec, settle):
