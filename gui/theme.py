@@ -37,7 +37,7 @@ class Colours:
 
 LIGHT = Colours(
     paper="#ffffff",
-    text="#1f2328",
+    text="#222222",
     window="#f4f5f7",
     stripe="#f8f9fb",
     muted="#5c6570",

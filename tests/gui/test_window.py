@@ -206,16 +206,18 @@ def test_find_brings_back_a_hidden_data_panel(opened, qtbot):
     assert opened.bench.data.find_bar.isVisible()
 
 
-def test_the_edit_menu_and_its_keys_act_where_the_cursor_is(opened, qtbot):
+def test_the_edit_menu_and_its_keys_act_where_the_cursor_is(opened, qtbot, settle):
     (menu,) = (menu for menu in opened.findChildren(QMenu) if menu.title() == "&Edit")
     entries = {action.text().replace("&", ""): action for action in menu.actions()}
     table, clipboard = opened.bench.data.table, QApplication.clipboard()
     table.setFocus()
     table.go_to(0, 1)
     entries["Copy"].trigger()
+    settle(opened)
     assert clipboard.text().strip() == "31"
     table.go_to(1, 1)
     qtbot.keySequence(table, QKeySequence.StandardKey.Copy)
+    settle(opened)
     assert clipboard.text().strip() == "45"
     opened.bench.data.find_bar.begin()
     box = QApplication.focusWidget()
