@@ -29,6 +29,7 @@ from engine.inference.scores import Scores, score
 from engine.progress import Progress
 from engine.timeseries.naive import naive_errors
 from engine.timeseries.timeline import arrange
+from engine.timeseries.words import past_of
 
 MAX_FOLDS = 100
 _ORIGINS = {"trend": "trend", "step": "intervention", "ramp": "intervention"}
@@ -154,7 +155,7 @@ class Plan:
         """Each original column, with those that are derived from it."""
         origins = {}
         for term in self.timeline.terms if self.timeline else ():
-            past = f"past {term.source}" if term.role in ("log lag", "zero lag") else term.source
+            past = past_of(term.source) if term.role in ("log lag", "zero lag") else term.source
             origins[term.column.name] = past or _ORIGINS.get(term.role, "season")
         groups: dict[str, list[str]] = {}
         for name in self.inputs.columns:

@@ -1,6 +1,7 @@
 """Every check of one fit, each computed once and only if it is needed. No chart is built here."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from typing import cast
 
@@ -12,7 +13,6 @@ from engine.analyses.regression.sections.finding import Fault, Finding
 from engine.analyses.regression.sections.fixed import group_influence
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.fit import Fit
-from engine.fitting.fixed_effects import FixedEffects
 from engine.fitting.mixed import MixedFit
 from engine.inference.covariance.candidates import declared_unit
 from engine.inference.covariance.study import find_units
@@ -25,12 +25,13 @@ from engine.inference.diagnostics.frequencies import Frequencies, frequencies
 from engine.inference.diagnostics.group_influence import GroupShift, influential_groups
 from engine.inference.diagnostics.influence import influence, suspects, wild_rows
 from engine.inference.diagnostics.observations import representative_size
-from engine.inference.diagnostics.omitted import OmittedTerm, clearest_omission, likeliest_omission
+from engine.inference.diagnostics.omitted import clearest_omission, likeliest_omission
 from engine.inference.diagnostics.residuals import normal_plot, quantile_residuals
 from engine.inference.diagnostics.simulation import Simulation, simulate
 from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
 from engine.inference.diagnostics.within import omission_within
 from engine.inference.memory import once_per_fit
+from engine.labels import in_force
 from engine.progress import Progress
 from engine.structures.catalogue import K, Model, simplest_model
 
@@ -52,7 +53,8 @@ def examine(result: RegressionResult, fit: Fit, progress: Progress) -> "Examinat
     known, key = result.preparation.examinations, (fit, result.spec.seed)
     if key not in known:
         known[key] = Examination(fit, result.spec, _dependence(result, fit, progress), progress)
-    return cast(Examination, known[key])
+    known[key] = examination = cast(Examination, known[key]).reworded(progress)
+    return examination
 
 
 overlooked_units = once_per_fit(find_units)
@@ -79,62 +81,80 @@ class Examination:
         self.residuals = residuals = quantile_residuals(fit, spec.seed, progress, dependence)
         self.table = self.allowing(frequencies(fit, progress))
         self._simulation: Simulation | None = None
-        self.findings: dict[str, Finding] = (
-            {} if fit.fixed else {"frequencies": misfit.rootogram(self.table, fit)}
-        )
         self.spread = self._spread(progress)
         self.inflation = variance_inflation(fit, progress) if fit.fixed or can_be_checked(fit) else []
         self.groups: list[GroupShift] = []
         self.effects: list[EffectPlot] = []
         if fit.fixed:
-            self._examine_within(fit.fixed, progress)
+            self._omission = omission_within(fit, fit.fixed, progress)
+            self.groups = influential_groups(fit, progress)
         elif isinstance(fit, MixedFit) and can_be_checked(fit):
             self._examine_mixed(fit, bool(spec.lags), progress)
         elif can_be_checked(fit):
-            self._examine_rows(likeliest_omission(residuals.observations, progress), progress)
+            self._omission = likeliest_omission(residuals.observations, progress)
+        if can_be_checked(fit):
+            self._examine_rows(progress)
+        self._judge(progress)
+
+    def reworded(self, progress: Progress) -> "Examination":
+        """With findings in the labels that are now in force. Nothing is measured again."""
+        if self._labels == in_force():
+            return self
+        other = copy(self)
+        other._judge(progress)
+        return other
 
     def _examine_mixed(self, fit: MixedFit, has_lags: bool, progress: Progress) -> None:
         omissions = [
             likeliest_omission(self.residuals.observations, progress),
             omission_between(fit, progress),
         ]
-        self._examine_rows(clearest_omission([own for own in omissions if own]), progress)
+        self._omission = clearest_omission([own for own in omissions if own])
         self.effects, self.groups = list(effect_plots(fit)), influential_groups(fit, progress)
-        self.findings |= {
-            "effects": mixed_checks.effect_shape(self.effects),
-            # A group's past counts go with its effect by construction.
-            "confounding": mixed_checks.confounded(None if has_lags else confounding(fit, progress), fit),
-            "groups": group_influence(self.groups, fit),
-            "hidden": misfit.hidden_outlier(wild_rows(fit, self.residuals, progress), fit),
-        }
+        # A group's past counts go with its effect by construction.
+        self._confounding = None if has_lags else confounding(fit, progress)
+        self._wild = wild_rows(fit, self.residuals, progress)
 
-    def _examine_within(self, fixed: FixedEffects, progress: Progress) -> None:
-        fit, omission = self.fit, omission_within(self.fit, fixed, progress)
-        self.groups = influential_groups(fit, progress)
-        self.findings |= {
-            "term": wrong_mean.omitted(omission, fit),
-            "groups": group_influence(self.groups, fit),
-            "overlap": misfit.collinear(self.inflation, fit),
-        }
-        if not can_be_checked(fit):
-            return
-        self.findings["frequencies"] = misfit.rootogram(self.table, fit)
-        self._examine_rows(omission, progress)
-        if fit.covariance.is_robust and not fit.model.family.dispersion:  # only the mean has to be right
-            for name in self.findings.keys() - _OF_THE_MEAN:
-                self.findings[name] = Finding(self.findings[name].text)
-
-    def _examine_rows(self, omission: OmittedTerm | None, progress: Progress) -> None:
+    def _examine_rows(self, progress: Progress) -> None:
         fit, residuals, seed = self.fit, self.residuals, self._seed
         self.plot, self.along_mean = normal_plot(residuals), trend(residuals, None)
-        self.trends = self._trends(progress)
+        self.trends, self._fanning = self._trends(progress), fanning(residuals)
         numbers = [each for each in self.trends if each.column not in fit.designs.levels and len(each.at) > 2]
         columns = [None, *(each.column for each in worst_trends(numbers, MOST_PANELS - 1))]
         self.curves = cure_curves(residuals.observations, columns, seed, progress)
+        self._possible_curves = len(numbers) + 1
         # A row of a mixed model has no score of its own, so whole groups are weighed instead.
         self.influence = None if fit.random_effects else influence(fit, progress, suspects(residuals))
-        term = wrong_mean.omitted(omission, fit)
-        cumulative = wrong_mean.cumulative(self.curves, len(numbers) + 1, fit)
+
+    def _judge(self, progress: Progress) -> None:
+        fit, self._labels = self.fit, in_force()
+        self.findings: dict[str, Finding] = {}
+        if fit.fixed:
+            self.findings |= {
+                "term": wrong_mean.omitted(self._omission, fit),
+                "groups": group_influence(self.groups, fit),
+                "overlap": misfit.collinear(self.inflation, fit),
+            }
+        if can_be_checked(fit) or not fit.fixed:
+            self.findings["frequencies"] = misfit.rootogram(self.table, fit)
+        if not can_be_checked(fit):
+            return
+        self._judge_rows(progress)
+        if isinstance(fit, MixedFit):
+            self.findings |= {
+                "effects": mixed_checks.effect_shape(self.effects),
+                "confounding": mixed_checks.confounded(self._confounding, fit),
+                "groups": group_influence(self.groups, fit),
+                "hidden": misfit.hidden_outlier(self._wild, fit),
+            }
+        elif fit.fixed and fit.covariance.is_robust and not fit.model.family.dispersion:
+            for name in self.findings.keys() - _OF_THE_MEAN:  # only the mean has to be right
+                self.findings[name] = Finding(self.findings[name].text)
+
+    def _judge_rows(self, progress: Progress) -> None:
+        fit, residuals = self.fit, self.residuals
+        term = wrong_mean.omitted(self._omission, fit)
+        cumulative = wrong_mean.cumulative(self.curves, self._possible_curves, fit)
         if term.fault and cumulative.fault:  # the same misfit, seen less sharply
             cumulative = replace(cumulative, fault=Fault.TREND)
         self.findings |= {
@@ -147,7 +167,7 @@ class Examination:
             "hidden": misfit.hidden_outlier(self.influence.leaders if self.influence else (), fit),
             "tails": misfit.tails(residuals),
             "spread": misfit.spread(self.spread, fit),
-            "variance": misfit.variance(fanning(residuals), self.spread, fit),
+            "variance": misfit.variance(self._fanning, self.spread, fit),
             "zeros": misfit.zeros(self.table, self.spread, fit),
             "influence": misfit.influential(self.influence, fit) if self.influence else Finding(""),
             "overlap": misfit.collinear(self.inflation, fit),
