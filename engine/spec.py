@@ -62,6 +62,16 @@ class ModelSpec(Spec):
         choices={"frequency": "Frequencies", "sampling": "Sampling weights"},
         needs="weights", qualifies="weights",
     )
+    top_coded: int | None = option(
+        None, Group.ROWS | Group.MODEL, "Top-coded at",
+        tip="The count that was recorded for “this or more”, such as 5 for “5+”.",
+    )
+    dispersion: str = option(
+        "", Group.ROWS | Group.MODEL, "Spread differs with",
+        tip="Predictors of the dispersion, where some kinds of row vary more than others at the same mean. "
+        "Write them as in a formula: arm + age.",
+        metavar="TERMS",
+    )
     k: int | None = option(
         None, Group.CANDIDATES, "Spike at k", MODELS, "the inflated count; found in the data if not given",
         tip="The count that is too common, for k-inflated models.",
