@@ -20,6 +20,10 @@ def shown_estimates(fit: Fit) -> list[Estimate]:
 
 def readable_estimates(fit: Fit) -> list[Estimate]:
     """Without the coefficients of splines, which depend on the basis and mean nothing singly."""
-    terms = (term for part in fit.model.parts for term in fit.design(part).terms)
-    hidden = {name for term in terms if term.splines for name in term.names}
+    hidden = spline_coefficients(fit)
     return [own for own in fit.estimates if own.term not in hidden]
+
+
+def spline_coefficients(fit: Fit) -> set[str]:
+    terms = (term for part in fit.model.parts for term in fit.design(part).terms)
+    return {name for term in terms if term.splines for name in term.names}

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.arrays import Mask
 from engine.families.terms import COUNT, DISPERSION
-from engine.fitting.added_terms import added_terms
+from engine.fitting.added_terms import added_terms, spline_coefficients
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import FEWEST_INFLATED_ROWS, Fit
 from engine.fitting.random import LARGEST_SD, VarianceComponent
@@ -187,7 +187,8 @@ def _parts(fit: Fit) -> Iterator[str]:
                     f"constant within each level of {named_list(fixed, 'or')}, or a combination of the "
                     "fixed effects and earlier terms. Only what changes within a level can be estimated."
                 )
-            yield f"{_listed(fit, names)} {'are' if names[1:] else 'is'} left out as collinear: {cause}"
+            verb = "are" if _subjects(fit, names)[1:] else "is"
+            yield f"{_listed(fit, names)} {verb} left out as collinear: {cause}"
         if part in fit.limit.parts and _named(own, "edge"):
             yield from _separation(fit, part, _named(every, "edge"))
         if names := _named(own, "weak"):
@@ -202,8 +203,15 @@ def _parts(fit: Fit) -> Iterator[str]:
 
 
 def _listed(fit: Fit, names: Sequence[str]) -> str:
-    words = wording_of(fit)
-    return quoted_list([words[name] for name in names])
+    return quoted_list(_subjects(fit, names))
+
+
+def _subjects(fit: Fit, names: Sequence[str]) -> list[str]:
+    """A curve is named once for all its coefficients, and in part for some of them."""
+    words, listed = wording_of(fit), set(names)
+    unlisted = {words[name] for name in spline_coefficients(fit) - listed}
+    labels = dict.fromkeys(words[name] for name in names)
+    return [f"part of {label}" if label in unlisted else label for label in labels]
 
 
 def _group(own: VarianceComponent) -> str:
@@ -226,7 +234,8 @@ def _separation(fit: Fit, part: str, names: list[str]) -> Iterator[str]:
     where, advice = _where(fit, rows, columns, part)
     yield (
         f"{_what(fit, part, rows)} {where}. So in the {PART_NAMES[part]}, {_listed(fit, names)} "
-        f"{'has' if len(names) == 1 else 'have'} no finite estimate; the other estimates stand. {advice}"
+        f"{'has' if len(_subjects(fit, names)) == 1 else 'have'} no finite estimate; the other "
+        f"estimates stand. {advice}"
     )
 
 

@@ -1,5 +1,6 @@
 """A fit's coefficients and terms in words, by the names that its estimates and tests give them."""
 
+from engine.fitting.added_terms import spline_coefficients
 from engine.fitting.fit import Fit
 from engine.formula.words import coefficient_labels, term_label
 
@@ -15,3 +16,10 @@ def wording_of(fit: Fit) -> dict[str, str]:
 def worded(fit: Fit, name: str) -> str:
     """For one name. Any other, such as the dispersion's symbol, is left as it is."""
     return wording_of(fit).get(name, name)
+
+
+def movement(fit: Fit, name: str, shift: float) -> str:
+    """A verb for a coefficient's shift. A spline's has no direction that a reader could use."""
+    if name in spline_coefficients(fit):
+        return "move"
+    return "rise" if shift > 0 else "fall"

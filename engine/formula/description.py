@@ -1,6 +1,7 @@
 """A model as its formula describes it, before it meets any data."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Literal, TypeAlias
@@ -122,6 +123,12 @@ def straightened(term: Term) -> list[Term]:
     """The terms that this one holds already: itself, with a straight line for one or more of its splines."""
     forms = [(factor, Factor(factor.column)) if factor.is_spline else (factor,) for factor in term]
     return list(product(*forms))[1:]
+
+
+def recoded(terms: Iterable[Term], form: Factor) -> tuple[Term, ...]:
+    """The terms with this form of a column in place of every other."""
+    changed = (tuple(dict.fromkeys(form if f.column == form.column else f for f in term)) for term in terms)
+    return tuple(dict.fromkeys(changed))
 
 
 @dataclass(frozen=True)

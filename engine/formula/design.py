@@ -65,11 +65,11 @@ class CodedTerm:
     def width(self) -> int:
         return self.n_cells * math.prod(spline.df for spline in self.splines.values())
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         def spellings(factor: Factor) -> list[str]:
             if factor in self.splines:
-                return [f"{factor.name}[{place + 1}]" for place in range(factor.df)]
+                return [f"{factor.name}[{place + 1}]" for place in range(self.splines[factor].df)]
             if factor not in self.categories:
                 return [factor.name]
             levels, shown = self.categories[factor]

@@ -264,8 +264,11 @@ def _check_roles(dataset: Dataset, formula: Formula, spec: ModelSpec) -> None:
         "An offset": spec.offset,
         "A weight": spec.weights,
         "A total": spec.out_of if isinstance(spec.out_of, str) else None,
-        **{factor.name: factor.column for factor in formula.factors if factor.is_computed},
     }
+    for factor in formula.factors:
+        is_curve_in_time = factor.is_spline and dataset.column(factor.column).kind is Kind.DATE
+        if factor.is_computed and not is_curve_in_time:
+            roles[factor.name] = factor.column
     for role, name in roles.items():
         if name is not None:
             require_numbers(dataset, dataset.column(name), role)

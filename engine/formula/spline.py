@@ -1,6 +1,6 @@
 """Natural cubic splines: cubic between the knots, and straight beyond the outer two."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -10,6 +10,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.errors import InputError
 from engine.formula.description import Factor
+from engine.formula.functions import MAX_SPLINE_DF
 from engine.formula.sample import Sample
 
 
@@ -68,6 +69,18 @@ def learn_spline(sample: Sample, factor: Factor) -> Spline:
     if (np.diff(knots) > 0).all():
         return Spline(knots)
     return Spline(np.quantile(distinct, np.linspace(0, 1, factor.df + 1)), avoids_ties=True)
+
+
+def freer_spline(sample: Sample, forms: Collection[Factor]) -> Factor | None:
+    """One with two degrees of freedom more than these forms of a column have, if its values allow that.
+
+    None beside a logarithm or a root, which follow a long tail better than a spline would.
+    """
+    if not forms or any(form.transform in ("log", "sqrt", "C") for form in forms):
+        return None
+    column, df = next(iter(forms)).column, 2 + sum(form.df if form.is_spline else 1 for form in forms)
+    has_values = len(np.unique(sample.frame.columns[column])) > df
+    return Factor(column, "spline", df=df) if df <= MAX_SPLINE_DF and has_values else None
 
 
 def _too_few_values(factor: Factor, count: int) -> InputError:

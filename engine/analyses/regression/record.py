@@ -8,20 +8,25 @@ from engine.analyses.regression.impact_record import impact_fields
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import concern_texts
 from engine.analyses.regression.sections.random import has_ratios
+from engine.fitting.added_terms import readable_estimates
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import remarks_on
-from engine.formula.description import term_name
+from engine.formula.description import Factor, term_name
+from engine.inference.effects.curves import strata
 from engine.inference.effects.delta import lowest_mean
 from engine.inference.effects.heterogeneity import heterogeneity, median_ratio, profile_intervals
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import AdjustedMeans, adjusted_means, contrasts
 from engine.inference.effects.new_rows import NEW_GROUP, Case, model_inputs, seen_groups, typed_cases
 from engine.inference.effects.prediction import case_frame, distribution, predict
+from engine.inference.hypotheses.curves import curve_tests, splines_in, wald_curve_tests
 from engine.inference.hypotheses.reduction import Reduction
+from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.terms import term_tests, wald_term_tests
 from engine.inference.inflation import chosen_terms
 from engine.progress import Progress
 from engine.report.fields import Record, picked, record_of_test
+from engine.structures.catalogue import Model
 
 _MOST_RANGES = 200
 _ESTIMATE_FIELDS = ("term", "estimate", "se", "p", "interval", "df")
@@ -31,11 +36,7 @@ _QUANTILE_NAMES = ("low_95", "low_80", "median", "high_80", "high_95")
 
 def regression_record(result: RegressionResult, progress: Progress) -> Record:
     sample = result.sample
-    of_terms = [
-        test
-        for fit in result.fits
-        for test in (term_tests(fit, progress) if fit is result.focus else wald_term_tests(fit))
-    ]
+    of_terms = [test for fit in result.fits for test in _term_tests(fit, fit is result.focus, progress)]
     return {
         "n": sample.n,
         "n_dropped": sample.n_dropped,
@@ -60,6 +61,36 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         "predictions": _prediction_records(result, progress),
         "tests": [record_of_test(test) for test in (*result.tests, *of_terms)],
     } | ({"reduced": _reduction(result.reduction, result, progress)} if result.reduction else {})
+
+
+def _term_tests(fit: Fit, is_focus: bool, progress: Progress) -> list[Test[Model]]:
+    """Only the model in focus is worth refitting."""
+    of_terms = term_tests(fit, progress) if is_focus else wald_term_tests(fit)
+    of_curves = curve_tests(fit, progress) if is_focus else wald_curve_tests(fit)
+    return [*of_terms, *(test for own in of_curves for test in (own.association, own.bend))]
+
+
+def _curve_fields(fit: Fit) -> Record:
+    """Only where the formula has a spline."""
+    if not fit.designs.splines:
+        return {}
+    return {"curves": [_curve(fit, part, factor) for part, factor in splines_in(fit)]}
+
+
+def _curve(fit: Fit, part: str, factor: Factor) -> Record:
+    ratios = [
+        {
+            "from": own.median,
+            "to": ratio.comparison.changes[0].after,
+            "where": {name: fit.sample.dataset.column(name).format(at) for name, at in own.held.items()},
+            "ratio": ratio.value,
+            **picked(ratio, "interval", "p"),
+        }
+        for own in strata(fit, part, factor.column)
+        for ratio in filter(None, own.ratios(own.stops))
+    ]
+    knots = fit.designs.splines[factor].knots.tolist()
+    return {"part": part, "term": factor.name, "knots": knots, "ratios": ratios}
 
 
 def _errors(result: RegressionResult) -> Record:
@@ -95,7 +126,8 @@ def _fit(fit: Fit, result: RegressionResult, progress: Progress) -> Record:
         "seconds": fit.seconds,
         "notes": (*fit.notes, *remarks_on(fit)),
         "dispersion": dispersion and {"estimate": dispersion.estimate, "se": dispersion.se},
-        "coefficients": [picked(one, "part", *_ESTIMATE_FIELDS, "state") for one in fit.estimates],
+        "coefficients": [picked(one, "part", *_ESTIMATE_FIELDS, "state") for one in readable_estimates(fit)],
+        **_curve_fields(fit),
         "integration": fit.integration,
         **_random_fields(fit, result.spec.effects and fit is result.focus, progress),
     }

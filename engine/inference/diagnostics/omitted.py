@@ -19,6 +19,7 @@ from engine.families.terms import COUNT, outer
 from engine.fitting.fit import Fit
 from engine.formula.columns import Columns
 from engine.formula.description import Factor, Term
+from engine.formula.spline import freer_spline, learn_spline
 from engine.inference.diagnostics.observations import Observations
 from engine.inference.effects.delta import differentiate
 from engine.progress import Progress
@@ -134,7 +135,9 @@ def candidate_terms(rows: Observations) -> Iterator[tuple[Term, Floats]]:
     crossed = {first_forms[name]: _columns(rows, first_forms[name]) for name in _strongest(fit, first_forms)}
     for a, b in combinations(dict.fromkeys(term[0] for term in written if term[0] in crossed), 2):
         if 0 < len(crossed[a]) * len(crossed[b]) <= _WIDEST:
-            yield (a, b), (crossed[a][:, None] * crossed[b]).reshape(-1, len(rows))
+            # Only a spline's straight part is crossed.
+            term = tuple(Factor(own.column) if own.is_spline else own for own in (a, b))
+            yield term, (crossed[a][:, None] * crossed[b]).reshape(-1, len(rows))
 
 
 def _shapes(rows: Observations, column: str) -> Iterator[tuple[Term, Floats]]:
@@ -147,6 +150,10 @@ def _shapes(rows: Observations, column: str) -> Iterator[tuple[Term, Floats]]:
     if 2 < len(codes) <= _MOST_CODES:
         yield (Factor(column, "C"),), (values == codes[1:, None]).astype(float)
     if 0 < len(codes) <= _FEW_CODES:
+        return
+    if curves := [form for form in forms if form.is_spline]:
+        if freer := freer_spline(fit.sample, curves):
+            yield (freer,), learn_spline(fit.sample, freer).basis(values)
         return
     if Factor(column) not in forms:
         yield (Factor(column),), values[None]

@@ -19,7 +19,7 @@ from engine.fitting.covariance import critical_value, two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
 from engine.formula.design import CodedTerm
-from engine.formula.sample import Frame
+from engine.formula.sample import Frame, Sample
 
 # With a standard deviation in this range, one unit is a step that readers can picture.
 _USUAL_SPREAD = (0.25, 30.0)
@@ -130,6 +130,12 @@ def design_contrasts(fit: Fit, part: str, comparisons: Sequence[Comparison]) -> 
     return np.array(contrasts)
 
 
+def quantiles(sample: Sample, column: str, *shares: float) -> list[float]:
+    """The distinct ones, each a value that the column has."""
+    values = sample.frame.columns[column]
+    return sorted(set(np.quantile(values, shares, method="inverted_cdf", weights=sample.weights).tolist()))
+
+
 def _written(fit: Fit, term: CodedTerm) -> CodedTerm:
     """The term in the columns that any ready-made one follows from."""
     factors = fit.ready_made.written(term.factors)
@@ -168,8 +174,8 @@ class _Planner:
     def usual_change(self, name: str) -> Change:
         if not self._is_curved(name):
             return self._numeric_change(next(iter(self._spellings[name])))
-        stops = self._quantiles(name, 0.25, 0.75)
-        return Change(name, "between", *(stops if len(stops) > 1 else self._quantiles(name, 0, 1)))
+        stops = quantiles(self._sample, name, 0.25, 0.75)
+        return Change(name, "between", *(stops if len(stops) > 1 else quantiles(self._sample, name, 0, 1)))
 
     def _is_curved(self, name: str) -> bool:
         """Whether the ratio for a change in the column depends on where the change starts."""
@@ -195,8 +201,8 @@ class _Planner:
 
     def _along_curve(self, term: CodedTerm) -> Iterator[Comparison]:
         name = term.factors[0].column
-        stops = self._quantiles(name, 0.25, 0.5, 0.75)
-        for before, after in pairwise(stops if len(stops) > 1 else self._quantiles(name, 0, 1)):
+        stops = quantiles(self._sample, name, 0.25, 0.5, 0.75)
+        for before, after in pairwise(stops if len(stops) > 1 else quantiles(self._sample, name, 0, 1)):
             changes = (Change(name, "between", before, after),)
             yield Comparison(term, changes, self._held(changes), is_along_curve=True)
 
@@ -211,12 +217,16 @@ class _Planner:
         }
 
     def _find_resting(self, name: str) -> float:
-        """Where the column's terms vanish; but its median if the data never go there."""
+        """Where the column's terms vanish; but its median if the data never go there, or for a spline."""
         if name in self._levels:
             return float(self._levels[name].values[self._levels[name].reference])
+        if any(factor.is_spline for factor in self._spellings[name]):
+            return quantiles(self._sample, name, 0.5)[0]
         values = self._sample.frame.columns[name]
         vanishing = float(all(factor.is_log for factor in self._spellings[name]))
-        return vanishing if values.min() <= vanishing <= values.max() else self._quantiles(name, 0.5)[0]
+        return (
+            vanishing if values.min() <= vanishing <= values.max() else quantiles(self._sample, name, 0.5)[0]
+        )
 
     def _find_numeric_change(self, factor: Factor) -> Change:
         name, sample = factor.column, self._sample
@@ -231,7 +241,3 @@ class _Planner:
         if _USUAL_SPREAD[0] <= spread <= _USUAL_SPREAD[1] or (kind is Kind.COUNT and step < 1):
             step = 1.0
         return Change(name, "step", 0.0, _YEAR if kind is Kind.DATE and step >= 100 else step)
-
-    def _quantiles(self, name: str, *shares: float) -> list[float]:
-        values, weights = self._sample.frame.columns[name], self._sample.weights
-        return sorted(set(np.quantile(values, shares, method="inverted_cdf", weights=weights).tolist()))

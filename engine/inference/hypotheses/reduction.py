@@ -64,12 +64,12 @@ def removable(fit: Fit, spec: FitSpec) -> list[Omission]:
 def _builds_on(other: Term, term: Term) -> bool:
     if len(term) == len(other) == 1:
         return other[0].builds_on(term[0])
-    # A ready-made product has `a` where the formula may have C(a).
+    # A ready-made product has `a` where the formula may have C(a), and spline(x) holds the x of x:g.
     return {_uncoded(factor) for factor in term} < {_uncoded(factor) for factor in other}
 
 
 def _uncoded(factor: Factor) -> Factor:
-    return Factor(factor.column) if factor.forces_category else factor
+    return Factor(factor.column) if factor.forces_category or factor.is_spline else factor
 
 
 def reduce_model(fit: Fit, spec: FitSpec, errors: ErrorRule | None, progress: Progress) -> Reduction | None:

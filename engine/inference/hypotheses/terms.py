@@ -10,7 +10,8 @@ from engine.arrays import Indices
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit, design_role
 from engine.fitting.fitter import fit_model
-from engine.formula.design import CodedTerm
+from engine.formula.description import straightened
+from engine.formula.design import CodedTerm, Design
 from engine.inference.covariance.automatic import Automatic
 from engine.inference.hypotheses.result import Test, chi_squared_test, wald_test
 from engine.inference.memory import once_per_fit
@@ -60,26 +61,42 @@ def _for_design(test: Test[Model], fit: Fit, places: Indices) -> Test[Model]:
 
 
 def wald_term_tests(fit: Fit) -> list[Test[Model]]:
-    return [_wald(fit, part, term, span) for part, term, span in _testable(fit)]
+    return _term_tests(fit, False, Progress())
 
 
 @once_per_fit
 def term_tests(fit: Fit, progress: Progress) -> list[Test[Model]]:
-    """Likelihood ratios; but Wald tests under robust errors, since those ratios trust the model.
+    return _term_tests(fit, can_refit(fit), progress)
 
-    Under automatic errors, a corrected ratio tests a term that has an infinite coefficient.
+
+def _term_tests(fit: Fit, may_refit: bool, progress: Progress) -> list[Test[Model]]:
+    return [
+        nested_test(fit, "term", part, term.name, fit.design(part).without(term), may_refit, progress)
+        for part, term in _testable(fit)
+    ]
+
+
+def can_refit(fit: Fit) -> bool:
+    return len(fit.sample.y) * fit.n_params * len(list(_testable(fit))) <= _MOST_WORK_FOR_REFITS
+
+
+def nested_test(
+    fit: Fit, kind: str, part: str, term: str, smaller: Design, may_refit: bool, progress: Progress
+) -> Test[Model]:
+    """That a part needs no columns beyond those of `smaller`.
+
+    A likelihood ratio; but a Wald test under robust errors, since that ratio trusts the model. Under
+    automatic errors, a corrected ratio tests a term that has an infinite coefficient.
     """
-    terms = list(_testable(fit))
-    can_refit = len(fit.sample.y) * fit.n_params * len(terms) <= _MOST_WORK_FOR_REFITS
-    tests = []
-    for part, term, span in terms:
-        wald = _wald(fit, part, term, span)
-        needs_ratio = (
-            wald.p is None if isinstance(fit.covariance, Automatic) else not fit.covariance.is_robust
-        )
-        ratio = _refitted(fit, part, term, progress) if can_refit and needs_ratio else None
-        tests.append(_for_design(ratio, fit, term_places(fit, part, span)) if ratio else wald)
-    return tests
+    remaining = set(smaller.names)
+    is_tested = np.array([name not in remaining for name in fit.design(part).names]) & fit.basis(part).kept
+    places = fit.spans[part].start + np.flatnonzero(is_tested)
+    wald = wald_test(f"wald-{kind}", fit, places, len(places), part, term)
+    needs_ratio = wald.p is None if isinstance(fit.covariance, Automatic) else not fit.covariance.is_robust
+    if not (may_refit and needs_ratio and (restricted := _refitted(fit, part, smaller, progress))):
+        return wald
+    statistic, df = ratio_statistic(fit, restricted), fit.n_params - restricted.n_params
+    return _for_design(chi_squared_test(f"lrt-{kind}", fit.model, statistic, df, part, term), fit, places)
 
 
 def ratio_statistic(full: Fit, restricted: Fit) -> float:
@@ -91,11 +108,12 @@ def ratio_is_chi_squared(full: Fit, restricted: Fit) -> bool:
     return not full.covariance.is_robust and restricted.limit.parts == full.limit.parts
 
 
-def _testable(fit: Fit) -> Iterator[tuple[str, CodedTerm, slice]]:
+def _testable(fit: Fit) -> Iterator[tuple[str, CodedTerm]]:
     """Terms that no interaction contains: a test of one that is would depend on the reference levels."""
-    for part, term, span in _terms(fit):
-        if not any(set(term.factors) < set(other.factors) for other in fit.design(part).terms):
-            yield part, term, span
+    for part, term, _ in _terms(fit):
+        forms = [set(own) for own in (term.factors, *straightened(term.factors))]
+        if not any(form < set(other.factors) for other in fit.design(part).terms for form in forms):
+            yield part, term
 
 
 def _terms(fit: Fit) -> Iterator[tuple[str, CodedTerm, slice]]:
@@ -107,13 +125,7 @@ def term_places(fit: Fit, part: str, span: slice) -> Indices:
     return np.arange(len(fit.parameters))[fit.spans[part]][span][fit.basis(part).kept[span]]
 
 
-def _wald(fit: Fit, part: str, term: CodedTerm, span: slice) -> Test[Model]:
-    places = term_places(fit, part, span)
-    return wald_test("wald-term", fit, places, len(places), part, term.name)
-
-
-def _refitted(fit: Fit, part: str, term: CodedTerm, progress: Progress) -> Test[Model] | None:
-    smaller = fit.design(part).without(term)
+def _refitted(fit: Fit, part: str, smaller: Design, progress: Progress) -> Fit | None:
     shared_by_two_spikes = len(fit.model.structure.spikes) > 1 and part != COUNT
     if not (smaller.terms or fit.fixed) or shared_by_two_spikes:
         return None
@@ -123,6 +135,4 @@ def _refitted(fit: Fit, part: str, term: CodedTerm, progress: Progress) -> Test[
     )
     if not isinstance(restricted, Fit) or restricted.limit.parts != fit.limit.parts:
         return None
-    if (df := fit.n_params - restricted.n_params) < 1:
-        return None
-    return chi_squared_test("lrt-term", fit.model, ratio_statistic(fit, restricted), df, part, term.name)
+    return restricted if restricted.n_params < fit.n_params else None

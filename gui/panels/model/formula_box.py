@@ -1,10 +1,12 @@
 """The formula as text, in step with the roles."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QPlainTextEdit
 
-from engine.analyses.spelling import formula_for
+from engine.analyses.spelling import formula_for, name_in, offsets_as_options
 from engine.errors import InputError
 from engine.spec import ModelSpec
 from gui.panels.model.options import Part
@@ -18,7 +20,7 @@ MOST_LINES = 5
 HELP = (
     "outcome ~ predictors | zero part\n"
     "Join terms with +. a:b is an interaction, and a*b is a + b + a:b. "
-    "There are also log(x), sqrt(x), I(x**2) and C(x) for categories. "
+    "There are also log(x), sqrt(x), I(x**2), spline(x) for a curve and C(x) for categories. "
     "(1 | site) gives each site a random intercept, and fe(firm) each firm a fixed effect. "
     "Put a name with spaces in `backticks`. Enter applies it; Esc puts it back."
 )
@@ -78,24 +80,28 @@ class FormulaBox(Part):
             self._put_back()
 
     def apply(self) -> None:
-        text = self.editor.toPlainText().strip()
-        if text == self._shown or not isinstance(self._workspace.spec, ModelSpec):
+        typed, spec = self.editor.toPlainText().strip(), self._workspace.spec
+        if typed == self._shown or not isinstance(spec, ModelSpec):
             self._complain("")
             return
+        text = typed
         try:
+            if typed and not typed.startswith("~"):
+                options = offsets_as_options(typed, spec.exposure, spec.offset)
+                text, spec = options.pop("formula"), spec.changed(**options)
             draft = parse_draft(text)
         except InputError as error:
             self._complain(f"Not applied. {error}")
             return
         if draft.outcome and (dataset := self._workspace.dataset):
-            typed, text = text, formula_for(dataset, text)
-            if text != typed:
-                self.editor.setPlainText(text)
+            text, spec = formula_for(dataset, text), spec.with_columns(partial(name_in, dataset))
+        if text != typed:
+            self.editor.setPlainText(text)
         self._complain("")
         self._shown = text
         # From here on, Undo belongs to the workspace and not to the typing.
         self.editor.document().clearUndoRedoStacks()
-        self._workspace.set_spec(with_formula_text(self._workspace.spec, text), "Edit the formula")
+        self._workspace.set_spec(with_formula_text(spec, text), "Edit the formula")
 
     def _put_back(self) -> None:
         self._shown = getattr(self._workspace.spec, "formula", "")

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from engine.analyses.regression.spec import RegressionSpec
-from engine.data.dataset import Dataset
-from engine.formula.description import Factor, Formula, Side, Term, Transform, term_name
+from engine.data.dataset import Dataset, Kind
+from engine.formula.description import SPLINE_DF, Factor, Formula, Side, Term, Transform, recoded, term_name
+from engine.formula.functions import MAX_SPLINE_DF
 from engine.options import Spec
 from engine.question import Question
 from engine.spec import ModelSpec
@@ -133,15 +134,26 @@ class SideRole(Role):
 
     def _transforms(self, spec: Spec, dataset: Dataset, factor: Factor) -> Choices:
         name = factor.column
-        if name not in dataset.names or not dataset.column(name).is_numeric:
+        if name not in dataset.names or dataset.column(name).kind is Kind.CATEGORY:
             return {}
 
         def using(transform: Transform) -> Spec:
             swap = {factor: Factor(name, transform)}
             return self.holding(spec, [tuple(swap.get(f, f) for f in term) for term in self.terms(spec)])
 
-        return {
-            "Use as it is": using(""),
+        def curved(df: int) -> Spec:
+            return self.holding(spec, recoded(self.terms(spec), Factor(name, "spline", df=df)))
+
+        choices = {"Use as it is": using("")}
+        if not factor.is_spline:
+            choices["Fit as a curve (spline)"] = curved(SPLINE_DF)
+        if factor.is_spline and factor.df < MAX_SPLINE_DF:
+            choices["Let the curve bend more"] = curved(factor.df + 1)
+        if factor.is_spline and factor.df > 2:
+            choices["Let the curve bend less"] = curved(factor.df - 1)
+        if dataset.column(name).kind is Kind.DATE:
+            return choices
+        return choices | {
             "Use its logarithm": using("log"),
             "Use its square root": using("sqrt"),
             "Treat as categories": using("C"),

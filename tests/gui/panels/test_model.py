@@ -148,3 +148,19 @@ def test_the_formula_box_takes_fixed_effects_and_the_roles_keep_them(opened, par
     double_click(qtbot, parts[0].columns.view, "age")
     assert opened.workspace.spec.formula == "visits ~ age + fe(sex)"
     assert [name for name, box in parts[2].boxes.items() if box.isChecked()] == ["poisson", "nb2"]
+
+
+def test_the_menu_turns_a_number_into_a_curve_and_back(opened, parts, respec):
+    respec(opened, formula="visits ~ age + I(age**2) + sex + age:sex")
+    choose(parts[0].boxes[1], [0], "Fit as a curve (spline)")
+    choose(parts[0].boxes[1], [0], "Let the curve bend more")
+    assert opened.workspace.spec.formula == "visits ~ spline(age, 4) + sex + spline(age, 4):sex"
+    choose(parts[0].boxes[1], [0], "Use as it is")
+    assert opened.workspace.spec.formula == "visits ~ age + sex + age:sex"
+
+
+def test_an_offset_typed_as_in_r_becomes_the_exposure(opened, parts, qtbot):
+    qtbot.keyClicks(parts[1].editor, "visits ~ ns(age, 3) + offset(log(Years))\r")
+    spec = opened.workspace.spec
+    assert (spec.formula, spec.exposure) == ("visits ~ spline(age)", "years")
+    assert parts[1].editor.toPlainText() == spec.formula

@@ -214,7 +214,7 @@ def test_a_concern_s_button_applies_its_remedy(window, tmp_path, respec, settle,
         "Do not rely on these results yet.",
         "A missing curve.",
     ]
-    next(own for own in page.findChildren(QPushButton) if own.text() == "Add I(x**2)").click()
+    next(own for own in page.findChildren(QPushButton) if own.text() == "Fit x as a curve").click()
     settle(window)
-    assert window.workspace.spec.formula == "y ~ x + I(x**2)"
+    assert window.workspace.spec.formula == "y ~ spline(x)"
     assert page.contents[0].level == "verdict"

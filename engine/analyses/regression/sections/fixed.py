@@ -6,7 +6,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
-from engine.fitting.words import worded, wording_of
+from engine.fitting.words import movement, worded, wording_of
 from engine.formula.words import group_label
 from engine.inference.diagnostics.adequacy import pearson_spread
 from engine.inference.diagnostics.group_influence import GroupShift
@@ -112,7 +112,7 @@ def group_influence(shifts: Sequence[GroupShift], fit: Fit) -> Finding:
         return Finding("No single group moves any coefficient.")
     top, name = shifts[0], quoted(group_label(shifts[0].grouping))
     move = (
-        f"{quoted(worded(fit, top.estimate.term))} would {'rise' if top.shift > 0 else 'fall'} by "
+        f"{quoted(worded(fit, top.estimate.term))} would {movement(fit, top.estimate.term, top.shift)} by "
         f"{rounded(abs(top.shift), 2)} standard errors without {name} {quoted(top.label)}"
     )
     if abs(top.shift) < _LARGE_SHIFT:

@@ -12,7 +12,7 @@ from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, 
 from engine.analyses.regression.sections.naming import part_name
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
-from engine.fitting.words import worded, wording_of
+from engine.fitting.words import movement, worded, wording_of
 from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR, Spread, has_poor_frequencies
 from engine.inference.diagnostics.collinearity import VarianceInflation
 from engine.inference.diagnostics.dependence import widened
@@ -209,7 +209,7 @@ def influential(found: Influence, fit: Fit) -> Finding:
     if math.isinf(size):
         move += "have no finite estimate"
     else:
-        move += f"{'rise' if top.shift > 0 else 'fall'} by {rounded(size, 2)} standard errors"
+        move += f"{movement(fit, top.estimate.term, top.shift)} by {rounded(size, 2)} standard errors"
     if size < _NO_SHIFT:
         return Finding("No single row moves any coefficient.")
     if size < _SHIFT:

@@ -9,6 +9,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.analyses.regression.sections.naming import part_name
 from engine.families.terms import COUNT
+from engine.fitting.added_terms import spline_coefficients
 from engine.fitting.fit import Fit
 from engine.fitting.words import worded
 from engine.formula.words import coefficient_labels, group_label
@@ -62,14 +63,17 @@ def confounded(found: Confounding | None, fit: Fit) -> Finding:
     group = group_label(grouping.columns)
     text = f"The effects of {quoted(group)} go with each group’s average {name} ({format_p(found.p)})"
     if abs(found.within - value) < (estimate.se or np.inf):
-        return Finding(f"{text}, but that moves its coefficient by less than a standard error.")
+        return Finding(f"{text}, but that moves its estimate by less than a standard error.")
     remedy = Remedy(f"Add each group’s average of {name} as a predictor, or hold the groups fixed.")
     if len(formula.random) == len(grouping.columns) == 1 and fit.model.structure is PLAIN:
         held = replace(formula, count=replace(formula.count, random=(), fixed=grouping.columns), zero=None)
         remedy = replace(remedy, formula=held, label=f"Hold {group} fixed")
+    change = f"its coefficient would be about {rounded(found.within, 2)}, not {rounded(value, 2)}"
+    if estimate.term in spline_coefficients(fit):
+        change = "the curve would move by more than a standard error"
     return Finding(
-        f"{text}, though the model takes them to be unrelated. From comparisons within groups alone, its "
-        f"coefficient would be about {rounded(found.within, 2)}, not {rounded(value, 2)}.",
+        f"{text}, though the model takes them to be unrelated. From comparisons within groups alone, "
+        f"{change}.",
         Fault.MEAN,
         f"an effect of {name} that differs within and between groups",
         remedy,

@@ -9,11 +9,13 @@ from engine.data.dataset import Kind
 from engine.families.genpois import GeneralisedPoisson
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.formula.description import Factor, Side, Term
+from engine.formula.description import Factor, Side, Term, recoded
+from engine.formula.spline import freer_spline
 from engine.formula.words import factor_label, term_label
 from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR
 from engine.inference.diagnostics.frequencies import Frequencies
-from engine.labels import named
+from engine.labels import label_of, named
+from engine.report.wording import sentences
 from engine.structures.catalogue import (
     HURDLE,
     K_INFLATED,
@@ -103,30 +105,50 @@ def frequencies(fit: Fit, table: Frequencies) -> Remedy:
 
 
 def add_term(fit: Fit, term: Term) -> Remedy:
-    formula, name = fit.sample.formula, term_label(term)
-    if len(term) > 1 or not term[0].forces_category:
-        count = replace(formula.count, terms=(*formula.count.terms, term))
+    formula, name, factor = fit.sample.formula, term_label(term), term[0]
+    if len(term) == 1 and factor.forces_category:
+        zero = formula.zero and _recoded(formula.zero, factor)
         return Remedy(
-            f"Add the term {quoted(name)}.", formula=replace(formula, count=count), label=f"Add {name}"
+            f"Treat {quoted(name)} as a category, which gives each value a level of its own.",
+            formula=replace(formula, count=_recoded(formula.count, factor), zero=zero),
+            label=f"Treat {name} as a category",
         )
+    if len(term) == 1 and factor not in fit.designs.offsets and (curve := _curve(fit, factor.column)):
+        simpler = "" if factor.is_spline else f"Or add the term {quoted(name)}."
+        return replace(curve, text=sentences(curve.text, simpler))
+    count = replace(formula.count, terms=(*formula.count.terms, term))
+    return Remedy(f"Add the term {quoted(name)}.", formula=replace(formula, count=count), label=f"Add {name}")
 
-    def recoded(side: Side) -> Side:
-        terms = (
-            tuple(dict.fromkeys(term[0] if factor.column == term[0].column else factor for factor in own))
-            for own in side.terms
-        )
-        return replace(side, terms=tuple(dict.fromkeys(terms)))
 
-    return Remedy(
-        f"Treat {quoted(name)} as a category, which gives each value a level of its own.",
-        formula=replace(formula, count=recoded(formula.count), zero=formula.zero and recoded(formula.zero)),
-        label=f"Treat {name} as a category",
-    )
+def _recoded(side: Side, form: Factor) -> Side:
+    return replace(side, terms=recoded(side.terms, form))
+
+
+def _curve(fit: Fit, column: str) -> Remedy | None:
+    """A spline in place of the column's terms, unless ready-made columns would be left beside it."""
+    formula, ready_made = fit.sample.formula, fit.ready_made
+    forms = {factor for term in formula.count.terms for factor in term if factor.column == column}
+    if column in (*fit.designs.levels, *ready_made.recipes) or ready_made.followers(column):
+        return None
+    if not (spline := freer_spline(fit.sample, forms)):
+        return None
+    changed, name = replace(formula, count=_recoded(formula.count, spline)), label_of(column)
+    if any(form.is_spline for form in forms):
+        text = f"Let the curve in {named(column)} bend more, with {spline.df} degrees of freedom."
+        return Remedy(text, formula=changed, label=f"Let {name} bend more")
+    text = f"Fit {named(column)} as a smooth curve, a spline."
+    return Remedy(text, formula=changed, label=f"Fit {name} as a curve")
 
 
 def reshape(fit: Fit, column: str | None, is_number: bool) -> Remedy:
     """For a misfit along a column that no single term was found to mend."""
-    return Remedy(_reshaping(fit, column, is_number))
+    if not (column and is_number and (curve := _curve(fit, column))):
+        return Remedy(_reshaping(fit, column, is_number))
+    if ZERO in fit.model.parts and not any(
+        f.column == column for t in fit.design(ZERO).terms for f in t.factors
+    ):
+        return replace(curve, text=f"{curve.text} Or put it in the zero part.")
+    return curve
 
 
 def _reshaping(fit: Fit, column: str | None, is_number: bool) -> str:

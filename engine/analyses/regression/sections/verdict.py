@@ -18,6 +18,7 @@ from engine.analyses.regression.sections.fixed import POISSON_FIRST
 from engine.analyses.regression.sections.misfit import clearest_gap
 from engine.analyses.regression.sections.random import random_evidence
 from engine.families.terms import COUNT
+from engine.fitting.added_terms import readable_estimates
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import notes_on
 from engine.inference.hypotheses.result import LEVEL
@@ -254,6 +255,6 @@ def _conclusions(fit: Fit) -> dict[str, int]:
     """For each count-part slope: −1 or 1 if it differs from zero, otherwise 0."""
     return {
         e.term: (e.p < LEVEL) * (1 if e.estimate > 0 else -1)
-        for e in fit.estimates
+        for e in readable_estimates(fit)
         if e.part == COUNT and e.term != "Intercept" and e.estimate is not None and e.p is not None
     }

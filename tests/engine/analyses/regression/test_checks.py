@@ -39,7 +39,7 @@ def test_every_model_is_checked(regress, study, name):
         ("nb2", "poisson", "to more spread than the model allows. A negative binomial"),
         ("under", "poisson", "to less spread than the model implies. The COM-Poisson"),
         ("spiked", "nb2", "to a spike at 3. A k-inflated model with k = 3"),
-        ("curved", "poisson", "to a missing curve. Add the term “x²”"),
+        ("curved", "poisson", "to a missing curve. Fit “x” as a smooth curve"),
         ("inflated", "nb2", "to too many zeros. A zero-inflated or hurdle"),
         ("positive", "nb2", "zero-truncated"),
         ("slip", "poisson", "in row 9. Check"),

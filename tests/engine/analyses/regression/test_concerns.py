@@ -51,7 +51,7 @@ def planted():
 @pytest.mark.parametrize(
     ("formula", "options", "title", "button"),
     [
-        ("curved ~ x + arm", {}, "A missing curve.", "Add x²"),
+        ("curved ~ x + arm", {}, "A missing curve.", "Fit x as a curve"),
         ("crossed ~ x + arm", {}, "A missing interaction.", "Add x × arm"),
         ("coded ~ x + code", {}, "Codes fitted as a slope.", "Treat code as a category"),
         (
@@ -127,7 +127,7 @@ def test_a_few_clusters_raise_few_alarms_but_hide_no_curve_within_them(regress):
         alarms += bool(listed(regress(data, "y ~ x + w", models=("nb2",), cluster="site", se="auto")))
     assert alarms <= 1
     assert (
-        "I(x**2)"
+        "spline"
         in listed(regress(data, "bent ~ x + w", models=("nb2",), cluster="site", se="auto"))[0].advice
     )
 

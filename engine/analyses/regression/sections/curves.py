@@ -1,0 +1,191 @@
+"""Splines: their tests, their curves, and ratios along them. Their coefficients are never shown."""
+
+from collections.abc import Iterator, Sequence
+
+from engine.analyses.regression.charts.curves import curve_panels
+from engine.analyses.regression.sections.errors import joint_test_note
+from engine.analyses.regression.sections.naming import event, part_name
+from engine.analyses.regression.sections.ratio_words import ratio_name, value_words
+from engine.families.terms import COUNT
+from engine.fitting.fit import Fit
+from engine.formula.description import Factor
+from engine.inference.effects.curves import MOST_STRATA, Stratum, partners, strata
+from engine.inference.effects.means import effect_levels
+from engine.inference.hypotheses.curves import CurveTests, curve_tests, splines_in
+from engine.inference.hypotheses.result import Test
+from engine.labels import label_of, named, named_list
+from engine.plots.chart import Chart, Panel, columns_for
+from engine.progress import Progress
+from engine.report.document import Block, Cell, Figure, Format, Heading, Interval, Row, Subheading, Table
+from engine.report.formatting import format_p
+from engine.report.wording import sentences
+from engine.structures.catalogue import Model
+from engine.wording import joined
+
+_MOST_PANELS = 12
+
+
+def curve_blocks(fit: Fit, progress: Progress) -> Iterator[Block]:
+    if not (tests := curve_tests(fit, progress)):
+        return
+    yield Subheading("Curves")
+    yield _test_table(fit, tests)
+    drawn = [curve for curve in _curved_columns(fit) if strata(fit, *curve)]
+    if figure := curve_figure(fit, drawn):
+        yield figure
+        yield _ratio_table(fit, drawn)
+
+
+def bend_words(fit: Fit, column: str, progress: Progress) -> str:
+    """For the Summary's finding on a column; empty unless it is a spline."""
+    tests = [own for own in curve_tests(fit, progress) if own.factor.column == column]
+    bends = [(own.part, own.bend) for own in tests if own.bend.p is not None]
+    if not bends:
+        return ""
+    found = [
+        format_p(test.p) + (f" in the {part_name(part).lower()}" if len(fit.model.parts) > 1 else "")
+        for part, test in bends
+    ]
+    if any(test.rejects for _, test in bends):
+        return f"The relation bends (against a straight line, {joined(found)})."
+    return f"It does not clearly bend (against a straight line, {joined(found)})."
+
+
+def coefficients_note(fit: Fit) -> str:
+    """For a table of coefficients, which leaves the splines' own out."""
+    columns = list(dict.fromkeys(column for _, column in _curved_columns(fit)))
+    if not columns:
+        return ""
+    subject = "are curves" if columns[1:] else "is a curve"
+    partnered = any(partners(fit, part, column) for part, column in _curved_columns(fit))
+    depending = ["the intercept"] if not fit.fixed else []
+    depending += ["any term that interacts with a curve"] if partnered else []
+    lowest = (
+        f"The estimate for {joined(depending, 'or')} is at the curve’s lowest value." if depending else ""
+    )
+    return sentences(f"{named_list(columns, most=6)} {subject}, with no one estimate.", lowest)
+
+
+def _curved_columns(fit: Fit) -> list[tuple[str, str]]:
+    return list(dict.fromkeys((part, factor.column) for part, factor in splines_in(fit)))
+
+
+def _knots(fit: Fit, factor: Factor) -> str:
+    spline = fit.designs.splines[factor]
+    knots = joined([value_words(fit, factor.column, knot) for knot in spline.knots.tolist()])
+    where = "its distinct values, since many rows are tied" if spline.avoids_ties else "its values"
+    return (
+        f"{named(factor.column)} entered as a natural (restricted) cubic spline with {spline.df} degrees of "
+        f"freedom and knots at {knots}: the extremes and evenly spaced quantiles of {where}."
+    )
+
+
+def _test_table(fit: Fit, tests: Sequence[CurveTests]) -> Table:
+    def cells(test: Test[Model]) -> tuple[Cell, ...]:
+        return "Wald" if test.name.startswith("wald") else "Likelihood ratio", test.statistic, test.df, test.p
+
+    rows = []
+    for part in dict.fromkeys(own.part for own in tests):
+        if len(fit.model.parts) > 1:
+            rows.append(Row((part_name(part),), "group"))
+        for own in (own for own in tests if own.part == part):
+            rows.append(Row((label_of(own.factor.column), "No association", *cells(own.association))))
+            rows.append(Row(("", "A straight line", *cells(own.bend))))
+    factors = list(dict.fromkeys(own.factor for own in tests))
+    is_joint = any(partners(fit, own.part, own.factor.column) for own in tests)
+    return Table(
+        f"Tests of the curves in the {fit.model.short_label} model",
+        (
+            *(Heading("Predictor"), Heading("Against"), Heading("Test"), Heading("χ²", Format.FIXED)),
+            *(Heading("df", Format.INTEGER), Heading("p", Format.P)),
+        ),
+        tuple(rows),
+        sentences(
+            "A small p against a straight line means that the relation bends.",
+            "Each test takes in the curve’s interactions." if is_joint else "",
+            joint_test_note(fit),
+        ),
+        main=True,
+        method=sentences(
+            *(_knots(fit, factor) for factor in factors),
+            "A spline was tested as a whole, and against a straight line.",
+        ),
+    )
+
+
+def _where(fit: Fit, stratum: Stratum) -> str:
+    return ", ".join(
+        f"{label_of(name)} = {value_words(fit, name, value).strip('“”')}"
+        for name, value in stratum.held.items()
+    )
+
+
+def _ratio_label(fit: Fit, part: str) -> str:
+    return ratio_name(part) + ("" if part == COUNT else f" for {event(fit, part)}")
+
+
+def _strata_note(fit: Fit, curves: Sequence[tuple[str, str]]) -> str:
+    splits = dict.fromkeys(name for curve in curves for name in partners(fit, *curve)[:1])
+    levels = effect_levels(fit)
+    many = [name for name in splits if name in levels and len(levels[name].values) > MOST_STRATA]
+    return f"Only {MOST_STRATA} common levels of {named_list(many)} are shown." if many else ""
+
+
+def curve_figure(fit: Fit, curves: Sequence[tuple[str, str]]) -> Figure | None:
+    """Of these parts and columns."""
+    panels: list[Panel] = []
+    for part, column in curves:
+        heading = [part_name(part)] if len(fit.model.parts) > 1 else []
+        titled = {
+            ": ".join(filter(None, [*heading, _where(fit, own)])): own for own in strata(fit, part, column)
+        }
+        panels += curve_panels(titled, _ratio_label(fit, part))
+    if not panels:
+        return None
+    shown = panels[:_MOST_PANELS]
+    columns = joined([label_of(name) for name in dict.fromkeys(column for _, column in curves)], most=4)
+    return Figure(
+        f"Ratios along {columns}, against the median, with 95% confidence limits",
+        Chart(tuple(shown), columns=columns_for(shown)),
+        sentences(
+            "Each curve covers the middle 98% of the values. Its band closes at the median, which is "
+            "compared with itself.",
+            _strata_note(fit, curves),
+            f"These are {len(shown)} of {len(panels)} curves." if len(shown) < len(panels) else "",
+        ),
+        main=True,
+    )
+
+
+def _ratio_table(fit: Fit, curves: Sequence[tuple[str, str]]) -> Table:
+    rows = []
+    for part in dict.fromkeys(part for part, _ in curves):
+        if len(fit.model.parts) > 1:
+            rows.append(Row((f"{part_name(part)}: {_ratio_label(fit, part).lower()}",), "group"))
+        for stratum in (own for curve in curves if curve[0] == part for own in strata(fit, *curve)):
+            rows += _ratio_rows(fit, stratum)
+    kinds = {ratio_name(part) for part, _ in curves}
+    return Table(
+        "Ratios along each curve, against its median",
+        (
+            *(Heading("Predictor"), Heading("Value")),
+            *(
+                Heading(kinds.pop() if len(kinds) == 1 else "Ratio", Format.NUMBER),
+                Heading("95% CI", Format.NUMBER),
+            ),
+        ),
+        tuple(rows),
+        sentences(
+            "The values are the 5th and 95th percentiles and the quartiles.", _strata_note(fit, curves)
+        ),
+    )
+
+
+def _ratio_rows(fit: Fit, stratum: Stratum) -> Iterator[Row]:
+    name = label_of(stratum.column) + (f" ({_where(fit, stratum)})" if stratum.held else "")
+    stops = stratum.stops
+    for place, (value, ratio) in enumerate(zip(stops, stratum.ratios(stops), strict=True)):
+        cells: tuple[Cell, Cell] = (ratio.value, Interval(*ratio.interval)) if ratio else (None, None)
+        if value == stratum.median:
+            cells = "reference", ""
+        yield Row(("" if place else name, value_words(fit, stratum.column, value), *cells))
