@@ -1,5 +1,6 @@
 """The rows that every model of an analysis shares, checked for values that cannot be analysed."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -64,6 +65,12 @@ class Sample:
     """Then a row is one observation, `weights` average 1, and a likelihood is only a pseudo-likelihood."""
     out_of: str | int | None = None
     """The column or the number of which the outcome counts a part."""
+    top: float = math.inf
+    """The outcome that stands for “this or more”. No `y` is above it."""
+
+    @property
+    def is_top_coded(self) -> bool:
+        return self.top < math.inf
 
     @property
     def has_total(self) -> bool:
@@ -201,7 +208,7 @@ def select_sample(dataset: Dataset, formula: Formula, spec: ModelSpec) -> Sample
     weights = frame.columns[spec.weights] if spec.weights else None
     sample = Sample(dataset, formula, positions, frame, frame.columns[formula.outcome], weights, n_dropped)
     sample = replace(sample, plain_slopes=isinstance(spec, FitSpec) and spec.plain_slopes)
-    sample = replace(sample, out_of=spec.out_of)
+    sample = replace(sample, out_of=spec.out_of, top=spec.top_coded or math.inf)
     _check_values(sample, spec)
     _check_totals(sample, spec)
     if spec.weight_kind == "sampling" and weights is not None:
@@ -256,7 +263,7 @@ def _nothing_left(columns: list[Column], included: Mask) -> InputError:
 
 def _check_roles(dataset: Dataset, formula: Formula, spec: ModelSpec) -> None:
     others = (spec.exposure, spec.offset, spec.weights, spec.out_of)
-    if formula.outcome in (*formula.predictors, *formula.groups, *others):
+    if formula.outcome in (*formula.predictors, *formula.groups, *formula.dispersion.columns, *others):
         raise InputError(f"“{formula.outcome}” is the outcome, so it cannot have another role too.")
     roles = {
         "The outcome": formula.outcome,
