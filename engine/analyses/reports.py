@@ -11,6 +11,7 @@ from engine.analyses.distributions.sections.contents import DISTRIBUTION
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.contents import REGRESSION
 from engine.analyses.run import Result
+from engine.analyses.together import TOGETHER, Analysed, together_section
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.contents import VALIDATION
 from engine.errors import InputError
@@ -55,7 +56,7 @@ def outline(result: Result) -> tuple[Topic[Any], ...]:
 def chosen_sections(result: Result, keys: Sequence[str], brief: bool) -> list[str]:
     """The sections asked for by key; by default those for the terminal, or for a report."""
     topics = outline(result)
-    known = {ALL_SECTIONS, _DESCRIBE.key} | {
+    known = {ALL_SECTIONS, TOGETHER, _DESCRIBE.key} | {
         topic.key for report in _REPORTS.values() for topic in report.topics
     }
     if unknown := [key for key in keys if key not in known]:
@@ -135,13 +136,14 @@ def _identity(block: Block) -> str:
 
 
 def project_document(
-    analyses: Sequence[tuple[str, Result, Sequence[str]]],
+    analyses: Sequence[tuple[Analysed, Sequence[str]]],
     refusals: Sequence[tuple[str, str]],
     progress: Progress,
     short: bool = False,
+    together: bool = True,
 ) -> Document:
-    """One document for named results, each with its chosen sections, and for those that were refused."""
-    documents = [(name, build_document(result, keys, progress, short)) for name, result, keys in analyses]
+    """One document for analyses, each with its chosen sections, and for those that were refused."""
+    documents = [(own.name, build_document(own.result, keys, progress, short)) for own, keys in analyses]
     if len(documents) == 1 and not refusals:
         return documents[0][1]
     sections = [
@@ -149,8 +151,10 @@ def project_document(
         for number, (name, document) in enumerate(documents)
         for section in document.sections
     ]
+    if together and (table := together_section([own for own, _ in analyses], progress)):
+        sections.insert(0, table)
     if refusals:
         reasons = tuple(Notice(reason, "warning", f"{name}:") for name, reason in refusals)
         sections.append(Section("refused", "Analyses that could not be run", reasons))
     subtitle = "; ".join(name for name, _ in documents)
-    return Document(f"Analyses of {analyses[0][1].dataset.name}", subtitle, tuple(sections))
+    return Document(f"Analyses of {analyses[0][0].result.dataset.name}", subtitle, tuple(sections))

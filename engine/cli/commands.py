@@ -18,6 +18,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.run import Result, result_columns, run_analysis
 from engine.analyses.spelling import agreeing_on_names
+from engine.analyses.together import TOGETHER, Analysed, together_record
 from engine.atomic import replacing
 from engine.cli.flags import names
 from engine.cli.reading import reading_options
@@ -113,42 +114,51 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
         project = replace(project, analyses=seeded)
     # An explicit --bootstrap 0 turns it off.
     quick = any(getattr(options, kind) for kind in _REPORTS) and getattr(options, "bootstrap", None) is None
-    results: list[tuple[str, Result]] = []
+    results: list[Analysed] = []
     refusals: list[tuple[str, InputError]] = []
     for analysis in project.analyses:
         try:
             dataset = apply_edits(project.source, analysis.edits)
             ask(dataset, analysis.spec, progress)
-            results.append(
-                (analysis.name, run_analysis(dataset, analysis.spec, progress, quick_bootstrap=quick))
-            )
+            result = run_analysis(dataset, analysis.spec, progress, quick_bootstrap=quick)
+            results.append(Analysed(analysis.name, analysis.edits, result))
         except InputError as error:  # an unfinished analysis must not keep a project's others from running
             refusals.append((analysis.name, _explained(error, analysis, options)))
     if not results:
         raise refusals[0][1]
     if options.command == "fit":
-        _predict(results[0][1], options, progress)
+        _predict(results[0].result, options, progress)
 
     def record() -> Record:
         if options.command != "run":
-            return result_record(results[0][1], progress)
+            return result_record(results[0].result, progress)
         return {
-            "analyses": [{"name": name, **result_record(result, progress)} for name, result in results],
+            "analyses": [{"name": own.name, **result_record(own.result, progress)} for own in results],
+            "together": together_record(results, progress),
             "refused": [{"name": name, "reason": str(error)} for name, error in refusals],
         }
 
     def document(brief: bool) -> Document:
-        from engine.analyses.reports import chosen_sections, project_document
+        from engine.analyses.reports import ALL_SECTIONS, chosen_sections, project_document
 
         chosen = names(options.sections or "")
-        parts = [(name, result, chosen_sections(result, chosen, brief)) for name, result in results]
-        if not any(keys for _, _, keys in parts):
+        parts = [(own, chosen_sections(own.result, chosen, brief)) for own in results]
+        together = not chosen or not {TOGETHER, ALL_SECTIONS}.isdisjoint(chosen)
+        n_regressions = sum(isinstance(own.result, RegressionResult) for own in results)
+        if not any(keys for _, keys in parts) and not (together and n_regressions > 1):
             raise InputError(f"--sections: the analysis has no section called “{chosen[0]}”.")
         is_short = not (brief or chosen or options.full)
-        return project_document(parts, [(name, str(error)) for name, error in refusals], progress, is_short)
+        reasons = [(name, str(error)) for name, error in refusals]
+        return project_document(parts, reasons, progress, is_short, together)
 
     shown = _write(options, record, document, progress)
-    _keep(project, results[0][1].dataset, lambda: result_columns(results[0][1], progress), options, progress)
+    _keep(
+        project,
+        results[0].result.dataset,
+        lambda: result_columns(results[0].result, progress),
+        options,
+        progress,
+    )
     return shown
 
 

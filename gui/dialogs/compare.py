@@ -1,10 +1,14 @@
-"""Two analyses side by side: what differs between them, and the same section of each."""
+"""Analyses side by side: all in one table, or the same section of any two, with what differs."""
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QDialog, QWidget
 
+from engine.analyses.differences import edit_differences, option_differences
+from engine.analyses.regression.spec import RegressionSpec
+from engine.analyses.together import TOGETHER
+from engine.errors import InputError
 from engine.report.document import Notice
-from engine.wording import counted
+from gui.dialogs.together import AllAnalyses
 from gui.panels.model.forms import FORMS
 from gui.panels.results.page import MARGIN, Loader, Page, result_request
 from gui.panels.results.tabs import SectionTabs
@@ -14,31 +18,11 @@ from gui.widgets.basics import column, described, frame, label, row
 from gui.widgets.inputs import ComboBox
 from gui.workspace import Workspace
 
-MOST_EDITS_LISTED = 4
-
 
 def differences(study: Study, other: Study) -> list[str]:
     """What `study` has that `other` does not."""
-    options = [] if type(study.spec) is type(other.spec) else [FORMS[type(study.spec)].title]
-    for name, option in study.spec.options().items():
-        if (value := getattr(study.spec, name)) != getattr(other.spec, name, option.default):
-            options.append(f"{option.label}: {_in_words(value)}")
-    shared = set(other.edits)
-    edits = [edit.description for edit in study.edits if edit not in shared]
-    if len(edits) > MOST_EDITS_LISTED:
-        edits[MOST_EDITS_LISTED:] = [
-            f"and {counted(len(edits) - MOST_EDITS_LISTED, 'more change')} to the data"
-        ]
-    return options + edits
-
-
-def _in_words(value: object, *, nested: bool = False) -> str:
-    if isinstance(value, tuple):
-        is_pair = nested and len(value) == 2 and isinstance(value[0], str)
-        return (" = " if is_pair else ", ").join(_in_words(item, nested=True) for item in value) or "none"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "none" if value in (None, "") else str(value)
+    kind = [] if type(study.spec) is type(other.spec) else [FORMS[type(study.spec)].title]
+    return [*kind, *option_differences(study.spec, other.spec), *edit_differences(study.edits, other.edits)]
 
 
 class _Side(QObject):
@@ -60,6 +44,10 @@ class _Side(QObject):
     def study(self) -> Study:
         return self._studies[self.choice.currentIndex()]
 
+    @property
+    def is_fitting(self) -> bool:
+        return self._workspace.jobs.running(self._job)
+
     def fetch(self) -> None:
         study, runner = self.study, self._workspace.runner
         previous, self.run = runner.run_of(study), None
@@ -71,13 +59,17 @@ class _Side(QObject):
             runner.keep(run)
             self._dialog.refresh()
 
+        def refuse(error: InputError) -> None:
+            self._say(str(error))
+            self._dialog.refresh()
+
         if study.ready:
             self._workspace.jobs.start(
                 self._job,
                 lambda task: analyse(study, previous, task),
                 finish,
                 label="Fitting",
-                on_error=lambda error: self._say(str(error)),
+                on_error=refuse,
             )
         self._dialog.refresh()
 
@@ -103,15 +95,19 @@ class CompareDialog(QDialog):
         assert workspace.state
         state = workspace.state
         self.setWindowTitle("Compare analyses")
-        self.tabs = SectionTabs()
+        self.tabs, self._is_open = SectionTabs(), False
         self.sides = left, right = (
             _Side(self, workspace, "Analysis on the left", state.studies[0]),
             _Side(self, workspace, "Analysis on the right", state.studies[state.position or 1]),
         )
         headings = row(left.heading, right.heading, spacing=1, grow=[0, 1])
-        pages = row(left.page, right.page, spacing=1, grow=[0, 1])
+        self._pair = frame(
+            column(headings, row(left.page, right.page, spacing=1, grow=[0, 1]), spacing=0, grow=[1])
+        )
+        self.all = AllAnalyses(workspace)
+        self._has_table = sum(isinstance(one.spec, RegressionSpec) and one.ready for one in state.studies) > 1
         tabs = frame(row(self.tabs, margins=(MARGIN - 7, 4, 0, 0)), "bar")
-        self.setLayout(column(headings, tabs, pages, spacing=0, grow=[2]))
+        self.setLayout(column(tabs, self._pair, self.all, spacing=0, grow=[1, 2]))
         self.resize(parent.size() * 0.95)
         self.tabs.chosen.connect(self._show_section)
         for side, other in ((left, right), (right, left)):
@@ -120,9 +116,13 @@ class CompareDialog(QDialog):
                 lambda _, bar=bar, other=other: other.page.verticalScrollBar().setValue(bar.sliderPosition())
             )
             side.fetch()
+        self._is_open = True
+        self.refresh()
 
     def refresh(self) -> None:
-        titles = dict(self.tabs.titles)
+        if not self._is_open:
+            return
+        titles = ({TOGETHER: "All analyses"} if self._has_table else {}) | self.tabs.titles
         for side, other in (self.sides, self.sides[::-1]):
             side.differences.setText(
                 "\n".join(differences(side.study, other.study)) or "No settings or edits of its own."
@@ -132,11 +132,18 @@ class CompareDialog(QDialog):
         self._show_section()
 
     def done(self, result: int) -> None:
+        self._is_open = False
+        self.all.stop()
         for side in self.sides:
             side.stop()
         super().done(result)
 
     def _show_section(self) -> None:
-        if key := self.tabs.key:
+        self.all.setVisible(is_table := self.tabs.key == TOGETHER)
+        self._pair.setVisible(not is_table)
+        if is_table:
+            if not any(side.is_fitting for side in self.sides):  # or those two would be fitted twice
+                self.all.fetch()
+        elif key := self.tabs.key:
             for side in self.sides:
                 side.show_section(key, self.tabs.titles[key])

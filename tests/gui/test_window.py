@@ -175,6 +175,8 @@ def test_analyses_are_compared_side_by_side(fitted, respec, settle):
     dialog = CompareDialog(fitted.workspace, fitted)
     dialog.show()
     settle(fitted)
+    dialog.tabs.choose("summary")
+    settle(fitted)
     assert [side.differences.text() for side in dialog.sides] == ["Exposure: none", "Exposure: years"]
     assert [side.run.result.spec.exposure for side in dialog.sides] == [None, "years"]
     assert all(len(side.page.contents) > 1 for side in dialog.sides)

@@ -1,0 +1,141 @@
+"""The regressions of a project in one table, as for a sensitivity analysis."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.analyses.differences import edit_differences, option_differences
+from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.comparison_words import comparison_words, ratio_kind
+from engine.analyses.regression.sections.concerns import concerns, unresolved
+from engine.analyses.regression.sections.finding import Severity
+from engine.analyses.regression.sections.ratio_tables import listed_ratios
+from engine.data.editing.edits import Edit
+from engine.fitting.fit import Fit
+from engine.inference.effects.ratios import Ratio
+from engine.labels import label_of, named_list
+from engine.options import Group
+from engine.plots.chart import Axis, Chart, Intervals, Panel, Rule, scaled_axis
+from engine.progress import Progress
+from engine.report.document import Block, Bullets, Figure, Heading, Notice, Row, Table
+from engine.report.formatting import DASH
+from engine.report.wording import capitalised, sentences, told_apart
+
+_MOST_PANELS = 6
+_OF_THE_RESULTS = Group.ROWS | Group.MODEL | Group.CANDIDATES | Group.ERRORS
+_Lines = dict[tuple[str, str], dict[int, Ratio | None]]
+"""By what is compared and how, and then by the analysis."""
+
+
+@dataclass(frozen=True, eq=False)
+class Variant:
+    name: str
+    edits: Sequence[Edit]
+    result: RegressionResult
+    fit: Fit
+    """The model in focus."""
+
+
+def together_blocks(variants: Sequence[Variant], progress: Progress) -> Iterator[Block]:
+    lines = _lines(variants, progress)
+    interests = list(dict.fromkeys(filter(None, (own.result.spec.interest for own in variants))))
+    yield Bullets(tuple(_description(own, variants[0]) for own in variants))
+    for own in variants:
+        worst = unresolved(concerns(own.result, own.fit, progress))[:1]
+        if worst and worst[0].severity is Severity.SERIOUS:
+            yield Notice(f"Its model shows {worst[0].finding.concern}.", "warning", f"{own.name}:")
+    yield _table(variants, lines, interests)
+    yield from _figure(variants, lines)
+
+
+def _lines(variants: Sequence[Variant], progress: Progress) -> _Lines:
+    """Only those of the predictors of interest, if any analysis marks one."""
+    interests, lines = {own.result.spec.interest for own in variants}, _Lines()
+    marked = set()
+    for place, own in enumerate(variants):
+        progress.report(f"Finding the ratios of {own.name}", place / len(variants))
+        for comparison, ratio in listed_ratios(own.fit, progress).items():
+            lines.setdefault(words := comparison_words(own.fit, comparison), {})[place] = ratio
+            if any(change.column in interests for change in comparison.changes):
+                marked.add(words)
+    subjects = list(dict.fromkeys(subject for subject, _ in lines))
+    ordered = sorted(lines, key=lambda words: subjects.index(words[0]))
+    return {words: lines[words] for words in ordered if words in marked or not marked}
+
+
+def _description(own: Variant, first: Variant) -> str:
+    spec = own.result.spec
+    if own is first:
+        settings = [
+            *option_differences(spec, type(spec)(), _OF_THE_RESULTS),
+            *edit_differences(own.edits, ()),
+        ]
+        return f"{own.name}. {'; '.join(settings)}."
+    undone = edit_differences(first.edits, own.edits)
+    changes = [
+        *option_differences(spec, first.result.spec, _OF_THE_RESULTS),
+        *edit_differences(own.edits, first.edits),
+        *([f"not applied: {'; '.join(undone)}"] if undone else []),
+    ]
+    return f"{own.name}. As {first.name}" + (f", but for: {'; '.join(changes)}." if changes else ".")
+
+
+def _cell(ratio: Ratio | None) -> str:
+    return "{} ({} to {})".format(*told_apart((ratio.value, *ratio.interval), ratio.se)) if ratio else DASH
+
+
+def _table(variants: Sequence[Variant], lines: _Lines, interests: Sequence[str]) -> Table:
+    places, fits = range(len(variants)), [own.fit for own in variants]
+    rows = [
+        Row((f"{subject}: {how}", *(_cell(line[j]) if j in line else "" for j in places)))
+        for (subject, how), line in lines.items()
+    ]
+    outcomes, kinds = (
+        [label_of(fit.sample.formula.outcome) for fit in fits],
+        [ratio_kind(fit) for fit in fits],
+    )
+    rows.append(Row(("The analysis",), "group"))
+    for title, words in (("Outcome", outcomes), ("Measure", kinds)):
+        if len(set(words)) > 1:
+            rows.append(Row((title, *words)))
+    rows += [
+        Row(("Model", *(fit.model.short_label for fit in fits))),
+        Row(("Observations", *(f"{fit.sample.n:,}" for fit in fits))),
+        Row(("Standard errors", *(fit.covariance.label for fit in fits))),
+    ]
+    note = sentences(
+        "Each ratio is of the overall mean, so it can be compared between models, and is adjusted for the "
+        "other predictors of its analysis.",
+        "With random or fixed effects, it is for a given group."
+        if any(f.random or f.fixed for f in fits)
+        else "",
+        f"Only {named_list(interests)}, of interest, is listed." if len(interests) == 1 else "",
+        "A dash marks a ratio that the data do not determine."
+        if not all(all(line.values()) for line in lines.values())
+        else "",
+    )
+    kind = kinds[0] if len(set(kinds)) == 1 else "ratio"
+    headings = (Heading("Comparison"), *(Heading(own.name) for own in variants))
+    return Table(f"{capitalised(kind)} (95% CI) in each analysis", headings, tuple(rows), note)
+
+
+def _figure(variants: Sequence[Variant], lines: _Lines) -> Iterator[Figure]:
+    """Of the comparisons that at least two analyses make."""
+    panels, names = [], Axis(names=tuple(own.name for own in variants))
+    for (subject, how), line in lines.items():
+        if len(known := {place: ratio for place, ratio in line.items() if ratio}) > 1:
+            numbers = np.array([(place, ratio.value, *ratio.interval) for place, ratio in known.items()]).T
+            dots = Intervals(numbers[0], numbers[1], numbers[2], numbers[3], True, series="accent")
+            panels.append(
+                Panel(
+                    (Rule(1.0, vertical=True), dots), scaled_axis("Ratio", "log"), names, f"{subject}: {how}"
+                )
+            )
+    if panels:
+        cut = (
+            f"These are the first {_MOST_PANELS} of {len(panels)} comparisons."
+            if panels[_MOST_PANELS:]
+            else ""
+        )
+        yield Figure("Ratios in each analysis, with 95% intervals", Chart(tuple(panels[:_MOST_PANELS])), cut)
