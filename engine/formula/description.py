@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from engine.arrays import Floats
-from engine.spec import DEFAULT_MODELS, DEFAULT_WITH_FIXED_EFFECTS, ModelSpec
+from engine.spec import DEFAULT_MODELS, DEFAULT_WITH_FIXED_EFFECTS, DEFAULT_WITH_TOTAL, ModelSpec
 
 BARE_NAME = r"""[^\s~|+\-*:()`^/,=<>"'\[\]{}]+"""
 NUMBER = re.compile(r"\d*\.?\d+")
@@ -234,7 +234,10 @@ class Formula:
 
 
 def chosen_models(spec: ModelSpec, formula: Formula) -> tuple[str, ...]:
-    """`spec.models`; but of the default ones, only those that can have fixed effects if there are any."""
+    """`spec.models`; but for the default ones, those that suit a total or fixed effects if there are any."""
+    if spec.out_of is not None and set(spec.models) >= set(DEFAULT_MODELS):
+        usual = DEFAULT_WITH_TOTAL[:1] if spec.out_of == 1 else DEFAULT_WITH_TOTAL
+        return (*usual, *(name for name in spec.models if name not in (*DEFAULT_MODELS, *usual)))
     return (
         DEFAULT_WITH_FIXED_EFFECTS if formula.count.fixed and spec.models == DEFAULT_MODELS else spec.models
     )

@@ -11,6 +11,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.design import Design
 from engine.inference.diagnostics.adequacy import pearson_spread
+from engine.inference.diagnostics.bounds import is_yes_or_no
 from engine.inference.hypotheses.moments import moments
 from engine.inference.hypotheses.result import LEVEL, chi_squared_p
 from engine.inference.inflation import candidate_terms
@@ -86,7 +87,7 @@ def _promising(best: Fit, progress: Progress) -> list[Model]:
 
 def _doubts(best: Fit) -> Iterator[Model]:
     model, sample = best.limit, best.sample
-    if model.structure not in (PLAIN, ZERO_INFLATED):
+    if model.structure not in (PLAIN, ZERO_INFLATED) or is_yes_or_no(best):
         return
     spread = None if model.family.dispersion else pearson_spread(best)
     if spread and spread.ratio < 1 and spread.p < LEVEL and not sample.has_total:

@@ -79,7 +79,7 @@ class UnusedExposure:
 
 def unused_exposure(fit: Fit, spec: ModelSpec, progress: Progress) -> UnusedExposure | None:
     """Of the unused columns, the likeliest by its name and by the counts rising in step."""
-    if spec.exposure or spec.offset:
+    if spec.exposure or spec.offset or spec.out_of:
         return None
     used = fit.sample.frame.columns
     columns = [c for c in fit.sample.dataset.columns if c.name not in used and _could_be(c, fit)]

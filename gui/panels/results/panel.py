@@ -13,7 +13,7 @@ from engine.data.editing.grouping import NeedsAddingUp
 from engine.options import Spec
 from engine.question import Question
 from engine.report.document import Offer
-from engine.structures.catalogue import MODELS
+from engine.structures.catalogue import EVERY_MODEL
 from gui.jobs import delayed
 from gui.panels.results.asker import Asker
 from gui.panels.results.page import DESCRIBE, MARGIN, Loader, Page, describe_request, result_request
@@ -195,14 +195,17 @@ class ResultsPanel(QFrame):
 
     def _show_focus(self) -> None:
         spec, names = self._workspace.spec, self._run.models if self._run else ()
-        names = tuple(name for name in names if name in MODELS)
+        names = tuple(name for name in names if name in EVERY_MODEL)
         self._focus_row.setVisible(isinstance(spec, RegressionSpec) and len(names) > 1)
         predictors = read_formula(spec.formula).predictors if isinstance(spec, RegressionSpec) else ()
         self._interest_row.setVisible(bool(names) and len(predictors) > 1)
         if isinstance(spec, RegressionSpec):
             marked = spec.interest if spec.interest in predictors else None
             self.interest.offer([("All predictors", None), *((name, name) for name in predictors)], marked)
-            choices = [("The suggested model", None), *((MODELS[name].short_label, name) for name in names)]
+            choices = [
+                ("The suggested model", None),
+                *((EVERY_MODEL[name].short_label, name) for name in names),
+            ]
             self.focus.offer(choices, spec.focus if spec.focus in names else None)
 
     def _set_focus(self) -> None:

@@ -7,6 +7,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
 from engine.fitting.words import worded
+from engine.inference.diagnostics.bounds import find_bound
 from engine.inference.diagnostics.exposure import UnusedExposure, unused_exposure
 from engine.labels import label_of, named
 from engine.progress import Progress
@@ -34,7 +35,9 @@ def exposure_findings(result: RegressionResult, fit: Fit, progress: Progress) ->
 
 def exposure_offer(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
     """Where it is no concern, the results would still be rates, and more precise."""
-    if (found := unused_exposure(fit, result.spec, progress)) and not found.matters:
+    if (found := unused_exposure(fit, result.spec, progress)) and not (
+        found.matters or find_bound(fit, progress)
+    ):
         yield Notice(sentences(_evidence(found) if found.is_clear else "", _ADVICE), "info", _title(found))
         yield _offer(result, found)
 

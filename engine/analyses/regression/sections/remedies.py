@@ -17,15 +17,16 @@ from engine.inference.diagnostics.frequencies import Frequencies
 from engine.labels import label_of, named
 from engine.report.wording import sentences
 from engine.structures.catalogue import (
+    EVERY_MODEL,
     HURDLE,
     K_INFLATED,
-    MODELS,
     ZERO,
     ZERO_AND_K_INFLATED,
     ZERO_INFLATED,
     ZERO_TRUNCATED,
     K,
     Model,
+    dispersed_model,
 )
 from engine.wording import quoted
 
@@ -33,10 +34,18 @@ OTHER_SHAPE = Remedy("Another family, or a hurdle, may suit their shape better."
 
 
 def _in_family(fit: Fit, name: str) -> Model:
-    return replace(fit.limit, family=MODELS[name].family)
+    return replace(fit.limit, family=EVERY_MODEL[name].family)
+
+
+def dispersed(fit: Fit) -> Model:
+    return _in_family(fit, dispersed_model(fit.sample.has_total).name)
 
 
 def more_spread(fit: Fit) -> Remedy:
+    if fit.sample.has_total:
+        if fit.model.family.dispersion:
+            return Remedy("Look for a missing predictor, or for groups of rows that are alike.")
+        return Remedy("The beta-binomial allows for that.", dispersed(fit))
     if not fit.model.family.dispersion:
         return Remedy("A negative binomial allows for that.", _in_family(fit, "nb2"))
     if isinstance(fit.model.family, GeneralisedPoisson):
@@ -46,6 +55,8 @@ def more_spread(fit: Fit) -> Remedy:
 
 
 def less_spread(fit: Fit) -> Remedy:
+    if fit.sample.has_total and not fit.limit.family.dispersion:
+        return Remedy("That happens where some of a row’s trials are sure to succeed, or to fail.")
     if not fit.limit.family.dispersion:
         return Remedy("The COM-Poisson allows for that.", _in_family(fit, "cmp"))
     if ZERO in fit.model.parts or fit.model.structure.truncated:
@@ -58,7 +69,7 @@ def more_zeros(fit: Fit, spread_first: bool) -> Remedy:
         return Remedy("A hurdle model matches the zeros exactly.", replace(fit.model, structure=HURDLE))
     if spread_first:
         text = "Extra spread alone can give extra zeros; if they remain, try a zero-inflated or hurdle model."
-        return Remedy(text, _in_family(fit, "nb2"))
+        return Remedy(text, dispersed(fit))
     structure = ZERO_AND_K_INFLATED if K in fit.model.parts and fit.link == "logit" else ZERO_INFLATED
     return Remedy("A zero-inflated or hurdle model allows for that.", replace(fit.model, structure=structure))
 
@@ -79,6 +90,8 @@ def spike(fit: Fit, count: float) -> Remedy:
 
 
 def variance_form(fit: Fit, rises_faster: bool) -> Remedy:
+    if fit.sample.has_total:
+        return more_spread(fit)
     is_quadratic = fit.model.family.variance_power == 2
     if rises_faster and not is_quadratic:
         return Remedy("NB2 allows for that.", _in_family(fit, "nb2"))
