@@ -70,12 +70,12 @@ SCENARIOS = [
         "Poisson, fe() of 5 rows", lambda rng, d: rng.poisson(in_panel(rng, d)), "", ("poisson",), PANEL
     ),
     Scenario("NB2, fe() of 5 rows", lambda rng, d: nb2(rng, in_panel(rng, d), 0.3), "", NB2, PANEL),
-    Scenario("A curve in x", lambda rng, d: nb2(rng, d.mean * np.exp(-0.25 * d.x**2)), "I(x**2)"),
-    Scenario("An interaction", lambda rng, d: nb2(rng, d.mean * np.exp(-0.8 * d.x * (d.g == 1))), "x:C(g)"),
+    Scenario("A curve in x", lambda rng, d: nb2(rng, d.mean * np.exp(-0.25 * d.x**2)), "x²"),
+    Scenario("An interaction", lambda rng, d: nb2(rng, d.mean * np.exp(-0.8 * d.x * (d.g == 1))), "x × g"),
     Scenario(
         "A category's codes as a slope",
         lambda rng, d: nb2(rng, d.mean * np.exp(0.8 * (d.g == 1))),
-        "C(g)",
+        "“g” as a category",
         formula="y ~ x + w + g",
     ),
     Scenario("One count typed as 500", lambda rng, d: np.r_[500, nb2(rng, d.mean)[1:]], "row 2"),

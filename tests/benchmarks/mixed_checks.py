@@ -84,9 +84,9 @@ SCENARIOS = [
     Scenario("Four models on zeros that go with x", 60, zeros_by_x, DEFAULT_MODELS),
     Scenario("NB2, fitted as Poisson", 200, spread, P, "negative binomial"),
     Scenario("30% extra zeros, fitted as NB2", 100, inflated, NB2, "zero-inflated"),
-    Scenario("A curve in x", 200, lambda rng, d: nb2(rng, d.mean * np.exp(-0.25 * d.x**2), 0.3), NB2, "x**2"),
+    Scenario("A curve in x", 200, lambda rng, d: nb2(rng, d.mean * np.exp(-0.25 * d.x**2), 0.3), NB2, "x²"),
     Scenario(
-        "A curve between groups", 100, lambda rng, d: rng.poisson(d.mean * np.exp(-0.4 * d.w**2)), P, "w**2"
+        "A curve between groups", 100, lambda rng, d: rng.poisson(d.mean * np.exp(-0.4 * d.w**2)), P, "w²"
     ),
     Scenario("Effects that go with x", 150, confounded, NB2, "within groups"),
     Scenario("One group in 8 far above the rest", 100, two_kinds, P, "not normal"),

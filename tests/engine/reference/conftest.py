@@ -38,7 +38,7 @@ class Output:
 
     def table(self, opening):
         """Its rows, without those that only title a group. An interval or an error makes two cells."""
-        rows = [row.cells for row in self._captioned(Table, opening).rows if row.style != "group"]
+        rows = [row.cells for row in self._captioned(Table, opening).rows if row.cells[1:]]
         return [[part for c in cells for part in (astuple(c) if is_dataclass(c) else [c])] for cells in rows]
 
     def panels(self, opening):

@@ -8,9 +8,14 @@ from engine.families.terms import COUNT
 from engine.fitting.added_terms import shown_estimates
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
+from engine.fitting.words import worded
+from engine.formula.design import CodedTerm
+from engine.formula.words import group_label
 from engine.inference.effects.ratios import Ratio
+from engine.labels import label_of
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
 from engine.report.formatting import denoised
+from engine.report.term_rows import term_rows
 from engine.report.wording import sentences
 from engine.wording import joined, plural, quoted
 
@@ -46,11 +51,13 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
     for part in fit.model.parts:
         if len(fit.model.parts) > 1:
             rows.append(Row((part_title(fit, part),), "group"))
+        lines = {}
         for estimate in (estimate for estimate in shown_estimates(fit) if estimate.part == part):
             cells = _wald_cells(estimate)
             if ratio := ratios.get(key := (part, estimate.term)):
                 cells += (ratio.value, Interval(*ratio.interval), units[key])
-            rows.append(Row((*cells, "", "", "", "", "", "")[: len(headings)]))
+            lines[estimate.term] = (*cells, "", "", "", "", "", "")[: len(headings) - 1]
+        rows += term_rows(fit.design(part).terms, lines)
     if dispersion := fit.dispersion:
         interval = Interval(*fit.dispersion_interval or (None, None))
         shown = _STATES["edge"][0] if dispersion.estimate is None else dispersion.estimate
@@ -80,18 +87,19 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
 def _random_lines(fit: Fit) -> Iterator[tuple[str, float | None]]:
     for own in fit.random:
         where = "" if own.part == COUNT else f", {part_name(own.part).lower()}"
+        group = group_label(own.term.group)
         for place, name in enumerate(own.names):
-            slope = "" if name == "Intercept" else f"{name} by "
-            yield f"SD of {slope}{own.group}{where}", own.sd(place)
+            slope = "" if name == "Intercept" else f"{worded(fit, name)} by "
+            yield f"SD of {slope}{group}{where}", own.sd(place)
             if place:
-                yield f"Correlation of {slope}{own.group}{where}", own.correlation(place)
+                yield f"Correlation of {slope}{group}{where}", own.correlation(place)
 
 
 def _wald_cells(estimate: Estimate) -> tuple[Cell, ...]:
     if estimate.state != "regular":
-        return (estimate.term, _STATES[estimate.state][0], None, None, None)
+        return (_STATES[estimate.state][0], None, None, None)
     interval = Interval(*estimate.interval or (None, None))
-    return (estimate.term, denoised(estimate.estimate, estimate.se), estimate.se, interval, estimate.p)
+    return (denoised(estimate.estimate, estimate.se), estimate.se, interval, estimate.p)
 
 
 def _is_conditional(ratio: Ratio) -> bool:
@@ -112,7 +120,7 @@ def _references(fit: Fit) -> str:
         for factor, (levels, shown) in term.categories.items()
         if len(shown) < len(levels.values)
     }
-    pairs = [f"{quoted(level)} for {column}" for column, level in references.items()]
+    pairs = [f"{quoted(level)} for {label_of(column)}" for column, level in references.items()]
     return (
         f"Reference {plural('level', len(pairs))}: {joined(pairs, most=_MOST_REFERENCES)}." if pairs else ""
     )
@@ -130,6 +138,7 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
     """`columns` gives each fit under its heading."""
     fits = list(columns.values())
     groups: dict[str, dict[str, list[Cell]]] = {}
+    terms: dict[str, dict[str, CodedTerm]] = {}
     for part in dict.fromkeys([COUNT, *sorted({p for fit in fits for p in fit.model.parts}, reverse=True)]):
         for place, fit in enumerate(fits):
             for estimate in (estimate for estimate in shown_estimates(fit) if estimate.part == part):
@@ -137,6 +146,9 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
                     estimate.term, [""] * len(fits)
                 )
                 cells[place] = _with_error(estimate)
+            for term in fit.design(part).terms if part in fit.model.parts else ():
+                known = terms.setdefault(part_title(fit, part), {})
+                known[term.name] = max(known.get(term.name, term), term, key=lambda own: own.width)
     for place, fit in enumerate(fits):
         if dispersion := fit.dispersion:
             cells = groups.setdefault("Dispersion", {}).setdefault(dispersion.term, [""] * len(fits))
@@ -146,7 +158,11 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
             groups.setdefault(_RANDOM, {}).setdefault(name, [""] * len(fits))[place] = value
     rows = []
     for title, lines in groups.items():
-        rows += [Row((title,), "group"), *(Row((term, *cells)) for term, cells in lines.items())]
+        rows.append(Row((title,), "group"))
+        if title in terms:
+            rows += term_rows(list(terms[title].values()), lines)
+        else:
+            rows += [Row((name, *cells)) for name, cells in lines.items()]
     rows += [
         Row(("Fit",), "group"),
         Row(("Log-likelihood", *(fit.loglik for fit in fits)), format=Format.FIXED),

@@ -96,7 +96,7 @@ def test_an_effect_far_beyond_the_data_is_unclear(regress):
     x = rng.normal(size=60) / 10 + 30 * (arm == "b")  # adjusting for x extrapolates 300 standard deviations
     result = regress({"y": rng.poisson(4, 60), "x": x, "arm": arm}, "y ~ x + arm", models=("poisson",))
     effects = text(result, "effects")
-    assert "arm[b] against a unclear" in effects
+    assert "arm: b against a unclear" in effects
     assert "b against a unclear" in effects
 
 
