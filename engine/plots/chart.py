@@ -6,7 +6,7 @@ an analysis gives a `Style` to whatever else it fits.
 
 import math
 import re
-from collections.abc import Sized
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -16,8 +16,8 @@ OBSERVED = "observed"
 ACCENT = "accent"
 WARNING = "warning"
 
-MOST_NAMES_DOWN = 60
-MOST_NAMES_ACROSS = 30
+MOST_NAMES_DOWN = 50
+MOST_NAMES_ACROSS = 40
 """The levels that a page has room to name beside a panel, and under one that is as wide as the page."""
 
 Scale: TypeAlias = Literal["linear", "log", "symlog", "date"]
@@ -144,9 +144,10 @@ def scaled_axis(label: str, scale: Scale, whole: bool = False) -> Axis:
     return Axis(f"{label} (log scale)" if scale in ("log", "symlog") else label, scale, whole=whole)
 
 
-def columns_for(panels: Sized) -> int:
-    """Three small panels across, unless two fill the rows."""
-    return 2 if len(panels) in (1, 2, 4) else 3
+def columns_for(panels: Sequence[Panel]) -> int:
+    """Three small panels across, unless two fill the rows or the levels under a panel need more room."""
+    levels = max((len(panel.x.names) for panel in panels), default=0)
+    return max(1, min(2 if len(panels) in (1, 2, 4) else 3, MOST_NAMES_ACROSS // max(levels, 1)))
 
 
 def printable(text: str) -> str:

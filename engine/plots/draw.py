@@ -28,7 +28,7 @@ DRAWING = threading.RLock()
 PRINT_WIDTH = 6.3
 """Inches: the width of a page's text."""
 
-_TALLEST_PRINT = 8.2
+_TALLEST_PRINT = 8.7
 _COLUMN_WIDTH = 3.35
 """That of a journal's column, 85 mm."""
 _ROOM_ROUND_PANEL = 1.0

@@ -15,7 +15,7 @@ from engine.plots.chart import OBSERVED, Band, Bars, Boxes, Chart, Layer, Panel,
 from engine.plots.drawing.layers import fill, stroke
 from engine.plots.drawing.layout import LABEL_GAP, TICK_ROOM, Layout, Place
 from engine.plots.drawing.text import NORMAL, SMALL, font_for
-from engine.plots.drawing.ticks import SLANT
+from engine.plots.drawing.ticks import UPRIGHT
 from engine.plots.palette import Theme, theme
 
 _TICK = 3.0
@@ -37,9 +37,10 @@ def frame(panel: Panel, place: Place, colours: Theme) -> Iterator[Artist]:
     yield _strokes(grid, colours.grid)
     marks = [(x, 0.0, x, -_TICK) for x in xs] + [(0.0, y, -_TICK, y) for y in ys]
     yield _strokes([(0, 0, width, 0), (0, 0, 0, height), *marks], colours.axis)
-    angle, side = (SLANT, "right") if place.x_ticks.slanted else (0, "center")
+    angle = place.x_ticks.angle
+    side, level = "right" if angle else "center", "center" if angle == UPRIGHT else "top"
     for x, label in zip(xs, place.x_ticks.labels, strict=True):
-        yield from text(label, SMALL, x, -TICK_ROOM, rotation=angle, ha=side, va="top")
+        yield from text(label, SMALL, x, -TICK_ROOM, rotation=angle, ha=side, va=level)
     for y, label in zip(ys, place.y_ticks.labels, strict=False):
         yield from text(label, SMALL, -TICK_ROOM, y, ha="right", va="center")
     under = -TICK_ROOM - place.x_ticks.height - LABEL_GAP

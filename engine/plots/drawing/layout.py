@@ -95,7 +95,7 @@ def _arranged(chart: Chart, views: list[View], zoomed: list[View], width: float,
         top += max(SMALL / 2, *(_room(place.title) for place in row))
         for place in row:
             place.top = top
-        top += row[0].height + TICK_ROOM + max(p.x_ticks.height + _room(p.x_label) for p in row) + _GUTTER
+        top += max(p.height + p.x_ticks.height + _room(p.x_label) for p in row) + TICK_ROOM + _GUTTER
     return Layout(places, max(top - _GUTTER + _EDGE, 2 * _GUTTER), legend, legend_columns)
 
 
@@ -111,6 +111,8 @@ def _y_axes(chart: Chart, views: list[View], zoomed: list[View], width: float, u
     for index, panel in enumerate(chart.panels):
         first = index - index % columns
         height = max(*heights[first : first + columns], usual if chart.height else 0)
+        if not panel.y.names:  # beside a long list of names, a curve keeps its shape
+            height = min(height, 2 * usual)
         ticks = ticks_for(panel.y, zoomed[index][1], height, name_room)
         # What the neighbour on the left says already is not repeated.
         beside = chart.panels[index - 1].y if index > first else None

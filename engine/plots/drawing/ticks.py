@@ -16,7 +16,7 @@ from engine.plots.chart import Axis, Scale
 from engine.plots.drawing.text import LEADING, SMALL, height_of, width_of, wrap
 
 SYMLOG = {"base": 10, "linthresh": 1, "linscale": 0.5}
-SLANT = 40
+_SLANT, UPRIGHT = 40, 90
 MOST_NAME_LINES = 6
 
 _LINE = SMALL * LEADING
@@ -32,7 +32,7 @@ class Ticks:
     places: Sequence[float] = ()
     """Distances from the left or bottom end of the axis."""
     labels: Sequence[str] = ()
-    slanted: bool = False
+    angle: int = 0
 
     @property
     def width(self) -> float:
@@ -41,12 +41,13 @@ class Ticks:
     @property
     def height(self) -> float:
         tallest = max((height_of(label, SMALL) for label in self.labels), default=0.0)
-        return tallest + self.width * math.sin(math.radians(SLANT)) if self.slanted else tallest
+        turn = math.radians(self.angle)
+        return tallest * math.cos(turn) + self.width * math.sin(turn)
 
     def extent(self) -> tuple[float, float]:
         """Where the labels under a horizontal axis begin and end."""
         widths = np.array([width_of(label, SMALL) for label in self.labels])
-        before, after = (math.cos(math.radians(SLANT)), 0) if self.slanted else (0.5, 0.5)
+        before, after = (math.cos(math.radians(self.angle)), 0) if self.angle else (0.5, 0.5)
         places = np.array(self.places)
         return (places - before * widths).min(initial=0), (places + after * widths).max(initial=0)
 
@@ -68,8 +69,8 @@ def ticks_for(axis: Axis, limits: tuple[float, float], length: float, name_room:
     low, high = sorted(limits)
     if axis.names:
         shown = range(max(0, math.ceil(low)), min(len(axis.names), math.floor(high) + 1))
-        labels, step, slanted = _names([axis.names[i] for i in shown], length / (high - low), name_room)
-        return Ticks(placed(shown[::step]), labels[::step], slanted)
+        labels, step, angle = _names([axis.names[i] for i in shown], length / (high - low), name_room)
+        return Ticks(placed(shown[::step]), labels[::step], angle)
     most = int(np.clip(length / (38 if name_room is None else 24), 3, 8))
     ticks = Ticks()
     for values, labels in (_dates if axis.scale == "date" else _numbers)(axis, low, high, most):
@@ -80,21 +81,21 @@ def ticks_for(axis: Axis, limits: tuple[float, float], length: float, name_room:
     return ticks
 
 
-def _names(names: list[str], spacing: float, name_room: float | None) -> tuple[list[str], int, bool]:
-    """The names wrapped, the step between those that there is room for, and whether they slant."""
+def _names(names: list[str], spacing: float, name_room: float | None) -> tuple[list[str], int, int]:
+    """The names wrapped, the step between those that there is room for, and their angle."""
     if name_room is not None:
         labels = [wrap(name, SMALL, name_room, MOST_NAME_LINES) for name in names]
-        return labels, math.ceil(max(Ticks(labels=labels).height, _LINE) / spacing), False
+        return labels, math.ceil(max(Ticks(labels=labels).height, _LINE) / spacing), 0
     widest_word = max((width_of(word, SMALL) for name in names for word in name.split()), default=0.0)
     if widest_word <= spacing - 4:
         labels = [wrap(name, SMALL, spacing - 4, 3) for name in names]
         if not any("…" in label for label in labels):
-            return labels, 1, False
+            return labels, 1, 0
     # Counts and ranges of counts can be read with some left out; other names cannot.
-    slanted = any(character.isalpha() for name in names for character in name)
-    lines = 2 if slanted and spacing > 3.3 * _LINE else 1
-    labels = [wrap(name, SMALL, _LONGEST_SLANTED, lines) for name in names]
-    return labels, math.ceil((1.35 * _LINE if slanted else widest_word + 6) / spacing), slanted
+    if not any(character.isalpha() for name in names for character in name):
+        return [wrap(name, SMALL, _LONGEST_SLANTED) for name in names], math.ceil((widest_word + 6) / spacing), 0
+    labels = [wrap(name, SMALL, _LONGEST_SLANTED, 2 if spacing > 3.3 * _LINE else 1) for name in names]
+    return labels, math.ceil(1.1 * SMALL / spacing), _SLANT if spacing >= 1.35 * _LINE else UPRIGHT
 
 
 def _dates(axis: Axis, low: float, high: float, most: int) -> Iterator[tuple[Floats, list[str]]]:
