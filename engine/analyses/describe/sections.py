@@ -161,7 +161,7 @@ def _outcome(name: str, tallied: Tally) -> Iterator[Block]:
         reading += f"; {format_number(tallied.zero_share, Format.PERCENT)} of the values are zero"
     panels = histogram(binned, titled(name)), box_plot([tallied], ["All rows"], "", titled(name))
     yield Subheading(f"The outcome, {label_of(name)}")
-    yield Figure(f"Histogram and box plot of {label_of(name)}", Chart(panels), reading + ".")
+    yield Figure(f"Histogram and box plot of {label_of(name)}", Chart(panels), reading + ".", key="outcome")
     shares = binned.frequencies / tallied.n
     cumulative = np.cumsum(binned.frequencies) / tallied.n
     lines = zip(binned.labels, binned.frequencies, shares, cumulative, strict=True)
@@ -201,6 +201,7 @@ def _by_group(
         f"Box plots of {label_of(outcome)} by {label_of(grouping)}",
         Chart((box_plot(tallies, names, titled(grouping), titled(outcome)),), columns=1),
         f"The means run from {low} to {high}, before any adjustment. {note}".strip(),
+        key=f"outcome by {grouping}",
     )
     numbers = [(title, Format.NUMBER) for title in ("Mean", "Variance", "Median", "Max")]
     rows = (

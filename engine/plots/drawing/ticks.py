@@ -93,7 +93,11 @@ def _names(names: list[str], spacing: float, name_room: float | None) -> tuple[l
             return labels, 1, 0
     # Counts and ranges of counts can be read with some left out; other names cannot.
     if not any(character.isalpha() for name in names for character in name):
-        return [wrap(name, SMALL, _LONGEST_SLANTED) for name in names], math.ceil((widest_word + 6) / spacing), 0
+        return (
+            [wrap(name, SMALL, _LONGEST_SLANTED) for name in names],
+            math.ceil((widest_word + 6) / spacing),
+            0,
+        )
     labels = [wrap(name, SMALL, _LONGEST_SLANTED, 2 if spacing > 3.3 * _LINE else 1) for name in names]
     return labels, math.ceil(1.1 * SMALL / spacing), _SLANT if spacing >= 1.35 * _LINE else UPRIGHT
 

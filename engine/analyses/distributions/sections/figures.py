@@ -29,7 +29,12 @@ def figure_blocks(result: DistributionResult, progress: Progress) -> Iterator[Bl
             reading += f" Of the {len(group.fits)} fits, these are the leading ones that differ."
         reading = sentences(reading, _beyond(result, group))
         chart = fit_chart(titled(result.spec.column), group.tally, fits, result.grid, progress)
-        yield Figure(f"Fitted distributions against the data{where(result, group)}", chart, reading)
+        yield Figure(
+            f"Fitted distributions against the data{where(result, group)}",
+            chart,
+            reading,
+            key="distributions",
+        )
     else:
         yield from notes_on([group], True)
     if result.spec.by and group.name is None:
@@ -53,7 +58,7 @@ def best_fit_figure(result: DistributionResult, progress: Progress) -> Figure:
         _beyond(result, group),
     )
     caption = f"The {fit.distribution.label} against the data{where(result, group)}"
-    return Figure(caption, Chart((density, quantiles)), reading)
+    return Figure(caption, Chart((density, quantiles)), reading, key="best distribution")
 
 
 def _distinct(group: Group) -> list[Fitted]:

@@ -15,6 +15,7 @@ from engine.inference.effects.marginal import Curve, by_strength, mean_curve
 from engine.inference.effects.means import adjusted_means, commonest_levels, effect_levels, model_columns
 from engine.inference.effects.ratios import Ratio
 from engine.plots.chart import (
+    MOST_NAMES_DOWN,
     Axis,
     Band,
     Chart,
@@ -30,7 +31,9 @@ from engine.plots.chart import (
 from engine.progress import Progress
 
 MOST_POINTS = 1_500
-_MOST_LEVELS = 12
+_MOST_LEVELS, _MOST_FITTED_LEVELS = 30, 20
+"""Down one panel of several, and across the page with a mark for each model."""
+_FEW_FITTED_LEVELS = 8
 _MOST_EFFECT_PANELS, _MOST_FITTED_PANELS = 8, 2
 _MOST_NAMES_ACROSS = 5
 _FEW_VALUES = 20
@@ -65,8 +68,11 @@ def effect_chart(
 ) -> Drawn:
     """These predictors or else the strongest, in the order of the formula. `factor` multiplies the means."""
     panels: dict[str, Panel] = {}
+    is_alone = len(only or model_columns(fit)) == 1
     for column in only or by_strength(fit)[: 2 * _MOST_EFFECT_PANELS]:
-        sweep = sweep_of(fit, column, central(population, column), _MOST_LEVELS)
+        sweep = sweep_of(
+            fit, column, central(population, column), MOST_NAMES_DOWN if is_alone else _MOST_LEVELS
+        )
         if sweep and len(panels) < _MOST_EFFECT_PANELS:
             curve = _curve(fit, population, sweep, progress).times(factor)
             if np.isfinite(curve.mean).sum() > 1:
@@ -122,7 +128,7 @@ def fitted_chart(
     for column in ranked[: 2 * _MOST_EFFECT_PANELS]:
         x = seen.along(column)
         if len(panels) == _MOST_FITTED_PANELS or not (
-            sweep := sweep_of(focus, column, x, _MOST_NAMES_ACROSS)
+            sweep := sweep_of(focus, column, x, _MOST_FITTED_LEVELS)
         ):
             continue
         if np.isfinite((first := _curve(focus, population, sweep, progress)).mean).sum() > 1:
@@ -131,7 +137,8 @@ def fitted_chart(
                 x = np.where(np.isin(x, sweep.values), np.searchsorted(sweep.values, x), np.nan)
             panels[column] = panel(sweep, [first, *others], x)
     if panels:
-        return Drawn(Chart(tuple(panels.values()), share_y=True), tuple(panels))
+        is_crowded = any(len(own.x.names) > _FEW_FITTED_LEVELS for own in panels.values())
+        return Drawn(Chart(tuple(panels.values()), 1 if is_crowded else 2, share_y=True), tuple(panels))
     whole = Sweep(outcome, np.zeros(1), Axis(names=("All rows",)))  # no term holds the outcome
     curves = [mean_curve(fit, population, outcome, whole.values, progress) for fit in fits]
     return Drawn(Chart((panel(whole, curves, np.zeros(len(seen))),)), ())

@@ -12,7 +12,8 @@ from engine.timeseries.intervention import Comparison
 from engine.timeseries.seasonality import Decomposition
 
 MOST_STEPS = 2_000
-MOST_SERIES = 6
+MOST_SERIES = 10
+"""As many as fill a page, two abreast."""
 _MOST_NAMED_SEASONS = 24
 _MOST_DOTS = 400
 

@@ -133,6 +133,7 @@ def _fitted_figure(
         f"Observed {outcome} and {whose} fitted {mean_noun(scale)}, with 95% confidence limits",
         drawn.chart,
         reading,
+        key="fitted means",
     )
 
 
@@ -150,7 +151,7 @@ def _effect_figure(
         if len(drawn.columns) < count:
             reading += f" Of the {count} predictors, these are the strongest whose effect the data determine."
         caption = f"Effects on the {mean_noun(scale)} in the {fit.model.short_label} model"
-        yield Figure(f"{caption}, with 95% confidence limits", drawn.chart, reading)
+        yield Figure(f"{caption}, with 95% confidence limits", drawn.chart, reading, key="effects")
 
 
 def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:

@@ -175,6 +175,7 @@ def _holdout_figure(
             f"Held-out counts of {label_of(result.outcome.name)}, and their predictions",
             Chart(tuple(panels)),
             reading,
+            key="held out",
         )
 
 
@@ -216,7 +217,7 @@ def _forecast(
         forecast_panel(series.clock, series.observed.by_step(own), found[own], model, axes, names[own])
         for own in shown
     )
-    yield Figure(f"Forecast of {name}", Chart(panels), reading)
+    yield Figure(f"Forecast of {name}", Chart(panels), reading, key="forecast")
     yield _forecast_table(result, series, list(found.values()), f"Forecast of {name} by the {label} model")
 
 

@@ -54,6 +54,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         sentences(_rootogram_reading(result, focus, counted[focus]), repeats_note(result)),
         main=True,
         method=f"Frequencies were checked with hanging rootograms{cite('Kleiber and Zeileis 2016')}.",
+        key="rootograms",
     )
     yield Figure(
         "Observed and expected frequencies",
@@ -80,6 +81,7 @@ def _residuals_figure(
         Chart(panels, columns=2, share_y=True),
         _residuals_reading(residuals, trends),
         method=QUANTILE_RESIDUALS,
+        key="residuals of each model",
     )
 
 

@@ -291,6 +291,7 @@ def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Bloc
             "A group with little data is drawn towards the line. The intervals take the model’s estimates "
             "as known, and are no test between two groups.",
         ),
+        key=f"groups of {':'.join(own.term.group)}",
     )
     if grouping.count > MOST_NAMED:
         order, sizes = np.argsort(-values, kind="stable"), np.bincount(grouping.codes, fit.sample.frequencies)

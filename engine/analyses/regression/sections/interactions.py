@@ -71,7 +71,17 @@ def interaction_figure(fit: Fit, found: Interaction, scale: Scale, progress: Pro
     else:
         chart = curve_chart(fit, found, strata, title, scale.factor, progress)
     caption = f"Adjusted {_subject(fit, found, scale)}, with 95% confidence limits"
-    return Figure(caption, chart, _quartiles_note(fit, found), method=ADJUSTED_MEANS) if chart else None
+    return (
+        Figure(
+            caption,
+            chart,
+            _quartiles_note(fit, found),
+            method=ADJUSTED_MEANS,
+            key=f"{found.column} within {found.within}",
+        )
+        if chart
+        else None
+    )
 
 
 def _subject(fit: Fit, found: Interaction, scale: Scale) -> str:

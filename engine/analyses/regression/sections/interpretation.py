@@ -11,12 +11,11 @@ from engine.fitting.added_terms import shown_estimates
 from engine.fitting.fit import Fit
 from engine.inference.effects.ratios import Ratio
 from engine.labels import named, named_list
-from engine.plots.chart import Chart
+from engine.plots.chart import MOST_NAMES_DOWN, Chart
 from engine.report.document import Figure, Paragraph
 from engine.report.wording import capitalised, sentences
 from engine.wording import joined
 
-_MOST_PLOTTED = 36
 _HOW_TO_READ = "An interval that crosses the line at 1 is compatible with no association."
 
 
@@ -40,11 +39,11 @@ def ready_made_note(fit: Fit) -> str:
 def forest_figure(fit: Fit, ratios: Sequence[Ratio], reading: str) -> Figure:
     """For the Summary: of the overall mean."""
     panel = forest_panel(ratios, [tick(fit, ratio) for ratio in ratios], fit.name, ratio_name(COUNT), "")
-    return Figure(_caption(fit), Chart((panel,), columns=1), sentences(_HOW_TO_READ, reading))
+    return Figure(_caption(fit), Chart((panel,), columns=1), sentences(_HOW_TO_READ, reading), key="ratios")
 
 
 def forest_of_parts(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterator[Figure]:
-    shown = {part: _foremost(ratios, _MOST_PLOTTED) for part, ratios in by_part.items() if ratios}
+    shown = {part: _foremost(ratios, MOST_NAMES_DOWN) for part, ratios in by_part.items() if ratios}
     if not shown:
         return
     panels = tuple(
@@ -64,6 +63,7 @@ def forest_of_parts(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterato
         _caption(fit) if is_as_in_summary else f"Ratios for each term of the {fit.model.short_label} model",
         Chart(panels, columns=1),
         sentences(_HOW_TO_READ, f"It shows {plotted} of the {total:,} ratios." if plotted < total else ""),
+        key="ratios" if is_as_in_summary else "ratios of each term",
     )
 
 

@@ -258,4 +258,6 @@ def _figure(result: RegressionResult, series: Series, fit: Fit, found: Compariso
         else "",
     )
     caption = f"Counts of {label_of(name)}, and what would have been without the intervention"
-    return Figure(caption, Chart((replace(panel, x=axes[0], y=axes[1]),), columns=1), reading)
+    return Figure(
+        caption, Chart((replace(panel, x=axes[0], y=axes[1]),), columns=1), reading, key="intervention"
+    )

@@ -46,6 +46,7 @@ from engine.timeseries.seasonality import LONGEST_PERIOD, decompose
 from engine.timeseries.timeline import MAX_FORECASTS
 
 _MOST_OFFERED_STEPS = 26
+_SAMPLE_OF_SERIES = 6
 _TEST_HEADINGS = (
     Heading("Lags tested", Format.INTEGER),
     Heading("Ljung–Box Q", Format.FIXED, "The autocorrelations at these lags, squared and added up."),
@@ -114,7 +115,8 @@ def chosen_series(series: Series, among: Indices) -> tuple[list[int], str]:
     """Those to plot, which have the most counts if there is no room for all, and a sentence that says so."""
     among = np.unique(among)
     totals = np.bincount(series.observed.series, series.observed.values)[among]
-    shown = np.sort(among[np.argsort(-totals, kind="stable")[:MOST_SERIES]]).tolist()
+    room = MOST_SERIES if len(among) <= MOST_SERIES else _SAMPLE_OF_SERIES
+    shown = np.sort(among[np.argsort(-totals, kind="stable")[:room]]).tolist()
     text = f"These are the {len(shown)} of the {len(among):,} series with the most counts."
     return shown, text if len(shown) < len(among) else ""
 
@@ -154,7 +156,9 @@ def _series_figure(result: RegressionResult, series: Series, fit: Fit) -> Figure
         series_panel(series.clock, observed.by_step(own), fitted.by_step(own), model, axes, names[own])
         for own in shown
     )
-    return Figure(f"Counts of {label_of(result.outcome.name)} over time", Chart(panels), reading)
+    return Figure(
+        f"Counts of {label_of(result.outcome.name)} over time", Chart(panels), reading, key="series"
+    )
 
 
 def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Progress) -> Iterator[Block]:
@@ -187,6 +191,7 @@ def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Pro
             else "",
             "The PACF stops where the pairs are too few to give it." if np.isnan(found.pacf[-1]) else "",
         ),
+        key="autocorrelation",
     )
     rows = []
     for other in result.fits:
@@ -275,6 +280,8 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
     if series.offsets or series.timeline.series_column:
         y = Axis(f"{'Rate' if series.offsets else 'Mean'} of {titled(result.outcome.name)}")
     chart = decomposition_chart(clock, learned, parts, (x, y))
-    yield Figure(f"Seasonal decomposition of {label_of(result.outcome.name)}", chart, reading)
+    yield Figure(
+        f"Seasonal decomposition of {label_of(result.outcome.name)}", chart, reading, key="decomposition"
+    )
     if is_seasonal and not (spec.season or spec.waves):
         yield seasonal_offer(result, series)

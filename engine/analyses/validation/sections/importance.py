@@ -12,7 +12,7 @@ from engine.report.document import Block, Figure, Format, Heading, Paragraph, Ro
 from engine.report.wording import capitalised, rounded, sentences
 from engine.wording import joined
 
-_MOST_METHODS, _MOST_DRAWN = 6, 12
+_MOST_METHODS, _MOST_DRAWN = 6, 20
 _NOTICEABLE = 0.01
 """A rise in RMSE, as a share of it."""
 _WORTH_NAMING = 0.2
@@ -31,7 +31,7 @@ def importance_blocks(result: ValidationResult, progress: Progress) -> Iterator[
     )
     drawn = columns[:_MOST_DRAWN]
     caption = "Permutation importance" + (f" of the first {len(drawn)} columns" if drawn != columns else "")
-    yield Figure(caption, importance_chart(entries, drawn), "Each panel has its own scale.")
+    yield Figure(caption, importance_chart(entries, drawn), "Each panel has its own scale.", key="importance")
     headings = (Heading("Column"), *(Heading(entry.method.short_label, Format.NUMBER) for entry in entries))
     rows = tuple(
         Row((label_of(name), *(_shown(values[entry].get(name), best) for entry in entries)))

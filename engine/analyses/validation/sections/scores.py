@@ -114,4 +114,9 @@ def predicted_blocks(result: ValidationResult, progress: Progress) -> Iterator[B
         "dashed line, the method predicts too few.",
     )
     chart = predicted_chart(featured(result, _MOST_PANELS), result.outcome)
-    yield Figure(f"Observed against predicted {label_of(result.outcome)}", chart, reading)
+    yield Figure(
+        f"Observed against predicted {label_of(result.outcome)}",
+        chart,
+        reading,
+        key="observed against predicted",
+    )
