@@ -34,7 +34,7 @@ def test_a_figure_of_a_category_names_every_level(section):
 
 def test_figures_keep_their_names_under_another_model():
     sections = ["estimates", "effects", "fit"]
-    first = [own.name for own in figures(sections, formula="y ~ x", models=("poisson",))]
+    first = [own.name for own in figures(sections, formula="y ~ x", models=("poisson", "nb2"))]
     second = [own.name for own in figures(sections, formula="y ~ x + species", models=("nb1", "nb2"))]
     assert first == second
     assert len(set(first)) == len(first)
