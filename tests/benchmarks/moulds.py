@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.spec import RegressionSpec
@@ -19,6 +20,7 @@ from tests.benchmarks.shared import dataset_of, nb2
 from tests.benchmarks.speed import row
 
 ROWS, TARGET = 100_000, 10
+WON = "cbind(won, n - won) ~ x1 + x2 + x3"
 
 
 class Case(NamedTuple):
@@ -45,6 +47,25 @@ CASES = {
         {"formula": "curved ~ spline(x1) + x2 + (1 | unit)", "integration": "laplace"},
         "curved ~ splines::ns(x1, 3) + x2 + (1 | unit), family = nbinom2",
     ),
+    "total": Case("binomial", {"formula": "won ~ x1 + x2 + x3", "out_of": "n"}, f"{WON}, family = binomial"),
+    "total with spread": Case(
+        "betabinomial", {"formula": "won ~ x1 + x2 + x3", "out_of": "n"}, f"{WON}, family = betabinomial"
+    ),
+    "total, inflated": Case(
+        "zi-betabinomial",
+        {"formula": "won0 ~ x1 + x2 + x3 | x2", "out_of": "n"},
+        "cbind(won0, n - won0) ~ x1 + x2 + x3, ziformula = ~ x2, family = betabinomial",
+    ),
+    "total with groups": Case(
+        "binomial",
+        {"formula": "won ~ x1 + x2 + x3 + (1 | unit)", "out_of": "n", "integration": "laplace"},
+        f"{WON} + (1 | unit), family = binomial",
+    ),
+    "total with spread and groups": Case(
+        "betabinomial",
+        {"formula": "won ~ x1 + x2 + x3 + (1 | unit)", "out_of": "n", "integration": "laplace"},
+        f"{WON} + (1 | unit), family = betabinomial",
+    ),
 }
 
 
@@ -56,6 +77,9 @@ def simulated():
     line = (0.3 * table.x2 + 0.1 * table.g + rng.normal(0, 0.3, 2_000)[table.unit]).to_numpy()
     table["curved"] = nb2(rng, np.exp(1 + line + np.sin(table.x1)))
     table["curved0"] = table.curved * (rng.logistic(size=ROWS) > np.abs(table.x2) - 2)
+    chance, table["n"] = expit(line + 0.4 * table.x1 - 0.5), rng.integers(5, 40, ROWS)
+    table["won"] = rng.binomial(table.n, rng.beta(6 * chance, 6 * (1 - chance)))
+    table["won0"] = table.won * (rng.logistic(size=ROWS) > table.x2 - 1.5)
     return table
 
 

@@ -12,7 +12,7 @@ from engine.errors import Cancelled
 from engine.fitting.fitter import fit_model
 from engine.fitting.independent import search
 from engine.progress import Progress
-from engine.structures.catalogue import MODELS
+from engine.structures.catalogue import EVERY_MODEL, MODELS
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
@@ -23,16 +23,17 @@ def numbers(fit):
     return np.array([(e.estimate, e.se) for e in fit.estimates], float)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", EVERY_MODEL)
 def test_simulation_recovers_the_parameters(regress, name):
-    model, rng, n = MODELS[name], np.random.default_rng(3), 3000
+    model, rng, n = EVERY_MODEL[name], np.random.default_rng(3), 3000
     x = rng.normal(size=n)
     truth = {"count": (1.0, 0.4), "zero": (-1.0, 0.6), "k": (-1.5, -0.5)}
     kind = model.family.dispersion
     phi = kind.from_ratio(1.7, 3) if kind else 0
     at = Predictors({part: truth[part][0] + truth[part][1] * x for part in model.parts}, phi)
-    y = Predictive(model.distribution(k=2), at).draw(rng)
-    fit = regress({"y": y, "x": x}, "y ~ x | x", models=(name,), k=2).fit(name)
+    totals, out_of = 3.0 + np.arange(n) % 9, "n" if model.family.has_total else None
+    y = Predictive(model.distribution(k=2), at.out_of(totals)).draw(rng)
+    fit = regress({"y": y, "x": x, "n": totals}, "y ~ x | x", models=(name,), k=2, out_of=out_of).fit(name)
     found = [*fit.estimates, *filter(None, [fit.dispersion])]
     wanted = [value for part in model.parts for value in truth[part]] + ([kind.natural(phi)] if kind else [])
     assert fit.status == "ok"

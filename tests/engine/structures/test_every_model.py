@@ -1,21 +1,22 @@
-"""One set of checks for all thirty models."""
+"""One set of checks for every model."""
 
 import numpy as np
 import pytest
 
 from engine.families.counts import Counts
 from engine.families.terms import DISPERSION
-from engine.structures.catalogue import MODELS
+from engine.structures.catalogue import EVERY_MODEL
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
 K, TOP = 3, 17
 CASES = [
     pytest.param(model, link, option, id=f"{name}-{link}-{option}")
-    for name, model in MODELS.items()
+    for name, model in EVERY_MODEL.items()
     for link in (["logit", "probit"] if len(model.parts) == 2 else ["logit"])
     for option in ["usual", "dispersion", "top-coded", "dispersion, top-coded"]
     if option == "usual" or (link == "logit" and (model.family.dispersion or option == "top-coded"))
+    if not (model.family.has_total and "top-coded" in option)
 ]
 pytestmark = pytest.mark.parametrize(("model", "link", "option"), CASES)
 
@@ -31,7 +32,8 @@ def predictors(model, option, rows=6):
     dispersion = model.family.dispersion
     if "dispersion" in option:
         parts[DISPERSION] = np.array([dispersion.from_ratio(ratio, 3) for ratio in rng.uniform(1.2, 2, rows)])
-    return Predictors(parts, dispersion.from_ratio(1.8, 3) if dispersion else 0.0)
+    totals = np.array([TOP, 40, 500, 25, TOP, 60.0]) if model.family.has_total else None
+    return Predictors(parts, dispersion.from_ratio(1.8, 3) if dispersion else 0.0).out_of(totals)
 
 
 def test_probabilities_sum_to_one_and_give_the_moments_and_cdf(model, link, option):
