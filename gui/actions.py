@@ -136,6 +136,7 @@ MENUS: dict[str, tuple[Action | Submenu | Keystroke | None, ...]] = {
         Action("save", "&Save project", lambda w: w.commands.save(), (Key.Save,), icon="save"),
         Action("save_as", "Save project &as…", lambda w: w.commands.save_as(), ("Ctrl+Shift+S",)),
         None,
+        Action("details", "&Title, author and notes…", lambda w: w.commands.edit_details()),
         Action("export_pdf", "Export PD&F…", lambda w: w.commands.export_pdf(), ("Ctrl+P",), _can_report),
         Action("export_full_pdf", "Export f&ull PDF…", lambda w: w.commands.export_pdf(full=True), (),
                _can_report),

@@ -90,6 +90,11 @@ class Commands(QObject):
         if path := prompts.file_to_save(self._window, "Save the project", self._files.stem, kinds):
             self._files.save(path, then)
 
+    def edit_details(self) -> None:
+        from gui.dialogs.report_details import ReportDetailsDialog
+
+        _run(ReportDetailsDialog(self.workspace, self._window))
+
     def export_pdf(self, full: bool = False) -> None:
         from gui.exports import export_report, usual_paper
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from engine import __version__
 from engine.cli.analyses import add_distribution_options, add_fit_options, add_validation_options
+from engine.cli.presenting import add_presentation_options
 from engine.cli.reading import add_reading_options
 from engine.cli.reshaping_options import add_renewal_options, add_reshaping_options
 from engine.errors import InputError
@@ -67,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
         sub = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
         sub.add_argument("file", type=Path, metavar=file)
         _add_output_options(sub)
+        add_presentation_options(sub)
         add_reading_options(sub)
         if name == "run":
             add_renewal_options(sub)

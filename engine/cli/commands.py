@@ -21,6 +21,7 @@ from engine.analyses.spelling import agreeing_on_names
 from engine.analyses.together import TOGETHER, Analysed, together_record
 from engine.atomic import replacing
 from engine.cli.flags import names
+from engine.cli.presenting import with_options
 from engine.cli.reading import reading_options
 from engine.cli.reshaping import data_edits
 from engine.data.dataset import Column, Dataset
@@ -31,11 +32,13 @@ from engine.data.export import check_export_name, export_data
 from engine.data.reading.load import Reading, read_file
 from engine.data.reading.options import Ambiguous
 from engine.errors import InputError
+from engine.labels import labelled
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.question import Question
 from engine.report.document import Document
 from engine.report.fields import Record
+from engine.report.presentation import Presentation
 from engine.report.render.export import Kind, export_document
 from engine.report.render.text import render_text
 from engine.spec import ModelSpec
@@ -57,6 +60,7 @@ def execute(options: argparse.Namespace) -> str:
         project = load_project(options.file, progress)
         if newer := options.data or options.append:
             project = _renewed(project, newer, options, progress)
+        project = _presented(project, options, progress)
         if any(analysis.spec != RegressionSpec() for analysis in project.analyses):
             return _analyse(project, options, progress)
         return _inspect(project, "As saved in the project", options, progress)
@@ -64,14 +68,31 @@ def execute(options: argparse.Namespace) -> str:
     if options.command == "inspect":
         _list_questions(reading)
         edits = data_edits(reading.dataset, options, progress)[0]
-        project = Project(reading.dataset, (Analysis(_FIRST_NAME, edits, RegressionSpec()),))
+        project = _new_project(
+            reading.dataset, Analysis(_FIRST_NAME, edits, RegressionSpec()), options, progress
+        )
         return _inspect(project, reading.summary, options, progress)
     dataset, spec = agreeing_on_names(reading.dataset, options.spec(options))
     edits, edited = data_edits(dataset, options, progress)
     if isinstance(spec, ModelSpec) and options.fill_zeros:
         reading.ask_about([spec.time or ""], reading.options)
         edits = (*edits, *zero_rows(edited, spec, progress))
-    return _analyse(Project(dataset, (Analysis(_FIRST_NAME, edits, spec),)), options, progress)
+    project = _new_project(dataset, Analysis(_FIRST_NAME, edits, spec), options, progress)
+    return _analyse(project, options, progress)
+
+
+def _new_project(
+    data: Dataset, analysis: Analysis, options: argparse.Namespace, progress: Progress
+) -> Project:
+    return _presented(Project(data, (analysis,), Presentation.starting(data)), options, progress)
+
+
+def _presented(project: Project, options: argparse.Namespace, progress: Progress) -> Project:
+    """A label may be for a column that an edit makes."""
+    tables = [project.source]
+    if options.column_labels or options.column_units:
+        tables[:0] = (apply_edits(project.source, own.edits, progress) for own in project.analyses)
+    return replace(project, presentation=with_options(project.presentation, options, tables))
 
 
 def _list_questions(reading: Reading) -> None:
@@ -103,7 +124,9 @@ def _inspect(project: Project, read_as: str, options: argparse.Namespace, progre
         is_run = options.command == "run"
         return {"analyses": [{"name": analysis.name, **found}], "refused": []} if is_run else found
 
-    shown = _write(options, record, lambda _: inspection_document(dataset, read_as), progress)
+    shown = _write(
+        options, project.presentation, record, lambda _: inspection_document(dataset, read_as), progress
+    )
     _keep(project, dataset, list, options, progress)
     return shown
 
@@ -151,7 +174,7 @@ def _analyse(project: Project, options: argparse.Namespace, progress: Progress) 
         reasons = [(name, str(error)) for name, error in refusals]
         return project_document(parts, reasons, progress, is_short, together)
 
-    shown = _write(options, record, document, progress)
+    shown = _write(options, project.presentation, record, document, progress)
     _keep(
         project,
         results[0].result.dataset,
@@ -212,18 +235,24 @@ def _predict(result: Result, options: argparse.Namespace, progress: Progress) ->
 
 def _write(
     options: argparse.Namespace,
+    presentation: Presentation,
     record: Callable[[], Record],
     document: Callable[[bool], Document],
     progress: Progress,
 ) -> str:
-    """`document(True)` is the brief one for the terminal."""
+    """`document(True)` is the brief one for the terminal. The JSON has no labels."""
+
+    def presented(brief: bool) -> Document:
+        with labelled(presentation.labels):
+            return presentation.heading(document(brief))
+
     numbers = json.dumps(record(), indent=1, ensure_ascii=False, allow_nan=False) if options.json else ""
-    shown = numbers if options.json == STANDARD_OUTPUT else render_text(document(True))
+    shown = numbers if options.json == STANDARD_OUTPUT else render_text(presented(True))
     if options.json and options.json != STANDARD_OUTPUT:
         with replacing(Path(options.json)) as temporary:
             temporary.write_text(numbers + "\n", encoding="utf-8")
     if reports := [kind for kind in _REPORTS if getattr(options, kind)]:
-        full = document(False)
+        full = presented(False)
         for kind in reports:
             export_document(full, getattr(options, kind), kind, options.paper, progress)
     return shown

@@ -33,6 +33,7 @@ from gui.panels.data.dialogs import (
     MissingCodeDialog,
     ReferenceDialog,
 )
+from gui.panels.data.labelling import LabelDialog
 from gui.panels.data.order import OrderDialog
 from gui.panels.data.renewing import RenewDialog
 from gui.panels.data.reshaping import BandsDialog, GroupDialog, JoinDialog, StackDialog, ZerosDialog
@@ -81,6 +82,7 @@ class Commands:
         menu.addSeparator()
         if column.doubts:
             _offer(menu, "Answer the question about it…", partial(self._settle, column))
+        _offer(menu, "Label and unit…", partial(self._ask, LabelDialog, column))
         kinds = menu.addMenu("Treat as")
         for kind, text in _KINDS.items():
             action = _offer(kinds, text, partial(self._change_kind, column, kind))

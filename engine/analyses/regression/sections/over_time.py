@@ -108,7 +108,7 @@ def time_offer(result: RegressionResult) -> Iterator[Offer]:
     dates = [column.name for column in result.dataset.columns if column.kind is Kind.DATE]
     if not series and len(dates) == 1:
         hint = "If the rows are a series, this plots it and tests whether one count depends on the last."
-        yield Offer(f"Check over time, by {dates[0]}", replace(result.spec, time=dates[0]), hint)
+        yield Offer(f"Check over time, by {label_of(dates[0])}", replace(result.spec, time=dates[0]), hint)
 
 
 def chosen_series(series: Series, among: Indices) -> tuple[list[int], str]:
