@@ -23,7 +23,7 @@ from engine.structures.catalogue import Model
 @dataclass(frozen=True, eq=False)
 class Crude:
     ratios: dict[Comparison, Ratio | None]
-    """For the comparisons of `overall_ratios`, but none for a lag, a trend or a season."""
+    """For the comparisons of `overall_ratios`, but none for a lag, a trend, a season or top-coding."""
     errors: Callable[[], str]
     """Completes “standard errors are …”."""
     is_given_strata: bool
@@ -35,8 +35,8 @@ def scale_of(result: RegressionResult, fit: Fit) -> Scale:
 
 
 def rates_by_group(result: RegressionResult, fit: Fit, progress: Progress) -> Sequence[Rates]:
-    """For each predictor that has levels, and last for all rows. There are none without an exposure."""
-    if not (exposure := result.spec.exposure):
+    """For each predictor that has levels, and last for all rows. Top-coded counts have no known total."""
+    if not (exposure := result.spec.exposure) or fit.sample.is_top_coded:
         return ()
     groups = [levels for name, levels in effect_levels(fit).items() if name != exposure]
     found = [observed_rates(fit.sample, exposure, levels) for levels in (*groups, None)]
@@ -51,7 +51,9 @@ def crude_ratios(fit: Fit, result: RegressionResult, progress: Progress) -> Crud
     crude, added = _crude_fits(result, fit, progress), {factor.column for factor in fit.sample.derived}
     comparisons = [own for own in overall_ratios(fit, progress) if not own.columns & added]
     label = crude.strata.covariance.wording if crude.strata else _study(result, progress).wording
-    return Crude(crude.ratios(comparisons, progress), label, bool(crude.strata))
+    return Crude(
+        {} if fit.sample.is_top_coded else crude.ratios(comparisons, progress), label, bool(crude.strata)
+    )
 
 
 def _crude_fits(result: RegressionResult, fit: Fit, progress: Progress) -> CrudeFits:

@@ -1,7 +1,8 @@
 """Crude ratios: what a comparison gives in the observed counts, with no other predictor and no group effects.
 
 A Poisson regression on one category reproduces each level's observed rate, so it gives the ratio of those.
-It does the same job for a number or a curve. Its errors never rest on the counts' being Poisson.
+It does the same job for a number or a curve, and a binomial regression does it for proportions. The errors
+never rest on those distributions.
 """
 
 import math
@@ -12,18 +13,19 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.poisson import POISSON
 from engine.families.terms import COUNT
 from engine.fitting.covariance import Covariance, Errors
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Estimator, Fit
 from engine.fitting.fitter import ErrorRule
 from engine.formula.design import INTERCEPT, CodedTerm, Design
+from engine.inference.effects.marginal import plotted_population
 from engine.inference.effects.means import model_columns
+from engine.inference.effects.overall import averaged_ratios, is_proportional
 from engine.inference.effects.rates import Rates
 from engine.inference.effects.ratios import Comparison, Ratio, ratios_for
 from engine.progress import Progress
-from engine.structures.catalogue import Model
+from engine.structures.catalogue import simplest_model
 
 _MOST_CELLS = 5_000
 
@@ -53,8 +55,13 @@ class CrudeFits:
             alike.setdefault(self._terms(comparison), []).append(comparison)
         found: dict[Comparison, Ratio | None] = dict.fromkeys(comparisons)
         for terms, own in alike.items():
-            if crude := self._fitted(terms, progress):
-                found.update(zip(own, ratios_for(crude, COUNT, own), strict=True))
+            if not (crude := self._fitted(terms, progress)):
+                continue
+            if crude.sample.has_total and not is_proportional(self._fit):  # of proportions, not of odds
+                ratios = averaged_ratios(crude, plotted_population(crude), own, progress)
+            else:
+                ratios = ratios_for(crude, COUNT, own)
+            found.update(zip(own, ratios, strict=True))
         return found
 
     def with_design_limits(self, rates: Rates, progress: Progress) -> Rates:
@@ -91,7 +98,8 @@ class CrudeFits:
 
     def _fitted(self, terms: tuple[CodedTerm, ...], progress: Progress) -> Fit | None:
         designs = replace(self._estimator.designs, count=Design(terms))
-        crude = self._estimator.with_designs(designs).maximise(Model(POISSON), None, progress)
+        model = simplest_model(self._fit.sample.has_total)
+        crude = self._estimator.with_designs(designs).maximise(model, None, progress)
         if not isinstance(crude, Fit):
             return None
         covariance = _given_strata(crude, self.strata) if self.strata else self._errors(crude, progress)
@@ -104,7 +112,7 @@ def _is_table_of_strata(fit: Fit) -> bool:
     Such rows are no sample. What age does to the rate is no chance variation in a crude ratio for smoking.
     """
     sample, columns = fit.sample, model_columns(fit)
-    has_more = sample.derived or sample.weights is not None or sample.formula.groups
+    has_more = sample.derived or sample.has_total or sample.weights is not None or sample.formula.groups
     if has_more or not fit.designs.offsets or len(columns) < 2 or len(sample.y) > _MOST_CELLS:
         return False
     values = [sample.frame.columns[name] for name in columns]

@@ -21,8 +21,10 @@ _NO_ERROR = 1e-7
 
 
 def is_proportional(fit: Fit) -> bool:
-    """Whether the overall mean is a fixed multiple of the count part's, so that their ratios are the same."""
+    """Whether the count part's ratios are the overall ones. Even constant inflation changes an odds ratio."""
     others = [part for part in fit.limit.parts if part != COUNT]
+    if fit.sample.has_total:
+        return not (others or fit.limit.structure.truncated)
     is_constant = all(not term.factors for part in others for term in fit.design(part).terms)
     return not fit.limit.structure.truncated and set(others) <= {ZERO} and is_constant
 

@@ -2,6 +2,7 @@
 
 from engine.analyses.regression.sections.ratio_words import bare_value, unit
 from engine.fitting.fit import Fit
+from engine.inference.effects.overall import is_proportional
 from engine.inference.effects.rates import Scale
 from engine.inference.effects.ratios import Change, Comparison
 from engine.labels import label_of, unit_of
@@ -10,8 +11,11 @@ from engine.wording import joined
 _TIMES = " × "
 
 
-def ratio_kind(fit: Fit, many: bool = False) -> str:
+def ratio_kind(fit: Fit, many: bool = False, of_means: bool = False) -> str:
+    """Of `overall_ratios`, or of any two adjusted means."""
     noun = "ratios" if many else "ratio"
+    if fit.sample.has_total:
+        return f"odds {noun}" if is_proportional(fit) and not of_means else f"{noun} of proportions"
     return f"rate {noun}" if fit.designs.offsets else f"{noun} of means"
 
 

@@ -68,7 +68,7 @@ def _sizes(fit: Fit, found: Interaction) -> str:
     sizes = [f"{_with_interval(ratio)} {where}" for ratio, where in known]
     verb = f"runs from {sizes[0]} to {sizes[1]}" if is_range else f"is {joined(sizes)}"
     allowance = f"These intervals allow for {found.comparisons:,} comparisons."
-    return f"The {ratio_kind(fit)} {subject} {verb}. {allowance}"
+    return f"The {ratio_kind(fit, of_means=True)} {subject} {verb}. {allowance}"
 
 
 def _with_interval(ratio: Tested) -> str:

@@ -119,7 +119,7 @@ def ratio_table(result: RegressionResult, fit: Fit, progress: Progress) -> Itera
         tuple(_rows(fit, adjusted, crude, result.spec.interest)),
         _ratio_note(fit, adjusted, crude, is_adjusted),
         main=True,
-        method=sentences(_overall_method(fit), _crude_method(crude) if crude else ""),
+        method=sentences(_overall_method(fit), _crude_method(fit, crude) if crude else ""),
     )
 
 
@@ -164,6 +164,8 @@ def _ratio_note(
 ) -> str:
     source = f"from the {fit.model.short_label} model"
     observed = "rates" if fit.designs.offsets else "means"
+    if fit.sample.has_total:
+        observed = "odds" if is_proportional(fit) else "proportions"
     groups = f" and {named_list(fit.sample.formula.groups)}" if fit.sample.formula.groups else ""
     is_whole = is_proportional(fit)
     return sentences(
@@ -179,6 +181,7 @@ def _ratio_note(
         if crude
         else "",
         f"Its errors are {crude.errors()}." if crude and crude.errors() != fit.covariance.label else "",
+        "Top-coded counts have no observed mean, and so no crude ratio." if fit.sample.is_top_coded else "",
         "A row with × is a ratio of ratios." if any(own.changes[1:] for own in adjusted) else "",
         *(
             f"The ratio for {named(name)} changes along its curve."
@@ -195,8 +198,9 @@ def _overall_method(fit: Fit) -> str:
     return "Ratios of the overall mean compare average predictions, with intervals by the delta method."
 
 
-def _crude_method(crude: Crude) -> str:
-    opening = "Crude ratios are from Poisson regression on each predictor alone"
+def _crude_method(fit: Fit, crude: Crude) -> str:
+    family = "binomial" if fit.sample.has_total else "Poisson"
+    opening = f"Crude ratios are from {family} regression on each predictor alone"
     if crude.is_given_strata:
         return f"{opening}; their intervals take the strata and their exposures as fixed."
     return f"{opening}, with standard errors {crude.errors()}."

@@ -105,8 +105,10 @@ def _table(variants: Sequence[Variant], lines: _Lines, interests: Sequence[str])
         Row(("Standard errors", *(fit.covariance.label for fit in fits))),
     ]
     note = sentences(
-        "Each ratio is of the overall mean, so it can be compared between models, and is adjusted for the "
-        "other predictors of its analysis.",
+        "Each ratio is adjusted for the other predictors of its analysis.",
+        "It joins all parts of a model, so it can be compared between models."
+        if any(len(fit.limit.parts) > 1 for fit in fits)
+        else "",
         "With random or fixed effects, it is for a given group."
         if any(f.random or f.fixed for f in fits)
         else "",
