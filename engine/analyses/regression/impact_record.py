@@ -1,7 +1,8 @@
-"""An intervention and the long-run effects of a series, as fields of the JSON record."""
+"""The JSON fields that a study of policy asks for: an intervention, long-run effects, a ranking."""
 
 import math
 
+from engine.analyses.regression.ranking import ranked, ranking_fields
 from engine.analyses.regression.run import RegressionResult
 from engine.fitting.estimate import Estimate
 from engine.progress import Progress
@@ -13,6 +14,8 @@ from engine.timeseries.terms import trend_unit
 
 def impact_fields(result: RegressionResult, progress: Progress) -> Record:
     spec, series, fit, fields = result.spec, result.preparation.series, result.focus, Record()
+    if spec.rank and fit:
+        fields |= ranking_fields(ranked(result.preparation, spec, fit, progress))
     if not (series and fit):
         return fields
     if (start := series.timeline.intervention) is not None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.analyses.regression.over_time import derived_columns
 from engine.analyses.regression.preparation import Preparation, prepare
+from engine.analyses.regression.ranking import check_rank, ranked, ranking_columns
 from engine.analyses.regression.rivals import Rival, clear_rivals
 from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
@@ -113,6 +114,7 @@ def run_regression(
 
     With `quick_bootstrap`, tests that lack a p get one where that takes a few seconds.
     """
+    check_rank(dataset, spec)
     preparation = prepare(dataset, spec, progress, previous.preparation if previous else None)
     models = preparation.models(spec, progress)
     result = RegressionResult(spec, preparation, ())
@@ -224,4 +226,7 @@ def fitted_columns(result: RegressionResult, progress: Progress) -> list[Column]
                 add(f"{label} {name}", sample, effects)
         if holdout:
             add(f"{label} held-out prediction", holdout.scored, fit.predictive(holdout.scored.frame).mean())
+    if result.spec.rank and result.focus:
+        for name, values in ranking_columns(ranked(result.preparation, result.spec, result.focus, progress)):
+            add(name, result.sample, values)
     return columns

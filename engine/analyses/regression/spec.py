@@ -48,6 +48,18 @@ class RegressionSpec(FitSpec):
     )
     """For the JSON and the terminal; the window and reports always give them. It also asks for the intervals
     of random effects where those are slow."""
+    rank: str | None = option(
+        None, Group.OUTPUT, "Rank by excess", PREDICTIONS,
+        "rank the values of COL, such as sites, by empirical Bayes excess over their prediction",
+        tip="Lists the sites or other units with the most events beyond their prediction, allowing for "
+        "chance.",
+        metavar="COL", column=True,
+    )
+    cure_limits: bool = option(
+        False, Group.OUTPUT, "CURE plots", TESTS, "add CURE plots with limits of two sigma, to reports",
+        tip="Road-safety studies show cumulative residuals between Hauer and Bamfo’s limits of ±2σ.",
+        choices={False: "95% band", True: "Also with ±2σ limits"},
+    )
     at: tuple[TypedValues, ...] = option(
         (), Group.OUTPUT, "Predictions for", PREDICTIONS,
         "predict for these values, with typical ones for other columns; may be repeated",

@@ -94,7 +94,7 @@ def candidate_units(sample: Sample, progress: Progress) -> Iterator[Unit]:
         progress.check()
         values = column.values[sample.positions]
         unlabelled = int(np.isnan(values).sum())
-        unit = Unit(column.name, _codes(values), is_named=_names_a_unit(column.name), unlabelled=unlabelled)
+        unit = Unit(column.name, _codes(values), is_named=names_a_unit(column.name), unlabelled=unlabelled)
         if unit.count < FEWEST_UNITS and unit.is_named and column.name not in sample.frame.columns:
             unit = _numbered_within(sample, unit)
         if not FEWEST_UNITS <= unit.count <= sample.n / _FEWEST_ROWS_EACH:
@@ -168,7 +168,7 @@ def _is_identifier(name: str) -> bool:
     )
 
 
-def _names_a_unit(name: str) -> bool:
+def names_a_unit(name: str) -> bool:
     """By its last word, so that “family_size” does not."""
     return _is_identifier(name) or _words(name)[-1] in _UNIT_WORDS
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -112,6 +113,26 @@ def cure_curves(
         if steps.max() > 1 and covariance.diagonal().max() > 1e-6 * squares[-1] > 0:
             curves.append(_curve(observations, column, x, steps, covariance, seed))
     return curves
+
+
+class SigmaCurve(NamedTuple):
+    """A CURE curve at every distinct x, with Hauer and Bamfo's (1997) limits of ±2σ."""
+
+    x: Floats
+    total: Floats
+    limit: Floats
+    outside: float
+    """The share of the observations at which the curve is beyond them."""
+
+
+def sigma_curve(observations: Observations, column: str | None) -> SigmaCurve:
+    """σ is that of a random walk with these steps that is known to end at zero."""
+    x, places = np.unique(observations.along(column), return_inverse=True)
+    residual = observations.y - observations.mean
+    total, squares = np.bincount(places, residual).cumsum(), np.bincount(places, residual**2).cumsum()
+    limit = 2 * np.sqrt(squares * (1 - squares / squares[-1]))
+    is_outside = np.abs(total) > limit + 1e-6 * np.sqrt(squares[-1])  # a Poisson's ends at 0 but for rounding
+    return SigmaCurve(x, total, limit, float(is_outside[places].mean()))
 
 
 def _curve(

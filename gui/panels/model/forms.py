@@ -35,12 +35,15 @@ QUICK_BOOTSTRAP = replace(BOOTSTRAP, at_zero="199, where quick")
 INFLATION, RIVALS = Control("inflation"), Control("rivals")
 LINK, SEED = Control("link"), Control("seed")
 INTEGRATION = Control("integration", applies=lambda spec: bool(formula_of(spec).random))
+# A button under Checks turns it on.
+RANK = Control("rank", applies=lambda spec: isinstance(spec, RegressionSpec) and bool(spec.rank))
 PER = Control("per", at_zero="Automatic", step=1_000, applies=lambda spec: bool(formula_spec(spec).exposure))
 
 
 def _regression(workspace: Workspace) -> Sequence[Part]:
     more = (
         PER,
+        RANK,
         OFFSET,
         WEIGHTS,
         WEIGHT_KIND,
@@ -52,6 +55,7 @@ def _regression(workspace: Workspace) -> Sequence[Part]:
         LINK,
         INTEGRATION,
         QUICK_BOOTSTRAP,
+        Control("cure_limits"),
         AS_GIVEN,
         SEED,
     )

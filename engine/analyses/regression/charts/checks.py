@@ -8,7 +8,7 @@ from engine.data.tally import Tally
 from engine.families.poisson import POISSON
 from engine.fitting.covariance import Z_95
 from engine.fitting.fit import Fit
-from engine.inference.diagnostics.cumulative import Cure
+from engine.inference.diagnostics.cumulative import Cure, SigmaCurve
 from engine.inference.diagnostics.influence import Influence
 from engine.inference.diagnostics.observations import Observations
 from engine.inference.diagnostics.residuals import NormalPlot, Residuals
@@ -34,6 +34,7 @@ from engine.structures.catalogue import Model
 _HISTOGRAM_BARS = 20
 MOST_POINTS = 700
 _MOST_LEVELS = 10
+_MOST_TRACED = 2_000
 
 _RESIDUAL = Axis("Quantile residual")
 _EXTREMES_DRAWN = 15
@@ -60,6 +61,19 @@ def cure_panel(cure: Cure, observations: Observations) -> Panel:
     x, total, limit = np.r_[values.min(), cure.x], np.r_[0, cure.total], np.r_[cure.limit[0], cure.limit]
     layers = (Band(x, -limit, limit, series=fit.name), Rule(0), Line(x, total))
     return Panel(layers, predictor_axis(fit, cure.column, values), Axis("Cumulative residual"))
+
+
+def sigma_panel(curve: SigmaCurve, column: str | None, observations: Observations) -> Panel:
+    shown = np.unique(np.linspace(0, len(curve.x) - 1, _MOST_TRACED).round()).astype(np.intp)
+    x, limit, fit = curve.x[shown], curve.limit[shown], observations.fit
+    layers = (
+        Rule(0),
+        Line(x, curve.total[shown], label="Cumulative residual"),
+        Line(x, limit, "dashed", series=WARNING, label="±2σ"),
+        Line(x, -limit, "dashed", series=WARNING),
+    )
+    axis, title = predictor_axis(fit, column, observations.along(column)), f"{curve.outside:.1%} outside"
+    return Panel(layers, axis, Axis("Cumulative residual"), title)
 
 
 def simulated_panel(statistic: Statistic, label: str, fit: Fit) -> Panel:

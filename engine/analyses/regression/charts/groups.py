@@ -1,4 +1,4 @@
-"""The caterpillar plot: each group's estimated effect, in order, with its interval."""
+"""Groups in order, with intervals: by their estimated effect, or by their excess."""
 
 import math
 
@@ -9,7 +9,8 @@ from engine.fitting.covariance import Z_95
 from engine.fitting.random import Modes
 from engine.formula.groups import Grouping
 from engine.formula.words import group_label
-from engine.plots.chart import OBSERVED, Axis, Intervals, Layer, Line, Panel, Rule, scaled_axis
+from engine.inference.ranking import Ranking
+from engine.plots.chart import OBSERVED, Axis, Chart, Intervals, Layer, Line, Panel, Rule, scaled_axis
 
 MOST_NAMED = 30
 MOST_DRAWN = 100
@@ -39,6 +40,16 @@ def caterpillar_panel(
         traced = _spaced(grouping.count, _MOST_TRACED)
         layers.append(Line(ranks[traced], estimate[traced], series=OBSERVED))
     return Panel(tuple(layers), Axis(f"Rank of {group_label(grouping.columns)}", whole=True), axis, title)
+
+
+def excess_chart(units: Ranking, count: int, series: str, label: str) -> Chart:
+    first = units.order[:count]
+    places = np.arange(len(first), dtype=float)
+    intervals = Intervals(
+        places, units.excess[first], units.low[first], units.high[first], True, series=series
+    )
+    names = Axis(names=tuple(units.labels[code] for code in first))
+    return Chart((Panel((Rule(0, vertical=True), intervals), Axis(label), names),), columns=1)
 
 
 def _spaced(count: int, most: int) -> Indices:

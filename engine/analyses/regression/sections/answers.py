@@ -8,6 +8,8 @@ from engine.analyses.regression.sections.associations import association_answers
 from engine.analyses.regression.sections.concerns import concerns, unresolved
 from engine.analyses.regression.sections.finding import Severity
 from engine.analyses.regression.sections.interaction_answers import interaction_answers
+from engine.analyses.regression.sections.intervention import intervention_answers
+from engine.analyses.regression.sections.ranking import ranking_answers
 from engine.fitting.fit import Fit
 from engine.inference.effects.means import model_columns
 from engine.labels import named, named_list
@@ -18,7 +20,11 @@ from engine.report.wording import sentences
 from engine.wording import counted
 
 # Answers to a question that the user has put, such as a ranking. They come before those on the predictors.
-_SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Answer]], ...] = (interaction_answers,)
+_SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Answer]], ...] = (
+    intervention_answers,
+    ranking_answers,
+    interaction_answers,
+)
 
 
 def answer_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:

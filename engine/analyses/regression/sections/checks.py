@@ -11,6 +11,7 @@ from engine.analyses.regression.charts.checks import (
     cure_panel,
     influence_panel,
     normal_panel,
+    sigma_panel,
     simulated_panel,
     trend_panel,
     variance_panel,
@@ -29,9 +30,11 @@ from engine.analyses.regression.sections.fixed import influence_table, not_check
 from engine.analyses.regression.sections.goodness import QUANTILE_RESIDUALS, drawing_note
 from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW, effect_title
 from engine.analyses.regression.sections.naming import part_name
+from engine.analyses.regression.sections.ranking import ranking_offer
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.fitting.words import worded
+from engine.inference.diagnostics.cumulative import sigma_curve
 from engine.inference.diagnostics.observations import representative_size
 from engine.inference.diagnostics.simulation import REPLICATES, Simulation, Statistic
 from engine.inference.hypotheses.result import MISFIT_LEVEL
@@ -73,7 +76,7 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
     if fit.random_effects:
         method = "The checks were conditional on one draw of the random effects from their posterior."
         yield Notice(GIVEN_A_DRAW, main=True, method=method)
-    for block, findings in _checks(examine(result, fit, progress), progress):
+    for block, findings in _checks(examine(result, fit, progress), result.spec.cure_limits, progress):
         reading = _reading(findings, listed)
         if any(concern.finding in findings for concern in listed):  # the evidence for what the Summary says
             block = replace(block, main=True)
@@ -83,6 +86,7 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
             yield replace(block, text=sentences(block.text, reading))
         else:
             yield replace(block, note=sentences(reading, block.note))
+    yield from ranking_offer(result, fit)
 
 
 def _all_clear(fit: Fit) -> str:
@@ -122,13 +126,14 @@ def _reading(findings: Sequence[Finding], listed: Sequence[Concern]) -> str:
     return sentences(*pieces)
 
 
-def _checks(examination: Examination, progress: Progress) -> Iterator[Check]:
+def _checks(examination: Examination, with_sigmas: bool, progress: Progress) -> Iterator[Check]:
     fixed = examination.fit.fixed
     if can_be_checked(examination.fit):
         simulation = examination.simulation(progress)
         yield _residuals(examination)
         yield from _predictors(examination)
         yield from _cumulative(examination)
+        yield from _sigmas(examination) if with_sigmas else ()
         yield from _variance(examination, simulation)
         yield from _simulated(examination, simulation)
         yield from _effects(examination)
@@ -201,6 +206,23 @@ def _cumulative(examination: Examination) -> Iterator[Check]:
             examination.findings["cumulative"],
             share_y=True,
             method=f"The form of the mean was checked with cumulative residuals{cite('Lin et al. 2002')}.",
+        )
+
+
+def _sigmas(examination: Examination) -> Iterator[Check]:
+    observations = examination.residuals.observations
+    if columns := [curve.column for curve in examination.curves]:
+        yield _figure(
+            "CURE plots with limits of ±2σ" + _subset(len(observations), examination.fit),
+            [sigma_panel(sigma_curve(observations, column), column, observations) for column in columns],
+            Finding(
+                "These limits hold for one point at a time and take the estimates as known, so a sound "
+                "model’s curve may cross them, above all near its ends. The checks go by the band for the "
+                "whole curve."
+            ),
+            share_y=True,
+            main=True,
+            method=f"Cumulative residuals were plotted with limits of ±2σ{cite('Hauer and Bamfo 1997')}.",
         )
 
 

@@ -18,6 +18,7 @@ from engine.analyses.regression.sections.fixed import fixed_findings
 from engine.analyses.regression.sections.held_out import held_out_findings
 from engine.analyses.regression.sections.mixed_checks import lag_findings
 from engine.analyses.regression.sections.random import random_findings
+from engine.analyses.regression.sections.ranking import ranking_findings
 from engine.fitting.fit import Fit
 from engine.fitting.notes import notes_on, singular_notes
 from engine.progress import Progress
@@ -88,6 +89,7 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     held_out_findings,
     lag_findings,
     random_findings,
+    ranking_findings,
     short_series_findings,
     lambda result, fit, progress: autocorrelation_findings(result, fit),
 )

@@ -1,5 +1,7 @@
 """The sections of a regression report, in order."""
 
+from collections.abc import Iterator
+
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.checks import check_blocks
 from engine.analyses.regression.sections.comparison import comparison_blocks
@@ -13,11 +15,21 @@ from engine.analyses.regression.sections.hypotheses import hypothesis_blocks
 from engine.analyses.regression.sections.methods import methods_blocks
 from engine.analyses.regression.sections.over_time import series_blocks
 from engine.analyses.regression.sections.prediction import prediction_blocks
+from engine.analyses.regression.sections.ranking import ranking_blocks
 from engine.analyses.regression.sections.scripts import script_blocks
 from engine.analyses.regression.sections.summary import summary_blocks
 from engine.labels import label_of
+from engine.progress import Progress
+from engine.report.document import Block
 from engine.report.outline import Report, Topic, always
 from engine.report.rows_used import data_line
+
+
+def _unit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
+    yield from ranking_blocks(result, progress)
+    if result.sample.formula.random or result.pending:
+        yield from group_blocks(result, progress)
+
 
 REGRESSION = Report[RegressionResult](
     title=lambda result: f"Count models for {label_of(result.outcome.name)}",
@@ -42,9 +54,9 @@ REGRESSION = Report[RegressionResult](
         Topic(
             "groups",
             "Groups",
-            group_blocks,
-            applies=lambda result: bool(result.sample.formula.random),
-            in_terminal=lambda result: result.spec.effects,
+            _unit_blocks,
+            applies=lambda result: bool(result.sample.formula.random or result.spec.rank),
+            in_terminal=lambda result: bool(result.spec.effects or result.spec.rank),
             abridged=True,
         ),
         Topic("compare", "Compare", comparison_blocks, in_terminal=always, abridged=True),

@@ -58,8 +58,8 @@ def intervention_blocks(
 
 
 def _columns(series: Series) -> tuple[str, ...]:
-    """The trend is only that before the intervention, so it is no finding of its own."""
-    return tuple(filter(None, map(series.timeline.column_of, ("step", "ramp", "trend"))))
+    """Beside an intervention, the trend and the seasons are adjustments and no findings of their own."""
+    return tuple(filter(None, map(series.timeline.column_of, ("step", "ramp", "trend", "season"))))
 
 
 def _when(series: Series) -> str:
@@ -70,7 +70,9 @@ def _no_estimate(series: Series, fit: Fit) -> str:
     after = fit.sample.frame.columns[series.timeline.column_of("step")] > 0
     if not (fit.sample.y[after].any() and fit.sample.y[~after].any()):
         reason = f"every count {'before it' if fit.sample.y[after].any() else 'from then on'} is zero"
-    elif any(own.state == "collinear" and own.term in _columns(series)[:2] for own in fit.estimates):
+    elif any(
+        own.state == "collinear" and own.term == series.timeline.column_of("step") for own in fit.estimates
+    ):
         reason = "other terms, such as a step of your own or a level for each year, already describe it"
     else:
         reason = f"it rests on coefficients of {fit.model.short_label} that the data do not determine"
@@ -195,7 +197,7 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
         limits = sorted(sign * end for end in compared.change_interval or (math.nan, math.nan))
         rows.append(Row((name, sign * compared.change, Interval(*limits), ""), "strong", shown))
     note = sentences(
-        "A change of slope multiplies the earlier trend’s ratio." if found.slope else "",
+        f"A change of slope multiplies the earlier trend’s ratio per {unit}." if found.slope else "",
         "An immediate change holds earlier counts as they were; a long-run one has passed through the lags."
         if has_lags
         else "",
