@@ -7,6 +7,7 @@ from engine.analyses.regression.measures import scale_of
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.answer import Answer
 from engine.analyses.regression.sections.comparison_words import mean_noun, mean_title
+from engine.analyses.regression.sections.curves import bend_words, bends
 from engine.analyses.regression.sections.effect_tables import ADJUSTED_MEANS
 from engine.analyses.regression.sections.interpretation import forest_figure
 from engine.analyses.regression.sections.ratio_words import (
@@ -55,8 +56,12 @@ def association_answers(
     found = [association(fit, name, progress) for name in columns[:_MOST_EXAMINED]]
     clear = sorted((own for own in found if own.is_clear), key=lambda own: own.p or 0.0)
     figure = _forest(fit, found, len(columns))
+    # Two steps between quartiles would hide the shape of a curve that bends.
+    if bent := [own.column for own in clear[:_MOST_CLEAR] if bends(fit, own.column, progress)]:
+        figure = _mean_figure(result, fit, bent[0], progress) or figure
     for own in clear[:_MOST_CLEAR]:
-        yield Answer(capitalised(_finding(fit, own)), (own.column,), figure, _method([own]))
+        text = sentences(capitalised(_finding(fit, own)), bend_words(fit, own.column, progress))
+        yield Answer(text, (own.column,), figure, _method([own]))
     unclear = [own for own in found if not own.is_clear and own.ratios]
     rest = sentences(
         f"There are also associations with {named_list([own.column for own in clear[_MOST_CLEAR:]])}."
@@ -79,14 +84,19 @@ def _of_interest(result: RegressionResult, fit: Fit, own: Association, progress:
     text = capitalised(_finding(fit, own))
     if own.ratios and not own.is_clear:
         text += " That is within chance, which does not show that there is no association."
+    if own.is_clear:
+        text = sentences(text, bend_words(fit, own.column, progress))
+    return Answer(text, (own.column,), _mean_figure(result, fit, own.column, progress), _method([own]))
+
+
+def _mean_figure(result: RegressionResult, fit: Fit, column: str, progress: Progress) -> Figure | None:
     outcome, scale = result.outcome.name, scale_of(result, fit)
     drawn = effect_chart(
-        fit, plotted_population(fit), mean_title(fit, scale), scale.factor, progress, [own.column]
+        fit, plotted_population(fit), mean_title(fit, scale), scale.factor, progress, [column]
     )
     kind = mean_noun(scale)
-    caption = f"Adjusted {kind} of {label_of(outcome)} by {label_of(own.column)}, with 95% confidence limits"
-    figure = Figure(caption, drawn.chart, method=ADJUSTED_MEANS) if drawn.columns else None
-    return Answer(text, (own.column,), figure, _method([own]))
+    caption = f"Adjusted {kind} of {label_of(outcome)} by {label_of(column)}, with 95% confidence limits"
+    return Figure(caption, drawn.chart, method=ADJUSTED_MEANS) if drawn.columns else None
 
 
 def _method(found: Sequence[Association]) -> str:

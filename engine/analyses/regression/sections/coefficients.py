@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from engine.analyses.regression.sections.curves import coefficients_note
 from engine.analyses.regression.sections.naming import errors_note, part_name, part_title
 from engine.analyses.regression.sections.ratio_words import ratio_name, unit
 from engine.families.terms import COUNT
@@ -79,6 +80,7 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         else "",
         f"The count variance is {fit.model.family.variance_formula}." if dispersion else "",
         _references(fit),
+        coefficients_note(fit),
         _states_note([fit]),
     )
     return Table(caption, tuple(headings), tuple(rows), note)

@@ -36,19 +36,23 @@ def curve_blocks(fit: Fit, progress: Progress) -> Iterator[Block]:
         yield _ratio_table(fit, drawn)
 
 
+def _bend_tests(fit: Fit, column: str, progress: Progress) -> list[Test[Model]]:
+    tests = (own.bend for own in curve_tests(fit, progress) if own.factor.column == column)
+    return [test for test in tests if test.p is not None]
+
+
+def bends(fit: Fit, column: str, progress: Progress) -> bool:
+    return any(test.rejects for test in _bend_tests(fit, column, progress))
+
+
 def bend_words(fit: Fit, column: str, progress: Progress) -> str:
     """For the Summary's finding on a column; empty unless it is a spline."""
-    tests = [own for own in curve_tests(fit, progress) if own.factor.column == column]
-    bends = [(own.part, own.bend) for own in tests if own.bend.p is not None]
-    if not bends:
-        return ""
     found = [
-        format_p(test.p) + (f" in the {part_name(part).lower()}" if len(fit.model.parts) > 1 else "")
-        for part, test in bends
+        format_p(test.p) + (f" in the {part_name(test.part or '').lower()}" if fit.model.parts[1:] else "")
+        for test in _bend_tests(fit, column, progress)
     ]
-    if any(test.rejects for _, test in bends):
-        return f"The relation bends (against a straight line, {joined(found)})."
-    return f"It does not clearly bend (against a straight line, {joined(found)})."
+    verb = "bends" if bends(fit, column, progress) else "does not clearly bend"
+    return f"The curve {verb} (against a straight line, {joined(found)})." if found else ""
 
 
 def coefficients_note(fit: Fit) -> str:

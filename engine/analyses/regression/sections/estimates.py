@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import coefficient_table, side_by_side
+from engine.analyses.regression.sections.curves import curve_blocks
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
 from engine.analyses.regression.sections.interpretation import forest_of_parts, readings
 from engine.analyses.regression.sections.long_run import long_run_blocks
@@ -44,6 +45,7 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
     caption = f"Estimates of the {spelled_out(fit.model)} model"
     yield replace(coefficient_table(fit, of_parts, caption), main=True)
     yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in fit.notes)
+    yield from curve_blocks(fit, progress)
     yield from (block for part, found in by_part.items() for block in readings(fit, part, found))
     yield from long_run_blocks(result, fit)
     yield from forest_of_parts(fit, by_part)
