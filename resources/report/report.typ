@@ -1,6 +1,7 @@
 // The PDF report. Its content arrives as JSON and is only ever placed as text, never evaluated.
 #let data = json(bytes(sys.inputs.content))
-#let floating = json(bytes(sys.inputs.floating))
+// For each figure that found no room, whether it floats to the next page.
+#let floats = json(bytes(sys.inputs.floats))
 
 #let sans = "Liberation Sans"
 #let ink = rgb("#1f2328")
@@ -120,12 +121,13 @@
 #let show-figure(it) = for (index, picture) in it.pages.enumerate() {
   let name = it.label + "." + str(index)
   let body = block(width: 100%, above: 10pt, below: 12pt, breakable: false, {
-    [#metadata((name: name, may-float: not it.all-under-heading))<picture>]
+    [#metadata((name: name, label: it.label, opens: it.opens, closes: it.closes))<picture>]
     block(width: 100%, below: 4pt, align(center, image(bytes(picture), format: "svg", alt: it.caption)))
     caption(it.label, index, it.caption)
     if index == 0 and it.reading != "" { block(above: 4.5pt, small(8pt, text(fill: muted, prose(it.reading)))) }
+    place([#metadata(name)<picture-end>])
   })
-  if name in floating { place(top, float: true, clearance: 22pt, body) } else { body }
+  if floats.at(name, default: false) { place(top, float: true, clearance: 22pt, body) } else { body }
 }
 
 #let show-code(it) = {
@@ -167,22 +169,27 @@
 #for section in data.sections {
   heading(prose(section.title))
   for (place, it) in section.blocks.enumerate() {
-    show-block.at(it.kind)(it + (all-under-heading: is-heading(section.blocks, place - 1) and is-heading(section.blocks, place + 1)))
+    show-block.at(it.kind)(it + (opens: is-heading(section.blocks, place - 1), closes: is-heading(section.blocks, place + 1)))
     if it.kind != "Subheading" { place-anchor }
   }
 }
 
-// The figures that should float: those that leave much of a page blank, or would pass one that floats.
+// The figures that leave much of a page blank, or pass one that floats. `excess` is the height that they lack.
 #context {
   let floor = page.height - bottom-margin
-  let crowded = query(<picture>).filter(picture => picture.value.name not in floating).filter(picture => {
-    let (name, may-float) = picture.value
-    let before = query(selector(<anchor>).before(picture.location())).last().location().position()
-    let leaves-gap = before.page < picture.location().page() and floor - before.y > 0.12 * floor
-    let passes = query(selector(<picture>).before(picture.location())).any(earlier => (
-      earlier.location().page() > picture.location().page()
-    ))
-    passes or (leaves-gap and may-float)
-  })
-  [#metadata(crowded.map(picture => picture.value.name))<crowded-out>]
+  let crowded = ()
+  for picture in query(<picture>).filter(picture => picture.value.name not in floats) {
+    let (at, it) = (picture.location(), picture.value)
+    let before = query(selector(<anchor>).before(at)).last().location().position()
+    let end = query(selector(<picture-end>).after(at)).first().location().position()
+    let room = floor - before.y
+    if query(selector(<picture>).before(at)).any(earlier => earlier.location().page() > at.page()) {
+      crowded.push(it + (excess: none, may-float: true))
+    } else if before.page < at.page() and room > 0.12 * floor {
+      // A heading must have something under it, on the page that the figure leaves.
+      let may-float = not it.opens or (not it.closes and room > 0.25 * floor)
+      crowded.push(it + (excess: (end.y - top-margin + 20pt - room).pt(), may-float: may-float))
+    }
+  }
+  [#metadata(crowded)<crowded-out>]
 }

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cache
 from typing import Any, cast
 
@@ -10,7 +10,7 @@ import typst
 
 from engine import __version__
 from engine.plots.chart import Chart, printable
-from engine.plots.draw import chart_pages
+from engine.plots.draw import chart_height, chart_pages
 from engine.plots.drawing.text import needs_other_fonts, width_of, wrap
 from engine.progress import Progress
 from engine.report.document import Document, Figure, Table
@@ -19,9 +19,12 @@ from engine.report.render.printed import Paper, PrintedBlock, printed_sections
 from resources import RESOURCES
 
 _TEMPLATE = RESOURCES / "report" / "report.typ"
+_LOWEST_SHARE = 0.75
 
 
 def render_pdf(document: Document, paper: Paper, progress: Progress) -> bytes:
+    sections = list(printed_sections(document, progress))
+    figures = {label: own.chart for part in sections for label, own in part.blocks if isinstance(own, Figure)}
     content = {
         "title": document.title,
         "running_title": wrap(document.title, 8, 0.8 * TEXT_WIDTH),
@@ -34,22 +37,50 @@ def render_pdf(document: Document, paper: Paper, progress: Progress) -> bytes:
         "padding": PADDING,
         "sections": [
             {"title": section.title, "blocks": [_block(*each, progress) for each in section.blocks]}
-            for section in printed_sections(document, progress)
+            for section in sections
         ],
     }
     progress.report("Typesetting the pages")
-    text = json.dumps(_cleaned(content), ensure_ascii=False)
-    floating: list[str] = []
+    return _typeset(content, figures, progress)
+
+
+def _typeset(content: dict[str, Any], figures: dict[str, Chart], progress: Progress) -> bytes:
+    """A figure that finds no room is drawn a little lower, or else floats to the next page.
+
+    Either moves all that follows, so such figures are dealt with one at a time. Typst's own floats would
+    all leave their place in the text, even those that have room there.
+    """
+    blocks = {block["label"]: block for section in content["sections"] for block in section["blocks"]}
+    floats: dict[str, bool] = {}
     while True:
         progress.check()
-        inputs = {"content": text, "floating": json.dumps(floating)}
+        inputs = {"content": json.dumps(_cleaned(content), ensure_ascii=False), "floats": json.dumps(floats)}
         compiler = typst.Compiler(_TEMPLATE, font_paths=_fonts(), sys_inputs=inputs)
-        # Typst's floats always leave their place in the text, so only a figure that finds no room is made
-        # one. That moves all that follows, and so they are found one at a time.
         (crowded,) = json.loads(compiler.query("<crowded-out>", field="value"))
         if not crowded:
             return cast(bytes, compiler.compile())
-        floating.append(crowded[0])
+        first = crowded[0]
+        block = blocks[first["label"]]
+        chart = figures.pop(first["label"], None)  # it is lowered only once
+        if (
+            chart
+            and first["excess"]
+            and not block["pages"][1:]
+            and (lower := _lowered(chart, first["excess"]))
+        ):
+            block["pages"] = _pictures(lower, progress)
+        else:
+            floats[first["name"]] = first["may-float"]
+
+
+def _lowered(chart: Chart, points: float) -> Chart | None:
+    """None if that would flatten it, crowd its names, or change a size that the user chose."""
+    if chart.width or chart.height:
+        return None
+    usual = chart_height(chart)
+    wanted = usual - points / 72
+    lower = replace(chart, height=wanted)
+    return lower if _LOWEST_SHARE * usual <= wanted < usual and chart_height(lower) < wanted + 0.02 else None
 
 
 @cache
@@ -64,11 +95,15 @@ def _block(label: str, block: PrintedBlock, progress: Progress) -> dict[str, Any
         parts = [_part(part) for part in fit_table(block)]
         return common | {"caption": block.caption, "note": block.note, "parts": parts}
     if isinstance(block, Figure):
-        # Inside an SVG, Typst garbles scripts such as Thai, and cannot mix several in a line.
-        outlines = needs_other_fonts("".join(_words(block.chart)))
-        pages = [page.decode() for page in chart_pages(block.chart, "svg", progress, outlines)]
+        pages = _pictures(block.chart, progress)
         return common | {"caption": block.caption, "reading": block.reading, "pages": pages}
     return common | asdict(block)
+
+
+def _pictures(chart: Chart, progress: Progress) -> list[str]:
+    # Inside an SVG, Typst garbles scripts such as Thai, and cannot mix several in a line.
+    outlines = needs_other_fonts("".join(_words(chart)))
+    return [page.decode() for page in chart_pages(chart, "svg", progress, outlines)]
 
 
 def _words(chart: Chart) -> Iterator[str]:

@@ -97,6 +97,16 @@ def test_text_fills_the_page_that_has_no_room_for_a_figure_and_figures_stay_in_o
     assert second.index("Tall") < second.index("Low")
 
 
+def test_a_figure_that_nearly_has_room_is_drawn_lower(tmp_path):
+    panel = Panel((Line(np.arange(3.0), np.arange(3.0)),))
+    figure = Figure("Four", Chart((panel,) * 4))
+    fixed = Figure("Four", Chart(figure.chart.panels, width=6.3))
+    pages = [
+        len(page_texts(holding(*lines(27), Subheading("Fit"), own), tmp_path)) for own in (figure, fixed)
+    ]
+    assert pages == [1, 2]
+
+
 def test_word_ties_the_rows_at_each_end_of_a_long_table(tmp_path):
     table = Table("Terms", (Heading("Name"),), tuple(Row((f"term{place}",)) for place in range(12)), "Note")
     (written,) = docx.Document(exported(holding(table), tmp_path, "docx")).tables
