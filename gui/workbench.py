@@ -45,7 +45,9 @@ class AnalysesBar(QFrame):
         add = tool_button("add", "Add an analysis", self._menu(QMenu(self), "duplicate", "new"))
         export = described(styled(QPushButton("Export"), "menu"), "Export", "Save a report, or the data.")
         export.setMenu(
-            self._menu(QMenu(self), "export_pdf", "export_full_pdf", "export_report", "export_data")
+            self._menu(
+                QMenu(self), "export_pdf", "export_full_pdf", "export_report", "details", "export_data"
+            )
         )
         tools = map(self._tool, ("open", "save", "undo", "redo"))
         self.panel_switches = frame(

@@ -96,7 +96,11 @@ def _mean_figure(result: RegressionResult, fit: Fit, column: str, progress: Prog
     )
     kind = mean_noun(scale)
     caption = f"Adjusted {kind} of {label_of(outcome)} by {label_of(column)}, with 95% confidence limits"
-    return Figure(caption, drawn.chart, method=ADJUSTED_MEANS) if drawn.columns else None
+    return (
+        Figure(caption, drawn.chart, key=f"adjusted by {column}", method=ADJUSTED_MEANS)
+        if drawn.columns
+        else None
+    )
 
 
 def _method(found: Sequence[Association]) -> str:
