@@ -30,13 +30,14 @@ def interaction_answers(result: RegressionResult, fit: Fit, progress: Progress) 
     chosen = sorted(
         (pair for pair, p in tested.items() if interest or p < LEVEL), key=lambda pair: tested[pair]
     )
-    for column, within in chosen[:_MOST_ANSWERS]:
+    for place, (column, within) in enumerate(chosen[:_MOST_ANSWERS]):
         found, p = interaction(fit, column, within, progress), tested[column, within]
         depends = "depends" if p < LEVEL else "does not clearly depend"
         opening = f"The association with {named(column)} {depends} on {named(within)} ({format_p(p)})."
         figure = interaction_figure(fit, found, scale_of(result, fit), progress)
         covered = (column,) if p < LEVEL else ()
-        yield Answer(sentences(opening, _sizes(fit, found)), covered, figure, CORRECTED)
+        sizes = _sizes(fit, found) if p < LEVEL or not place else ""
+        yield Answer(sentences(opening, sizes), covered, figure, CORRECTED)
 
 
 def _sizes(fit: Fit, found: Interaction) -> str:

@@ -51,7 +51,11 @@ def interaction_blocks(result: RegressionResult, fit: Fit, progress: Progress) -
         yield Subheading(f"{label_of(column)} × {label_of(within)}")
         if figure := interaction_figure(fit, found, scale, progress):
             yield replace(figure, main=is_main)
-        for table in (*_cell_table(fit, found, scale), *_comparison_table(fit, found, scale)):
+        has_cells = within in effect_levels(fit)
+        for table in (
+            *(_cell_table(fit, found, scale) if has_cells else ()),
+            *_comparison_table(fit, found, scale),
+        ):
             yield replace(table, main=is_main and len(table.rows) <= _MOST_SHORT_ROWS)
     if len(pairs) > _MOST_INTERACTIONS:
         yield Paragraph(

@@ -6,7 +6,12 @@ from itertools import groupby
 
 from engine.analyses.regression.measures import Crude, crude_ratios, rates_by_group
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.comparison_words import comparison_words, per_words, ratio_kind
+from engine.analyses.regression.sections.comparison_words import (
+    change_words,
+    comparison_words,
+    per_words,
+    ratio_kind,
+)
 from engine.analyses.regression.sections.naming import errors_note
 from engine.analyses.regression.sections.ratio_words import bare_value
 from engine.families.poisson import POISSON
@@ -17,7 +22,7 @@ from engine.inference.effects.marginal import MOST_ROWS
 from engine.inference.effects.means import commonest_levels, effect_levels, model_columns
 from engine.inference.effects.overall import is_proportional, overall_ratios
 from engine.inference.effects.rates import Scale, usual_per
-from engine.inference.effects.ratios import Comparison, Ratio
+from engine.inference.effects.ratios import Change, Comparison, Ratio
 from engine.labels import label_of, named, named_list, titled
 from engine.progress import Progress
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table
@@ -136,7 +141,7 @@ def _rows(
     fit: Fit, adjusted: Mapping[Comparison, Ratio | None], crude: Crude | None, interest: str | None
 ) -> Iterator[Row]:
     """The predictor of interest comes first."""
-    ordered = sorted(adjusted, key=lambda own: all(change.column != interest for change in own.changes))
+    ordered = sorted(adjusted, key=lambda own: [change.column for change in own.changes] != [interest])
     for subject, group in groupby(ordered, lambda own: comparison_words(fit, own)[0]):
         comparisons = list(group)
         (first, *others), lines = comparisons[0].changes, list[Sequence[Cell]]()
@@ -147,12 +152,17 @@ def _rows(
             level = bare_value(fit, first.column, first.before)
             lines.append((level, *(_REFERENCE if has_crude else of_crude), *_REFERENCE, ""))
         for own in comparisons:
-            level, ratio = bare_value(fit, first.column, own.changes[0].after), adjusted[own]
-            how = level if has_levels else comparison_words(fit, own)[1]
+            ratio = adjusted[own]
+            how = " × ".join(_level_or_change(fit, change) for change in own.changes)
             if crude and has_crude:
                 of_crude = _cells(crude.ratios[own])
             lines.append((how, *of_crude, *_cells(ratio), ratio.p if ratio else None))
         yield from (Row(("" if place else subject, *cells)) for place, cells in enumerate(lines))
+
+
+def _level_or_change(fit: Fit, change: Change) -> str:
+    is_level = change.kind == "between" and change.column in effect_levels(fit)
+    return bare_value(fit, change.column, change.after) if is_level else change_words(fit, change)
 
 
 def _cells(ratio: Ratio | None) -> tuple[Cell, Cell]:
@@ -182,7 +192,9 @@ def _ratio_note(
         else "",
         f"Its errors are {crude.errors()}." if crude and crude.errors() != fit.covariance.label else "",
         "Top-coded counts have no observed mean, and so no crude ratio." if fit.sample.is_top_coded else "",
-        "A row with × is a ratio of ratios." if any(own.changes[1:] for own in adjusted) else "",
+        "A row with × is a ratio of ratios, each against its reference level."
+        if any(own.changes[1:] for own in adjusted)
+        else "",
         *(
             f"The ratio for {named(name)} changes along its curve."
             for name in dict.fromkeys(own.changes[0].column for own in adjusted if own.is_along_curve)

@@ -18,9 +18,9 @@ from engine.labels import label_of, named_list
 from engine.options import Group
 from engine.plots.chart import Axis, Chart, Intervals, Panel, Rule, scaled_axis
 from engine.progress import Progress
-from engine.report.document import Block, Bullets, Figure, Heading, Notice, Row, Table
+from engine.report.document import Block, Bullets, Figure, Format, Heading, Notice, Row, Table
 from engine.report.formatting import DASH
-from engine.report.wording import capitalised, sentences, told_apart
+from engine.report.wording import capitalised, sentences, told_apart, uncapitalised
 
 _MOST_PANELS = 6
 _OF_THE_RESULTS = Group.ROWS | Group.MODEL | Group.CANDIDATES | Group.ERRORS
@@ -76,9 +76,11 @@ def _description(own: Variant, first: Variant) -> str:
     changes = [
         *option_differences(spec, first.result.spec, _OF_THE_RESULTS),
         *edit_differences(own.edits, first.edits),
-        *([f"not applied: {'; '.join(undone)}"] if undone else []),
+        *([f"changes left out: {'; '.join(undone)}"] if undone else []),
     ]
-    return f"{own.name}. As {first.name}" + (f", but for: {'; '.join(changes)}." if changes else ".")
+    return f"{own.name}. As {first.name}" + (
+        f", except for {'; '.join(map(uncapitalised, changes))}." if changes else "."
+    )
 
 
 def _cell(ratio: Ratio | None) -> str:
@@ -95,16 +97,19 @@ def _table(variants: Sequence[Variant], lines: _Lines, interests: Sequence[str])
         [label_of(fit.sample.formula.outcome) for fit in fits],
         [ratio_kind(fit) for fit in fits],
     )
+    errors = dict.fromkeys(fit.covariance.label for fit in fits)  # too long for a cell
+    marks = {label: f"note {number}" for number, label in enumerate(errors, 1)}
     rows.append(Row(("The analysis",), "group"))
     for title, words in (("Outcome", outcomes), ("Measure", kinds)):
         if len(set(words)) > 1:
             rows.append(Row((title, *words)))
     rows += [
         Row(("Model", *(fit.model.short_label for fit in fits))),
-        Row(("Observations", *(f"{fit.sample.n:,}" for fit in fits))),
-        Row(("Standard errors", *(fit.covariance.label for fit in fits))),
+        Row(("Observations", *(fit.sample.n for fit in fits))),
+        Row(("Standard errors", *(marks[fit.covariance.label] for fit in fits))),
     ]
     note = sentences(
+        *(f"{capitalised(mark)}: {label}." for label, mark in marks.items()),
         "Each ratio is adjusted for the other predictors of its analysis.",
         "It joins all parts of a model, so it can be compared between models."
         if any(len(fit.limit.parts) > 1 for fit in fits)
@@ -118,7 +123,7 @@ def _table(variants: Sequence[Variant], lines: _Lines, interests: Sequence[str])
         else "",
     )
     kind = kinds[0] if len(set(kinds)) == 1 else "ratio"
-    headings = (Heading("Comparison"), *(Heading(own.name) for own in variants))
+    headings = (Heading("Comparison"), *(Heading(own.name, Format.NUMBER) for own in variants))
     return Table(f"{capitalised(kind)} (95% CI) in each analysis", headings, tuple(rows), note)
 
 
