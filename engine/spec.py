@@ -63,11 +63,13 @@ class ModelSpec(Spec):
         needs="weights", qualifies="weights",
     )
     top_coded: int | None = option(
-        None, Group.ROWS | Group.MODEL, "Top-coded at",
+        None, Group.ROWS | Group.MODEL, "Top-coded at", MODELS,
+        "an outcome of N or more, or a cell such as 5+, means only “N or more”",
         tip="The count that was recorded for “this or more”, such as 5 for “5+”.",
     )
     dispersion: str = option(
-        "", Group.ROWS | Group.MODEL, "Spread differs with",
+        "", Group.ROWS | Group.MODEL, "Spread differs with", MODELS,
+        "predictors of the dispersion, such as \"arm + age\"",
         tip="Predictors of the dispersion, where some kinds of row vary more than others at the same mean. "
         "Write them as in a formula: arm + age.",
         metavar="TERMS",

@@ -86,13 +86,13 @@ class Workspace(QObject):
     @property
     def used_columns(self) -> tuple[str, ...]:
         """The data's columns that the spec names; none while its formula cannot be read."""
-        from engine.formula.parser import parse_formula
+        from engine.formula.parser import parse_spec
 
         known = self.dataset.names if self.dataset else ()
         try:
             named = self.spec.role_columns
             if isinstance(self.spec, ModelSpec):
-                named = parse_formula(self.spec.formula).columns(self.spec)
+                named = parse_spec(self.spec).columns(self.spec)
         except InputError:
             return ()
         return tuple(name for name in named if name in known)

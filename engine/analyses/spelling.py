@@ -7,8 +7,8 @@ from typing import Any
 from engine.data.dataset import Dataset
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
-from engine.formula.description import Formula, RandomTerm, Side, Term
-from engine.formula.parser import parse_formula, parse_with_offsets
+from engine.formula.description import Formula, RandomTerm, Side, Term, quote
+from engine.formula.parser import parse_dispersion, parse_formula, parse_with_offsets
 from engine.options import Spec
 from engine.spec import ModelSpec
 
@@ -66,4 +66,7 @@ def agreeing_on_names(dataset: Dataset, spec: Spec) -> tuple[Dataset, Spec]:
         columns = tuple(replace(own, name=written.get(own.name, own.name)) for own in dataset.columns)
         dataset = replace(dataset, columns=columns)
         spec = replace(spec, formula=formula_for(dataset, spec.formula))
+        if (side := parse_dispersion(spec.dispersion)).terms:
+            respelt = formula_for(dataset, f"{quote(formula.outcome)} ~ {side}")
+            spec = replace(spec, dispersion=str(parse_formula(respelt).count))
     return dataset, spec.with_columns(partial(name_in, dataset))

@@ -51,6 +51,10 @@ class Elsewhere:
     """For each structure's prefix, the command and then its options."""
     stata_mixed: tuple[str, ...] = ()
     """The same for the plain model with random effects."""
+    stata_dispersion: str = ""
+    """The command for the plain model with predictors of the dispersion."""
+    stata_top_coded: str = ""
+    """The command for the plain model of a top-coded outcome."""
 
 
 class Family(ABC):

@@ -37,6 +37,7 @@ class BetaBinomial(OutOfTotal):
         lambda phi: float(expit(phi)),
         from_ratio=_from_ratio,
         poisson_inside=False,
+        exponential="ρ / (1 − ρ)",
         slope=lambda phi: float(expit(phi) * expit(-phi)),
     )
     nested = BINOMIAL

@@ -140,6 +140,7 @@ class NB2(Family):
         r_note="R's dispersion (theta) is 1 / alpha.",
         stata={"": ("nbreg",), "zi-": ("zinb",), "zt-": ("tnbreg",)},
         stata_mixed=("menbreg",),
+        stata_dispersion="gnbreg",
     )
     zero_score_citation = "Jansakul and Hinde 2009"
     truncated_limit = "the log-series distribution"

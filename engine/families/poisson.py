@@ -24,6 +24,7 @@ class Poisson(Family):
         fixest="fepois",
         stata={"": ("poisson",), "zi-": ("zip",), "zt-": ("tpoisson",)},
         stata_mixed=("mepoisson",),
+        stata_top_coded="cpoisson",
     )
     zero_score_citation = "van den Broek 1995"
     is_usual = True

@@ -30,7 +30,7 @@ from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 from engine.spec import LinkName
 from engine.structures.catalogue import Model
-from engine.structures.distribution import Predictors
+from engine.structures.distribution import CountDistribution, Predictors
 from engine.structures.predictive import Predictive
 
 FEWEST_INFLATED_ROWS = 4
@@ -159,7 +159,10 @@ class Fit(ABC):
 
     @abstractmethod
     def predictive(self, frame: Frame | None = None) -> Predictive:
-        """The distribution of each row of the sample, given its own unit; or of each new row of `frame`."""
+        """The distribution of each row of the sample, given its own unit; or of each new row of `frame`.
+
+        It is that of the outcome as recorded, so it stops at the limit of a top-coded one.
+        """
 
     @abstractmethod
     def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
@@ -304,12 +307,17 @@ class Fit(ABC):
         return self
 
     def population(self, frame: Frame) -> Predictive:
-        """For new rows, averaged over any random effects, whatever groups the rows are in."""
-        return self.predictive(frame)
+        """For new rows, averaged over any random effects, whatever their groups; and never top-coded."""
+        return self.predictive(frame).uncensored
+
+    @property
+    def distribution(self) -> CountDistribution:
+        """Of a row's outcome as it is recorded, given any random effects."""
+        return self.limit.distribution(self.k, self.link, self.sample.top)
 
     def predictive_at(self, frame: Frame, parameters: Floats) -> Predictive:
         """For new rows, with these values in place of `parameters`."""
-        return Predictive(self.limit.distribution(self.k, self.link), self.predictors_at(frame, parameters))
+        return Predictive(self.distribution, self.predictors_at(frame, parameters))
 
     def predictors_at(self, frame: Frame, parameters: Floats) -> Predictors:
         own = {part: parameters[span] for part, span in self.spans.items()}

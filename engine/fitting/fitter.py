@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Estimator, Failure, Fit
-from engine.fitting.notes import fixed_effect_notes, notes_on
+from engine.fitting.notes import notes_on, plain_notes
 from engine.formula.design import widest_term_hint
 from engine.formula.sample import Sample
 from engine.progress import Progress
@@ -33,7 +33,7 @@ def fit_model(
     if isinstance(outcome, Fit):
         if errors:
             outcome = replace(outcome, covariance=errors(outcome, progress))
-        outcome = replace(outcome, notes=(*notes_on(outcome), *fixed_effect_notes(outcome)))
+        outcome = replace(outcome, notes=(*notes_on(outcome), *plain_notes(outcome)))
     return replace(outcome, seconds=time.perf_counter() - began)
 
 
@@ -61,6 +61,8 @@ def why_not(estimator: Estimator, model: Model, k: int | None) -> str | None:
         )
     if K in model.parts and k is None:
         return "No positive count is more common than expected, so there is no k to inflate. Give one."
+    if K in model.parts and k is not None and k >= estimator.sample.top:
+        return f"A spike must lie below {estimator.sample.top:,}, the limit of the top-coded outcome."
     if len(model.structure.spikes) > 1 and estimator.link != "logit":
         return "A model with two spikes needs the logit link."
     return None

@@ -67,7 +67,7 @@ class MixedFit(Fit):
         return self.estimator.groupings[effect.term.group]
 
     def population(self, frame: Frame) -> Predictive:
-        return Predictive(self._averaged, self.predictors_at(frame, self.parameters))
+        return Predictive(self._averaged, self.predictors_at(frame, self.parameters)).uncensored
 
     def predictive_at(self, frame: Frame, parameters: Floats) -> Predictive:
         """Given the mode of a group that was fitted; averaged over groups for any other."""
@@ -85,13 +85,13 @@ class MixedFit(Fit):
         parts = dict(at.parts)
         for effect, u in effects.items():
             parts[effect.part] = parts[effect.part] + parts[effect.name] * u[self.grouping(effect).codes]
-        return Predictive(self.limit.distribution(self.k, self.link), Predictors(parts, at.phi))
+        return Predictive(self.distribution, Predictors(parts, at.phi))
 
     def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
         """Each draw has new effects for the groups. A row of an unseen group is a group by itself."""
         at, distribution = (
             self.predictors_at(frame, self.parameters),
-            self.limit.distribution(self.k, self.link),
+            self.distribution,
         )
         groups = {}
         for effect in self.random_effects:
@@ -111,7 +111,7 @@ class MixedFit(Fit):
     def _averaged(self) -> CountDistribution:
         model = self.limit
         effects = {part: [e.name for e in self.random_effects if e.part == part] for part in model.parts}
-        process = AveragedProcess(model.process(), model.family, effects[COUNT])
+        process = AveragedProcess(model.process(self.sample.top), model.family, effects[COUNT])
         if not model.structure.spikes:
             return process
         return AveragedInflation(process, model.spike_values(self.k), LINKS[self.link], effects)

@@ -16,7 +16,7 @@ from engine.labels import named, named_list
 from engine.structures.catalogue import ZERO, K
 from engine.wording import counted, quoted, quoted_list
 
-PART_NAMES = {COUNT: "count part", ZERO: "zero part", K: "spike part"}
+PART_NAMES = {COUNT: "count part", ZERO: "zero part", K: "spike part", DISPERSION: "dispersion"}
 _BEYOND_THE_DATA = 1_000
 _LARGEST_INTEGRATION_ERROR = 0.01
 _VANISHING = -7.0  # a log mean
@@ -24,11 +24,13 @@ _VANISHING = -7.0  # a log mean
 
 def notes_on(fit: Fit) -> tuple[str, ...]:
     notes = [*_lost_spikes(fit), *_dispersion_edge(fit), *_parts(fit), *_spurious(fit), *_runaway(fit)]
+    notes += _dispersion_terms(fit, is_result=False)
     return tuple(dict.fromkeys([*notes, *singular_notes(fit), *_integration(fit)]))
 
 
-def fixed_effect_notes(fit: Fit) -> Iterator[str]:
-    """What is usual in a panel, and so no cause for concern."""
+def plain_notes(fit: Fit) -> Iterator[str]:
+    """What is a result, or usual in a panel, and so no cause for concern."""
+    yield from _dispersion_terms(fit, is_result=True)
     if not (fixed := fit.fixed):
         return
     for own in fixed.columns:
@@ -126,7 +128,7 @@ def _runaway(fit: Fit) -> Iterator[str]:
     """The likelihood does not hold down the mean of a row that a spike explains."""
     if not fit.limit.structure.spikes or fit.sample.has_total:
         return
-    limit, predictive = _BEYOND_THE_DATA * fit.sample.tally.values[-1], fit.predictive()
+    limit, predictive = _BEYOND_THE_DATA * fit.sample.tally.values[-1], fit.predictive().uncensored
     far = np.flatnonzero(predictive.at.eta > fit.limit.family.link(limit))
     at_spike = far[np.isin(fit.sample.y[far], predictive.distribution.spikes)]
     wild = int(np.sum(predictive.take(at_spike).mean() > limit))
@@ -140,7 +142,7 @@ def _runaway(fit: Fit) -> Iterator[str]:
 
 def _dispersion_edge(fit: Fit) -> Iterator[str]:
     dispersion, kind = fit.dispersion, fit.model.family.dispersion
-    if dispersion is None or kind is None or dispersion.state != "edge":
+    if kind is None:
         return
     if DISPERSION not in fit.spans:
         other = "" if fit.sample.has_total else ", or the COM-Poisson for counts that vary even less"
@@ -148,6 +150,8 @@ def _dispersion_edge(fit: Fit) -> Iterator[str]:
             f"No overdispersion is left to model: the fit is best at {kind.symbol} = 0, where it equals the "
             f"{fit.limit.label} model. Use that one{other}."
         )
+    elif dispersion is None or dispersion.state != "edge":
+        return
     elif fit.sample.has_total:
         yield (
             f"Each row is close to all or nothing, so {kind.symbol} has no estimate below 1. A row then "
@@ -171,13 +175,34 @@ def _dispersion_edge(fit: Fit) -> Iterator[str]:
         )
 
 
+def _dispersion_terms(fit: Fit, is_result: bool) -> Iterator[str]:
+    """Predictors can take the dispersion to its edge in some rows. No extra spread there is a result."""
+    names = _named([estimate for estimate in fit.estimates if estimate.part == DISPERSION], "edge")
+    if not (kind := fit.limit.family.dispersion) or not names:
+        return
+    rows = _rows_at_edge(fit, DISPERSION)
+    has_vanished = bool(np.all(np.asarray(fit.predictive().at.phi)[rows] < 0))
+    if is_result != (has_vanished and not kind.poisson_inside):
+        return
+    where, advice = _where(fit, rows, list(fit.sample.formula.dispersion.columns), DISPERSION)
+    without = f"in the dispersion, {_listed(fit, names)} {'have' if names[1:] else 'has'} no finite estimate"
+    if is_result:
+        plain = (fit.limit.family.nested or fit.limit.family).label
+        yield (
+            f"The fit is best with {kind.symbol} = 0 {where}: those counts vary no more than a {plain} "
+            f"allows. So {without}; the other estimates stand."
+        )
+    else:
+        yield f"The fit is best with {kind.symbol} at its limit {where}. So {without}. {advice}"
+
+
 def _at_series_limit(fit: Fit) -> bool:
     return fit.model.structure.truncated and fit.phi > 5 and fit.sample.y.max() > 1
 
 
 def _parts(fit: Fit) -> Iterator[str]:
     added = added_terms(fit)
-    for part in fit.model.parts:
+    for part in fit.parts:
         every = [estimate for estimate in fit.estimates if estimate.part == part]
         own = [estimate for estimate in every if estimate.term not in added]
         if names := _named(own, "collinear"):
@@ -256,7 +281,7 @@ def _what(fit: Fit, part: str, rows: Mask) -> str:
             if ((y == 0) | (y == totals[rows])).all():
                 return "Whether the outcome is 0 or its total is predicted perfectly"
         if y.min() == y.max():
-            return f"The outcome is always {y[0]:.0f}"
+            return f"The outcome is always {y[0]:.0f}{' or more' if y[0] == fit.sample.top else ''}"
         if fit.model.structure.truncated:
             name = fit.model.family.truncated_limit
             limit = f" ({name})" if name else ""

@@ -6,7 +6,7 @@ from engine.formula.words import coefficient_labels, term_label
 
 
 def wording_of(fit: Fit) -> dict[str, str]:
-    designs = [*map(fit.design, fit.model.parts), *(own.term.design for own in fit.random)]
+    designs = [*map(fit.design, fit.parts), *(own.term.design for own in fit.random)]
     words = {term.name: term_label(term.factors) for design in designs for term in design.terms}
     for design in designs:
         words |= coefficient_labels(design)

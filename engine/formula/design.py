@@ -208,14 +208,19 @@ class Designs:
         return cells
 
     def intercepts_only(self) -> "Designs":
-        """The null model. Fixed effects stay, and so does a hurdle's term that stands for the offset."""
+        """The null model. It keeps fixed effects, the dispersion's terms and a hurdle's for the offset."""
         exposures = [term for term in self.hurdle.terms if term.factors in [(f,) for f in self.offsets]]
         hurdle = Design((INTERCEPT, *exposures)) if exposures else CONSTANT
-        count = Design(()) if self.fixed else CONSTANT
-        return replace(self, count=count, inflation=CONSTANT, hurdle=hurdle, dispersion=CONSTANT)
+        return replace(self, count=Design(()) if self.fixed else CONSTANT, inflation=CONSTANT, hurdle=hurdle)
 
 
 def build_designs(sample: Sample, formula: Formula, spec: ModelSpec) -> Designs:
+    if formula.count.fixed and formula.dispersion.terms:
+        raise InputError(
+            f"The dispersion cannot have predictors beside fe({formula.count.fixed[0]}), which biases it. "
+            "Use a random intercept or an ordinary category instead, or keep the Poisson, whose robust "
+            "errors allow for any spread."
+        )
     fixed = {column: _fixed_levels(sample, column) for column in formula.count.fixed}
     terms = (*formula.count.terms, *((factor,) for factor in sample.derived))
     formula = replace(formula, count=replace(formula.count, terms=terms))

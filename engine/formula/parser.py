@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from dataclasses import replace
 
 from engine.errors import InputError
 from engine.formula.description import (
@@ -16,6 +17,7 @@ from engine.formula.description import (
     unquote,
 )
 from engine.formula.functions import called, offset_called, outcome_called
+from engine.spec import ModelSpec
 
 MAX_TERMS = 2_000
 MAX_NESTING = 20
@@ -40,6 +42,11 @@ def parse_with_offsets(text: str) -> tuple[Formula, list[Factor]]:
     """For a formula as typed. R's offset() terms come apart, because a spec holds them as options."""
     parser = _Parser(unicodedata.normalize("NFC", text))
     return parser.formula(), parser.offsets
+
+
+def parse_spec(spec: ModelSpec) -> Formula:
+    """Its formula, with the predictors of the dispersion."""
+    return replace(parse_formula(spec.formula), dispersion=parse_dispersion(spec.dispersion))
 
 
 def parse_dispersion(text: str) -> Side:

@@ -15,6 +15,7 @@ from functools import cache
 from scipy.special import chdtri
 
 from engine.arrays import Indices
+from engine.families.terms import DISPERSION
 from engine.fitting.fit import Fit
 from engine.inference.design_effect import adds_only_spread, design_effect
 from engine.inference.inflation import candidate_terms, chosen_terms, with_constant_inflation
@@ -143,7 +144,7 @@ def _price(fit: Fit, k_from_data: bool, is_textbook: bool, slopes: bool = True) 
     model = fit.model
     price = _PRICE_OF_TRUNCATION if model.structure is ZERO_TRUNCATED else 0.0
     if model.family.dispersion:
-        price += chdtri(1, DISPERSION_LEVEL)
+        price += chdtri(fit.basis(DISPERSION).rank, DISPERSION_LEVEL)
     if not model.family.is_usual:
         price += _PRICE_OF_A_RARER_FAMILY
     for part in model.structure.spikes:

@@ -30,7 +30,7 @@ from engine.data.editing.edits import (
 from engine.data.editing.expression_syntax import parse
 from engine.data.editing.reshaped import Caution
 from engine.errors import InputError
-from engine.formula.parser import parse_formula
+from engine.formula.parser import parse_spec
 from engine.options import Spec
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
@@ -90,7 +90,7 @@ def renew(project: Project, newer: Dataset, progress: Progress, append: bool = F
 
 def _used(spec: Spec) -> Sequence[str]:
     try:
-        return parse_formula(spec.formula).columns(spec) if isinstance(spec, ModelSpec) else spec.role_columns
+        return parse_spec(spec).columns(spec) if isinstance(spec, ModelSpec) else spec.role_columns
     except InputError:  # An unfinished formula needs no column yet.
         return ()
 

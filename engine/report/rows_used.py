@@ -8,7 +8,7 @@ from engine.data.dataset import Dataset
 from engine.formula.description import Factor
 from engine.formula.sample import Sample
 from engine.labels import named
-from engine.report.wording import sentences
+from engine.report.wording import percent, sentences
 from engine.spec import ModelSpec
 from engine.timeseries.timeline import Arranged
 from engine.wording import counted, joined, quoted
@@ -50,6 +50,24 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
         _weighting(sample, spec.weights) if spec.weights else "",
         f"The exposure is {named(spec.exposure)}." if spec.exposure else "",
         f"The offset is {named(spec.offset)}." if spec.offset else "",
+        _top_coding(sample) if sample.is_top_coded else "",
+    )
+
+
+def _top_coding(sample: Sample) -> str:
+    at_top = sample.total(sample.y == sample.top)
+    return (
+        f"The outcome is top-coded: {counted(round(at_top), 'observation')} ({percent(at_top / sample.n)}) "
+        f"{'is' if round(at_top) == 1 else 'are'} known only to be {sample.top:,} or more."
+    )
+
+
+def top_coding_method(sample: Sample) -> str:
+    if not sample.is_top_coded:
+        return ""
+    return (
+        f"Counts of {sample.top:,} or more were right-censored, each adding the probability of that range to "
+        "the likelihood. Ratios, effects and predictions are for the uncensored count."
     )
 
 

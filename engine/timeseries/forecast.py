@@ -133,7 +133,7 @@ def _coefficients(fit: Fit, rng: np.random.Generator) -> dict[str, Floats]:
 
     The others give the intervals, and draw the count part from its sampling distribution.
     """
-    parts = {part: fit.coefficients(part)[None, :] for part in fit.limit.parts}
+    parts = {part: fit.coefficients(part)[None, :] for part in fit.fitted_parts}
     is_regular = [estimate.state == "regular" for estimate in fit.estimates if estimate.part == COUNT]
     root = fit.whitened(np.eye(len(fit.parameters))[fit.spans[COUNT]]) @ fit.covariance.sampling_root
     root = np.where(np.array(is_regular)[:, None], np.nan_to_num(root), 0.0)
@@ -151,7 +151,7 @@ def _step(
             raise InputError(f"The data lack the value that {named(name)} needs there.")
     if (totals := fit.sample.totals_in(row)) is not None and not_totals(totals).any():
         raise InputError(NOT_A_TOTAL)
-    at = fit.predictive(row)
+    at = fit.predictive(row).uncensored
     seen = {name: fit.sample.frame.columns[name][-1:] for name in lagged}
     if not estimable_rows(fit, Frame(1, {**row.columns, **seen}))[0]:
         raise InputError("The fitted rows have no such combination of values, so its effect is unknown.")

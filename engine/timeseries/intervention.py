@@ -136,7 +136,7 @@ class _Totals:
                 feedback = Feedback(fit, self.lags, self._steps[rows], self._series[rows], self._paths)
                 mean, gradients = feedback.means(own, rng, self._progress)
             else:
-                terms = differentiate(fit, Predictive.mean, fit.predictive(own))
+                terms = differentiate(fit, Predictive.mean, fit.predictive(own).uncensored)
                 mean, gradients = terms.value, row_gradients(fit, own, terms.first)[0]
             sums += (
                 self._summing[:, rows] @ np.c_[np.where(estimable_rows(fit, own), mean, np.nan), gradients]

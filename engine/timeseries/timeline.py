@@ -10,8 +10,9 @@ from engine.data.dataset import Dataset, Kind
 from engine.data.editing.grouping import GroupRows, NeedsAddingUp
 from engine.errors import InputError
 from engine.formula.design import Designs, build_designs
-from engine.formula.parser import parse_formula
+from engine.formula.parser import parse_spec
 from engine.formula.sample import LARGEST_COUNT, LARGEST_VALUE, Frame, Sample, cell_error, select_sample
+from engine.formula.top_coding import as_recorded
 from engine.progress import Progress
 from engine.spec import FitSpec, ModelSpec
 from engine.timeseries.clock import Clock, read_clock, sortable_times
@@ -116,7 +117,8 @@ def arrange(
 
     `own` is the analysis's spec, if `spec` was only made from it. The answer to a question changes that one.
     """
-    formula = parse_formula(spec.formula)
+    formula = parse_spec(spec)
+    dataset = as_recorded(dataset, formula, spec)
     _check_options(spec, formula.outcome)
     sample, held_out, timeline = select_sample(dataset, formula, spec), None, None
     if spec.time:

@@ -9,14 +9,14 @@ from engine.data.dataset import Column, Dataset
 from engine.data.editing.applying import with_inputs
 from engine.data.editing.edits import SettleDoubt
 from engine.data.reading.doubts import doubt_about
-from engine.formula.parser import parse_formula
+from engine.formula.parser import parse_spec
 from engine.options import Spec
 from engine.question import Answer, Question
 from engine.spec import ModelSpec
 
 
 def used_columns(dataset: Dataset, spec: Spec) -> set[str]:
-    own = parse_formula(spec.formula).columns(spec) if isinstance(spec, ModelSpec) else (spec.subject,)
+    own = parse_spec(spec).columns(spec) if isinstance(spec, ModelSpec) else (spec.subject,)
     return with_inputs(dataset, {*own, *spec.role_columns})
 
 

@@ -41,6 +41,7 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         "n": sample.n,
         "n_dropped": sample.n_dropped,
         "outcome": picked(result.outcome, "mean", "variance", "zeros"),
+        **_top_coded_fields(result),
         "recommended": result.recommendation.fit.name if result.recommendation else None,
         "rivals": [
             {"name": rival.fit.name, "aic": rival.fit.aic, "adopted": rival.fit in result.fits}
@@ -91,6 +92,13 @@ def _curve(fit: Fit, part: str, factor: Factor) -> Record:
     ]
     knots = fit.designs.splines[factor].knots.tolist()
     return {"part": part, "term": factor.name, "knots": knots, "ratios": ratios}
+
+
+def _top_coded_fields(result: RegressionResult) -> Record:
+    sample = result.sample
+    if not sample.is_top_coded:
+        return {}
+    return {"top_coded": {"limit": sample.top, "n": sample.total(sample.y == sample.top)}}
 
 
 def _errors(result: RegressionResult) -> Record:
@@ -212,7 +220,7 @@ def _prediction(fit: Fit, case: Case, progress: Progress) -> Record:
     frame, ranges = case_frame([case]), []
     found = predict(fit, frame, progress)
     if not np.isnan(found.count_low[0]):
-        whole = distribution(fit.predictive(frame), _MOST_RANGES)
+        whole = distribution(fit.predictive(frame).uncensored, _MOST_RANGES)
         lines = zip(whole.starts, whole.ends, whole.probabilities[:, 0], strict=True)
         ranges = [{"from": start, "to": end, "probability": p} for start, end, p in lines]
     values = {

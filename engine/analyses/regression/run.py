@@ -15,7 +15,7 @@ from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError
 from engine.families.poisson import POISSON
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.mixed import MixedFit
 from engine.formula.sample import Sample
@@ -28,7 +28,7 @@ from engine.inference.hypotheses.pairs import pair_tests
 from engine.inference.hypotheses.random import random_tests
 from engine.inference.hypotheses.reduction import Reduction, reduce_model
 from engine.inference.hypotheses.result import Test
-from engine.inference.hypotheses.terms import against_null, null_fit
+from engine.inference.hypotheses.terms import against_null, against_one_dispersion, null_fit
 from engine.inference.hypotheses.zeros import score_zero
 from engine.inference.selection import Recommendation
 from engine.progress import Progress
@@ -181,7 +181,8 @@ def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progr
     for fit in fits:
         progress.check()
         # These tests take the means as known, and group effects draw each mean towards its own count.
-        if fit.model.structure is PLAIN and fit.n_params < fit.sample.n and not (fit.fixed or fit.random):
+        is_textbook = not (fit.fixed or fit.random or fit.sample.is_top_coded or DISPERSION in fit.parts)
+        if fit.model.structure is PLAIN and fit.n_params < fit.sample.n and is_textbook:
             if fit.model.family is POISSON:
                 yield from cameron_trivedi(fit)
             if fit.model.family.zero_score_citation and not fit.sample.has_sampling_weights:
@@ -189,6 +190,7 @@ def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progr
         yield from filter(
             None, [wald_dispersion(fit), against_null(fit, nulls[fit]) if fit in nulls else None]
         )
+        yield from filter(None, [against_one_dispersion(fit, progress)])
 
 
 def _group_effects(fit: MixedFit) -> Iterator[tuple[str, Floats]]:
@@ -220,6 +222,8 @@ def fitted_columns(result: RegressionResult, progress: Progress) -> list[Column]
             add(f"{label} fitted proportion", sample, mean / totals)
         add(f"{label} residual", sample, sample.y - mean)
         add(f"{label} Pearson residual", sample, pearson_residuals(fit))
+        if sample.is_top_coded:
+            add(f"{label} mean without the limit", sample, fit.predictive().uncensored.mean())
         if isinstance(fit, MixedFit):
             add(f"{label} population mean", sample, fit.population(sample.frame).mean())
             for name, effects in _group_effects(fit):

@@ -43,7 +43,7 @@ class IndependentRows(Estimator):
         unsorted = Rows(np.arange(len(sample.y)), sample.y, sample.weights, offset, sample.totals)
         self._rows = unsorted.take(sample.by_outcome)
         self._bases: dict[Design, Basis] = {}
-        self._search = Search(self._rows, self.basis, link, thorough, Likelihoods())
+        self._search = Search(self._rows, self.basis, link, thorough, Likelihoods(), sample.top)
 
     def basis(self, model: Model, part: str, progress: Progress) -> Basis:
         if (design := self.design(model, part)) is CONSTANT:
@@ -107,9 +107,9 @@ class IndependentRows(Estimator):
 
     @cached_property
     def null(self) -> Estimator:
-        """Without an offset or a column of totals, a tally of the outcome is all that it needs."""
+        """Where no column is left in it, a tally of the outcome is all that it needs."""
         sample, designs = self.sample, self.designs.intercepts_only()
-        if not (designs.offsets or isinstance(sample.out_of, str)):
+        if not (designs.offsets or isinstance(sample.out_of, str)) and designs.dispersion is CONSTANT:
             values, frequencies = sample.tally.values, sample.tally.frequencies
             positions = sample.positions[self._rows.order[self._rows.y.searchsorted(values)]]
             sample = replace(

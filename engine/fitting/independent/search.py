@@ -41,9 +41,15 @@ class Likelihoods:
 
 class Search:
     def __init__(
-        self, rows: Rows, basis_for: BasisFor, link: LinkName, thorough: bool, likelihoods: Likelihoods
+        self,
+        rows: Rows,
+        basis_for: BasisFor,
+        link: LinkName,
+        thorough: bool,
+        likelihoods: Likelihoods,
+        top: float,
     ) -> None:
-        self._likelihoods = likelihoods
+        self._likelihoods, self._top = likelihoods, top
         self._rows, self._basis_for, self._link, self.thorough = rows, basis_for, link, thorough
         self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
         self._subsample: Search | None = None
@@ -76,7 +82,9 @@ class Search:
                 if not few.ranking(own, k, progress)[0].loglik < rivals[0].loglik - _OUT_OF_REACH
             ]
         nested = {own: self.ranking(own, k, progress)[0] for own in simpler}
-        likelihood = self._likelihoods.build(model, model.distribution(k, self._link), self._rows, bases)
+        likelihood = self._likelihoods.build(
+            model, model.distribution(k, self._link, self._top), self._rows, bases
+        )
         multistart = Multistart(likelihood, LINKS[self._link], nested, progress)
         if rivals:
             multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
@@ -89,7 +97,12 @@ class Search:
             picked, rows = self._likelihoods.thinned(self._rows, size)
             basis_for, thinned = self._basis_for, cache(lambda basis: basis.take(picked))
             self._subsample = Search(
-                rows, lambda *key: thinned(basis_for(*key)), self._link, self.thorough, self._likelihoods
+                rows,
+                lambda *key: thinned(basis_for(*key)),
+                self._link,
+                self.thorough,
+                self._likelihoods,
+                self._top,
             )
         return self._subsample
 

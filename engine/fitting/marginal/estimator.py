@@ -73,7 +73,12 @@ class GroupedRows(IndependentRows):
         self._columns_of_l: dict[tuple[Basis, int], Basis] = {}
         self._searches = {
             name: Search(
-                self._rows, self.basis, link, thorough, Marginals(method, self.random_effects, groupings)
+                self._rows,
+                self.basis,
+                link,
+                thorough,
+                Marginals(method, self.random_effects, groupings),
+                sample.top,
             )
             for name, method in (("quadrature", ByQuadrature), ("laplace", ByLaplace))
         }

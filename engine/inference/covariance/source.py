@@ -41,9 +41,14 @@ def positive_part(matrix: Floats) -> Floats:
     return np.asarray(axes * values.clip(0) @ axes.T)
 
 
+def n_dispersion(fit: Fit) -> int:
+    """The parameters that describe the spread, and so take no degrees of freedom from the residuals."""
+    return fit.basis(DISPERSION).rank if DISPERSION in fit.spans else 0
+
+
 def residual_df(fit: Fit) -> int:
     effects = fit.fixed.n_finite if fit.fixed else 0
-    return n_informative(fit) - effects - fit.coordinates.n_free + (DISPERSION in fit.spans)
+    return n_informative(fit) - effects - fit.coordinates.n_free + n_dispersion(fit)
 
 
 def n_informative(fit: Fit) -> int:

@@ -75,6 +75,7 @@ def informative_rows(fit: Fit) -> Mask | None:
     is_informative = (y > 0) | (mean > _VANISHED_MEAN)
     if (totals := fit.sample.totals) is not None:
         is_informative &= (y < totals) | (totals - mean > _VANISHED_MEAN)
+    is_informative &= (y < fit.sample.top) | (fit.sample.top - mean > _VANISHED_MEAN)
     return None if is_informative.all() else is_informative
 
 

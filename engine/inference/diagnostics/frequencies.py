@@ -103,6 +103,8 @@ def frequencies(fit: Fit, progress: Progress) -> Frequencies:
     """The bins depend on the outcome alone, so all the models of an analysis share them."""
     tally, top = fit.sample.tally, fit.sample.largest_total
     starts = bin_starts(tally)
+    if starts[-1] >= fit.sample.top or tally.values[-1] == fit.sample.top:
+        starts = np.append(starts[starts < fit.sample.top], fit.sample.top)
     starts = starts[starts <= top]
     observed = np.bincount(
         starts.searchsorted(tally.values, "right") - 1, tally.frequencies, len(starts)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.terms import DISPERSION
 from engine.fitting.threads import map_blocks
+from engine.inference.covariance.source import n_dispersion
 from engine.inference.diagnostics.observations import Observations, equal_groups
 from engine.inference.hypotheses.result import simulated_p
 from engine.progress import Progress
@@ -100,7 +100,7 @@ def simulate(observations: Observations, seed: int, progress: Progress) -> Simul
     ).T
     # The estimates were chosen to suit the data but not the replicates.
     free = max(int(varies.sum()), 1)
-    spent = (fit.coordinates.n_free - (DISPERSION in fit.spans)) * len(chosen)
+    spent = (fit.coordinates.n_free - n_dispersion(fit)) * len(chosen)
     left = max(free - spent / fit.sample.n, 1)
     by_group = np.reshape(squares, (-1, REPLICATES + 1))
     low, high = np.quantile(by_group[:, 1:], [0.025, 0.975], axis=1).reshape(2, -1)

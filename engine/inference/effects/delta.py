@@ -36,7 +36,7 @@ def differentiate(
     terms, bends = RowTerms(value), {}
     for name in fit.spans:
         above = moved(_STEP, name)
-        if name == DISPERSION and np.array_equal(above, value):
+        if name == DISPERSION and name not in at.parts and np.array_equal(above, value):
             continue
         below = moved(-_STEP, name)
         terms.first[name] = (above - below) / (2 * _STEP)
@@ -141,7 +141,7 @@ class Alias:
 @once_per_fit
 def aliases(fit: Fit) -> Mapping[str, Alias]:
     """For the parts that have collinear columns."""
-    return {part: alias for part in fit.limit.parts if (alias := _alias(fit, part))}
+    return {part: alias for part in fit.fitted_parts if (alias := _alias(fit, part))}
 
 
 def estimable_rows(fit: Fit, frame: Frame) -> Mask:

@@ -99,7 +99,7 @@ def mean_curve(fit: Fit, population: Population, column: str, values: Floats, pr
 def by_strength(fit: Fit) -> list[str]:
     """The predictors, starting with the one that has the coefficient with the largest z."""
     strength = dict.fromkeys(model_columns(fit), 0.0)
-    terms = [term for part in fit.model.parts for term in fit.design(part).terms for _ in range(term.width)]
+    terms = [term for part in fit.parts for term in fit.design(part).terms for _ in range(term.width)]
     for term, estimate in zip(terms, fit.estimates, strict=True):
         for factor in fit.ready_made.written(term.factors):
             if factor.column in strength:

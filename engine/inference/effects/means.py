@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from engine.arrays import Floats, Indices
+from engine.families.terms import DISPERSION
 from engine.fitting.covariance import Covariance, Errors, two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.design import Levels
@@ -93,7 +94,11 @@ def model_columns(fit: Fit) -> list[str]:
     written = {term.factors for term in (*designs.count.terms, *designs.inflation.terms)}
     implied = {(factor,) for factor in designs.offsets} - written
     implied |= {(factor,) for factor in fit.sample.derived if factor.column in fit.sample.paired}
-    terms = [term.factors for part in (*fit.model.parts, *fit.predictors) for term in fit.design(part).terms]
+    # The dispersion moves the mean only through the chance of a zero, which truncation takes away.
+    parts = [
+        p for p in (*fit.model.parts, *fit.predictors) if p != DISPERSION or fit.model.structure.truncated
+    ]
+    terms = [term.factors for part in parts for term in fit.design(part).terms]
     columns = dict.fromkeys(factor.column for term in terms if term not in implied for factor in term)
     # A row cannot leave its own group, and a ready-made column cannot change alone.
     return [name for name in columns if name not in designs.fixed and name not in fit.ready_made.recipes]

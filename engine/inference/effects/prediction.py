@@ -104,7 +104,7 @@ def row_gradients(
 
 
 def _predict(fit: Fit, frame: Frame, estimable: Mask, own_errors: Floats) -> Floats:
-    predictive = fit.predictive(frame)
+    predictive = fit.predictive(frame).uncensored
     estimable = estimable & (predictive.mean() <= _LARGEST_MEAN)
     matrices = {part: fit.design(part).matrix(frame) for part in fit.spans}
 

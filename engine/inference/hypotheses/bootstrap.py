@@ -51,6 +51,8 @@ def _seconds(test: Test[Model], full: Fit) -> float:
     """About what one replicate takes on one core; fitted to timings from 300 to 10,000 rows."""
     slopes, size = (test.df or 1) - 1, full.n_params
     seconds = (0.002 + 8e-8 * full.sample.n * size * (1 + size / 100)) * (1 + slopes / 3)
+    if full.sample.is_top_coded:
+        seconds *= 2
     if full.random:
         seconds *= 10 * len(full.random_effects) ** 2
     if full.model.family.dispersion or chosen_terms(full):
@@ -60,7 +62,7 @@ def _seconds(test: Test[Model], full: Fit) -> float:
     # Most replicates will then need the wide search.
     if (test.statistic or 0.0) / test.design_effect < _WITHIN_REACH + 4 * slopes:
         seconds *= 2.5
-    return seconds * len(full.model.structure.spikes) ** 2
+    return seconds * max(len(full.model.structure.spikes), 1) ** 2
 
 
 def bootstrap_ratio(

@@ -19,6 +19,8 @@ def deviance_test(fit: Fit) -> Test[Model] | None:
     rows, df = fit.sample, fit.sample.n - fit.n_params
     if fit.fixed or rows.has_sampling_weights or df < 1 or rows.tally.mean < _SMALL:
         return None
+    if rows.is_top_coded:  # a row at the limit has no exact fit to be compared with
+        return None
     y, mu = rows.y[None], fit.predictive().mean()[None]
     if (totals := rows.totals) is not None:  # the failures are cells of the table too
         y, mu = np.vstack([y, totals - y]), np.vstack([mu, totals - mu])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.fitter import ErrorRule, fit_model
 from engine.formula.description import Factor, Formula, Side, Term, term_name
@@ -32,7 +32,7 @@ class Reduction:
 
 def side_of(part: str) -> str:
     """A spike takes its terms from the zero side of the formula."""
-    return COUNT if part == COUNT else ZERO
+    return part if part in (COUNT, DISPERSION) else ZERO
 
 
 def _formula_of(fit: Fit) -> Formula:
@@ -81,7 +81,7 @@ def reduce_model(fit: Fit, spec: FitSpec, errors: ErrorRule | None, progress: Pr
         return None
     progress.report(f"Refitting {fit.model.short_label} with fewer terms")
     reduced = _reduced_formula(formula, fit.model, omitted)
-    references = tuple(pair for pair in spec.references if pair[0] in reduced.predictors)
+    references = tuple(pair for pair in spec.references if pair[0] in {f.column for f in reduced.factors})
     smaller = replace(spec, formula=str(reduced), references=references, without=())
     if any(not side.terms and not side.intercept for side in sides(reduced, fit.model).values()):
         return Reduction(omitted, smaller, Failure(fit.model, "Nothing would be left in one of its parts."))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from engine.arrays import Indices
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit, design_role
 from engine.fitting.fitter import fit_model
 from engine.formula.description import straightened
-from engine.formula.design import CodedTerm, Design
+from engine.formula.design import CONSTANT, CodedTerm, Design
 from engine.inference.covariance.automatic import Automatic
 from engine.inference.hypotheses.result import Test, chi_squared_test, wald_test
 from engine.inference.memory import once_per_fit
@@ -20,6 +20,7 @@ from engine.structures.catalogue import Model
 
 # Rows × parameters × terms. Beyond it the refits would take seconds, and Wald's test agrees with them.
 _MOST_WORK_FOR_REFITS = 2_000_000
+DISPERSION_TESTS = ("lrt-dispersion-terms", "wald-dispersion-terms")
 
 
 @once_per_fit
@@ -34,12 +35,20 @@ def against_null(fit: Fit, null: Fit) -> Test[Model] | None:
     if df < 1 or not (fit.fixed or all(fit.basis(part).has_constant for part in fit.model.parts)):
         return None
     slopes = np.concatenate(
-        [np.empty(0, np.intp), *(term_places(fit, p, span) for p, _, span in _terms(fit))]
+        [np.empty(0, np.intp), *(term_places(fit, p, span) for p, _, span in _terms(fit) if p != DISPERSION)]
     )
     is_sandwich = fit.covariance.is_robust and not isinstance(fit.covariance, Automatic)
     if fit.sample.has_sampling_weights or (fit.fixed and is_sandwich):
         return wald_test("wald-null", fit, slopes, df)
     return _for_design(chi_squared_test("lrt-null", fit.model, ratio_statistic(fit, null), df), fit, slopes)
+
+
+@once_per_fit
+def against_one_dispersion(fit: Fit, progress: Progress) -> Test[Model] | None:
+    """Whether the predictors of the dispersion are needed, all together."""
+    if DISPERSION not in fit.fitted_parts or fit.basis(DISPERSION).rank < 2:
+        return None
+    return nested_test(fit, "dispersion-terms", DISPERSION, None, CONSTANT, True, progress)
 
 
 def _for_design(test: Test[Model], fit: Fit, places: Indices) -> Test[Model]:
@@ -81,18 +90,20 @@ def can_refit(fit: Fit) -> bool:
 
 
 def nested_test(
-    fit: Fit, kind: str, part: str, term: str, smaller: Design, may_refit: bool, progress: Progress
+    fit: Fit, kind: str, part: str, term: str | None, smaller: Design, may_refit: bool, progress: Progress
 ) -> Test[Model]:
     """That a part needs no columns beyond those of `smaller`.
 
     A likelihood ratio; but a Wald test under robust errors, since that ratio trusts the model. Under
-    automatic errors, a corrected ratio tests a term that has an infinite coefficient.
+    automatic errors, a corrected ratio tests a term that has an infinite coefficient, and any of the
+    dispersion, where Wald's test loses its power as α nears 0.
     """
     remaining = set(smaller.names)
     is_tested = np.array([name not in remaining for name in fit.design(part).names]) & fit.basis(part).kept
     places = fit.spans[part].start + np.flatnonzero(is_tested)
     wald = wald_test(f"wald-{kind}", fit, places, len(places), part, term)
-    needs_ratio = wald.p is None if isinstance(fit.covariance, Automatic) else not fit.covariance.is_robust
+    is_weak = wald.p is None or (part == DISPERSION and not fit.sample.has_sampling_weights)
+    needs_ratio = is_weak if isinstance(fit.covariance, Automatic) else not fit.covariance.is_robust
     if not (may_refit and needs_ratio and (restricted := _refitted(fit, part, smaller, progress))):
         return wald
     statistic, df = ratio_statistic(fit, restricted), fit.n_params - restricted.n_params
@@ -117,7 +128,7 @@ def _testable(fit: Fit) -> Iterator[tuple[str, CodedTerm]]:
 
 
 def _terms(fit: Fit) -> Iterator[tuple[str, CodedTerm, slice]]:
-    for part in fit.limit.parts:
+    for part in fit.fitted_parts:
         yield from ((part, term, span) for term, span in fit.design(part).spans() if term.factors)
 
 
@@ -126,7 +137,7 @@ def term_places(fit: Fit, part: str, span: slice) -> Indices:
 
 
 def _refitted(fit: Fit, part: str, smaller: Design, progress: Progress) -> Fit | None:
-    shared_by_two_spikes = len(fit.model.structure.spikes) > 1 and part != COUNT
+    shared_by_two_spikes = len(fit.model.structure.spikes) > 1 and part not in (COUNT, DISPERSION)
     if not (smaller.terms or fit.fixed) or shared_by_two_spikes:
         return None
     changed: dict[str, Any] = {design_role(fit.model, part): smaller}

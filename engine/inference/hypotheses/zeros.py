@@ -116,7 +116,7 @@ def find_spike(fit: Fit, progress: Progress) -> Spike | None:
     for index in np.argsort(-tally.frequencies, kind="stable")[:_MOST_CANDIDATES]:
         k, observed = tally.values[index], float(tally.frequencies[index])
         margin = best.observed - best.expected if best else 0
-        if k > 0 and observed > margin:
+        if 0 < k < rows.top and observed > margin:
             progress.check()
             p = predictive.pmf(k)
             expected = rows.total(p) if len(p) == len(rows.y) else float(p.mean()) * rows.n

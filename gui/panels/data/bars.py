@@ -124,11 +124,24 @@ class FlaggedCells(QFrame):
         self.correct.setText("Show it" if computed else "Correct it")
         self.mark.setText("Mark all missing" if others else "Mark missing")
         self.mark.setHidden(bool(flawed.doubts))
+        if self._is_top_coded(flawed):
+            self.mark.hide()
+            self.message.setText(
+                f"{quoted(flawed.name[:40])} has cells such as {quoted(text[:30])}. As an outcome, it can be "
+                "analysed as top-coded."
+            )
+            self.correct.setText("Show one")
         if flawed.doubts:
             self.message.setText(
                 f"{quoted(flawed.name[:40])} has cells that can be read in more than one way."
             )
             self.correct.setText("Say which…")
+
+    def _is_top_coded(self, flawed: Column) -> bool:
+        """Marking such cells missing would drop the highest counts."""
+        from engine.formula.top_coding import least_count
+
+        return all(least_count(text) is not None for text in flawed.bad_cells.values())
 
     def _correct(self) -> None:
         if self._column and (question := next(about_column(self._column), None)):

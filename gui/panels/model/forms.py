@@ -33,6 +33,7 @@ SPIKE = Control("k", at_zero="Find it from the data")
 BOOTSTRAP = Control("bootstrap", at_zero="None", step=199, most=MAX_REPLICATES)
 QUICK_BOOTSTRAP = replace(BOOTSTRAP, at_zero="199, where quick")
 INFLATION, RIVALS = Control("inflation"), Control("rivals")
+TOP_CODED, DISPERSION = Control("top_coded", at_zero="No limit"), Control("dispersion", at_zero="Nothing")
 LINK, SEED = Control("link"), Control("seed")
 INTEGRATION = Control("integration", applies=lambda spec: bool(formula_of(spec).random))
 # A button under Checks turns it on.
@@ -51,6 +52,8 @@ def _regression(workspace: Workspace) -> Sequence[Part]:
         Control("cluster"),
         INFLATION,
         RIVALS,
+        DISPERSION,
+        TOP_CODED,
         SPIKE,
         LINK,
         INTEGRATION,
@@ -73,7 +76,20 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
     together = Control(
         "cluster", "Keep together", "Rows of the same site or person go all to training or all to testing."
     )
-    more = (together, Control("split"), OFFSET, WEIGHTS, WEIGHT_KIND, INFLATION, SPIKE, LINK, AS_GIVEN, SEED)
+    more = (
+        together,
+        Control("split"),
+        OFFSET,
+        WEIGHTS,
+        WEIGHT_KIND,
+        INFLATION,
+        DISPERSION,
+        TOP_CODED,
+        SPIKE,
+        LINK,
+        AS_GIVEN,
+        SEED,
+    )
     return (
         RoleBoard(workspace, (OUTCOME, PREDICTORS, ZERO_PART, EXPOSURE, GROUPS)),
         FormulaBox(workspace),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QLineEdit, QWidget
 
 from engine.analyses.questions.weights import kind_of_weight
 from engine.data.dataset import Column, Dataset, Kind
@@ -27,7 +27,7 @@ ROWS_SEARCHED = 100_000
 
 @dataclass(frozen=True)
 class Control:
-    """The control for one field of the spec: a list of its choices or of the columns, or a whole number."""
+    """The control for one field of the spec: a list of its choices or of the columns, a number or text."""
 
     field: str
     title: str = ""
@@ -36,7 +36,7 @@ class Control:
     suits: Callable[[Column], bool] = lambda column: True
     """Which columns are offered."""
     at_zero: str = ""
-    """What the number zero means. It stands for None in a field whose default is None."""
+    """What zero or no text means. Zero stands for None in a field whose default is None."""
     step: int = 1
     most: int = LARGEST_NUMBER
     applies: Callable[[Spec], bool] | None = None
@@ -89,7 +89,7 @@ class OptionGroup(Part):
         super().__init__(workspace)
         self._options = workspace.spec.options()
         self._controls = [control.worded(workspace.spec) for control in controls]
-        self.inputs: dict[str, ComboBox | SpinBox] = {}
+        self.inputs: dict[str, ComboBox | SpinBox | QLineEdit] = {}
         self.form = layout = form_layout()
         for control in self._controls:
             self.inputs[control.field] = described(self._input(control), control.title, control.help)
@@ -112,6 +112,9 @@ class OptionGroup(Part):
                 value = value or next(iter(option.choices))
             if isinstance(widget, SpinBox):
                 widget.show_value(min(round(value or 0), LARGEST_NUMBER))
+            elif isinstance(widget, QLineEdit):
+                if not widget.isModified():
+                    widget.setText(value)
             elif not option.column:
                 choices = option.choices or {False: "No", True: "Yes"}
                 widget.offer([(words, choice) for choice, words in choices.items()], value)
@@ -119,12 +122,17 @@ class OptionGroup(Part):
                 widget.offer_names("None", (one.name for one in dataset.columns if control.suits(one)), value)
         self.fold.summary.setText(f"{len(altered)} set" if len(altered) > 1 else "".join(altered))
 
-    def _input(self, control: Control) -> ComboBox | SpinBox:
+    def _input(self, control: Control) -> ComboBox | SpinBox | QLineEdit:
         option = self._options[control.field]
         if option.choices or option.column or isinstance(option.default, bool):
             combo = ComboBox()
             combo.activated.connect(lambda: self._set(control, combo.value))
             return combo
+        if option.default == "":
+            line = QLineEdit(placeholderText=control.at_zero)
+            line.editingFinished.connect(finish := partial(self._set_text, control, line))
+            self._workspace.finishing.connect(finish)
+            return line
         spin = SpinBox()
         spin.setRange(0, control.most)
         spin.setSingleStep(control.step)
@@ -139,6 +147,11 @@ class OptionGroup(Part):
             self._set_weights(value)
         else:
             self._workspace.set_options(f"Change {control.title}", **{control.field: value})
+
+    def _set_text(self, control: Control, line: QLineEdit) -> None:
+        if line.isModified():
+            line.setModified(False)
+            self._set(control, line.text().strip())
 
     def _set_weights(self, name: object) -> None:
         """The kind changes every error, and the numbers cannot prove it, so the window always asks."""

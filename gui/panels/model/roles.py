@@ -119,6 +119,7 @@ class SideRole(Role):
         (term,) = selected
         choices = self._interest(spec, term[0].column) if len(term) == 1 else {}
         choices |= self._transforms(spec, dataset, term[0]) if len(term) == 1 else {}
+        choices |= _spread_choice(formula_spec(spec), term) if len(term) == 1 else {}
         columns = {factor.column for factor in term}
         others = [one for one in self.terms(spec) if len(one) == 1 and one[0].column not in columns]
         for other in others[:12]:
@@ -162,6 +163,17 @@ class SideRole(Role):
 
     def _side(self, formula: Formula) -> Side:
         return formula.count if self.side == "count" else formula.zero or Side()
+
+
+def _spread_choice(spec: ModelSpec, term: Term) -> Choices:
+    side = read_formula(f"~ {spec.dispersion.lstrip('~ ') or 1}").count
+    others = [own for own in side.terms if all(factor.column != term[0].column for factor in own)]
+    if len(others) == len(side.terms):
+        return {
+            "Let the spread differ with it": replace(spec, dispersion=str(with_terms(side, [*others, term])))
+        }
+    rest = str(with_terms(side, others)) if others else ""
+    return {"Keep the spread the same for it": replace(spec, dispersion=rest)}
 
 
 def formula_of(spec: Spec) -> Formula:

@@ -104,6 +104,7 @@ def fitted_chart(
     y_axis = scaled_axis(title, "symlog") if is_long else Axis(title, whole=factor == 1)
     y = factor * y
     jitter = rng.uniform(-0.3, 0.3, len(seen))
+    observed = f"Observed, top-coded at {focus.sample.top:,}" if focus.sample.is_top_coded else "Observed"
 
     def panel(sweep: Sweep, curves: Sequence[Curve], x: Floats) -> Panel:
         shown = ~np.isnan(x)
@@ -111,7 +112,7 @@ def fitted_chart(
             x = x + jitter
         elif sweep.axis.whole and np.ptp(x) <= _FEW_VALUES:
             x = x + 0.5 * jitter
-        layers: list[Layer] = [Points(x[shown], y[shown], seen.positions[shown], label="Observed")]
+        layers: list[Layer] = [Points(x[shown], y[shown], seen.positions[shown], label=observed)]
         ceiling = max(y.max(), factor) * (HEADROOM if is_long else 1.25)
         for place, (fit, curve) in enumerate(zip(fits, curves, strict=True)):
             shift = 0.6 * ((place + 0.5) / len(fits) - 0.5)

@@ -7,7 +7,7 @@ from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_
 from engine.analyses.regression.code.variables import Variable
 from engine.analyses.regression.run import RegressionResult
 from engine.data.dataset import Kind
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Fit
 from engine.formula.design import RandomDesign
@@ -49,6 +49,11 @@ class RScript(Script):
             self.unavailable, self._repeats_rows = "is not in fixest", result.sample.repeats is not None
         self._packages = {"sandwich"} if self._is_robust and not result.fits[0].fixed else set()
 
+    def text(self) -> str:
+        if self._result.sample.is_top_coded:
+            return "# Neither glm, glmmTMB nor pscl fits a top-coded outcome, so there is no R script.\n"
+        return super().text()
+
     def _preamble(self) -> Iterator[str]:
         variables, sample = self._variables, self._result.sample
         cluster = self._cluster and variables.name(self._cluster)
@@ -87,7 +92,8 @@ class RScript(Script):
             return bool(
                 names.fixest and (self._repeats_rows or not (self._weights and fit.model.family.dispersion))
             )
-        if (fit.random and self._needs_pscl(fit)) or (self._total and fit.model.structure.truncated):
+        needs_glmmtmb = fit.random or DISPERSION in fit.parts
+        if (needs_glmmtmb and self._needs_pscl(fit)) or (self._total and fit.model.structure.truncated):
             return False
         return K not in fit.model.parts and bool(names.pscl if self._needs_pscl(fit) else names.glmmtmb)
 
@@ -128,6 +134,9 @@ class RScript(Script):
             self._packages.add("glmmTMB")
             family = ("truncated_" if model.structure.truncated else "") + names.glmmtmb
             zero = f"ziformula = ~ {self._side(fit, ZERO)}, " if ZERO in model.parts else ""
+            if DISPERSION in fit.parts:
+                yield "# The coefficients of dispformula are for the log of R's dispersion."
+                zero += f"dispformula = ~ {self._side(fit, DISPERSION)}, "
             yield f"{name} <- glmmTMB({count},\n  {zero}family = {family}, {data})"
             covariance = f"cluster_vcov({name})"
         yield f"print(summary({name}))"

@@ -8,7 +8,7 @@ from engine.analyses.regression.code.script import DATA_FILE, Script, estimated_
 from engine.analyses.regression.code.variables import Variable
 from engine.analyses.regression.run import RegressionResult
 from engine.data.dataset import Kind
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
 from engine.formula.design import CodedTerm
@@ -73,6 +73,9 @@ class StataScript(Script):
         yield f"assert _N == {len(sample.y)}"
         for variable in variables:
             yield from _reading(variable)
+        if sample.is_top_coded:
+            yield "* A cell such as 5+ is read as missing, which min() passes over."
+            yield f"replace {self._outcome} = min({self._outcome}, {sample.top})"
         if sample.has_sampling_weights:
             yield f"summarize {self._weights}, meanonly"
             yield f"replace {self._weights} = {self._weights} / r(mean)"
@@ -85,6 +88,13 @@ class StataScript(Script):
         model = fit.model
         command, *options = _command_for(model)
         rows = ""
+        if fit.sample.is_top_coded:
+            command, options = model.family.elsewhere.stata_top_coded, [f"ul({fit.sample.top})"]
+        elif DISPERSION in fit.parts:
+            command, options = (
+                model.family.elsewhere.stata_dispersion,
+                [f"lnalpha({self._terms(fit, DISPERSION)})"],
+            )
         if fit.random:
             command, *options = model.family.elsewhere.stata_mixed
             is_exact = fit.integration == "quadrature"
@@ -115,6 +125,10 @@ class StataScript(Script):
         yield self._command(command, self._outcome, fit, COUNT, rows, options)
 
     def _is_available(self, fit: Fit) -> bool:
+        if fit.sample.is_top_coded or DISPERSION in fit.parts:
+            names = fit.model.family.elsewhere
+            command = names.stata_top_coded if fit.sample.is_top_coded else names.stata_dispersion
+            return bool(command) and fit.model.structure is PLAIN and not fit.random
         if fit.random:  # Stata takes slopes only for nested groups, outermost first
             has_slopes = any(own.factors for term in random_terms(fit, COUNT) for own in term.design.terms)
             is_plain = fit.model.structure is PLAIN and bool(fit.model.family.elsewhere.stata_mixed)

@@ -233,6 +233,7 @@ def _variance(examination: Examination, simulation: Simulation) -> Iterator[Chec
             + _subset(simulation.n, examination.fit),
             [variance_panel(simulation.variance, examination.fit)],
             examination.findings["variance"],
+            examination.findings["unequal"],
         )
 
 

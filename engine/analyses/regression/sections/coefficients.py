@@ -49,8 +49,8 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         [Heading("Per", help="The change in the predictor that the ratio is for.")] if has_units else []
     )
     rows = []
-    for part in fit.model.parts:
-        if len(fit.model.parts) > 1:
+    for part in fit.parts:
+        if len(fit.parts) > 1:
             rows.append(Row((part_title(fit, part),), "group"))
         lines = {}
         for estimate in (estimate for estimate in shown_estimates(fit) if estimate.part == part):
@@ -68,7 +68,7 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         rows.append(Row((_RANDOM,), "group"))
         rows += [Row((*line, "", "", "", "", "", "")[: len(headings)]) for line in _random_lines(fit)]
     note = sentences(
-        "Estimates are on the log scale of the mean." if len(fit.model.parts) == 1 else "",
+        "Estimates are on the log scale of the mean." if len(fit.parts) == 1 else "",
         "Coefficients are for a given group." if fit.random else "",
         errors_note(fit),
         "Ratios are rate ratios in the count part and odds ratios elsewhere." if len(kinds) > 1 else "",
@@ -78,7 +78,7 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         "Where a column is in an interaction or a curve, its ratio depends on other values."
         if any(_is_conditional(ratio) for found in by_part.values() for ratio in found)
         else "",
-        f"The count variance is {fit.model.family.variance_formula}." if dispersion else "",
+        f"The count variance is {fit.model.family.variance_formula}." if fit.model.family.dispersion else "",
         _references(fit),
         coefficients_note(fit),
         _states_note([fit]),
@@ -117,7 +117,7 @@ def _units(fit: Fit, ratio: Ratio) -> str:
 def _references(fit: Fit) -> str:
     references = {
         factor.column: levels.labels[levels.reference]
-        for part in fit.model.parts
+        for part in fit.parts
         for term in fit.design(part).terms
         for factor, (levels, shown) in term.categories.items()
         if len(shown) < len(levels.values)
@@ -141,7 +141,7 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
     fits = list(columns.values())
     groups: dict[str, dict[str, list[Cell]]] = {}
     terms: dict[str, dict[str, CodedTerm]] = {}
-    for part in dict.fromkeys([COUNT, *sorted({p for fit in fits for p in fit.model.parts}, reverse=True)]):
+    for part in dict.fromkeys([COUNT, *sorted({p for fit in fits for p in fit.parts}, reverse=True)]):
         for place, fit in enumerate(fits):
             for estimate in (estimate for estimate in shown_estimates(fit) if estimate.part == part):
                 cells = groups.setdefault(part_title(fit, part), {}).setdefault(

@@ -143,6 +143,11 @@ def _explains(cause: Finding, later: Finding) -> bool:
 def applied(remedy: Remedy, result: RegressionResult, fit: Fit) -> tuple[str, tuple[Offer, ...]]:
     """The advice and its buttons, given which models have been tried already."""
     spec, model = result.spec, remedy.model
+    if remedy.dispersion and model:
+        is_listed = model in result.preparation.models(spec, Progress())
+        models = spec.models if is_listed else (*spec.models, model.name)
+        offer = Offer(remedy.label, replace(spec, dispersion=str(remedy.dispersion), models=models))
+        return remedy.text, (offer,)
     if remedy.formula:
         return remedy.text, (Offer(remedy.label, replace(spec, formula=str(remedy.formula))),)
     if not model or model == fit.model:

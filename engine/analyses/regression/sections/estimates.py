@@ -11,6 +11,7 @@ from engine.analyses.regression.sections.interpretation import forest_of_parts, 
 from engine.analyses.regression.sections.long_run import long_run_blocks
 from engine.analyses.regression.sections.ratio_tables import rate_table, ratio_table
 from engine.analyses.regression.sections.selection import selection_blocks
+from engine.analyses.regression.sections.spread import spread_blocks
 from engine.fitting.fit import Fit
 from engine.inference.effects.overall import is_proportional
 from engine.inference.effects.ratios import ratios
@@ -48,6 +49,7 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
     yield from curve_blocks(fit, progress)
     yield from (block for part, found in by_part.items() for block in readings(fit, part, found))
     yield from long_run_blocks(result, fit)
+    yield from spread_blocks(fit)
     yield from forest_of_parts(fit, by_part)
     if not result.pending:
         yield from selection_blocks(result, fit, progress)

@@ -78,7 +78,7 @@ class Evidence:
             best.dispersion,
         )
         value = f"{estimate.term} = {rounded(estimate.estimate)}" if estimate and estimate.estimate else ""
-        text = "It is at the edge of its range, as the note above says."
+        text = "It is at the edge of its range, as the note above says." if estimate else ""
         if poisson and (test := result.test("lrt", poisson.model, best.model)):
             spread, deviance = pearson_spread(poisson), result.test("deviance", poisson.model)
             with_value = f", with {value}," if value else ""

@@ -11,6 +11,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, mixed_checks, wrong_mean
 from engine.analyses.regression.sections.finding import Fault, Finding
 from engine.analyses.regression.sections.fixed import group_influence
+from engine.analyses.regression.sections.unequal_spread import aic_with, unequal_spread_finding
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.fit import Fit
 from engine.fitting.mixed import MixedFit
@@ -21,7 +22,7 @@ from engine.inference.diagnostics.between import EffectPlot, confounding, effect
 from engine.inference.diagnostics.collinearity import variance_inflation
 from engine.inference.diagnostics.cumulative import cure_curves
 from engine.inference.diagnostics.dependence import Dependence, time_blocks, widened
-from engine.inference.diagnostics.frequencies import Frequencies, frequencies
+from engine.inference.diagnostics.frequencies import Frequencies, frequencies, spike_bin
 from engine.inference.diagnostics.group_influence import GroupShift, influential_groups
 from engine.inference.diagnostics.influence import influence, suspects, wild_rows
 from engine.inference.diagnostics.observations import representative_size
@@ -29,6 +30,7 @@ from engine.inference.diagnostics.omitted import clearest_omission, likeliest_om
 from engine.inference.diagnostics.residuals import normal_plot, quantile_residuals
 from engine.inference.diagnostics.simulation import Simulation, simulate
 from engine.inference.diagnostics.trends import Trend, fanning, predictor_columns, trend
+from engine.inference.diagnostics.unequal_spread import unequal_spread
 from engine.inference.diagnostics.within import omission_within
 from engine.inference.memory import once_per_fit
 from engine.labels import in_force
@@ -40,6 +42,7 @@ _FEWEST_SPARE = 5
 _BORDERLINE = 0.1
 _CROWDED = 0.08
 _OVERFITTED = "With so many parameters for its rows, a true model can give that too."
+_MIMIC_UNEQUAL_SPREAD = ("frequencies", "spread", "zeros", "variance")
 _OF_THE_MEAN = ("term", "cumulative", "influence", "groups", "overlap")
 
 
@@ -77,7 +80,7 @@ def _dependence(result: RegressionResult, fit: Fit, progress: Progress) -> Depen
 
 class Examination:
     def __init__(self, fit: Fit, spec: RegressionSpec, dependence: Dependence, progress: Progress) -> None:
-        self.fit, self.dependence, self._seed = fit, dependence, spec.seed
+        self.fit, self.dependence, self._spec, self._seed = fit, dependence, spec, spec.seed
         self.residuals = residuals = quantile_residuals(fit, spec.seed, progress, dependence)
         self.table = self.allowing(frequencies(fit, progress))
         self._simulation: Simulation | None = None
@@ -168,6 +171,9 @@ class Examination:
             "tails": misfit.tails(residuals),
             "spread": misfit.spread(self.spread, fit),
             "variance": misfit.variance(self._fanning, self.spread, fit),
+            "unequal": unequal_spread_finding(
+                None if fit.fixed else unequal_spread(residuals, progress), fit
+            ),
             "zeros": misfit.zeros(self.table, self.spread, fit),
             "influence": misfit.influential(self.influence, fit) if self.influence else Finding(""),
             "overlap": misfit.collinear(self.inflation, fit),
@@ -175,7 +181,26 @@ class Examination:
 
         if fit.n_params > _CROWDED * fit.sample.n and not (self.spread and self.spread.is_off):
             self._excuse_overfitting()
+        self._weigh_unequal_spread(progress)
         self._blame_the_variance(progress)
+
+    def _weigh_unequal_spread(self, progress: Progress) -> None:
+        """A mixture of spreads mimics a spike, extra zeros or another family; and each of those mimics it.
+
+        The remedy with the lowest AIC names the cause, and the others become its symptoms.
+        """
+        fit, findings = self.fit, self.findings
+        if not (own := findings["unequal"]).fault:
+            return
+        rivals = [name for name in _MIMIC_UNEQUAL_SPREAD if findings[name].fault]
+        models = {findings[name].remedy.model for name in rivals if findings[name].fault is not Fault.SHAPE}
+        # A wrong mean widens the residuals where it is worst. One dispersion comes before several.
+        is_beaten = bool(findings["term"].fault or ("spread" in rivals and not fit.limit.family.dispersion))
+        if any(models) and not is_beaten:
+            best = min(self._aic(model, progress) for model in models if model)
+            is_beaten = best <= aic_with(own.remedy, fit, self._spec, progress)
+        for name in ["unequal"] if is_beaten else rivals:
+            findings[name] = replace(findings[name], fault=Fault.SHAPE)
 
     def _blame_the_variance(self, progress: Progress) -> None:
         """A variance of the wrong form misplaces the zeros and tilts the mean; but extra zeros mimic it.
@@ -184,7 +209,7 @@ class Examination:
         """
         fit, findings = self.fit, self.findings
         other_family, with_zeros = findings["variance"].remedy.model, findings["zeros"].remedy.model
-        if not other_family or fit.fixed:
+        if not other_family or fit.fixed or findings["unequal"].fault is Fault.VARIANCE:
             return
         if with_zeros:
             if self._aic(with_zeros, progress) < self._aic(other_family, progress):
@@ -195,11 +220,13 @@ class Examination:
 
     def _aic(self, model: Model, progress: Progress) -> float:
         estimator, k = self.fit.estimator, self.fit.k if K in model.parts else None
+        if K in model.parts and k is None and (place := spike_bin(self.table)) is not None:
+            k = int(self.table.starts[place])
         return 2 * estimator.n_params(model, progress) - 2 * estimator.max_loglik(model, k, progress)
 
     def _excuse_overfitting(self) -> None:
         """With a parameter for every few rows, the fit leans towards each count and tames residuals."""
-        names = ["shape", "variance"]
+        names = ["shape", "variance", "unequal"]
         names += [] if self.findings["frequencies"].fault is Fault.SPIKE else ["frequencies"]
         names += ["zeros"] if 0 < self.table.observed[0] < self.table.expected[0] else []
         for name in names:

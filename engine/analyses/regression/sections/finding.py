@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum, auto
 
-from engine.formula.description import Formula
+from engine.formula.description import Formula, Side
 from engine.report.document import Offer
 from engine.structures.catalogue import Model
 
@@ -46,8 +46,10 @@ class Remedy:
     model: Model | None = None
     formula: Formula | None = None
     label: str = ""
-    """Of the button for `formula`."""
+    """Of the button for `formula` or `dispersion`."""
     offers: tuple[Offer, ...] = ()
+    dispersion: Side | None = None
+    """The button gives these terms to the dispersion, and adds `model` if it is not there."""
 
 
 @dataclass(frozen=True)

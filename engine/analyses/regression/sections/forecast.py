@@ -144,7 +144,11 @@ def _holdout_figure(
     panels, inside, judged = [], 0.0, 0.0
     for own in shown:
         rows = scored.take(np.flatnonzero(codes == own)[:_MOST_PLOTTED])
-        found = predict(fit, holdout.as_learned(rows.frame, fit), progress)
+        found = predict(fit, frame := holdout.as_learned(rows.frame, fit), progress)
+        if rows.is_top_coded:  # they are set beside counts that stop at the limit
+            low, high = (np.minimum(end, rows.top) for end in (found.count_low, found.count_high))
+            mean = np.where(np.isnan(found.mean), np.nan, fit.predictive(frame).mean())
+            found = found._replace(mean=mean, count_low=low, count_high=high)
         inside += rows.total((found.count_low <= rows.y) & (rows.y <= found.count_high))
         judged += rows.total(~np.isnan(found.count_low))
         x, axis, title = (

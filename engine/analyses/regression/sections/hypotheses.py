@@ -8,6 +8,7 @@ from engine.analyses.regression.sections.choices import design_name
 from engine.analyses.regression.sections.distinct import distinct_fits, repeats_note
 from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.fixed import TESTS_LEFT_OUT
+from engine.analyses.regression.sections.spread import spread_tests
 from engine.analyses.regression.spec import RegressionSpec
 from engine.families.poisson import POISSON
 from engine.formula.words import group_label
@@ -81,6 +82,11 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
                 else "So is Vuong’s test, since crossed groups leave no independent pieces to compare."
             )
         )
+    elif result.sample.is_top_coded:
+        yield Notice(
+            "The deviance, Cameron–Trivedi and score tests need every count in full, so they are left out "
+            "for a top-coded outcome. The likelihood ratios allow for the limit."
+        )
     if fixed := result.fits[0].fixed:
         over = (
             f"Vuong’s test is over the groups of {named(fixed.units.name)}."
@@ -90,6 +96,7 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         yield Notice(sentences(TESTS_LEFT_OUT, over))
     yield from _deviance(result)
     yield from _dispersion(result)
+    yield from spread_tests(result)
     yield from _zeros(result, progress)
     for blocks in (_groups, _likelihood_ratios, vuong_blocks, _predictors):
         yield from blocks(result)
@@ -371,6 +378,7 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
         rows.append(Row(cells, "strong" if is_focus else "plain"))
     caution = "p is from χ². A model that allows too little spread overstates the ratio."
     kept = "fixed effects" if result.fits[0].fixed else "intercepts"
+    spread = "The dispersion keeps its predictors." if result.sample.formula.dispersion.terms else ""
     method, statistic = ("Wald", "χ²") if is_wald else ("Likelihood-ratio", "LR")
     if tests[0].null == "f":
         caution = joint_test_note(result.fit(tests[0].models[0]))
@@ -378,7 +386,7 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
         f"{method} tests against the same model with {kept} only",
         (Heading("Model"), Heading(statistic, Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),
         tuple(rows),
-        sentences("" if is_wald else caution, shortened or repeats_note(result)),
+        sentences("" if is_wald else caution, spread, shortened or repeats_note(result)),
     )
     yield _with_design_effects(table, tests)
 

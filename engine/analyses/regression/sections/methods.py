@@ -10,6 +10,7 @@ from engine.analyses.regression.sections.choices import choice_methods, search_m
 from engine.analyses.regression.sections.errors import error_methods
 from engine.analyses.regression.sections.fixed import choice_of_poisson, fixed_methods
 from engine.analyses.regression.sections.random import random_methods
+from engine.analyses.regression.sections.spread import spread_methods
 from engine.analyses.regression.sections.time_terms import time_methods
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
@@ -22,7 +23,7 @@ from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
 from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
-from engine.report.rows_used import offset_phrase, rows_for_methods
+from engine.report.rows_used import offset_phrase, rows_for_methods, top_coding_method
 from engine.report.wording import sentences
 from engine.structures.catalogue import HURDLE, K, Model
 from engine.wording import joined, plural, quoted
@@ -72,6 +73,8 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     offset = f", with {offsets} as an offset" if offsets else ""
     subject = "count part" if has_parts else "mean"
     yield f"The {subject} had a log link and {_predictors(fits[0], COUNT)}{offset}."
+    yield top_coding_method(result.sample)
+    yield spread_methods(result)
     yield from fixed_methods(result)
     inflated = {chosen_terms(fit): fit for fit in fits if fit.model.structure.inflated}
     for terms, fit in inflated.items():

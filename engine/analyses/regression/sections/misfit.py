@@ -133,7 +133,7 @@ def variance(fan: Fanning | None, overall: Spread | None, fit: Fit) -> Finding:
         if max(fan.low, fan.high) < _FANNING_RATIO * min(fan.low, fan.high):
             return Finding(f"The variance is {sizes}.")
         rises = fan.high > fan.low
-        return _wrong_variance(
+        return wrong_variance(
             Finding(
                 f"The variance is {sizes}.",
                 Fault.VARIANCE,
@@ -160,11 +160,13 @@ def spread(found: Spread | None, fit: Fit) -> Finding:
         # A family with a dispersion of its own could have narrowed, so its shape must be at fault.
         fault = Fault.SHAPE if fit.limit.family.dispersion else Fault.SPREAD
         concern, remedy = "less spread than the model implies", remedies.less_spread(fit)
-    finding = _wrong_variance(Finding(f"{text}.", fault, concern, remedy), fit)
+    finding = wrong_variance(Finding(f"{text}.", fault, concern, remedy), fit)
     return replace(finding, severity=Severity.SERIOUS) if found.is_poor else finding
 
 
-def _wrong_variance(finding: Finding, fit: Fit) -> Finding:
+def wrong_variance(finding: Finding, fit: Fit) -> Finding:
+    if fit.sample.is_top_coded:
+        return replace(finding, text=f"{finding.text} Top-coding makes the estimates rely on the variance.")
     if not fit.covariance.is_robust:
         return replace(finding, text=f"{finding.text} The standard errors rely on the model’s variance.")
     text = f"{finding.text} The standard errors hold all the same, but the chance of each count is off."

@@ -1,8 +1,8 @@
 """What a fit's parts and standard errors are called."""
 
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
-from engine.fitting.notes import fixed_effect_notes, notes_on
+from engine.fitting.notes import notes_on, plain_notes
 from engine.structures.catalogue import HURDLE, ZERO
 
 
@@ -14,10 +14,19 @@ def event(fit: Fit, part: str) -> str:
 
 
 def part_name(part: str) -> str:
-    return {COUNT: "Count part", ZERO: "Zero part"}.get(part, "Spike part")
+    return {COUNT: "Count part", ZERO: "Zero part", DISPERSION: "Dispersion"}.get(part, "Spike part")
+
+
+def dispersion_scale(fit: Fit) -> str:
+    """What the predictors of the dispersion add up to: “log α”."""
+    kind = fit.model.family.dispersion
+    assert kind
+    return f"log({kind.exponential})" if kind.exponential else f"log {kind.symbol}"
 
 
 def part_title(fit: Fit, part: str) -> str:
+    if part == DISPERSION:
+        return f"{part_name(part)}: {dispersion_scale(fit)}"
     if part == COUNT:
         return f"{part_name(part)}: log of the mean"
     scale = "log odds" if fit.link == "logit" else "probit"
@@ -26,7 +35,7 @@ def part_title(fit: Fit, part: str) -> str:
 
 def printed_notes(fit: Fit) -> tuple[str, ...]:
     """`Fit.notes`, with the labels that are now in force."""
-    own = (*notes_on(fit), *fixed_effect_notes(fit)) if fit.notes else ()
+    own = (*notes_on(fit), *plain_notes(fit)) if fit.notes else ()
     return (*own, *fit.notes[len(own) :])
 
 

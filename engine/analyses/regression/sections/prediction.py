@@ -52,7 +52,7 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
             yield Notice(warnings, "warning", f"{_title(case)}:")
     yield _prediction_table(result, fit, cases, found)
     known = np.flatnonzero(~np.isnan(found.count_low))
-    rows = fit.predictive(case_frame(cases))
+    rows = fit.predictive(case_frame(cases)).uncensored
     outcome = label_of(result.outcome.name)
     panels = []
     for i in known:
@@ -139,7 +139,7 @@ def _prediction_table(result: RegressionResult, fit: Fit, cases: Sequence[Case],
 
 
 def _distribution_table(result: RegressionResult, fit: Fit, cases: Sequence[Case]) -> Table:
-    found = distribution(fit.predictive(case_frame(cases)), _MOST_RANGES, may_widen=True)
+    found = distribution(fit.predictive(case_frame(cases)).uncensored, _MOST_RANGES, may_widen=True)
     headings = (
         Heading(titled(result.outcome.name)),
         *(Heading(_title(case), Format.PERCENT) for case in cases),

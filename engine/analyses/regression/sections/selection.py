@@ -62,9 +62,9 @@ def _term_table(
 ) -> Table:
     rows: list[Row] = []
     words = wording_of(fit)
-    for part in fit.model.parts:
+    for part in fit.parts:
         own = [test for test in tests if test.part == part]
-        if own and len(fit.model.parts) > 1:
+        if own and len(fit.parts) > 1:
             rows.append(Row((part_name(part),), "group"))
         rows += [
             Row(

@@ -70,4 +70,7 @@ def _outcome_table(result: RegressionResult) -> Table:
         Heading("Smallest", Format.INTEGER): float(values[0]),
         Heading("Largest", Format.INTEGER): float(values[-1]),
     }
-    return Table(f"The outcome, {label_of(outcome.name)}", tuple(cells), (Row(tuple(cells.values())),))
+    note = ""
+    if (top := values[-1]) == result.sample.top:
+        note = f"Here “{top:,.0f} or more” counts as {top:,.0f}, so the true mean and variance are higher."
+    return Table(f"The outcome, {label_of(outcome.name)}", tuple(cells), (Row(tuple(cells.values())),), note)

@@ -17,7 +17,9 @@ from engine.analyses.regression.sections.finding import Fault, Severity
 from engine.analyses.regression.sections.fixed import POISSON_FIRST
 from engine.analyses.regression.sections.misfit import clearest_gap
 from engine.analyses.regression.sections.random import random_evidence
-from engine.families.terms import COUNT
+from engine.analyses.regression.sections.spread import spread_evidence
+from engine.analyses.regression.sections.top_coding import top_coding_evidence
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.added_terms import readable_estimates
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import notes_on
@@ -53,6 +55,8 @@ def verdict_blocks(
     if _fits_poorly(listed) and not listed[0].offers and ALL_MODELS not in result.spec.models:
         blocks.append(Offer("Fit all that apply", replace(result.spec, models=(ALL_MODELS,))))
     blocks += [Notice(note, lead=f"{best.model.short_label}:") for note in _remarks(best)]
+    blocks += spread_evidence(result, best)
+    blocks += top_coding_evidence(best)
     blocks += random_evidence(result, best, progress)
     blocks += _without(_said_already(best, listed), Evidence(result, best, progress).blocks())
     yield from {block.label if isinstance(block, Offer) else id(block): block for block in blocks}.values()
@@ -140,6 +144,8 @@ def _needs(fit: Fit) -> str:
     if (kind := model.family.dispersion) and fit.dispersion:
         is_under = kind.poisson_inside and (fit.phi < 0) == kind.rises_with_spread
         needs.append("underdispersion" if is_under else "overdispersion")
+    elif DISPERSION in fit.fitted_parts:
+        needs.append("unequal spread")
     if ZERO in model.parts:
         needs.append("a separate process for the zeros" if model.structure.truncated else "extra zeros")
     elif model.structure.truncated:

@@ -103,6 +103,10 @@ def _count_models(result: ValidationResult) -> Iterator[str]:
         f"{cite(*model_sources(models))} by maximum likelihood, with a log link and {_terms(designs.count)}"
         f"{offset}."
     )
+    if result.plan.sample.is_top_coded:
+        yield f"Counts of {result.plan.sample.top:,} or more were right-censored, and scored as recorded."
+    if designs.dispersion.terms[1:] and any(model.family.dispersion for model in models):
+        yield f"The dispersion had {_terms(designs.dispersion)}."
     if designs.fixed:
         yield f"Each value of {named_list(designs.fixed)} had a fixed effect as its intercept."
     if any(model.structure.inflated for model in models):

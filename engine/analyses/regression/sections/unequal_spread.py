@@ -1,0 +1,81 @@
+"""The concern that the spread differs with a predictor, and the model that allows for it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
+from engine.analyses.regression.sections.misfit import wrong_variance
+from engine.analyses.regression.sections.ratio_words import value_words
+from engine.families.poisson import POISSON
+from engine.fitting.fit import Fit
+from engine.formula.description import Side
+from engine.formula.design import build_designs
+from engine.inference.diagnostics.observations import Observations
+from engine.inference.diagnostics.unequal_spread import UnequalSpread
+from engine.inference.hypotheses.result import MISFIT_LEVEL
+from engine.labels import named
+from engine.progress import Progress
+from engine.report.formatting import format_p
+from engine.report.wording import times
+from engine.spec import ModelSpec
+from engine.structures.catalogue import MODELS, Model, dispersed_model
+
+_NOTABLE_RATIO = 1.3
+_UNDERDISPERSED = 0.8
+
+
+def unequal_spread_finding(found: UnequalSpread | None, fit: Fit) -> Finding:
+    if not found or found.p >= MISFIT_LEVEL or found.ratios[1] < _NOTABLE_RATIO * found.ratios[0]:
+        return Finding("")
+    column, model = found.factor.column, _model_for(found, fit)
+    (low, high), places = found.ratios, [_where(fit, column, rows) for rows in found.groups]
+    text = (
+        f"The variance is {times(low)} the model’s where {named(column)} is {places[0]}, and {times(high)} "
+        f"where it is {places[1]} ({format_p(found.p)})."
+    )
+    remedy = Remedy(
+        f"Let the dispersion depend on {named(column)}"
+        + ("." if model == fit.model else f", in {model.short_label}."),
+        model,
+        label=f"Let the spread differ with {column}",
+        dispersion=Side((*fit.sample.formula.dispersion.terms, (found.factor,))),
+    )
+    finding = Finding(text, Fault.VARIANCE, f"a spread that differs with {named(column)}", remedy)
+    if fit.limit.structure.spikes:  # the choice of model is then in doubt, whatever the errors
+        return replace(finding, text=f"{text} Unequal spread can pass for extra zeros or a spike.")
+    return wrong_variance(finding, fit)
+
+
+def _where(fit: Fit, column: str, rows: Observations) -> str:
+    low, high = (value_words(fit, column, end(rows.along(column))) for end in (np.min, np.max))
+    return low if low == high else f"from {low} to {high}"
+
+
+def _model_for(found: UnequalSpread, fit: Fit) -> Model:
+    """A negative binomial cannot go below the Poisson, as the rows that vary least may need."""
+    family, rows = fit.model.family, found.groups[0]
+    if family.dispersion and family.dispersion.poisson_inside:
+        return fit.model
+    if not fit.sample.has_total:
+        as_poisson = replace(fit.limit, family=POISSON).distribution(fit.k, fit.link, fit.sample.top)
+        variance = replace(rows.predictive, distribution=as_poisson).variance()
+        if np.sum((rows.y - rows.mean) ** 2) < _UNDERDISPERSED * variance.sum():
+            return replace(fit.limit, family=MODELS["cmp"].family)
+    return (
+        fit.model
+        if family.dispersion
+        else replace(fit.limit, family=dispersed_model(fit.sample.has_total).family)
+    )
+
+
+def aic_with(remedy: Remedy, fit: Fit, spec: ModelSpec, progress: Progress) -> float:
+    """Of the model that the remedy for an unequal spread leads to."""
+    assert remedy.model
+    assert remedy.dispersion
+    formula = replace(fit.sample.formula, dispersion=remedy.dispersion)
+    designs = replace(fit.designs, dispersion=build_designs(fit.sample, formula, spec).dispersion)
+    estimator = fit.estimator.with_designs(designs)
+    return 2 * estimator.n_params(remedy.model, progress) - 2 * estimator.max_loglik(
+        remedy.model, fit.k, progress
+    )
