@@ -51,8 +51,8 @@ def why_not(estimator: Estimator, model: Model, k: int | None) -> str | None:
         return reason
     if estimator.designs.fixed and model.structure is not PLAIN:
         return (
-            f"fe({next(iter(estimator.designs.fixed))}) is for plain models, not {model.structure.label} "
-            "ones. Choose a plain family, or use the column as an ordinary category."
+            f"Fixed effects are for plain models, not {model.structure.label} ones. Choose a plain "
+            "family, or use the column as an ordinary category."
         )
     if zeros and not model.distribution().allows_zero:
         return (

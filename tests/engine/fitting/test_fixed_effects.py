@@ -219,7 +219,7 @@ def test_the_default_models_are_plain_and_the_poisson_is_suggested(regress):
 
 def test_what_cannot_be_fitted_is_named(regress, monkeypatch):
     data = panel().assign(one=1, row=np.arange(400))
-    with pytest.raises(InputError, match=r"fe\(firm\) is for plain models, not zero-inflated"):
+    with pytest.raises(InputError, match="Fixed effects are for plain models, not zero-inflated"):
         fitted(regress, data, "y ~ x + fe(firm)", "zi-nb2")
     with pytest.raises(InputError, match="“one” has one value"):
         fitted(regress, data, "y ~ x + fe(one)")

@@ -14,6 +14,7 @@ from engine.inference.effects.delta import lowest_mean
 from engine.inference.effects.marginal import Curve, by_strength, mean_curve
 from engine.inference.effects.means import adjusted_means, commonest_levels, effect_levels, model_columns
 from engine.inference.effects.ratios import Ratio
+from engine.labels import titled
 from engine.plots.chart import (
     MOST_NAMES_DOWN,
     Axis,
@@ -163,9 +164,10 @@ def central(population: Population, column: str) -> Floats:
 
 
 def sweep_of(fit: Fit, column: str, seen: Floats, most_levels: int) -> Sweep | None:
+    title = titled(column)
     if levels := effect_levels(fit).get(column):
         shown = commonest_levels(fit, levels, most_levels)
-        label = column if len(shown) == len(levels.values) else f"{column} ({len(shown)} common levels)"
+        label = title if len(shown) == len(levels.values) else f"{title} ({len(shown)} common levels)"
         axis = Axis(label, names=tuple(levels.labels[level] for level in shown))
         return Sweep(column, levels.values[shown], axis, shown)
     low, middle, high = np.quantile(seen, [0, 0.5, 1])
@@ -174,9 +176,9 @@ def sweep_of(fit: Fit, column: str, seen: Floats, most_levels: int) -> Sweep | N
     kind = fit.sample.dataset.column(column).kind
     scale: Scale = "date" if kind is Kind.DATE else "linear"
     if scale == "linear" and low > 0 and high > 30 * low and middle < low + (high - low) / 8:
-        return Sweep(column, np.geomspace(low, high, _GRID), scaled_axis(column, "log"))
-    sweep = Sweep(column, np.linspace(low, high, _GRID), Axis(column, scale))
-    return replace(sweep, axis=Axis(column, whole=True)) if kind is Kind.COUNT else sweep
+        return Sweep(column, np.geomspace(low, high, _GRID), scaled_axis(title, "log"))
+    sweep = Sweep(column, np.linspace(low, high, _GRID), Axis(title, scale))
+    return replace(sweep, axis=Axis(title, whole=True)) if kind is Kind.COUNT else sweep
 
 
 def _curve(fit: Fit, population: Population, sweep: Sweep, progress: Progress) -> Curve:

@@ -91,10 +91,10 @@ def _random_lines(fit: Fit) -> Iterator[tuple[str, float | None]]:
         where = "" if own.part == COUNT else f", {part_name(own.part).lower()}"
         group = group_label(own.term.group)
         for place, name in enumerate(own.names):
-            slope = "" if name == "Intercept" else f"{worded(fit, name)} by "
-            yield f"SD of {slope}{group}{where}", own.sd(place)
+            effect = "the intercept" if name == "Intercept" else worded(fit, name)
+            yield f"SD of {effect} by {group}{where}", own.sd(place)
             if place:
-                yield f"Correlation of {slope}{group}{where}", own.correlation(place)
+                yield f"Correlation of {effect} by {group}{where}", own.correlation(place)
 
 
 def _wald_cells(estimate: Estimate) -> tuple[Cell, ...]:

@@ -9,6 +9,7 @@ from engine.analyses.regression.sections.curves import curve_blocks
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
 from engine.analyses.regression.sections.interpretation import forest_of_parts, readings
 from engine.analyses.regression.sections.long_run import long_run_blocks
+from engine.analyses.regression.sections.naming import printed_notes
 from engine.analyses.regression.sections.ratio_tables import rate_table, ratio_table
 from engine.analyses.regression.sections.selection import selection_blocks
 from engine.analyses.regression.sections.spread import spread_blocks
@@ -45,7 +46,7 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
     of_parts = {} if is_proportional(fit) else by_part
     caption = f"Estimates of the {spelled_out(fit.model)} model"
     yield replace(coefficient_table(fit, of_parts, caption), main=True)
-    yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in fit.notes)
+    yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in printed_notes(fit))
     yield from curve_blocks(fit, progress)
     yield from (block for part, found in by_part.items() for block in readings(fit, part, found))
     yield from long_run_blocks(result, fit)

@@ -16,6 +16,7 @@ from engine.analyses.regression.sections.examination import (
 from engine.analyses.regression.sections.finding import Fault, Severity
 from engine.analyses.regression.sections.fixed import POISSON_FIRST
 from engine.analyses.regression.sections.misfit import clearest_gap
+from engine.analyses.regression.sections.naming import printed_notes
 from engine.analyses.regression.sections.random import random_evidence
 from engine.analyses.regression.sections.spread import spread_evidence
 from engine.analyses.regression.sections.top_coding import top_coding_evidence
@@ -23,6 +24,7 @@ from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.added_terms import readable_estimates
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import notes_on
+from engine.fitting.words import wording_of
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.selection import CLOSE, Recommendation, singles_out_rows
 from engine.progress import Progress
@@ -74,7 +76,7 @@ def verdict_blocks(
 def _remarks(fit: Fit) -> list[str]:
     """The notes that are no concern. The paragraph on spikes says how k was chosen."""
     edges = notes_on(fit) if fit.notes else ()
-    return [note for note in fit.notes if note not in edges and not note.startswith(f"k = {fit.k} ")]
+    return [note for note in printed_notes(fit) if note not in edges and not note.startswith(f"k = {fit.k} ")]
 
 
 def _said_already(fit: Fit, listed: Sequence[Concern]) -> set[str]:
@@ -251,7 +253,8 @@ def _agreement(best: Fit, close: Sequence[Fit]) -> str:
         return (
             f"The same coefficients of the count part are significant at 5% in {where}, with the same signs."
         )
-    terms = [f"{quoted(term)} (in {joined(models, most=2)})" for term, models in changes.items()]
+    words = {name: label for fit in close for name, label in wording_of(fit).items()}
+    terms = [f"{quoted(words[term])} (in {joined(models, most=2)})" for term, models in changes.items()]
     return (
         f"At the 5% level the conclusion changes for {joined(terms, most=4)}, so report more than one model."
     )
