@@ -155,6 +155,11 @@ class Sample:
         low, high = values.min(), values.max()
         return np.array([low, high]) if low < high and ((values == low) | (values == high)).all() else None
 
+    def quantiles(self, name: str, *shares: float) -> list[float]:
+        """The distinct ones, each a value that the column has."""
+        found = np.quantile(self.frame.columns[name], shares, method="inverted_cdf", weights=self.weights)
+        return sorted(set(found.tolist()))
+
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 

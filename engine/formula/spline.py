@@ -9,21 +9,23 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.errors import InputError
-from engine.formula.description import Factor
+from engine.formula.description import Factor, Formula
 from engine.formula.functions import MAX_SPLINE_DF
 from engine.formula.sample import Sample
 
 
 @dataclass(frozen=True, eq=False)
 class Spline:
-    """The same curves as R's `ns`, which are 0 at the first knot, in another basis.
+    """The same curves as R's `ns`, in another basis.
 
-    The first function is a straight line. Each other one is 1 at one inner knot and 0 at all the other knots,
-    so the curve is straight just when their coefficients are 0.
+    The first function is a straight line. Each other one is 1 higher at one inner knot than at all the other
+    knots, so the curve is straight just when their coefficients are 0.
     """
 
     knots: Floats
     """Ascending, from the lowest fitted value to the highest."""
+    origin: float
+    """Where every function is 0, and so where the intercept and any interacting term apply."""
     avoids_ties: bool = False
     """Whether the knots are quantiles of the distinct values, because those of the rows coincide."""
 
@@ -34,7 +36,7 @@ class Spline:
     def basis(self, values: Floats) -> Floats:
         """One function a line."""
         inside = values.clip(self.knots[0], self.knots[-1])
-        lines = self._pieces(inside)
+        lines = self._pieces(inside) - self._pieces([self.origin])
         if (outside := values != inside).any():
             lines[:, outside] += self.derivative(values[outside]) * (values - inside)[outside]
         return lines
@@ -66,9 +68,19 @@ def learn_spline(sample: Sample, factor: Factor) -> Spline:
     below, beyond = np.array([divmod((int(reached[-1]) - 1) * j, factor.df) for j in range(factor.df + 1)]).T
     low, high = (distinct[np.searchsorted(reached, rank, "right")] for rank in (below, below + (beyond > 0)))
     knots = low + (high - low) * beyond / factor.df
-    if (np.diff(knots) > 0).all():
-        return Spline(knots)
-    return Spline(np.quantile(distinct, np.linspace(0, 1, factor.df + 1)), avoids_ties=True)
+    if avoids_ties := not (np.diff(knots) > 0).all():
+        knots = np.quantile(distinct, np.linspace(0, 1, factor.df + 1))
+    (origin,) = sample.quantiles(factor.column, 0.5 if _can_shift(sample.formula, factor) else 0)
+    return Spline(knots, origin, avoids_ties)
+
+
+def _can_shift(formula: Formula, factor: Factor) -> bool:
+    """Whether other terms make up for any origin. If not, the fit is R's only from the lowest value."""
+    for side in filter(None, (formula.count, formula.zero, formula.dispersion)):
+        present = {*map(frozenset, side.terms), *([frozenset[Factor]()] if side.intercept else [])}
+        if any(factor in term and term - {factor} not in present for term in present):
+            return False
+    return True
 
 
 def freer_spline(sample: Sample, forms: Collection[Factor]) -> Factor | None:

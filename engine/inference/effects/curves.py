@@ -9,7 +9,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.design import INTERCEPT
 from engine.inference.effects.means import commonest_levels, effect_levels
-from engine.inference.effects.ratios import Change, Comparison, Ratio, quantiles, ratios_for
+from engine.inference.effects.ratios import Change, Comparison, Ratio, ratios_for
 
 PERCENTILES = (5, 25, 75, 95)
 MOST_STRATA = 6
@@ -34,8 +34,8 @@ class Stratum:
     @property
     def stops(self) -> list[float]:
         """The values at which to give it in numbers, the median among them."""
-        found = quantiles(self.fit.sample, self.column, 0.5, *(share / 100 for share in PERCENTILES))
-        return found if found[1:] else quantiles(self.fit.sample, self.column, 0, 0.5, 1)
+        found = self.fit.sample.quantiles(self.column, 0.5, *(share / 100 for share in PERCENTILES))
+        return found if found[1:] else self.fit.sample.quantiles(self.column, 0, 0.5, 1)
 
 
 def partners(fit: Fit, part: str, column: str) -> list[str]:
@@ -52,7 +52,7 @@ def strata(fit: Fit, part: str, column: str) -> list[Stratum]:
     """
     if not (part == COUNT or fit.link == "logit"):
         return []
-    (median,), others = quantiles(fit.sample, column, 0.5), partners(fit, part, column)
+    (median,), others = fit.sample.quantiles(column, 0.5), partners(fit, part, column)
     held = {name: _values(fit, name, 1)[0] for name in others}
     if not others:
         return [Stratum(fit, part, column, median, held)]
@@ -63,7 +63,7 @@ def strata(fit: Fit, part: str, column: str) -> list[Stratum]:
 def _values(fit: Fit, column: str, most: int) -> list[float]:
     if levels := effect_levels(fit).get(column) or fit.designs.levels.get(column):
         return [float(value) for value in levels.values[commonest_levels(fit, levels, most)]]
-    return quantiles(fit.sample, column, *([0.25, 0.5, 0.75] if most > 1 else [0.5]))
+    return fit.sample.quantiles(column, *([0.25, 0.5, 0.75] if most > 1 else [0.5]))
 
 
 def grid(fit: Fit, column: str, points: int) -> list[float]:
@@ -71,6 +71,6 @@ def grid(fit: Fit, column: str, points: int) -> list[float]:
     if levels := fit.designs.levels.get(column):  # a category too, which has no values in between
         return [float(value) for value in levels.values]
     sample = fit.sample
-    crowded = quantiles(sample, column, *np.linspace(0.01, 0.99, points // 4), 0.5)
-    crowded = crowded if crowded[1:] else quantiles(sample, column, 0, 0.5, 1)
+    crowded = sample.quantiles(column, *np.linspace(0.01, 0.99, points // 4), 0.5)
+    crowded = crowded if crowded[1:] else sample.quantiles(column, 0, 0.5, 1)
     return [float(value) for value in np.union1d(crowded, np.linspace(crowded[0], crowded[-1], points))]

@@ -19,7 +19,7 @@ from engine.fitting.covariance import critical_value, two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
 from engine.formula.design import CodedTerm
-from engine.formula.sample import Frame, Sample
+from engine.formula.sample import Frame
 
 # With a standard deviation in this range, one unit is a step that readers can picture.
 _USUAL_SPREAD = (0.25, 30.0)
@@ -130,12 +130,6 @@ def design_contrasts(fit: Fit, part: str, comparisons: Sequence[Comparison]) -> 
     return np.array(contrasts)
 
 
-def quantiles(sample: Sample, column: str, *shares: float) -> list[float]:
-    """The distinct ones, each a value that the column has."""
-    values = sample.frame.columns[column]
-    return sorted(set(np.quantile(values, shares, method="inverted_cdf", weights=sample.weights).tolist()))
-
-
 def _written(fit: Fit, term: CodedTerm) -> CodedTerm:
     """The term in the columns that any ready-made one follows from."""
     factors = fit.ready_made.written(term.factors)
@@ -174,8 +168,8 @@ class _Planner:
     def usual_change(self, name: str) -> Change:
         if not self._is_curved(name):
             return self._numeric_change(next(iter(self._spellings[name])))
-        stops = quantiles(self._sample, name, 0.25, 0.75)
-        return Change(name, "between", *(stops if len(stops) > 1 else quantiles(self._sample, name, 0, 1)))
+        stops = self._sample.quantiles(name, 0.25, 0.75)
+        return Change(name, "between", *(stops if len(stops) > 1 else self._sample.quantiles(name, 0, 1)))
 
     def _is_curved(self, name: str) -> bool:
         """Whether the ratio for a change in the column depends on where the change starts."""
@@ -201,8 +195,8 @@ class _Planner:
 
     def _along_curve(self, term: CodedTerm) -> Iterator[Comparison]:
         name = term.factors[0].column
-        stops = quantiles(self._sample, name, 0.25, 0.5, 0.75)
-        for before, after in pairwise(stops if len(stops) > 1 else quantiles(self._sample, name, 0, 1)):
+        stops = self._sample.quantiles(name, 0.25, 0.5, 0.75)
+        for before, after in pairwise(stops if len(stops) > 1 else self._sample.quantiles(name, 0, 1)):
             changes = (Change(name, "between", before, after),)
             yield Comparison(term, changes, self._held(changes), is_along_curve=True)
 
@@ -221,11 +215,11 @@ class _Planner:
         if name in self._levels:
             return float(self._levels[name].values[self._levels[name].reference])
         if any(factor.is_spline for factor in self._spellings[name]):
-            return quantiles(self._sample, name, 0.5)[0]
+            return self._sample.quantiles(name, 0.5)[0]
         values = self._sample.frame.columns[name]
         vanishing = float(all(factor.is_log for factor in self._spellings[name]))
         return (
-            vanishing if values.min() <= vanishing <= values.max() else quantiles(self._sample, name, 0.5)[0]
+            vanishing if values.min() <= vanishing <= values.max() else self._sample.quantiles(name, 0.5)[0]
         )
 
     def _find_numeric_change(self, factor: Factor) -> Change:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
 from engine.formula.design import CodedTerm, Design
-from engine.formula.spline import Spline
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.terms import can_refit, nested_test
 from engine.inference.memory import once_per_fit
@@ -54,4 +53,5 @@ def _straight(term: CodedTerm, factor: Factor) -> CodedTerm:
     """A spline without inner knots is the line that its basis starts with."""
     if factor not in term.splines:
         return term
-    return replace(term, splines={**term.splines, factor: Spline(term.splines[factor].knots[[0, -1]])})
+    spline = term.splines[factor]
+    return replace(term, splines={**term.splines, factor: replace(spline, knots=spline.knots[[0, -1]])})

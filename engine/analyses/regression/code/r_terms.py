@@ -38,8 +38,11 @@ class RTerms:
             yield "# Countwise reports each spline as a curve, since its coefficients mean nothing singly."
         for name, spline in self._splines.items():
             first, *inner, last = (f"{knot:.15g}" for knot in spline.knots)
-            yield f"{name} <- function(x) splines::ns(x, knots = c({', '.join(inner)}),"
-            yield f"  Boundary.knots = c({first}, {last}))"
+            yield f"{name} <- function(x) {{  # 0 where x is {spline.origin:.15g}"
+            yield f"  basis <- splines::ns(c({spline.origin:.15g}, x), knots = c({', '.join(inner)}),"
+            yield f"    Boundary.knots = c({first}, {last}))"
+            yield "  sweep(basis[-1, , drop = FALSE], 2, basis[1, ])"
+            yield "}"
 
     def of_part(self, fit: Fit, part: str) -> Iterator[str]:
         """Without the intercept."""

@@ -32,7 +32,7 @@ def stata_text(text: str) -> str:
 
 
 def spline_expressions(variable: str, spline: Spline) -> Iterator[str]:
-    """The basis of Stata's `mkspline, cubic`, but 0 at the first knot, as ours is."""
+    """The basis of Stata's `mkspline, cubic`, but 0 at the origin, as ours is."""
     *others, next_to_last, last = spline.knots.tolist()
 
     def less(knot: float) -> str:
@@ -41,11 +41,13 @@ def spline_expressions(variable: str, spline: Spline) -> Iterator[str]:
     def cubed(knot: float) -> str:
         return f"max({less(knot)}, 0)^3"
 
-    yield less(others[0])
+    yield less(spline.origin)
     for knot in others:
         share = (last - knot) / (last - next_to_last)
         cubics = f"{cubed(knot)} - {share:.15g} * {cubed(next_to_last)} + {share - 1:.15g} * {cubed(last)}"
-        yield f"({cubics}) / {(last - others[0]) ** 2:.15g}"
+        own, near, far = (max(spline.origin - at, 0) ** 3 for at in (knot, next_to_last, last))
+        at_origin = own - share * near + (share - 1) * far
+        yield f"({cubics} - {at_origin:.15g}) / {(last - others[0]) ** 2:.15g}"
 
 
 class StataScript(Script):

@@ -57,17 +57,15 @@ def bend_words(fit: Fit, column: str, progress: Progress) -> str:
 
 def coefficients_note(fit: Fit) -> str:
     """For a table of coefficients, which leaves the splines' own out."""
-    columns = list(dict.fromkeys(column for _, column in _curved_columns(fit)))
-    if not columns:
+    origins = {factor.column: fit.designs.splines[factor].origin for _, factor in splines_in(fit)}
+    if not origins:
         return ""
-    subject = "are curves" if columns[1:] else "is a curve"
-    partnered = any(partners(fit, part, column) for part, column in _curved_columns(fit))
-    depending = ["the intercept"] if not fit.fixed else []
-    depending += ["any term that interacts with a curve"] if partnered else []
-    lowest = (
-        f"The estimate for {joined(depending, 'or')} is at the curve’s lowest value." if depending else ""
+    verb = "are curves" if len(origins) > 1 else "is a curve"
+    where = joined([f"{named(name)} is {value_words(fit, name, at)}" for name, at in origins.items()], most=6)
+    return sentences(
+        f"{named_list(origins, most=6)} {verb}, with no one estimate.",
+        f"Estimates that depend on a curve, such as an intercept, are for where {where}.",
     )
-    return sentences(f"{named_list(columns, most=6)} {subject}, with no one estimate.", lowest)
 
 
 def _curved_columns(fit: Fit) -> list[tuple[str, str]]:

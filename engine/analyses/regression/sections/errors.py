@@ -10,6 +10,7 @@ from engine.analyses.regression.sections.examination import overlooked_units
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.analyses.regression.sections.random import intercept_offer
 from engine.families.terms import COUNT
+from engine.fitting.added_terms import spline_coefficients
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
 from engine.fitting.words import worded
@@ -95,6 +96,8 @@ def _size(fit: Fit, units: Sequence[str]) -> str:
     # A unit's own coefficients are seldom of interest.
     own_levels = tuple(f"{prefix}[" for column in units for prefix in (column, f"C({column})"))
     pairs = [(e, ratio) for e, ratio in pairs if not e.term.startswith(own_levels)] or pairs
+    of_splines = spline_coefficients(fit)
+    pairs = [(e, ratio) for e, ratio in pairs if e.term not in of_splines] or pairs
     estimate, ratio = max(pairs, key=lambda pair: pair[1])
     size = "The errors are close to the model’s own."
     if ratio >= _NOTABLE:

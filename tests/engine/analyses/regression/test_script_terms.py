@@ -14,7 +14,7 @@ from engine.analyses.regression.code.stata import StataScript
 from engine.analyses.run import result_columns
 from engine.data.export import export_data
 from engine.progress import Progress
-from tests.engine.analyses.regression.test_scripts import needs_r
+from tests.engine.analyses.regression.test_scripts import from_r, needs_r
 
 FACTORS = ["g", "h", "C(k)", "x", "log(w)", "spline(z)"]
 KNOWN = [
@@ -94,9 +94,25 @@ def test_stata_keeps_the_levels_that_we_keep(regress, data, terms, command):
     assert command in StataScript(regress(data, f"y ~ {terms}", models=("poisson",))).text().splitlines()
 
 
-def test_the_variables_that_stata_generates_span_our_spline(regress, data):
-    result = regress(data, "y ~ 0 + spline(z, 5)", models=("poisson",))
+def stata_spline(result, z):
+    """The variables that the do-file generates."""
     expressions = re.findall(r"generate double cw_s\d_z = (.*)", StataScript(result).text())
-    columns = [eval(own.replace("^", "**"), {"max": np.maximum, "z": data["z"]}) for own in expressions]
-    theirs = sm.GLM(data["y"], np.column_stack(columns), sm.families.Poisson()).fit()
+    return np.column_stack([eval(own.replace("^", "**"), {"max": np.maximum, "z": z}) for own in expressions])
+
+
+def test_without_an_intercept_a_spline_starts_from_its_lowest_value_as_in_r(regress, data):
+    result = regress(data, "y ~ 0 + spline(z, 5)", models=("poisson",))
+    columns = stata_spline(result, data["z"])
+    assert columns[data["z"].argmin()] == pytest.approx(0, abs=1e-12)
+    theirs = sm.GLM(data["y"], columns, sm.families.Poisson()).fit()
     assert theirs.llf == pytest.approx(result.fits[0].loglik, abs=1e-5)
+
+
+@needs_r
+def test_both_scripts_give_our_coefficients_beside_a_spline(regress, data, tmp_path):
+    result = regress(data, "y ~ spline(z) * h", models=("poisson",))
+    ours = [own.estimate for own in result.fits[0].estimates if "spline" not in own.term]
+    assert from_r(result, tmp_path)["poisson"][[1, 5]] == pytest.approx(np.abs(ours), abs=1e-6)
+    curve, level = stata_spline(result, data["z"]), (data["h"] == "v")[:, None]
+    columns = np.hstack([np.ones_like(level), level, curve, curve * level])
+    assert sm.GLM(data["y"], columns, sm.families.Poisson()).fit().params[:2] == pytest.approx(ours)
