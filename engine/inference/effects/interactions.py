@@ -26,7 +26,7 @@ from engine.inference.effects.means import (
     model_columns,
 )
 from engine.inference.effects.overall import averaged_ratios
-from engine.inference.effects.ratios import Change, Comparison, Ratio, quantiles, ratios_for, usual_change
+from engine.inference.effects.ratios import Change, Comparison, Ratio, ratios_for, usual_change
 from engine.inference.hypotheses.terms import term_places, term_tests
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
@@ -126,8 +126,8 @@ def stratum_values(fit: Fit, column: str) -> list[float]:
     """A category's levels, or a number's quartiles; its extremes, if those coincide."""
     if levels := shown_levels(fit, column):
         return list(levels.values.tolist())
-    quartiles = quantiles(fit.sample, column, 0.25, 0.5, 0.75)
-    return quartiles if quartiles[1:] else quantiles(fit.sample, column, 0, 1)
+    quartiles = fit.sample.quantiles(column, 0.25, 0.5, 0.75)
+    return quartiles if quartiles[1:] else fit.sample.quantiles(column, 0, 1)
 
 
 def _of_levels(
