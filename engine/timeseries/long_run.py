@@ -54,10 +54,15 @@ def multiplies_mean(fit: Fit, columns: set[str]) -> bool:
     return not columns & others and bool(np.allclose(ratio[np.isfinite(ratio)], np.e))
 
 
+def _has_one_ratio(fit: Fit, columns: set[str]) -> bool:
+    """With a total, the lags and the predictors multiply the odds instead."""
+    return (fit.sample.has_total and fit.predictors == (COUNT,)) or multiplies_mean(fit, columns)
+
+
 def persistence(fit: Fit, timeline: Timeline) -> Persistence | None:
     """None where no one number describes the feedback, as when the lags also move the chance of a zero."""
     terms = [term for term in timeline.terms if term.source == fit.sample.formula.outcome]
-    if not multiplies_mean(fit, {term.column.name for term in terms}):
+    if not _has_one_ratio(fit, {term.column.name for term in terms}):
         return None
     is_plain = not terms or fit.sample.tally.zeros < _FEW_ZEROS * fit.sample.n
     weights = {term: float(term.role == "log lag") for term in terms} if is_plain else _passed(fit, terms)
@@ -86,7 +91,7 @@ def long_run_ratios(fit: Fit, timeline: Timeline, memory: Persistence) -> list[t
     for ratio in ratios(fit, COUNT):
         first, *others = changes = ratio.comparison.changes
         columns = {change.column for change in changes}
-        if columns & passing or not multiplies_mean(fit, columns):
+        if columns & passing or not _has_one_ratio(fit, columns):
             continue
         lagged = [t.column.name for t in timeline.terms if t.source == first.column and not others]
         comparisons = [ratio.comparison] + [

@@ -61,6 +61,8 @@ def why_not_ranked(spec: RegressionSpec, focus: Fit, column: str) -> str:
         )
     if spec.lags:
         return "With lags, a unit’s own earlier counts enter its prediction and hide its excess."
+    if spec.top_coded:
+        return "Top-coded counts do not say how many events a unit had."
     if sample.has_sampling_weights:
         return "Sampling weights do not say how many events a unit had."
     if focus.random and not own_intercept(focus, column):

@@ -227,3 +227,26 @@ def days(dates):
 )
 def test_times_as_people_type_them(times, dated, typed, step):
     assert step_from(typed, read_clock(times, dated)) == step
+
+
+def test_the_summary_says_which_effect_is_immediate_and_which_is_long_run(table, run):
+    result = run(table(**lagged_counts(3)), lags=(1,), intervention="2020", level_only=True)
+    found, summary = record(result), text(result, "summary")
+    assert f"at once (ratio {found['intervention']['level_ratio']:.2f}" in summary
+    assert f"lower (ratio {found['intervention']['long_run_level_ratio']:.2f}" in summary.split("long run")[1]
+    assert f"in the long run the ratio is {found['long_run'][0]['long_run_ratio']:.2f}" in summary
+
+
+def test_a_gap_does_not_let_the_actual_counts_into_what_would_have_been(table, run):
+    arrays = lagged_counts(3, level=3.0, memory=0.6)
+    whole = run(table(**arrays), lags=(1,), intervention="2020", level_only=True)
+    arrays["y"][70::3] = np.nan
+    broken = run(table(**arrays), lags=(1,), intervention="2020", level_only=True)
+    known, found = (record(result)["intervention"]["total_ratio"] for result in (whole, broken))
+    assert found == pytest.approx(known, 0.05)
+
+
+def test_several_lags_have_a_table_and_no_sentence_each(table, run):
+    section = text(run(table(**lagged_counts(3)), lags=(1, 2, 3)), "time")
+    assert "What an earlier count multiplies the mean by" in section
+    assert "earlier multiplies" not in section

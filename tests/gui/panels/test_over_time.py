@@ -62,3 +62,25 @@ def test_lags_of_stacked_series_ask_for_the_column(window, settle, answer, qtbot
     assert window.workspace.runner.run.result.sample.n == 58
     form = next(part for part in window.bench.model.parts if isinstance(part, OverTime))
     assert form.inputs["series"].value == "town"
+
+
+def test_an_intervention_is_typed_and_brings_its_trend(window, settle, qtbot):
+    workspace = window.workspace
+    window.commands.open_example(EXAMPLE)
+    settle(window)
+    form = next(part for part in window.bench.model.parts if isinstance(part, OverTime))
+    form.fold.toggle.click()
+    assert not form.inputs["level_only"].isVisible()
+    series = workspace.runner.run.result.preparation.series
+    enter(qtbot, form.intervention, series.clock.label(150))
+    settle(window)
+    assert workspace.runner.run.result.preparation.series.timeline.intervention == 150
+    assert workspace.spec.trend
+    assert form.inputs["level_only"].isVisible()
+    assert not form.inputs["trend"].isVisible()
+    workspace.set_options("Level only", level_only=True)
+    form.intervention.selectAll()
+    qtbot.keyClick(form.intervention, Qt.Key.Key_Delete)
+    qtbot.keyClick(form.intervention, Qt.Key.Key_Return)
+    assert (workspace.spec.intervention, workspace.spec.level_only) == (None, False)
+    settle(window)

@@ -9,6 +9,7 @@ from engine.analyses.regression.sections.concerns import concerns, unresolved
 from engine.analyses.regression.sections.finding import Severity
 from engine.analyses.regression.sections.interaction_answers import interaction_answers
 from engine.analyses.regression.sections.intervention import intervention_answers
+from engine.analyses.regression.sections.long_run import with_long_run
 from engine.analyses.regression.sections.ranking import ranking_answers
 from engine.fitting.fit import Fit
 from engine.inference.effects.means import model_columns
@@ -30,7 +31,10 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Answer]], .
 def answer_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
     answers = [answer for source in _SOURCES for answer in source(result, fit, progress)]
     covered = {column for answer in answers for column in answer.columns}
-    answers += association_answers(result, fit, covered, progress)
+    answers += [
+        with_long_run(result, fit, own, progress)
+        for own in association_answers(result, fit, covered, progress)
+    ]
     if not answers:
         return
     open_ = unresolved(concerns(result, fit, progress))
@@ -58,4 +62,6 @@ def _basis(result: RegressionResult, fit: Fit, covered: Collection[str]) -> str:
         text += ", with each predictor adjusted for the others"
     if fit.fixed:
         text += f", comparing rows of the same {named(fit.fixed.units.name)}"
+    if result.spec.lags:
+        text += ". Effects are immediate ones, with earlier counts as they were, unless stated"
     return f"{text}."

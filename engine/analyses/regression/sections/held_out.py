@@ -37,4 +37,5 @@ def held_out_findings(result: RegressionResult, fit: Fit, progress: Progress) ->
     if text := unlearned_text(result):
         offer = Offer("Hold out no rows", replace(result.spec, holdout_last=0))
         remedy = Remedy("To estimate it, hold out fewer rows or none.", offers=(offer,))
-        yield Finding(text, Fault.EDGE, "a change that the hold-out removes", remedy, Severity.SERIOUS)
+        title = "The hold-out takes all of a change."
+        yield Finding(text, Fault.EDGE, "no trace of a held-out change", remedy, Severity.SERIOUS, title)

@@ -36,11 +36,15 @@ def intervention_answers(result: RegressionResult, fit: Fit, progress: Progress)
     if not series or not (found := series.impact(fit, result.spec.seed, progress)):
         return
     if not (found.level or found.comparison):
-        yield Answer(_no_estimate(series, fit))
+        yield Answer(_no_estimate(series, fit), _columns(result, series))
         return
-    text = sentences(_changes(result, series, found), _total(result, series, found.comparison))
+    text = sentences(
+        "" if found.level else _no_estimate(series, fit),
+        _changes(result, series, found),
+        _total(result, series, found.comparison),
+    )
     figure = _figure(result, series, fit, found.comparison) if found.comparison else None
-    yield Answer(text, _columns(series), figure, _method(result, series, found))
+    yield Answer(text, _columns(result, series), figure, _method(result, series, found))
 
 
 def intervention_blocks(
@@ -57,9 +61,10 @@ def intervention_blocks(
         yield _figure(result, series, fit, found.comparison)
 
 
-def _columns(series: Series) -> tuple[str, ...]:
+def _columns(result: RegressionResult, series: Series) -> tuple[str, ...]:
     """Beside an intervention, the trend and the seasons are adjustments and no findings of their own."""
-    return tuple(filter(None, map(series.timeline.column_of, ("step", "ramp", "trend", "season"))))
+    derived = map(series.timeline.column_of, ("step", "ramp", "trend", "season"))
+    return tuple(filter(None, (result.spec.time, *derived)))
 
 
 def _when(series: Series) -> str:
@@ -76,7 +81,7 @@ def _no_estimate(series: Series, fit: Fit) -> str:
         reason = "other terms, such as a step of your own or a level for each year, already describe it"
     else:
         reason = f"it rests on coefficients of {fit.model.short_label} that the data do not determine"
-    return f"The effect of the intervention cannot be estimated, because {reason}."
+    return f"The change at {_when(series)} has no estimate, because {reason}."
 
 
 def _slope_span(series: Series) -> tuple[str, float]:
@@ -115,16 +120,16 @@ def _size(found: Estimate, per: float = 1.0) -> str:
 
 def _changes(result: RegressionResult, series: Series, found: Impact) -> str:
     spec, (unit, per) = result.spec, _slope_span(series)
-    subject = f"the {'rate' if spec.exposure or spec.offset else 'mean'} of {named(result.outcome.name)}"
+    measure = "proportion" if spec.out_of else "rate" if spec.exposure or spec.offset else "mean"
+    subject = f"the {measure} of {named(result.outcome.name)}"
     opening, at_once = f"With the intervention at {_when(series)},", " at once" if spec.lags else ""
     pieces = []
     if level := found.level:
         claim = f"was {_size(level)}" if _is_clear(level) else "showed no clear change of level"
         pieces.append(f"{opening} {subject} {claim}{at_once} ({_ratio_words(level)}).")
     if settled := found.long_run_level:
-        pieces.append(
-            f"In the long run, through the lags, that is {_size(settled)} ({_ratio_words(settled)})."
-        )
+        claim = f"it was {_size(settled)}" if _is_clear(settled) else "the change of level is unclear"
+        pieces.append(f"In the long run, through the lags, {claim} ({_ratio_words(settled)}).")
     if slope := found.long_run_slope or found.slope:
         which = "" if not spec.lags else "long-run " if found.long_run_slope else "immediate "
         claim = "did not clearly change"
@@ -182,6 +187,7 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
     ]
     if compared := found.comparison:
         rows += ratio_rows(("Over the whole period", compared.ratio, 1))
+        rows = rows if rows[1:] else []  # no heading without a ratio
         first, last = (series.time_name(int(step)) for step in compared.steps[[0, -1]])
         rows.append(Row((f"Totals from {first} to {last}",), "group"))
         totals, shown = (
@@ -209,6 +215,9 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
         if series.timeline.series_column
         else "",
         "Totals are of the sample, with weights that average 1." if fit.sample.has_sampling_weights else "",
+        "The means are of the true counts, but those observed stop at the top code."
+        if result.spec.top_coded
+        else "",
         "Anything else that changed at the same time is part of the effect.",
     )
     caption = (

@@ -2,13 +2,17 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.answer import Answer
 from engine.analyses.regression.sections.ratio_words import tick
 from engine.fitting.fit import Fit
+from engine.inference.effects.association import association
+from engine.progress import Progress
 from engine.report.document import Block, Cell, Format, Heading, Interval, Notice, Row, Table
-from engine.report.wording import rounded, sentences
+from engine.report.wording import rounded, sentences, told_apart
 from engine.timeseries.long_run import long_run_ratios, persistence
 
 _MOST_ROWS = 30
@@ -43,7 +47,7 @@ def long_run_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     note = sentences(
         "The immediate ratio is at the time of a change, with earlier values as they were. The long-run "
         "ratio is where a lasting change settles.",
-        f"The lags hand on {rounded(memory.estimate.estimate or 0.0, 2)} of a change in the log of the mean."
+        f"The lags hand on {rounded(memory.estimate.estimate or 0.0, 2)} of any change, on the log scale."
         if spec.lags
         else "",
         f"These are {len(rows)} of the {len(pairs):,} comparisons." if len(rows) < len(pairs) else "",
@@ -61,6 +65,26 @@ def long_run_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     method = f"The log of a long-run ratio is {', over '.join(steps)}, with its error by the delta method."
     caption = f"Immediate and long-run effects in the {fit.model.short_label} model"
     yield Table(caption, _HEADINGS, tuple(rows), note, main=True, method=method)
+
+
+def with_long_run(result: RegressionResult, fit: Fit, answer: Answer, progress: Progress) -> Answer:
+    """A predictor's finding, followed by where its effect ends up."""
+    series, spec = result.preparation.series, result.spec
+    if not (series and (spec.lags or spec.predictor_lags) and (memory := persistence(fit, series.timeline))):
+        return answer
+    if any(association(fit, name, progress).is_overall for name in answer.columns):
+        return answer  # it speaks of another ratio than the count part's
+    own = [
+        settled
+        for ratio, settled in long_run_ratios(fit, series.timeline, memory)
+        if set(answer.columns) & {change.column for change in ratio.comparison.changes}
+    ]
+    if len(own) != 1 or not (settled := own[0]) or not settled.interval:
+        return answer
+    ends = map(math.exp, (settled.estimate or 0.0, *settled.interval))
+    value, low, high = told_apart(ends, settled.se or 1.0)
+    text = f"That is at once; in the long run the ratio is {value} (95% CI {low} to {high})."
+    return replace(answer, text=sentences(answer.text, text))
 
 
 def why_no_long_run(fit: Fit, series: Series) -> str:

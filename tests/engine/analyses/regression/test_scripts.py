@@ -119,8 +119,9 @@ def test_r_fits_truncated_and_com_poisson_models_around_a_collinear_term(regress
         {"lags": (1, 3), "predictor_lags": (("x", 2),), "holdout_last": 20, "se": "robust"},
         {"trend": True, "season": True, "period": 7, "exposure": "dose"},
         {"waves": 2, "period": 30, "holdout_last": 20},
+        {"intervention": "400", "lags": (1,)},
     ],
-    ids=["lags", "seasons", "waves"],
+    ids=["lags", "seasons", "waves", "intervention"],
 )
 def test_r_gives_our_numbers_over_time(regress, study, options, tmp_path):
     times = np.random.default_rng(0).permutation(620)[:600]  # out of order, and with gaps
