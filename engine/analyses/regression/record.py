@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 import numpy as np
 
+from engine.analyses.regression.effect_record import ESTIMATE_FIELDS, effect_fields, measure_fields
 from engine.analyses.regression.impact_record import impact_fields
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import concern_texts
@@ -13,10 +14,7 @@ from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import remarks_on
 from engine.formula.description import Factor, term_name
 from engine.inference.effects.curves import strata
-from engine.inference.effects.delta import lowest_mean
 from engine.inference.effects.heterogeneity import heterogeneity, median_ratio, profile_intervals
-from engine.inference.effects.marginal import marginal_effects
-from engine.inference.effects.means import AdjustedMeans, adjusted_means, contrasts
 from engine.inference.effects.new_rows import NEW_GROUP, Case, model_inputs, seen_groups, typed_cases
 from engine.inference.effects.prediction import case_frame, distribution, predict
 from engine.inference.hypotheses.curves import curve_tests, splines_in, wald_curve_tests
@@ -29,7 +27,6 @@ from engine.report.fields import Record, picked, record_of_test
 from engine.structures.catalogue import Model
 
 _MOST_RANGES = 200
-_ESTIMATE_FIELDS = ("term", "estimate", "se", "p", "interval", "df")
 _INTERVAL_NAMES = ("sd_interval", "correlation_interval")
 _QUANTILE_NAMES = ("low_95", "low_80", "median", "high_80", "high_95")
 
@@ -54,9 +51,10 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         "models": [
             (_fit(o, result, progress) if isinstance(o, Fit) else _failure(o))
             | _holdout_fields(o, result)
-            | (_effect_fields(o, progress) if result.spec.effects else {})
+            | (effect_fields(o, result, progress) if result.spec.effects else {})
             for o in result.outcomes
         ],
+        **(measure_fields(result, result.focus, progress) if result.spec.effects and result.focus else {}),
         **_series_fields(result, progress),
         **impact_fields(result, progress),
         "predictions": _prediction_records(result, progress),
@@ -134,7 +132,7 @@ def _fit(fit: Fit, result: RegressionResult, progress: Progress) -> Record:
         "seconds": fit.seconds,
         "notes": (*fit.notes, *remarks_on(fit)),
         "dispersion": dispersion and {"estimate": dispersion.estimate, "se": dispersion.se},
-        "coefficients": [picked(one, "part", *_ESTIMATE_FIELDS, "state") for one in readable_estimates(fit)],
+        "coefficients": [picked(one, "part", *ESTIMATE_FIELDS, "state") for one in readable_estimates(fit)],
         **_curve_fields(fit),
         "integration": fit.integration,
         **_random_fields(fit, result.spec.effects and fit is result.focus, progress),
@@ -180,30 +178,6 @@ def _failure(failure: Failure) -> Record:
         "coefficients": [],
         "random": [],
         "groups": [],
-    }
-
-
-def _effect_fields(fit: Fit | Failure, progress: Progress) -> Record:
-    if isinstance(fit, Failure):
-        return {"effects": [], "categories": []}
-    return {
-        "effects": [picked(one, *_ESTIMATE_FIELDS) for one in marginal_effects(fit, progress)],
-        "categories": [_category(fit, own) for own in adjusted_means(fit, progress).values()],
-    }
-
-
-def _category(fit: Fit, own: AdjustedMeans) -> Record:
-    means = own.means
-    lines = zip(
-        own.levels.labels, means.values, means.errors, *means.interval_above(lowest_mean(fit)), strict=True
-    )
-    return {
-        "column": own.levels.column.name,
-        "sampled_rows": own.sampled_rows,
-        "means": [
-            {"level": level, "estimate": mean, "se": se, "interval": ends} for level, mean, se, *ends in lines
-        ],
-        "contrasts": [asdict(contrast) for contrast in contrasts(own)],
     }
 
 
