@@ -119,12 +119,14 @@ def test_r_fits_truncated_and_com_poisson_models_around_a_collinear_term(regress
         {"lags": (1, 3), "predictor_lags": (("x", 2),), "holdout_last": 20, "se": "robust"},
         {"trend": True, "season": True, "period": 7, "exposure": "dose"},
         {"waves": 2, "period": 30, "holdout_last": 20},
-        {"intervention": "400", "lags": (1,)},
+        {"intervention": "Jan 2030", "lags": (1,)},
     ],
     ids=["lags", "seasons", "waves", "intervention"],
 )
 def test_r_gives_our_numbers_over_time(regress, study, options, tmp_path):
     times = np.random.default_rng(0).permutation(620)[:600]  # out of order, and with gaps
+    if "intervention" in options:  # glmmTMB's Hessian is by differences, and is coarse for slopes per step
+        times = (2000 + times // 12) * 100 + times % 12 + 1
     result = regress(
         study | {"t": times}, "zinb ~ x + group", models=("poisson", "zinb"), time="t", **options
     )
