@@ -25,5 +25,5 @@ def readable_estimates(fit: Fit) -> list[Estimate]:
 
 
 def spline_coefficients(fit: Fit) -> set[str]:
-    terms = (term for part in fit.model.parts for term in fit.design(part).terms)
+    terms = (term for part in fit.parts for term in fit.design(part).terms)
     return {name for term in terms if term.splines for name in term.names}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
 from engine.formula.design import INTERCEPT
 from engine.inference.effects.means import commonest_levels, effect_levels
@@ -50,7 +50,7 @@ def strata(fit: Fit, part: str, column: str) -> list[Stratum]:
 
     A probit part has no ratios, and so none.
     """
-    if not (part == COUNT or fit.link == "logit"):
+    if part not in (COUNT, DISPERSION) and fit.link != "logit":
         return []
     (median,), others = fit.sample.quantiles(column, 0.5), partners(fit, part, column)
     held = {name: _values(fit, name, 1)[0] for name in others}

@@ -24,7 +24,7 @@ class CurveTests:
 
 def splines_in(fit: Fit) -> list[tuple[str, Factor]]:
     """Each spline with its part."""
-    found = ((part, f) for part in fit.limit.parts for term in fit.design(part).terms for f in term.splines)
+    found = ((part, f) for part in fit.fitted_parts for term in fit.design(part).terms for f in term.splines)
     return list(dict.fromkeys(found))
 
 

@@ -6,7 +6,7 @@ from engine.analyses.regression.charts.curves import curve_panels
 from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.naming import event, part_name
 from engine.analyses.regression.sections.ratio_words import ratio_name, value_words
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
 from engine.inference.effects.curves import MOST_STRATA, Stratum, partners, strata
@@ -18,7 +18,7 @@ from engine.plots.chart import Chart, Panel, columns_for
 from engine.progress import Progress
 from engine.report.document import Block, Cell, Figure, Format, Heading, Interval, Row, Subheading, Table
 from engine.report.formatting import format_p
-from engine.report.wording import sentences
+from engine.report.wording import sentences, uncapitalised
 from engine.structures.catalogue import Model
 from engine.wording import joined
 
@@ -48,7 +48,7 @@ def bends(fit: Fit, column: str, progress: Progress) -> bool:
 def bend_words(fit: Fit, column: str, progress: Progress) -> str:
     """For the Summary's finding on a column; empty unless it is a spline."""
     found = [
-        format_p(test.p) + (f" in the {part_name(test.part or '').lower()}" if fit.model.parts[1:] else "")
+        format_p(test.p) + (f" in the {part_name(test.part or '').lower()}" if fit.parts[1:] else "")
         for test in _bend_tests(fit, column, progress)
     ]
     verb = "bends" if bends(fit, column, progress) else "does not clearly bend"
@@ -88,7 +88,7 @@ def _test_table(fit: Fit, tests: Sequence[CurveTests]) -> Table:
 
     rows = []
     for part in dict.fromkeys(own.part for own in tests):
-        if len(fit.model.parts) > 1:
+        if len(fit.parts) > 1:
             rows.append(Row((part_name(part),), "group"))
         for own in (own for own in tests if own.part == part):
             rows.append(Row((label_of(own.factor.column), "No association", *cells(own.association))))
@@ -123,6 +123,8 @@ def _where(fit: Fit, stratum: Stratum) -> str:
 
 
 def _ratio_label(fit: Fit, part: str) -> str:
+    if part == DISPERSION and (kind := fit.model.family.dispersion):
+        return f"Ratio of {kind.exponential or kind.symbol}"
     return ratio_name(part) + ("" if part == COUNT else f" for {event(fit, part)}")
 
 
@@ -137,7 +139,7 @@ def curve_figure(fit: Fit, curves: Sequence[tuple[str, str]]) -> Figure | None:
     """Of these parts and columns."""
     panels: list[Panel] = []
     for part, column in curves:
-        heading = [part_name(part)] if len(fit.model.parts) > 1 else []
+        heading = [part_name(part)] if len(fit.parts) > 1 else []
         titled = {
             ": ".join(filter(None, [*heading, _where(fit, own)])): own for own in strata(fit, part, column)
         }
@@ -162,17 +164,16 @@ def curve_figure(fit: Fit, curves: Sequence[tuple[str, str]]) -> Figure | None:
 def _ratio_table(fit: Fit, curves: Sequence[tuple[str, str]]) -> Table:
     rows = []
     for part in dict.fromkeys(part for part, _ in curves):
-        if len(fit.model.parts) > 1:
-            rows.append(Row((f"{part_name(part)}: {_ratio_label(fit, part).lower()}",), "group"))
+        if len(fit.parts) > 1:
+            rows.append(Row((f"{part_name(part)}: {uncapitalised(_ratio_label(fit, part))}",), "group"))
         for stratum in (own for curve in curves if curve[0] == part for own in strata(fit, *curve)):
             rows += _ratio_rows(fit, stratum)
-    kinds = {ratio_name(part) for part, _ in curves}
     return Table(
         "Ratios along each curve, against its median",
         (
             *(Heading("Predictor"), Heading("Value")),
             *(
-                Heading(kinds.pop() if len(kinds) == 1 else "Ratio", Format.NUMBER),
+                Heading("Ratio" if fit.parts[1:] else _ratio_label(fit, COUNT), Format.NUMBER),
                 Heading("95% CI", Format.NUMBER),
             ),
         ),
