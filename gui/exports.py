@@ -96,7 +96,7 @@ def export_report(
         run = analyse(study, previous, task)
         with labelled(presentation.labels):
             document = build_document(run.result, keys or run.reported, task, short=not keys)
-        export_document(presentation.heading(document), path, kind, paper, task)
+        export_document(presentation.applied_to(document), path, kind, paper, task)
 
     workspace.files.write(path, write)
 

@@ -244,7 +244,7 @@ def _write(
 
     def presented(brief: bool) -> Document:
         with labelled(presentation.labels):
-            return presentation.heading(document(brief))
+            return presentation.applied_to(document(brief))
 
     numbers = json.dumps(record(), indent=1, ensure_ascii=False, allow_nan=False) if options.json else ""
     shown = numbers if options.json == STANDARD_OUTPUT else render_text(presented(True))

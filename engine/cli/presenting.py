@@ -1,4 +1,4 @@
-"""The options for a report's title, author and notes, and for the labels of columns."""
+"""The options for a report's title, author and notes, the labels of columns, and grey figures."""
 
 import argparse
 from collections.abc import Sequence
@@ -13,10 +13,11 @@ if TYPE_CHECKING:  # `--help` must not wait for NumPy
 
 
 def add_presentation_options(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("your own words")
+    group = parser.add_argument_group("your own words and figures")
     group.add_argument("--title", metavar="TEXT", help="the report's title")
     group.add_argument("--author", metavar="TEXT", help="its author")
     group.add_argument("--notes", metavar="TEXT", help="notes to print under the title")
+    group.add_argument("--grey", action="store_true", help="draw every figure in grey")
     for name, what in (("label", "what results call a column"), ("unit", "a column's unit, such as °C")):
         group.add_argument(
             f"--{name}",
@@ -44,6 +45,7 @@ def with_options(
 
     texts = {name: getattr(options, name) for name in ("title", "author", "notes")}
     shown = replace(shown, **{name: text.strip() for name, text in texts.items() if text is not None})
+    shown = replace(shown, grey=shown.grey or options.grey)
     labelled = []
     for flag, field, pairs in (
         ("label", "text", options.column_labels),

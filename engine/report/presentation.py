@@ -51,7 +51,7 @@ class Presentation:
     def label(self, column: str) -> Label:
         return self.labels.get(column, Label())
 
-    def heading(self, document: "Document") -> "Document":
+    def applied_to(self, document: "Document") -> "Document":
         """The document with the user's title, author, notes and figures. A line of notes is a paragraph."""
         from engine.plots.restyle import restyled
         from engine.report.document import Block, Figure

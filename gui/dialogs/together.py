@@ -91,7 +91,7 @@ def export_together(workspace: Workspace, path: Path) -> None:
         with labelled(presentation.labels):
             parts = [(_analysed(run), run.reported) for run in runs]
             document = project_document(parts, refusals, task, short=True)
-        export_document(presentation.heading(document), path, kind, paper, task)
+        export_document(presentation.applied_to(document), path, kind, paper, task)
 
     workspace.files.write(path, write)
 

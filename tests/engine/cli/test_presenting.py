@@ -1,9 +1,12 @@
+import io
 import json
 
 import docx
+import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from matplotlib.image import imread
 from pypdf import PdfReader
 
 from engine.cli.app import run_command
@@ -100,3 +103,15 @@ def test_a_label_that_cannot_be_used_is_refused(countwise, file, option, message
 def test_a_column_that_reshaping_makes_can_be_labelled(countwise, file):
     shown = countwise("fit", file, "count ~ 1", "--count-by", "group", "--label", "count=Rows seen")[1]
     assert shown.startswith("Count models for Rows seen")
+
+
+def test_grey_figures_are_saved_with_the_project(countwise, file):
+    def is_grey(*command):
+        assert countwise(*command, "--sections", "fit", "--docx", path := file.with_suffix(".docx"))[0] == 0
+        pictures = [imread(io.BytesIO(part.blob)) for part in docx.Document(path).part.package.image_parts]
+        return max(np.ptp(picture[..., :3], axis=2).max() for picture in pictures) == 0
+
+    project = file.with_suffix(".countwise")
+    assert not is_grey("fit", file, *FIT)
+    assert is_grey("fit", file, *FIT, "--grey", "--save", project)
+    assert is_grey("run", project)

@@ -16,6 +16,7 @@ from engine.inference.diagnostics.simulation import Statistic, VarianceGroups
 from engine.inference.diagnostics.trends import Trend
 from engine.labels import titled
 from engine.plots.chart import (
+    MOST_NAMES_ACROSS,
     WARNING,
     Axis,
     Band,
@@ -33,7 +34,7 @@ from engine.structures.catalogue import Model
 
 _HISTOGRAM_BARS = 20
 MOST_POINTS = 700
-_MOST_LEVELS = 10
+_WORST_LEVELS = 12
 _MOST_TRACED = 2_000
 
 _RESIDUAL = Axis("Quantile residual")
@@ -126,10 +127,12 @@ def normal_panel(plot: NormalPlot, fit: Fit) -> Panel:
     return Panel(layers, Axis("Normal quantile"), _RESIDUAL)
 
 
-def trend_panel(residuals: Residuals, trend: Trend, title: str = "") -> Panel:
+def trend_panel(
+    residuals: Residuals, trend: Trend, title: str = "", most_levels: int = MOST_NAMES_ACROSS // 2
+) -> Panel:
     fit = residuals.observations.fit
     if trend.column is not None and not trend.is_smooth:
-        return _level_panel(residuals, trend, trend.column)
+        return _level_panel(residuals, trend, trend.column, most_levels)
     low, high = trend.mean - Z_95 * trend.se, trend.mean + Z_95 * trend.se
     means: tuple[Layer, ...] = (
         (Band(trend.at, low, high, series=fit.name), Line(trend.at, trend.mean, series=fit.name))
@@ -174,10 +177,11 @@ def _points(residuals: Residuals, trend: Trend) -> Points:
     )
 
 
-def _level_panel(residuals: Residuals, trend: Trend, name: str) -> Panel:
+def _level_panel(residuals: Residuals, trend: Trend, name: str, most: int) -> Panel:
     """A box and a mean for each level or, of many, for those whose means are most surely not zero."""
     fit = residuals.observations.fit
-    shown = np.sort(np.argsort(-np.abs(trend.mean) / trend.se, kind="stable")[:_MOST_LEVELS])
+    count = most if len(trend.at) <= most else _WORST_LEVELS
+    shown = np.sort(np.argsort(-np.abs(trend.mean) / trend.se, kind="stable")[:count])
     places, mean, reach = np.arange(len(shown), dtype=np.float64), trend.mean[shown], Z_95 * trend.se[shown]
     boxes = np.array([Tally.of(residuals.values[trend.x == level]).box() for level in trend.at[shown]])
     intervals = Intervals(places, mean, mean - reach, mean + reach, series=fit.name)

@@ -24,7 +24,7 @@ def figures(keys, **options):
     return [block for block in blocks if isinstance(block, Figure)]
 
 
-@pytest.mark.parametrize("section", ["describe", "effects"])
+@pytest.mark.parametrize("section", ["describe", "effects", "checks"])
 def test_a_figure_of_a_category_names_every_level(section):
     drawn = figures([section], formula="y ~ species + x", models=("poisson", "nb2"))
     pictures = [svg for own in drawn if "species A" in (svg := chart_bytes(own.chart, "svg").decode())]
