@@ -106,8 +106,10 @@ def test_a_column_that_reshaping_makes_can_be_labelled(countwise, file):
 
 
 def test_grey_figures_are_saved_with_the_project(countwise, file):
+    path = file.with_suffix(".docx")
+
     def is_grey(*command):
-        assert countwise(*command, "--sections", "fit", "--docx", path := file.with_suffix(".docx"))[0] == 0
+        assert countwise(*command, "--sections", "fit", "--docx", path)[0] == 0
         pictures = [imread(io.BytesIO(part.blob)) for part in docx.Document(path).part.package.image_parts]
         return max(np.ptp(picture[..., :3], axis=2).max() for picture in pictures) == 0
 

@@ -128,7 +128,7 @@ def normal_panel(plot: NormalPlot, fit: Fit) -> Panel:
 
 
 def trend_panel(
-    residuals: Residuals, trend: Trend, title: str = "", most_levels: int = MOST_NAMES_ACROSS // 2
+    residuals: Residuals, trend: Trend, title: str = "", most_levels: int = MOST_NAMES_ACROSS
 ) -> Panel:
     fit = residuals.observations.fit
     if trend.column is not None and not trend.is_smooth:

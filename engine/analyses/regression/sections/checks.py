@@ -38,7 +38,7 @@ from engine.inference.diagnostics.cumulative import sigma_curve
 from engine.inference.diagnostics.observations import representative_size
 from engine.inference.diagnostics.simulation import REPLICATES, Simulation, Statistic
 from engine.inference.hypotheses.result import MISFIT_LEVEL
-from engine.plots.chart import Axis, Chart, Panel, columns_for
+from engine.plots.chart import MOST_NAMES_ACROSS, Axis, Chart, Panel, columns_for
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Row, Table
 from engine.report.formatting import denoised
@@ -150,6 +150,7 @@ def _checks(examination: Examination, with_sigmas: bool, progress: Progress) -> 
 
 
 def _figure(
+    key: str,
     caption: str,
     panels: Sequence[Panel],
     *findings: Finding,
@@ -158,7 +159,7 @@ def _figure(
     method: str = "",
 ) -> Check:
     chart = Chart(tuple(panels), columns_for(panels), share_y)
-    return Figure(caption, chart, main=main, method=method), findings
+    return Figure(caption, chart, key=key, main=main, method=method), findings
 
 
 def _subset(used: int, fit: Fit) -> str:
@@ -168,6 +169,7 @@ def _subset(used: int, fit: Fit) -> str:
 def _residuals(examination: Examination) -> Check:
     fit, residuals = examination.fit, examination.residuals
     return _figure(
+        "residuals",
         f"Randomised quantile residuals of {fit.model.short_label}: against normal quantiles, with a 95% "
         "envelope for the whole curve, and against the fitted mean" + drawing_note([residuals]),
         [normal_panel(examination.plot, fit), trend_panel(residuals, examination.along_mean)],
@@ -182,12 +184,14 @@ def _predictors(examination: Examination) -> Iterator[Check]:
     residuals, trends = examination.residuals, examination.trends
     if shown := worst_trends(trends, MOST_PANELS):
         which = "each predictor"
+        room = MOST_NAMES_ACROSS if len(shown) <= 2 else MOST_NAMES_ACROSS // 2  # or they would fill a page
         if len(shown) < len(trends):
             which = f"the {len(shown)} of {len(trends):,} predictors with the most sign of a trend"
         yield _figure(
+            "residuals against predictors",
             f"Quantile residuals against {which}, with their average and its 95% interval"
             + _subset(len(residuals.values), examination.fit),
-            [trend_panel(residuals, each) for each in shown],
+            [trend_panel(residuals, each, most_levels=room) for each in shown],
             examination.findings["predictors"],
             examination.findings["term"],
             share_y=True,
@@ -200,6 +204,7 @@ def _cumulative(examination: Examination) -> Iterator[Check]:
     observations = examination.residuals.observations
     if examination.curves:
         yield _figure(
+            "cure",
             "Cumulative residual (CURE) plots: the running total of observed minus fitted counts, with a 95% "
             "band for the whole curve" + _subset(len(observations), examination.fit),
             [cure_panel(curve, observations) for curve in examination.curves],
@@ -213,6 +218,7 @@ def _sigmas(examination: Examination) -> Iterator[Check]:
     observations = examination.residuals.observations
     if columns := [curve.column for curve in examination.curves]:
         yield _figure(
+            "cure with sigmas",
             "CURE plots with limits of ±2σ" + _subset(len(observations), examination.fit),
             [sigma_panel(sigma_curve(observations, column), column, observations) for column in columns],
             Finding(
@@ -229,6 +235,7 @@ def _sigmas(examination: Examination) -> Iterator[Check]:
 def _variance(examination: Examination, simulation: Simulation) -> Iterator[Check]:
     if len(simulation.variance.mean) > 1:
         yield _figure(
+            "variance",
             "Variance against mean, in groups of similar fitted mean"
             + _subset(simulation.n, examination.fit),
             [variance_panel(simulation.variance, examination.fit)],
@@ -250,6 +257,7 @@ def _simulated(examination: Examination, simulation: Simulation) -> Iterator[Che
         )
         return
     yield _figure(
+        "simulations",
         f"The data beside {REPLICATES} data sets simulated from {fit.model.short_label}"
         + _subset(simulation.n, fit),
         [simulated_panel(statistic, name, fit) for name, statistic in named.items()],
@@ -290,6 +298,7 @@ def _effects(examination: Examination) -> Iterator[Check]:
     if plots := examination.effects[:MOST_PANELS]:
         axis = Axis("Standardised effect")
         yield _figure(
+            "random effects",
             "The drawn random effects against normal quantiles, with a 95% envelope for the whole curve",
             [
                 replace(normal_panel(own.plot, examination.fit), y=axis, title=effect_title(own))
@@ -315,6 +324,7 @@ def _influence(examination: Examination) -> Iterator[Check]:
     elif len(found.distances) > MOST_POINTS:
         caption += ". Of the less influential rows, a selection is drawn"
     yield _figure(
+        "influence",
         caption,
         [influence_panel(found, fit)],
         examination.findings["influence"],

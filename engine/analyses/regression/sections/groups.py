@@ -292,7 +292,6 @@ def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Bloc
             "as known, and are no test between two groups.",
         ),
         key=f"groups of {':'.join(own.term.group)}",
-        key=f"groups of {own.term.group}",
     )
     if grouping.count > MOST_NAMED:
         order, sizes = np.argsort(-values, kind="stable"), np.bincount(grouping.codes, fit.sample.frequencies)

@@ -62,7 +62,7 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         )
     if panels:
         caption = f"Predicted distribution of {outcome} in the {fit.model.short_label} model"
-        yield Figure(caption, Chart(tuple(panels)), _EXACT)
+        yield Figure(caption, Chart(tuple(panels)), _EXACT, key="predictions")
     for start in range(0, len(known), _CASES_IN_TABLE):
         yield _distribution_table(result, fit, [cases[i] for i in known[start : start + _CASES_IN_TABLE]])
 

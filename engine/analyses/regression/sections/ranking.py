@@ -138,6 +138,7 @@ def _figure(result: RegressionResult, found: Ranked) -> Figure:
     return Figure(
         f"The values of {label_of(found.column)} with the greatest excess of {outcome}, with 95% intervals",
         excess_chart(found.units, _LEADING, found.fit.name, f"Expected minus predicted {outcome}"),
+        key="ranking",
     )
 
 
