@@ -151,7 +151,10 @@ def project_document(
         for number, (name, document) in enumerate(documents)
         for section in document.sections
     ]
-    if together and (table := together_section([own for own, _ in analyses], progress)):
+    derived = {name: label for own, _ in analyses for name, label in _derived_labels(own.result).items()}
+    with labelled(derived):
+        table = together_section([own for own, _ in analyses], progress) if together else None
+    if table:
         sections.insert(0, table)
     if refusals:
         reasons = tuple(Notice(reason, "warning", f"{name}:") for name, reason in refusals)

@@ -148,7 +148,7 @@ def side_by_side(columns: Mapping[str, Fit], caption: str, note: str) -> Table:
                     estimate.term, [""] * len(fits)
                 )
                 cells[place] = _with_error(estimate)
-            for term in fit.design(part).terms if part in fit.model.parts else ():
+            for term in fit.design(part).terms if part in fit.parts else ():
                 known = terms.setdefault(part_title(fit, part), {})
                 known[term.name] = max(known.get(term.name, term), term, key=lambda own: own.width)
     for place, fit in enumerate(fits):

@@ -10,12 +10,13 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.comparison_words import comparison_words, ratio_kind
 from engine.analyses.regression.sections.concerns import concerns, unresolved
 from engine.analyses.regression.sections.finding import Severity
+from engine.analyses.regression.sections.formula_words import formula_changes, formula_in_words
 from engine.analyses.regression.sections.ratio_tables import listed_ratios
 from engine.data.editing.edits import Edit
 from engine.fitting.fit import Fit
 from engine.inference.effects.ratios import Ratio
 from engine.labels import label_of, named_list
-from engine.options import Group
+from engine.options import Group, Spec
 from engine.plots.chart import Axis, Chart, Intervals, Panel, Rule, scaled_axis
 from engine.progress import Progress
 from engine.report.document import Block, Bullets, Figure, Format, Heading, Notice, Row, Table
@@ -64,17 +65,24 @@ def _lines(variants: Sequence[Variant], progress: Progress) -> _Lines:
     return {words: lines[words] for words in ordered if words in marked or not marked}
 
 
+def _options(own: Variant) -> Spec:
+    """With labels for its columns, and without the terms, which have words of their own."""
+    return own.result.spec.with_columns(label_of).changed(formula="", dispersion="")
+
+
 def _description(own: Variant, first: Variant) -> str:
-    spec = own.result.spec
+    spec, formula = _options(own), own.result.sample.formula
     if own is first:
         settings = [
+            formula_in_words(formula),
             *option_differences(spec, type(spec)(), _OF_THE_RESULTS),
             *edit_differences(own.edits, ()),
         ]
         return f"{own.name}. {'; '.join(settings)}."
     undone = edit_differences(first.edits, own.edits)
     changes = [
-        *option_differences(spec, first.result.spec, _OF_THE_RESULTS),
+        *formula_changes(formula, first.result.sample.formula),
+        *option_differences(spec, _options(first), _OF_THE_RESULTS),
         *edit_differences(own.edits, first.edits),
         *([f"changes left out: {'; '.join(undone)}"] if undone else []),
     ]
