@@ -152,7 +152,7 @@ def ranking_findings(result: RegressionResult, fit: Fit, progress: Progress) -> 
         remedy = Remedy("A random intercept tells the two apart.")
         if not formula.count.fixed:
             mixed = with_intercept(formula, result.dataset, (found.column,))
-            label = f"Give {found.column} a random intercept"
+            label = f"Give {label_of(found.column)} a random intercept"
             remedy = replace(remedy, formula=mixed, label=label)
         yield Finding(
             "The ranking takes all of NB2’s extra variance to be lasting differences between values of "
