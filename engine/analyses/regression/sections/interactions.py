@@ -129,7 +129,7 @@ def _comparison_table(fit: Fit, found: Interaction, scale: Scale) -> Iterator[Ta
     note = sentences(
         meaning,
         scale_note(scale),
-        f"Intervals and p-values are corrected by Šidák’s method for all {found.comparisons:,} comparisons.",
+        f"Intervals and p-values are corrected by Šidák’s method for the {found.comparisons:,} comparisons.",
         _quartiles_note(fit, found),
         _averaging_note(fit, found),
     )

@@ -14,6 +14,7 @@ from engine.analyses.regression.sections.comparison_words import (
 )
 from engine.analyses.regression.sections.naming import errors_note
 from engine.analyses.regression.sections.ratio_words import bare_value
+from engine.analyses.regression.spec import RegressionSpec
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import pearson_spread
@@ -29,6 +30,7 @@ from engine.report.document import Cell, Format, Heading, Interval, Row, Table
 from engine.report.wording import sentences
 from engine.structures.catalogue import Model
 
+_LARGE = 100
 _REFERENCE = (1, "reference")
 
 
@@ -36,12 +38,14 @@ def rate_table(result: RegressionResult, fit: Fit, progress: Progress) -> Iterat
     if not (exposure := result.spec.exposure) or not (groups := rates_by_group(result, fit, progress)):
         return
     per, rows = result.spec.per or usual_per(fit.sample, exposure), []
+    is_whole = all(total >= _LARGE or total == round(total) for own in groups for total in own.exposure)
     seasons = {factor.column for factor in fit.sample.derived if factor.column in fit.designs.levels}
     for own in (own for own in groups if not own.levels or own.levels.column.name not in seasons):
         for place, j in enumerate(commonest_levels(fit, own.levels, MOST_LEVELS) if own.levels else [0]):
             names = (label_of(own.levels.column.name), own.levels.labels[j]) if own.levels else ("All", "")
             limits = Interval(per * own.low[j], per * own.high[j])
-            numbers = round(own.events[j]), _total(own.exposure[j]), per * own.rate[j], limits
+            total = own.exposure[j]
+            numbers = round(own.events[j]), round(total) if is_whole else total, per * own.rate[j], limits
             rows.append(Row(("" if place else names[0], names[1], *numbers)))
     headings = (
         Heading("Predictor"),
@@ -62,10 +66,6 @@ def rate_table(result: RegressionResult, fit: Fit, progress: Progress) -> Iterat
         main=len(rows) > 1,
         method=how,
     )
-
-
-def _total(exposure: float) -> Cell:
-    return round(exposure) if exposure == round(exposure) or exposure >= 1000 else exposure
 
 
 def _limits_note(result: RegressionResult, fit: Fit) -> str:
@@ -122,7 +122,7 @@ def ratio_table(result: RegressionResult, fit: Fit, progress: Progress) -> Itera
         f"{caption} for {label_of(result.outcome.name)}",
         headings,
         tuple(_rows(fit, adjusted, crude, result.spec.interest)),
-        _ratio_note(fit, adjusted, crude, is_adjusted),
+        sentences(_ratio_note(fit, adjusted, crude, is_adjusted), time_note(result.spec)),
         main=True,
         method=sentences(_overall_method(fit), _crude_method(fit, crude) if crude else ""),
     )
@@ -131,10 +131,13 @@ def ratio_table(result: RegressionResult, fit: Fit, progress: Progress) -> Itera
 def _adds_something(
     crude: Mapping[Comparison, Ratio | None], adjusted: Mapping[Comparison, Ratio | None], is_adjusted: bool
 ) -> bool:
-    pairs = [(one, adjusted[own]) for own, one in crude.items() if one and own in adjusted]
-    return any(
-        is_adjusted or not other or not math.isclose(one.log, other.log, abs_tol=1e-4) for one, other in pairs
-    )
+    """Not if the crude ratios only repeat the model's."""
+
+    def is_same(one: Ratio, other: Ratio | None) -> bool:
+        has_same_error = other and (not is_adjusted or math.isclose(one.se, other.se, rel_tol=1e-4))
+        return bool(other and has_same_error and math.isclose(one.log, other.log, abs_tol=1e-4))
+
+    return not all(is_same(one, adjusted[own]) for own, one in crude.items() if one and own in adjusted)
 
 
 def _rows(
@@ -176,10 +179,10 @@ def _ratio_note(
     observed = "rates" if fit.designs.offsets else "means"
     if fit.sample.has_total:
         observed = "odds" if is_proportional(fit) else "proportions"
-    groups = f" and {named_list(fit.sample.formula.groups)}" if fit.sample.formula.groups else ""
+    groups = f", for a given {named_list(fit.sample.formula.groups)}" if fit.sample.formula.groups else ""
     is_whole = is_proportional(fit)
     return sentences(
-        f"Adjusted ratios are {source}, and hold the other predictors{groups} fixed."
+        f"Adjusted ratios are {source}, and hold the other predictors fixed{groups}."
         if is_adjusted
         else f"Fitted ratios are {source}.",
         "" if is_whole else "They are of the overall mean, which joins all parts of the model.",
@@ -192,15 +195,20 @@ def _ratio_note(
         else "",
         f"Its errors are {crude.errors()}." if crude and crude.errors() != fit.covariance.label else "",
         "Top-coded counts have no observed mean, and so no crude ratio." if fit.sample.is_top_coded else "",
-        "A row with × is a ratio of ratios, each against its reference level."
-        if any(own.changes[1:] for own in adjusted)
-        else "",
+        "A row with × is a ratio of ratios." if any(own.changes[1:] for own in adjusted) else "",
         *(
             f"The ratio for {named(name)} changes along its curve."
             for name in dict.fromkeys(own.changes[0].column for own in adjusted if own.is_along_curve)
         ),
         "A dash marks a ratio that the data do not determine." if not all(adjusted.values()) else "",
         _cut_note(fit),
+    )
+
+
+def time_note(spec: RegressionSpec) -> str:
+    return sentences(
+        "With lags of the outcome, the model’s ratios are immediate effects." if spec.lags else "",
+        "The trend is that before the intervention." if spec.intervention and spec.trend else "",
     )
 
 

@@ -158,3 +158,22 @@ def test_a_level_without_events_has_a_rate_and_no_ratio(record):
     assert [young["rate"], young["low"], young["high"]] == pytest.approx([0, 0, -np.log(0.025) / 71197])
     assert ratio_of(found, "age", "35-44")["crude"] is ratio_of(found, "age", "35-44")["adjusted"] is None
     assert log_se(ratio_of(found, "smoker")["crude"]) == pytest.approx(np.sqrt(1 / 99 + 1 / 598), rel=1e-5)
+
+
+@pytest.mark.parametrize("model", ["binomial", "zi-binomial"])
+def test_with_a_total_the_crude_ratio_is_of_the_same_kind_as_the_adjusted(record, data, model):
+    total = data["y"] + np.random.default_rng(0).integers(3, 12, 500)
+    found = record(data | {"total": total}, "y ~ g + x", model, out_of="total")
+    a, b = (data["y"][data["g"] == level].sum() / total[data["g"] == level].sum() for level in "ab")
+    crude = ratio_of(found, "g", "b")["crude"]["estimate"]
+    if model == "binomial":
+        assert crude == pytest.approx(b / (1 - b) / (a / (1 - a)))
+    else:
+        assert crude == pytest.approx(b / a)
+
+
+def test_top_coded_counts_have_no_observed_rate(record, data):
+    found = record(data, "y ~ g + x", "nb2", exposure="time", top_coded=6)
+    assert found["rates"] == []
+    assert ratio_of(found, "x")["crude"] is None
+    assert ratio_of(found, "x")["adjusted"]["estimate"] > 1
