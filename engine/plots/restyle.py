@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import cycle
 
+import numpy as np
+
 from engine.plots.chart import OBSERVED, Bars, Chart, Layer, Line, Panel, Points, Style
 from engine.plots.style import MM_PER_INCH, FigureStyle
 
@@ -43,17 +45,23 @@ def _in_grey(chart: Chart) -> list[Panel]:
 def _grey_styles(layers: Sequence[Layer]) -> dict[str | Style, Style]:
     """Each series gets a marker and dashes of its own, and none that the observed data have."""
     observed = [layer for layer in layers if layer.series == OBSERVED]
-    has_line = any(isinstance(layer, Line) and layer.style != "dashed" for layer in observed)
+    has_line = any(map(_is_solid_line, observed))
     has_points = any(isinstance(layer, Points) for layer in observed)
     series = dict.fromkeys(layer.series for layer in layers if layer.series != OBSERVED)
     markers, dashes = _MARKERS[1:] if has_points else _MARKERS, _DASHES[1:] if has_line else _DASHES
-    return dict(zip(series, map(Style, cycle(("black", "ash")), cycle(markers), cycle(dashes)), strict=False))
+    shades = ("black",) if has_points else ("black", "ash")
+    return dict(zip(series, map(Style, cycle(shades), cycle(markers), cycle(dashes)), strict=False))
+
+
+def _is_solid_line(layer: Layer) -> bool:
+    """A line with no point to draw only sets an axis's range."""
+    return isinstance(layer, Line) and layer.style != "dashed" and bool(np.isfinite(layer.x + layer.y).any())
 
 
 def _greyed(layer: Layer, styles: dict[str | Style, Style]) -> Layer:
     if layer.series == OBSERVED:
         # Dark points would hide a black line.
         return replace(layer, series=Style("ash")) if isinstance(layer, Points) else layer
-    if isinstance(layer, Bars) and not layer.label:  # their axis names them
-        return replace(layer, series=Style("ash"))
+    if isinstance(layer, Bars):  # those in the legend must stand out from the rest
+        return replace(layer, series=Style("black" if layer.label else "ash"))
     return replace(layer, series=styles[layer.series])

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 
-from engine.plots.chart import OBSERVED, Band, Bars, Boxes, Chart, Layer, Panel, Rule
+from engine.plots.chart import OBSERVED, Band, Bars, Boxes, Chart, Intervals, Layer, Line, Panel, Rule
 from engine.plots.drawing.layers import fill, stroke
 from engine.plots.drawing.layout import LABEL_GAP, TICK_ROOM, Layout, Place
 from engine.plots.drawing.text import NORMAL, SMALL, font_for
@@ -57,7 +57,9 @@ def add_legend(figure: Figure, chart: Chart, layout: Layout, dark: bool) -> None
         if keys[layer.label].setdefault(type(layer), layer).series != layer.series:
             keys[layer.label][type(layer)] = replace(layer, series=OBSERVED)
     labels = list(layout.legend.values())
-    handles: list[Any] = [tuple(_key(layer, dark) for layer in layers.values()) for layers in keys.values()]
+    handles: list[Any] = [
+        tuple(_key(layer, dark, Line in layers) for layer in layers.values()) for layers in keys.values()
+    ]
     legend = figure.legend(
         handles,
         labels,
@@ -76,10 +78,12 @@ def add_legend(figure: Figure, chart: Chart, layout: Layout, dark: bool) -> None
         text.set_parse_math(False)
 
 
-def _key(layer: Layer, dark: bool) -> Artist:
+def _key(layer: Layer, dark: bool, has_line: bool) -> Artist:
     if isinstance(layer, Band | Bars | Boxes):
         return Patch(**fill(layer, dark))
     plain: dict[str, Any] = {} if isinstance(layer, Rule) else {"markersize": 4.6, "alpha": 1}
+    if has_line and isinstance(layer, Intervals):  # its whisker would hide the line's dashes
+        plain["linestyle"] = "none"
     return Line2D([], [], **stroke(layer, dark) | plain)
 
 

@@ -44,6 +44,12 @@ def test_grey_has_no_colour_and_each_line_keeps_a_look_of_its_own():
     assert len({each.marker for each in looks[1:]}) == len(MODELS)
 
 
+def test_bars_that_the_legend_singles_out_differ_from_the_others_in_grey():
+    layers = (Bars(X, X, series="nb2"), Bars(X + 5, X, series=WARNING, label="Outside the range"))
+    (panel,) = restyled(Chart((Panel(layers),)), FigureStyle("", grey=True)).panels
+    assert len({look(layer.series).colour for layer in panel.layers}) == 2
+
+
 @pytest.mark.parametrize(("width", "height"), [(85, 120), (160, 50), (190, 200)])
 def test_a_figure_has_the_size_that_was_asked_for(width, height):
     shape = pixels(restyled(CHART, FigureStyle("", width=width, height=height))).shape

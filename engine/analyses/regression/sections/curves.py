@@ -158,6 +158,7 @@ def curve_figure(fit: Fit, curves: Sequence[tuple[str, str]]) -> Figure | None:
             f"These are {len(shown)} of {len(panels)} curves." if len(shown) < len(panels) else "",
         ),
         main=True,
+        key="curves",
     )
 
 
