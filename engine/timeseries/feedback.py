@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import spsolve_triangular
 
 from engine.arrays import Floats, Indices, Mask
 from engine.families.terms import COUNT
@@ -60,6 +59,8 @@ class Feedback:
 
     def means(self, frame: Frame, rng: np.random.Generator, progress: Progress) -> tuple[Floats, Floats]:
         """Each row's mean over paths, and its gradient in the parameters; NaN if counts run away."""
+        from scipy.sparse.linalg import spsolve_triangular  # slow to load, and seldom needed
+
         fit, parts = self.fit, self.fit.limit.parts
         sources = {term: self._sources(term.lag) for term in self.terms}
         mean, slopes, lagged, passed = self._simulate(frame, sources, rng, progress)

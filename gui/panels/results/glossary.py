@@ -17,7 +17,7 @@ SECTIONS = {
     "scores": "How well each model predicts rows that it has not seen.",
     "importance": "Which columns the predictions rely on.",
     "predicted": "Predictions for unseen rows against what happened.",
-    "groups": "The best distribution in each group.",
+    "groups": "How the groups differ, and the results for each.",
     "every-fit": "Every distribution in every group.",
 }
 HEADINGS = {
