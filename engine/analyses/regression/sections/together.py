@@ -14,7 +14,8 @@ from engine.analyses.regression.sections.formula_words import formula_changes, f
 from engine.analyses.regression.sections.ratio_tables import listed_ratios
 from engine.data.editing.edits import Edit
 from engine.fitting.fit import Fit
-from engine.inference.effects.ratios import Ratio
+from engine.formula.design import INTERCEPT
+from engine.inference.effects.ratios import Comparison, Ratio
 from engine.labels import label_of, named_list
 from engine.options import Group, Spec
 from engine.plots.chart import Axis, Chart, Intervals, Panel, Rule, scaled_axis
@@ -22,6 +23,8 @@ from engine.progress import Progress
 from engine.report.document import Block, Bullets, Figure, Format, Heading, Notice, Row, Table
 from engine.report.formatting import DASH
 from engine.report.wording import capitalised, sentences, told_apart, uncapitalised
+from engine.spec import DEFAULT_MODELS
+from engine.timeseries.terms import trend_unit
 
 _MOST_PANELS = 6
 _OF_THE_RESULTS = Group.ROWS | Group.MODEL | Group.CANDIDATES | Group.ERRORS
@@ -51,11 +54,14 @@ def together_blocks(variants: Sequence[Variant], progress: Progress) -> Iterator
 
 
 def _lines(variants: Sequence[Variant], progress: Progress) -> _Lines:
-    """Only those of the predictors of interest, if any analysis marks one."""
+    """Only those of an intervention and the predictors of interest, if any analysis has one."""
     interests, lines = {own.result.spec.interest for own in variants}, _Lines()
     marked = set()
     for place, own in enumerate(variants):
         progress.report(f"Finding the ratios of {own.name}", place / len(variants))
+        for how, ratio in _intervention(own, progress).items():
+            lines.setdefault(("Intervention", how), {})[place] = ratio
+            marked.add(("Intervention", how))
         for comparison, ratio in listed_ratios(own.fit, progress).items():
             lines.setdefault(words := comparison_words(own.fit, comparison), {})[place] = ratio
             if any(change.column in interests for change in comparison.changes):
@@ -65,9 +71,21 @@ def _lines(variants: Sequence[Variant], progress: Progress) -> _Lines:
     return {words: lines[words] for words in ordered if words in marked or not marked}
 
 
+def _intervention(own: Variant, progress: Progress) -> dict[str, Ratio | None]:
+    series = own.result.preparation.series
+    if not (series and (impact := series.impact(own.fit, own.result.spec.seed, progress))):
+        return {}
+    logs = {"change of level": impact.level, f"change of trend per {trend_unit(series.clock)}": impact.slope}
+    nothing = Comparison(INTERCEPT, (), {})
+    return {
+        how: Ratio(nothing, log.estimate or 0.0, log.se, log.df, None) if log and log.se else None
+        for how, log in logs.items()
+    }
+
+
 def _options(own: Variant) -> Spec:
-    """With labels for its columns, and without the terms, which have words of their own."""
-    return own.result.spec.with_columns(label_of).changed(formula="", dispersion="")
+    """With labels for its columns, and without the terms and models, which are given elsewhere."""
+    return own.result.spec.with_columns(label_of).changed(formula="", dispersion="", models=DEFAULT_MODELS)
 
 
 def _description(own: Variant, first: Variant) -> str:
@@ -125,7 +143,12 @@ def _table(variants: Sequence[Variant], lines: _Lines, interests: Sequence[str])
         "With random or fixed effects, it is for a given group."
         if any(f.random or f.fixed for f in fits)
         else "",
-        f"Only {named_list(interests)}, of interest, is listed." if len(interests) == 1 else "",
+        "With lags of the outcome, it is the immediate effect."
+        if any(own.result.spec.lags for own in variants)
+        else "",
+        f"Of the predictors, only those of interest are listed: {named_list(interests)}."
+        if interests
+        else "",
         "A dash marks a ratio that the data do not determine."
         if not all(all(line.values()) for line in lines.values())
         else "",
