@@ -16,7 +16,7 @@ from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Outcome
 from engine.fitting.optimiser.crossed import CrossedInformation
 from engine.fitting.optimiser.elimination import LevelPart
-from engine.fitting.optimiser.objective import Point
+from engine.fitting.optimiser.objective import LAST_STEP, Point
 from engine.fitting.threads import map_blocks
 from engine.formula.columns import Columns
 from engine.progress import Progress
@@ -26,6 +26,8 @@ EFFECTS = "effects"
 
 class AbsorbedLikelihood:
     """An `Objective`. The effects come last in `theta`, each scaled by the root of its share of the rows."""
+
+    last_step = LAST_STEP
 
     def __init__(self, family: Family, panel: Panel, columns: Columns) -> None:
         self.family, self._rows, self._crossing = family, panel.rows, panel.crossing

@@ -1,7 +1,7 @@
 """The one kernel: any distribution's row derivatives to the log-likelihood, score and Hessian."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import Self
@@ -19,7 +19,7 @@ from engine.fitting.fit import Outcome
 from engine.fitting.independent.rows import Rows
 from engine.fitting.independent.wide import WideCategory
 from engine.fitting.optimiser.newton import maximise
-from engine.fitting.optimiser.objective import Point
+from engine.fitting.optimiser.objective import LAST_STEP, Point
 from engine.fitting.threads import map_blocks
 from engine.formula.columns import Columns
 from engine.formula.design import CONSTANT
@@ -43,6 +43,8 @@ class _Block:
 class Likelihood:
     """An `Objective` whose parameters are each part's whitened coefficients."""
 
+    last_step = LAST_STEP
+
     def __init__(
         self, model: Model, distribution: CountDistribution, rows: Rows, bases: Mapping[str, Basis]
     ) -> None:
@@ -61,6 +63,12 @@ class Likelihood:
     def further_starts(self, best: Point, progress: Progress) -> Iterator[Mapping[str, Floats]]:
         """Where else a maximum may lie, by block of parameters, given the best that has been found."""
         return iter(())
+
+    def shortlist(
+        self, starts: Sequence[Mapping[str, Floats]], best: Point, progress: Progress
+    ) -> Iterable[Mapping[str, Floats]]:
+        """The starts that are worth following, if there is a cheaper way to tell than to follow them."""
+        return starts
 
     def with_bases(self, bases: Mapping[str, Basis]) -> Self:
         return type(self)(self.model, self.distribution, self.rows, bases)

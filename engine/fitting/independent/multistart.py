@@ -1,6 +1,6 @@
 """One model maximised from several starts, and the choice among the optima that they reach."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -39,6 +39,14 @@ class Multistart:
             point = self._likelihood.maximise(start, self._progress, to_beat, self._is_spurious)
             self._found.append(Optimum(self._likelihood, point))
 
+    def _try_out(self, beginnings: Sequence[Parts]) -> None:
+        """Starts that mostly lead to an optimum that is known."""
+        if beginnings:
+            self._maximise_from(self._likelihood.shortlist(beginnings, self._top().point, self._progress))
+
+    def _top(self) -> Optimum:
+        return max(self._found, key=lambda optimum: (not optimum.spurious, optimum.loglik))
+
     def continue_from(self, optima: Iterable[Optimum]) -> None:
         """Start from optima that were found on a subsample."""
         self._maximise_from(starts.released(optimum, self._link) for optimum in optima)
@@ -56,19 +64,20 @@ class Multistart:
             if simpler.family is self._model.family:
                 base, without_inflation = {**start, **base, **parts}, max(without_inflation, optimum.loglik)
         rough = starts.rough(likelihood, link)
-        if not self._found or (thorough and not self._model.structure.inflated):
+        if not self._found:
             self._maximise_from([rough])
+        elif thorough and not self._model.structure.inflated:
+            self._try_out([rough])
         if thorough and self._model.structure.inflated:
             self._maximise_from([base] if base and not has_one_spike else [])
-            self._maximise_from(starts.without_spikes(likelihood, base or rough, self._progress))
-            self._maximise_from(starts.tilted(likelihood, link, base or rough))
-            top = max(self._found, key=lambda optimum: (not optimum.spurious, optimum.loglik))
+            self._try_out(starts.without_spikes(likelihood, base or rough, self._progress))
+            self._try_out(starts.tilted(likelihood, link, base or rough))
+            top = self._top()
             # With two spikes, the nested models have searched each of them this widely already.
             if has_one_spike and (top.loglik < without_inflation + _FAINT or top.at_telling_edge):
-                self._maximise_from(starts.scattered(likelihood, link, starts.released(top, link)))
+                self._try_out(starts.scattered(likelihood, link, starts.released(top, link)))
         if thorough:
-            top = max(self._found, key=lambda optimum: (not optimum.spurious, optimum.loglik))
-            self._maximise_from(likelihood.further_starts(top.point, self._progress))
+            self._maximise_from(likelihood.further_starts(self._top().point, self._progress))
 
     def ranking(self) -> list[Optimum]:
         """The best regular optimum, which is never below a nested model's; then the others."""

@@ -1,6 +1,7 @@
 """The rows cut into blocks of whole independent units, each of which is integrated by itself."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -66,11 +67,18 @@ class Block:
         return values if self.rows.weights is None else values * self.rows.weights
 
     def by_unit(self, values: Floats) -> Floats:
-        return np.asarray(np.bincount(self.unit_of_row, self.weighted(values)), float)
+        """The rows are on the last axis."""
+        if values.ndim == 1:
+            return np.asarray(np.bincount(self.unit_of_row, self.weighted(values)), float)
+        return np.asarray(self._membership @ values.T).T
+
+    @cached_property
+    def _membership(self) -> sparse.csc_array:
+        return sparse.csc_array((self.rows.frequencies, self.unit_of_row, np.arange(len(self.rows) + 1)))
 
     def terms(self, distribution: CountDistribution, at: Predictors, derivatives: bool = True) -> RowTerms:
         """The rows are on the last axis of each predictor."""
-        shape = np.broadcast_shapes(*(values.shape for values in at.parts.values()))
+        shape = np.broadcast(*at.parts.values()).shape
         whole = RowTerms(np.empty(shape))
 
         def place(into: dict, own: Mapping, rows: slice) -> None:  # type: ignore[type-arg]

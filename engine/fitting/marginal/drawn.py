@@ -17,31 +17,13 @@ from engine.fitting.fit import Fit
 from engine.fitting.independent.estimator import IndependentFit
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.independent.optimum import Optimum
+from engine.fitting.marginal.shifted import Shifted
 from engine.fitting.mixed import MixedFit
 from engine.fitting.random import RandomEffect
-from engine.formula.columns import Columns
 from engine.progress import Progress
-from engine.structures.distribution import Predictors
 
 _SWEEPS = 16
 _STEP = 2.4  # in conditional standard deviations, at which a random walk mixes best
-
-
-class _Shifted(Likelihood):
-    """Of independent rows, with a known addition to the linear predictor of each part."""
-
-    def __init__(self, whole: Likelihood, shifts: Mapping[str, Floats]) -> None:
-        bases = {part: whole.bases[part] for part in whole.model.all_parts}
-        super().__init__(whole.model, whole.distribution, whole.rows, bases)
-        self.shifts = shifts
-
-    def take(self, rows: Indices) -> Likelihood:
-        return _Shifted(super().take(rows), {part: shift[rows] for part, shift in self.shifts.items()})
-
-    def _predictors(self, columns: Mapping[str, Columns], rows: slice, coefficients: Floats) -> Predictors:
-        at = super()._predictors(columns, rows, coefficients)
-        shifted = {part: at.parts[part] + shift[rows] for part, shift in self.shifts.items()}
-        return Predictors({**at.parts, **shifted}, at.phi)
 
 
 def _shifts(fit: MixedFit, effects: Mapping[RandomEffect, Floats], order: Indices) -> dict[str, Floats]:
@@ -63,7 +45,7 @@ def draw_effects(fit: MixedFit, whole: Likelihood, progress: Progress) -> dict[R
     rng, order, theta = np.random.default_rng(0), whole.rows.order, fit.coordinates.theta[_own_places(fit)]
     drawn = {effect: modes.copy() for effect, modes in fit.standard_modes.items()}
     shifts = _shifts(fit, drawn, order)
-    rows, loadings = _Shifted(whole, shifts), fit.predictors_at(fit.sample.frame, fit.parameters).parts
+    rows, loadings = Shifted(whole, shifts), fit.predictors_at(fit.sample.frame, fit.parameters).parts
     codes = {effect: fit.grouping(effect).codes[order] for effect in drawn}
     loading = {effect: loadings[effect.name][order] for effect in drawn}
 
@@ -99,7 +81,7 @@ def draw_effects(fit: MixedFit, whole: Likelihood, progress: Progress) -> dict[R
 
 def given_effects(fit: MixedFit, whole: Likelihood, progress: Progress) -> Fit:
     """With the drawn effects as offsets. It is refitted, since the checks allow for a maximum."""
-    rows, places = _Shifted(whole, _shifts(fit, fit.drawn_effects, whole.rows.order)), _own_places(fit)
+    rows, places = Shifted(whole, _shifts(fit, fit.drawn_effects, whole.rows.order)), _own_places(fit)
     optimum = Optimum(rows, rows.maximise(fit.coordinates.theta[places], progress))
     coordinates = optimum.coordinates or Coordinates(
         fit.coordinates.theta[places],

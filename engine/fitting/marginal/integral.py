@@ -27,8 +27,10 @@ class Integrated:
     unit_of_line: Indices
     """The unit that each of their lines belongs to."""
 
-    def hessian(self) -> Floats:
-        return np.asarray(self.rows.hessian() + self.missing[0].T @ self.missing[1])
+    def totals(self) -> tuple[float, Floats, Floats]:
+        """The log-likelihood, the score and the Hessian."""
+        hessian = self.rows.hessian() + self.missing[0].T @ self.missing[1]
+        return float(self.logliks.sum()), self.rows.score(), hessian
 
 
 class Integral(ABC):
@@ -54,8 +56,11 @@ class Integral(ABC):
         return mode
 
     def integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
-        found = self._integrate(coefficients, progress)
-        self._drift = np.nan_to_num(found.missing[1][: self._joint.layout.size], posinf=0, neginf=0)
+        return self._noted(self._integrate(coefficients, progress))
+
+    def _noted(self, found: Integrated) -> Integrated:
+        drift = found.missing[1][: self._joint.layout.size]
+        self._drift = np.where(np.isfinite(drift), drift, 0)
         return found
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Self
@@ -21,19 +21,24 @@ from engine.fitting.marginal.joint import Joint, NotFinite
 from engine.fitting.marginal.laplace import Laplace
 from engine.fitting.marginal.precision import Layout
 from engine.fitting.marginal.quadrature import Quadrature
+from engine.fitting.marginal.screen import Screen
+from engine.fitting.marginal.shifted import Shifted
 from engine.fitting.marginal.summits import Reached, Summits
+from engine.fitting.optimiser.newton import short_step
 from engine.fitting.optimiser.objective import Point
 from engine.fitting.random import LARGEST_SD, RandomEffect
-from engine.fitting.threads import map_blocks
+from engine.fitting.threads import BLOCK_ROWS, map_blocks
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.structures.distribution import CountDistribution, Predictors
 from engine.structures.predictive import Predictive
 
 _FIRST_SD = 0.5
+_CLEARLY_HIGHER = 0.01
 _NO_VARIANCE = 1e-5  # the square of a parameter of L over its standard error
 _LEAST_ERROR, _MOST_ERROR = 1e-4, 0.005
 _ROUGH_ERROR = 0.02  # the sum of the groups' absolute errors, most of which cancel
+_LONGEST_COARSE_STEP = 0.3
 
 
 class Marginal(Likelihood, ABC):
@@ -54,7 +59,10 @@ class Marginal(Likelihood, ABC):
         self.usual_start = {effect.name: _FIRST_SD * np.eye(bases[effect.name].rank)[0] for effect in effects}
         self.rounding += self._noise()
         self.penalty: Callable[[Point], Point] | None = None
-        self._summits = Summits(self.spans[effects[0].name].start, self.n_rows)
+        self._summits = Summits([self.spans[effect.name] for effect in effects], self.n_rows)
+        self._screen: Screen | None = None
+        self._screened_at = -np.inf
+        self._predicted: tuple[Floats, Predictive] | None = None
 
     def with_bases(self, bases: Mapping[str, Basis]) -> Self:
         return type(self)(self.model, self.distribution, self.rows, bases, self.effects, self.blocks)
@@ -65,15 +73,29 @@ class Marginal(Likelihood, ABC):
 
     def further_starts(self, best: Point, progress: Progress) -> Iterator[Mapping[str, Floats]]:
         """With few groups, there can be one maximum at an SD of 0 and another away from it."""
-        parts = {name: best.theta[span] for name, span in self.spans.items()}
+        parts = self._by_name(best.theta)
         if vanished := [name for name in self.usual_start if not parts[name].any()]:
             yield parts | {name: 3 * self.usual_start[name] for name in vanished}
-        bases = {part: self.bases[part] for part in self.model.all_parts}
-        plain = Likelihood(self.model, self.distribution, self.rows, bases)
+        plain = Shifted(self, {})
         point = plain.maximise(best.theta[: plain.size], progress, best.loglik)
         if point.loglik > best.loglik + self.rounding:
             zeros = {name: 0 * values for name, values in self.usual_start.items()}
             yield {part: point.theta[span] for part, span in plain.spans.items()} | zeros
+
+    def shortlist(
+        self, starts: Sequence[Mapping[str, Floats]], best: Point, progress: Progress
+    ) -> Iterable[Mapping[str, Floats]]:
+        if best.loglik == -np.inf:
+            return starts
+        if not self._screen or best.loglik > self._screened_at + _CLEARLY_HIGHER:
+            given, fixed = self.predictive(best.theta).at, super().predictive(best.theta).at
+            varying = {effect.part for effect in self.effects}
+            held = Shifted(self, {part: given.parts[part] - fixed.parts[part] for part in varying})
+            self._screen, self._screened_at = Screen(held, self._by_name(best.theta), progress), best.loglik
+        return self._screen.passed(starts)
+
+    def _by_name(self, theta: Floats) -> dict[str, Floats]:
+        return {name: theta[span] for name, span in self.spans.items()}
 
     @cached_property
     def integrals(self) -> list[Integral]:
@@ -98,8 +120,7 @@ class Marginal(Likelihood, ABC):
 
     def evaluate(self, theta: Floats, progress: Progress) -> Point:
         def work(integral: Integral, coefficients: Floats) -> tuple[float, Floats, Floats]:
-            found = integral.integrate(coefficients, progress)
-            return float(found.logliks.sum()), found.rows.score(), found.hessian()
+            return integral.integrate(coefficients, progress).totals()
 
         self._summits.check(theta)
         try:
@@ -176,16 +197,20 @@ class Marginal(Likelihood, ABC):
             except NotFinite:  # at the end of a run that failed
                 return integral.joint(coefficients).fixed
 
-        found = self.map_integrals(theta, work, Progress())
-        parts = {part: np.empty(self.n_rows) for part in self.parts}
-        for block, at in zip(self.blocks, found, strict=True):
-            for part, values in parts.items():
-                values[block.places] = at.parts[part]
-        at = Predictors(parts, found[0].phi).out_of(self.rows.totals)
-        return Predictive(self.distribution, at).take(rows)
+        if not (self._predicted and np.array_equal(self._predicted[0], theta)):
+            found = self.map_integrals(theta, work, Progress())
+            parts = {part: np.empty(self.n_rows) for part in self.parts}
+            for block, at in zip(self.blocks, found, strict=True):
+                for part, values in parts.items():
+                    values[block.places] = at.parts[part]
+            at = Predictors(parts, found[0].phi).out_of(self.rows.totals)
+            self._predicted = theta, Predictive(self.distribution, at)
+        return self._predicted[1].take(rows)
 
 
 class ByQuadrature(Marginal):
+    last_step = 1e-3  # moves standard errors by half a part in 1,000, and estimates by about its square
+
     @cached_property
     def _tolerance(self) -> float:
         """Of the rule that finds the estimates. It biases them by a few thousandths of their errors."""
@@ -207,10 +232,25 @@ class ByQuadrature(Marginal):
     def _approach(
         self, start: Floats, progress: Progress, is_unwanted: Callable[[Point], bool] | None
     ) -> Floats:
-        """With three effects a fine rule has many times the nodes, which are wasted on the way up."""
+        """With many rows or three effects the nodes of a fine rule are dear, and wasted on the way up."""
+        if self.n_rows > BLOCK_ROWS and not self.penalty:
+            start = self._stepped_coarsely(start, progress)
         if len(self.effects) < 3 or self._tolerance > _ROUGH_ERROR / 10:
             return start
         return Likelihood.maximise(self._scout, start, progress, np.inf, is_unwanted).theta
+
+    def _stepped_coarsely(self, start: Floats, progress: Progress) -> Floats:
+        """A subsample's optimum is further from the top than even the coarsest rule's."""
+
+        def work(integral: Integral, coefficients: Floats) -> tuple[float, Floats, Floats]:
+            assert isinstance(integral, Quadrature)
+            return integral.sketch(coefficients, progress).totals()
+
+        try:
+            point = self._point(start, self.map_integrals(start, work, progress))
+        except NotFinite:
+            return start
+        return start + short_step(self, point, _LONGEST_COARSE_STEP)
 
     def _noise(self) -> float:
         return min(2 * self._tolerance, _MOST_ERROR)

@@ -77,6 +77,8 @@ def _cross_product(left: sparse.csr_array, right: sparse.csr_array) -> Floats:
 
 def _cholesky(matrices: Floats) -> Floats:
     """Away from a mode an inflated model's density can curve upwards. There this still points uphill."""
+    if matrices.shape[-1] == 1 and matrices.min() > 0:
+        return np.sqrt(matrices)
     try:
         return np.asarray(np.linalg.cholesky(matrices))
     except np.linalg.LinAlgError:

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from engine.arrays import Floats, Indices
-from engine.families.terms import RowTerms
+from engine.families.terms import COUNT, DISPERSION, RowTerms
 from engine.fitting.marginal.integral import EXACT_MODE, Integral, Integrated
 from engine.fitting.marginal.joint import Expansion, Joint, Quadratic, pair
 from engine.progress import Progress
@@ -27,9 +27,12 @@ MOST_EFFECTS = 3
 _POINTS = (3, 5, 7, 9, 13, 19, 27, 41, 61, 101, 151, 201, 301)
 _MOST_NODES, _MOST_NODES_FOR_VALUE = 2_500, 20_000
 _FIRST_LEVEL, _LEVEL_FOR_TWO_PEAKS = _POINTS.index(5), _POINTS.index(19)
-_NEAR_MODE = 1e-2
+_NEAR_MODE, _ROUGHLY_AT_MODE = 1e-2, 0.25  # the square of the step that is left, in conditional SDs
 _PEAKS_APART = 2.0  # in u; a rule about one of two closer peaks sees the other
 _RULE_HOLDS_WITHIN = 0.2  # a distance between whitened parameters
+_SDS_HOLD_WITHIN = 0.5
+_SETTLED = 0.2  # in u; while the modes move further than this at a step, the top is far and any rule will do
+_FOLLOWED_WITHIN, _FOLLOWED_SHIFT = 0.03, 0.3  # in whitened parameters, and in conditional SDs
 _CELLS_AT_ONCE = 250_000
 _MOST_SCORES = 20_000_000  # nodes × groups × parameters in a block, all of which are held at once
 
@@ -61,7 +64,13 @@ class Quadrature(Integral):
         super().__init__(joint)
         self._tolerance, self._most_error, rows = tolerance, most_error, joint.block.rows
         self._levels: Levels = (_FIRST_LEVEL + 1,) * joint.layout.depth
-        self._checked_at = np.full(len(joint.coefficients), np.inf)
+        self._checked_at = self._low_at = np.full(len(joint.coefficients), np.inf)
+        self._anchor: tuple[Floats, Floats, Floats] | None = None
+        self._first_of_l = min(joint.spans[name].start for name in joint.effect_places)
+        # An inflation part without effects does little to the shape of an integrand.
+        self._shaping = np.ones(len(joint.coefficients), bool)
+        for part in set(joint.parts) - {COUNT, DISPERSION, *joint.owners}:
+            self._shaping[joint.spans[part]] = False
         all_at_spikes = (
             joint.block.by_unit(np.where(np.isin(rows.y, joint.distribution.spikes), 0.0, 1.0)) == 0
         )
@@ -82,8 +91,9 @@ class Quadrature(Integral):
         usual = super().mode(coefficients, progress, tolerance)
         if not self._uninflated:
             return usual, None
-        low = replace(usual.joint, distribution=self._uninflated).mode(self._low, 1.0, progress)
-        self._low = low.u + low.step
+        if self._has_left(self._low_at, coefficients):
+            low = replace(usual.joint, distribution=self._uninflated).mode(self._low, 1.0, progress)
+            self._low, self._low_at = low.u + low.step, coefficients
         if np.abs(self._low[self._in_doubt]).max() < _PEAKS_APART:
             return usual, None
         # Any other peak lies between those two. Start from the end that is further from the one found.
@@ -91,30 +101,60 @@ class Quadrature(Integral):
         far = np.where((by_unit((self._low - usual.u) ** 2) > by_unit(usual.u**2))[units], self._low, 0)
         return usual, usual.joint.mode(np.where(self._in_doubt, far, usual.u), tolerance, progress)
 
+    def _has_left(self, before: Floats, coefficients: Floats) -> bool:
+        gap = (coefficients - before)[self._shaping]
+        return bool(gap @ gap > _RULE_HOLDS_WITHIN**2)
+
     def _nodes(self, coefficients: Floats, progress: Progress) -> "_Nodes":
-        """The rule becomes the coarsest that agrees with the next, whenever the parameters have moved."""
-        usual, other = self._peaks(coefficients, progress, _NEAR_MODE)
-        nodes = _Nodes.over(usual, other) if other else _Nodes.about(usual)
-        if np.linalg.norm(coefficients - self._checked_at) > _RULE_HOLDS_WITHIN:
-            effects, room = (
-                range(len(self._levels)),
-                _MOST_SCORES // (len(self.block.units) * len(coefficients)),
-            )
-            most_nodes = min(max(room, 7 ** len(effects)), _MOST_NODES)
-            levels = tuple(max(level - 1, 0) for level in self._levels)
-            if nodes.has_two_peaks:  # they lie along the first effect, the count part's intercept
-                levels = (max(levels[0], _LEVEL_FOR_TWO_PEAKS), *levels[1:])
-            for s in effects:
-                while (finer := _finer(levels, [s], most_nodes)) != levels:
-                    gaps = nodes.logliks(finer, progress) - nodes.logliks(levels, progress)
-                    if np.abs(gaps).sum() < self._tolerance / len(effects):
-                        break
-                    levels = finer
-            self._levels, self._checked_at = levels, coefficients
+        nodes, has_settled = self._followed(coefficients), True
+        if not nodes:
+            at, modes = self._last
+            is_far = np.linalg.norm(coefficients - at) > _RULE_HOLDS_WITHIN
+            usual, other = self._peaks(coefficients, progress, _ROUGHLY_AT_MODE if is_far else _NEAR_MODE)
+            nodes = _Nodes.over(usual, other) if other else _Nodes.about(usual)
+            self._anchor = None if other else (coefficients, nodes.centres, nodes.roots)
+            has_settled = bool(other or np.mean((self._last[1] - modes) ** 2) < _SETTLED**2)
+        has_other_sds = np.abs(coefficients - self._checked_at)[self._first_of_l :].max() > _SDS_HOLD_WITHIN
+        needs_more = nodes.has_two_peaks and self._levels[0] < _LEVEL_FOR_TWO_PEAKS
+        if needs_more or has_other_sds or (has_settled and self._has_left(self._checked_at, coefficients)):
+            self._levels, self._checked_at = self._sufficient(nodes, progress), coefficients
         return nodes
+
+    def _followed(self, coefficients: Floats) -> "_Nodes | None":
+        """After a short step, the nodes move as the modes are expected to, which spares the search."""
+        if self._anchor is None or self._drift is None:
+            return None
+        at, centres, roots = self._anchor
+        if np.linalg.norm(coefficients - at) > _FOLLOWED_WITHIN:
+            return None
+        shifts = (self._drift @ (coefficients - at)).reshape(centres.shape[::-1]).T
+        if (np.abs(shifts) > _FOLLOWED_SHIFT * roots.diagonal(axis1=1, axis2=2)).any():
+            return None
+        return _Nodes(self.joint(coefficients), centres + shifts, roots)
+
+    def _sufficient(self, nodes: "_Nodes", progress: Progress) -> Levels:
+        """The coarsest rule that agrees with the next, from one below the last."""
+        effects = range(len(self._levels))
+        room = _MOST_SCORES // (len(self.block.units) * len(self._checked_at))
+        most_nodes = min(max(room, 7 ** len(effects)), _MOST_NODES)
+        levels = tuple(max(level - 1, 0) for level in self._levels)
+        if nodes.has_two_peaks:  # they lie along the first effect, the count part's intercept
+            levels = (max(levels[0], _LEVEL_FOR_TWO_PEAKS), *levels[1:])
+        for s in effects:
+            while (finer := _finer(levels, [s], most_nodes)) != levels:
+                gaps = nodes.logliks(finer, progress) - nodes.logliks(levels, progress)
+                if np.abs(gaps).sum() < self._tolerance / len(effects):
+                    break
+                levels = finer
+        return levels
 
     def _integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
         return self._nodes(coefficients, progress).integrate(self._levels, progress)
+
+    def sketch(self, coefficients: Floats, progress: Progress) -> Integrated:
+        """By the coarsest rule, unchecked."""
+        nodes = _Nodes.about(super().mode(coefficients, progress, _ROUGHLY_AT_MODE))
+        return self._noted(nodes.integrate((0,) * len(self._levels), progress))
 
     def logliks(self, coefficients: Floats, progress: Progress) -> Floats:
         """By finer rules until two agree. They differ by about the error of the coarser."""
@@ -219,7 +259,7 @@ class _Nodes:
             progress.check()
             u = self.centres.T[:, None] + np.einsum("gst,kt->skg", self.roots, nodes[start : start + step])
             terms = joint.terms(joint.at(u.take(block.unit_of_row, axis=2)), derivatives)
-            logs = np.array([block.by_unit(line) for line in terms.value])
+            logs = np.ascontiguousarray(block.by_unit(terms.value))
             if not np.isfinite(logs).all():  # a far node can overflow, and has no weight
                 logs = np.where(np.isfinite(logs), logs, -np.inf)
                 for values in (terms.value, *terms.first.values(), *terms.second.values()):

@@ -17,6 +17,9 @@ from engine.structures.catalogue import Model
 from engine.structures.distribution import CountDistribution
 
 _FEWEST_GROUPS_IN_SUBSAMPLE = 200
+_SHARE_OF_SUBSAMPLE = (
+    0.5  # of the rows that independent ones would get, as each is evaluated at several nodes
+)
 
 
 class Marginals(Likelihoods):
@@ -45,7 +48,7 @@ class Marginals(Likelihoods):
     def thinned(self, rows: Rows, size: int) -> tuple[Indices, Rows]:
         """Whole groups of the largest grouping; or, if those would be too few, some rows of each."""
         grouping = max(self._groupings.values(), key=lambda grouping: grouping.count)
-        rng, share = np.random.default_rng(0), size / len(rows)
+        rng, share = np.random.default_rng(0), _SHARE_OF_SUBSAMPLE * size / len(rows)
         of_groups = min(max(share, _FEWEST_GROUPS_IN_SUBSAMPLE / grouping.count), 1)
         is_picked = (rng.random(grouping.count) < of_groups)[grouping.codes[rows.order]]
         picked = np.flatnonzero(is_picked & (rng.random(len(rows)) < share / of_groups))

@@ -1,6 +1,7 @@
 """The maxima that a search has found. Most starts lead to one, and need not be followed to the top."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
@@ -19,8 +20,9 @@ class Reached(Exception):
 
 
 class Summits:
-    def __init__(self, first_of_l: int, n_rows: int) -> None:
-        self._l, self._fall = slice(first_of_l, None), max(_FALL, _FALL_PER_ROW * n_rows)
+    def __init__(self, columns_of_l: Sequence[slice], n_rows: int) -> None:
+        self._columns_of_l = columns_of_l
+        self._l, self._fall = slice(columns_of_l[0].start, None), max(_FALL, _FALL_PER_ROW * n_rows)
         self._found: list[Point] = []
         self._is_watching = False
 
@@ -39,6 +41,9 @@ class Summits:
 
     def check(self, theta: Floats) -> None:
         """Ends a watched run that steps this close to a summit."""
+        theta = theta.copy()
+        for span in self._columns_of_l:  # the sign of a column means nothing, and a summit's is positive
+            theta[span] *= math.copysign(1, theta[span.start])
         for summit in self._found if self._is_watching else ():
             gap = theta - summit.theta
             # An SD of 0 can be a maximum of its own, however close it is.

@@ -23,7 +23,6 @@ _GAIN_AT_EDGE = 1e-11
 # A short last step is taken unseen. That moves the log-likelihood by about its gain times its length, and
 # standard errors by about its length: a part in 100,000 at a million rows, where a pass is dear.
 _STEP_AT_OPTIMUM, _ERROR_AT_OPTIMUM = 1e-8, 1e-10
-_STEP_IN_NOISE = 2e-4  # the same, for a gain too small to show in a likelihood found by quadrature
 
 
 def curvature_noise(objective: Objective, point: Point) -> Floats:
@@ -57,7 +56,7 @@ def maximise(
         step, is_newton = _step(objective, point, radius)
         gain, length = float(step @ point.score) / 2, math.sqrt(step @ step)
         is_last = length < last_length and gain * length < _ERROR_AT_OPTIMUM
-        if is_newton and (is_last or (length < _STEP_IN_NOISE and gain < objective.rounding)):
+        if is_newton and (is_last or (length < objective.last_step and gain < objective.rounding)):
             return point.moved(step)
         cannot_win = gain < 1e-3 and point.loglik + max(4 * gain - 1e-5, 0) < to_beat
         if is_newton and (gain < _GAIN_AT_EDGE or cannot_win):
@@ -77,6 +76,15 @@ def maximise(
             break
         radius = max(radius, 2 * length) if taken >= min(stride, 1) else max(taken * length, 1e-3)
     return point
+
+
+def short_step(objective: Objective, point: Point, radius: float) -> Floats:
+    """Newton's step if the surface is concave and its top is within `radius`; otherwise none."""
+    if point.loglik > -np.inf:
+        step, is_newton = _step(objective, point, radius)
+        if is_newton:
+            return step
+    return np.zeros(objective.size)
 
 
 def _norm(vector: Floats) -> float:

@@ -10,6 +10,8 @@ from engine.arrays import Floats
 from engine.fitting.optimiser.elimination import LevelPart
 from engine.progress import Progress
 
+LAST_STEP = 2e-4
+
 
 @dataclass(frozen=True, eq=False)
 class Point:
@@ -53,6 +55,8 @@ class Objective(Protocol):
     n_rows: int
     rounding: float
     """About how much rounding can move the log-likelihood."""
+    last_step: float
+    """The longest step that may be taken unseen, if its gain is lost in `rounding`."""
 
     def evaluate(self, theta: Floats, progress: Progress) -> Point:
         """The log-likelihood is −∞ wherever it or a derivative is not finite."""
