@@ -64,6 +64,12 @@ def text(parent: QWidget, title: str, present: str) -> str | None:
     return typed if accepted else None
 
 
+def whole_number(parent: QWidget, title: str, question: str) -> int | None:
+    """From 1 up."""
+    number, accepted = QInputDialog.getInt(parent, title, question, 1, 1)
+    return number if accepted else None
+
+
 def _box(parent: QWidget, question: str, buttons: Button) -> QMessageBox:
     box = QMessageBox(QMessageBox.Icon.Question, "Countwise", "", buttons, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)

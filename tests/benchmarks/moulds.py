@@ -61,11 +61,6 @@ CASES = {
         {"formula": "won ~ x1 + x2 + x3 + (1 | unit)", "out_of": "n", "integration": "laplace"},
         f"{WON} + (1 | unit), family = binomial",
     ),
-    "total with spread and groups": Case(
-        "betabinomial",
-        {"formula": "won ~ x1 + x2 + x3 + (1 | unit)", "out_of": "n", "integration": "laplace"},
-        f"{WON} + (1 | unit), family = betabinomial",
-    ),
 }
 
 

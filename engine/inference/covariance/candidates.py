@@ -144,7 +144,7 @@ def _free_columns(sample: Sample) -> Iterator[Column]:
     if (repeats := sample.repeats) is not None:
         derived |= {name for name, values in sample.frame.columns.items() if np.array_equal(values, repeats)}
     for column in sample.dataset.columns:
-        if not column.bad_cells and column.name not in (sample.formula.outcome, *derived):
+        if not column.bad_cells and column.name not in (sample.formula.outcome, sample.out_of, *derived):
             yield column
 
 

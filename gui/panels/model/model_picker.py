@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox
 from engine.errors import InputError
 from engine.formula.description import chosen_models
 from engine.spec import ALL_MODELS, DEFAULT_MODELS, ModelSpec
-from engine.structures.catalogue import MODELS, PLAIN, STRUCTURES, Model, Structure, model_named
+from engine.structures.catalogue import EVERY_MODEL, PLAIN, STRUCTURES, Model, Structure, model_named
 from gui.panels.model.options import Part, tick_grid
 from gui.panels.model.roles import formula_of
 from gui.session.formulas import read_formula
@@ -36,15 +36,17 @@ class ModelPicker(Part):
         self.setLayout(column(heading, *self._folds.values(), self.plain_only, spacing=0))
 
     def refresh(self) -> None:
-        everything, chosen = ALL_MODELS in self._workspace.spec_as(ModelSpec).models, self._chosen()
+        spec = self._workspace.spec_as(ModelSpec)
+        everything, chosen = ALL_MODELS in spec.models, self._chosen()
         self.fit_all.setChecked(everything)
         for name, box in self.boxes.items():
             box.setChecked(name in chosen)
+            box.setVisible(EVERY_MODEL[name].family.has_total == bool(spec.out_of) or name in chosen)
         has_fixed = bool(formula_of(self._workspace.spec).count.fixed)
         self.plain_only.setVisible(has_fixed)
         for structure, fold in self._folds.items():
-            ticked = [MODELS[name].short_label for name in chosen if MODELS[name].structure is structure]
-            fold.setVisible(structure is PLAIN or not has_fixed or bool(ticked))
+            ticked = [own.short_label for own in map(model_named, chosen) if own.structure is structure]
+            fold.setVisible(structure is PLAIN or not (has_fixed or spec.out_of == 1) or bool(ticked))
             listed = ", ".join(ticked)
             fold.summary.setText(listed if len(listed) <= 13 else f"{len(ticked)} ticked")
 
@@ -61,15 +63,18 @@ class ModelPicker(Part):
         return known
 
     def _group(self, structure: Structure) -> Fold:
-        models = [model for model in MODELS.values() if model.structure is structure]
+        models = [model for model in EVERY_MODEL.values() if model.structure is structure]
         for model in models:
             box = self.boxes[model.name] = QCheckBox(model.family.short_label)
             described(box, model.label, f"{model.label[0].upper()}{model.label[1:]}. {model.family.help}")
             box.clicked.connect(partial(self._toggle, model))
-        grid = tick_grid((self.boxes[model.name] for model in models), BOXES_ACROSS)
+        grids = [
+            tick_grid((self.boxes[own.name] for own in models if own.family.has_total is kind), BOXES_ACROSS)
+            for kind in (False, True)
+        ]
         name = f"{structure.label.capitalize()}. " if structure.label else ""
         content = column(
-            label(name + structure.help, "note", wrap=True), grid, margins=(22, 0, 0, 8), spacing=4
+            label(name + structure.help, "note", wrap=True), *grids, margins=(22, 0, 0, 8), spacing=4
         )
         fold = Fold(structure.question, content, structure.help)
         fold.toggle.setProperty("state", "minor")
@@ -79,7 +84,7 @@ class ModelPicker(Part):
         chosen = set(self._chosen()) ^ {model.name}
         if chosen:
             self._workspace.set_options(
-                "Change the models", models=tuple(name for name in MODELS if name in chosen)
+                "Change the models", models=tuple(name for name in EVERY_MODEL if name in chosen)
             )
         else:
             self._workspace.told.emit("At least one model must stay ticked")

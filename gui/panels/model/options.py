@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QLineEdit, QWidget
@@ -19,6 +20,7 @@ from gui.widgets.inputs import ComboBox, SpinBox
 from gui.workspace import Workspace
 
 LARGEST_NUMBER = 2**31 - 1
+_ASK = object()
 LEVEL_HELP = "The level with which the others are compared."
 MOST_LEVELS = 2_000
 ROWS_SEARCHED = 100_000
@@ -41,6 +43,10 @@ class Control:
     most: int = LARGEST_NUMBER
     applies: Callable[[Spec], bool] | None = None
     """Where it does not, the control stays out of sight."""
+    or_number: str = ""
+    """If a number can stand in place of the column, the question that asks for it."""
+    setting: Callable[[Spec, Any], Spec] | None = None
+    """Where a new value changes other options too."""
 
     def worded(self, spec: Spec) -> "Control":
         option = spec.options()[self.field]
@@ -118,6 +124,10 @@ class OptionGroup(Part):
             elif not option.column:
                 choices = option.choices or {False: "No", True: "Yes"}
                 widget.offer([(words, choice) for choice, words in choices.items()], value)
+            elif dataset and control.or_number:
+                values = [one.name for one in dataset.columns if control.suits(one)]
+                named = [(str(one), one) for one in dict.fromkeys(filter(None, [value, *values]))]
+                widget.offer([("None", None), ("A number…", _ASK), *named], value)
             elif dataset:
                 widget.offer_names("None", (one.name for one in dataset.columns if control.suits(one)), value)
         self.fold.summary.setText(f"{len(altered)} set" if len(altered) > 1 else "".join(altered))
@@ -143,7 +153,11 @@ class OptionGroup(Part):
     def _set(self, control: Control, value: object) -> None:
         if value == 0 and self._options[control.field].default is None:
             value = None
-        if control.field == "weights":
+        if value is _ASK and not (value := prompts.whole_number(self, control.title, control.or_number)):
+            self.refresh()  # which puts the list back
+        elif control.setting:
+            self._workspace.take(control.setting(self._workspace.spec, value), f"Change {control.title}")
+        elif control.field == "weights":
             self._set_weights(value)
         else:
             self._workspace.set_options(f"Change {control.title}", **{control.field: value})

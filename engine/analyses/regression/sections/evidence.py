@@ -12,6 +12,7 @@ from engine.analyses.regression.sections.hypotheses import bootstrap_offer
 from engine.analyses.regression.sections.remedies import less_spread, more_spread
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
+from engine.inference.diagnostics.bounds import is_yes_or_no
 from engine.inference.diagnostics.frequencies import SPIKE_SHARE, frequencies, is_clear, spike_under
 from engine.inference.hypotheses.result import LEVEL, MISFIT_LEVEL, Test, chi_squared_p
 from engine.inference.hypotheses.zeros import Spike
@@ -56,7 +57,7 @@ class Evidence:
         if best.fixed:
             yield from fixed_evidence(best, best.fixed)
             return
-        if best.sample.largest_total == 1:  # its mean settles the whole distribution
+        if is_yes_or_no(best):
             return
         yield from self._poisson_variance() if not best.limit.family.dispersion else self._dispersion()
         if has_zeros:

@@ -12,6 +12,7 @@ class Fault(IntEnum):
     """In the order in which to mend them: each can give the symptoms of those after it."""
 
     DOMINANT_ROW = auto()
+    BOUND = auto()
     EXPOSURE = auto()
     GROSS_MEAN = auto()
     SPIKE = auto()

@@ -25,6 +25,7 @@ from engine.fitting.added_terms import readable_estimates
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import notes_on
 from engine.fitting.words import wording_of
+from engine.inference.diagnostics.bounds import is_yes_or_no
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.selection import CLOSE, Recommendation, singles_out_rows
 from engine.progress import Progress
@@ -88,7 +89,8 @@ def _said_already(fit: Fit, listed: Sequence[Concern]) -> set[str]:
         "Spikes.": Fault.SPIKE in faults and K not in fit.limit.parts,
         "Other models.": any(concern.finding.concern == RIVAL_VARIANCE for concern in listed),
     }
-    return {lead for lead, is_covered in paragraphs.items() if is_covered}
+    is_bounded = any(concern.finding.fault is Fault.BOUND for concern in unresolved(listed))
+    return {lead for lead, is_covered in paragraphs.items() if is_covered or is_bounded}
 
 
 def _without(leads: Collection[str], blocks: Iterable[Block]) -> Iterator[Block]:
@@ -164,6 +166,8 @@ def _absolute_fit(examination: Examination) -> str:
         return "The checks for missing curves and interactions, and for influential groups, raise no concern."
     if not can_be_checked(fit):
         return f"Too few observations are left over to tell whether {name} fits."
+    if is_yes_or_no(fit):
+        return "The checks for missing curves and interactions, and for influence, raise no concern."
     frequencies = f"The frequencies in the rootogram are within chance of those that {name} expects."
     if table.misfits:
         gap = clearest_gap(table)
