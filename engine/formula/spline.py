@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import cast
 
 import numpy as np
@@ -13,17 +13,21 @@ from engine.formula.description import Factor, Formula
 from engine.formula.functions import MAX_SPLINE_DF
 from engine.formula.sample import Sample
 
+_TAIL = 0.05
+
 
 @dataclass(frozen=True, eq=False)
 class Spline:
     """The same curves as R's `ns`, in another basis.
 
-    The first function is a straight line. Each other one is 1 higher at one inner knot than at all the other
-    knots, so the curve is straight just when their coefficients are 0.
+    The first coefficient is the rise of a straight line from one anchor to the other. Each other one is how
+    far the curve is from that line at an inner knot, so the curve is straight just when those are 0.
     """
 
     knots: Floats
     """Ascending, from the lowest fitted value to the highest."""
+    anchors: tuple[float, float]
+    """Short of the extremes, or the check of influence would blame any row that is alone in a long tail."""
     origin: float
     """Where every function is 0, and so where the intercept and any interacting term apply."""
     avoids_ties: bool = False
@@ -48,9 +52,11 @@ class Spline:
     def _pieces(self) -> Callable[..., Floats]:
         from scipy.interpolate import CubicSpline
 
-        heights = np.eye(len(self.knots))[:-1]
-        heights[0] = (self.knots - self.knots[0]) / np.ptp(self.knots)
-        return cast(Callable[..., Floats], CubicSpline(self.knots, heights, axis=1, bc_type="natural"))
+        through = partial(CubicSpline, self.knots, axis=1, bc_type="natural")
+        points, units = np.r_[self.anchors[0], self.knots[1:-1], self.anchors[1]], np.eye(len(self.knots))
+        heights = np.linalg.inv(through(units)(points))[:-1]
+        heights[0] = (self.knots - self.knots[0]) / np.ptp(points)
+        return cast(Callable[..., Floats], through(heights))
 
 
 def learn_spline(sample: Sample, factor: Factor) -> Spline:
@@ -71,7 +77,9 @@ def learn_spline(sample: Sample, factor: Factor) -> Spline:
     if avoids_ties := not (np.diff(knots) > 0).all():
         knots = np.quantile(distinct, np.linspace(0, 1, factor.df + 1))
     (origin,) = sample.quantiles(factor.column, 0.5 if _can_shift(sample.formula, factor) else 0)
-    return Spline(knots, origin, avoids_ties)
+    first, last = (sample.quantiles(factor.column, share)[0] for share in (_TAIL, 1 - _TAIL))
+    anchors = first if first < knots[1] else knots[0], last if last > knots[-2] else knots[-1]
+    return Spline(knots, anchors, origin, avoids_ties)
 
 
 def _can_shift(formula: Formula, factor: Factor) -> bool:

@@ -9,10 +9,13 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.errors import InputError
-from engine.families.terms import RowTerms
+from engine.families.terms import COUNT, RowTerms
+from engine.fitting.coordinates import Coordinates
+from engine.fitting.covariance import Z_95
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.formula.columns import Columns
+from engine.formula.sample import Frame
 from engine.inference.diagnostics.residuals import MOST_OBSERVATIONS, Residuals
 from engine.inference.effects.delta import estimable_rows
 from engine.progress import Progress
@@ -123,9 +126,20 @@ def _leader(fit: Fit, row: int, step: Floats, distance: float, progress: Progres
     if is_large and (refitted := fit.without(row, progress)):
         estimate, shift = _largest_shift(fit, refitted.theta - fit.coordinates.theta, refitted.flat)
         others = fit.predictive_at(frame, fit.coordinates.to_parameters @ refitted.theta)
-        without = float(others.mean()[0]) if _is_wild(y, others) and np.isfinite(shift) else None
+        if _is_wild(y, others) and np.isfinite(shift) and _is_wild(y, _at_most(fit, frame, refitted)):
+            without = float(others.mean()[0])
     mean = float(fit.predictive(frame).mean()[0])
     return Leader(int(sample.positions[row]), y, mean, distance, estimate, shift, without)
+
+
+def _at_most(fit: Fit, row: Frame, refitted: Coordinates) -> Predictive:
+    """Beyond the other rows a spline could go anywhere, so it is taken at the top of its band."""
+    theta = refitted.theta
+    if fit.designs.splines:
+        slopes = fit.design(COUNT).matrix(row)[0] @ fit.coordinates.to_parameters[fit.spans[COUNT]]
+        reach = slopes @ refitted.root
+        theta = theta + Z_95 * refitted.root @ reach / max(float(np.linalg.norm(reach)), 1e-300)
+    return fit.predictive_at(row, fit.coordinates.to_parameters @ theta)
 
 
 def _is_wild(y: float, others: Predictive) -> bool:

@@ -7,10 +7,13 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
 
 from engine.errors import Cancelled
 from engine.fitting.fitter import fit_model
 from engine.fitting.independent import search
+from engine.inference.effects.curves import strata
+from engine.inference.effects.marginal import marginal_effects
 from engine.progress import Progress
 from engine.structures.catalogue import EVERY_MODEL, MODELS
 from engine.structures.distribution import Predictors
@@ -38,6 +41,26 @@ def test_simulation_recovers_the_parameters(regress, name):
     wanted = [value for part in model.parts for value in truth[part]] + ([kind.natural(phi)] if kind else [])
     assert fit.status == "ok"
     assert max(abs(e.estimate - true) / e.se for e, true in zip(found, wanted, strict=True)) < 3.5
+
+
+@pytest.mark.parametrize("name", EVERY_MODEL)
+def test_simulation_recovers_a_curve_and_its_slope_in_every_part(regress, name):
+    model, rng, n = EVERY_MODEL[name], np.random.default_rng(4), 3000
+    x = rng.permutation(np.linspace(0, 3, n))
+    bend = CubicSpline([0, 1, 2, 3], [0, 0.7, 0.5, -0.2], bc_type="natural")
+    truth = {"count": (1.0, 1), "zero": (-0.8, -1), "k": (-1.5, 1)}
+    kind = model.family.dispersion
+    phi = kind.from_ratio(1.7, 3) if kind else 0
+    at = Predictors({part: truth[part][0] + truth[part][1] * bend(x) for part in model.parts}, phi)
+    totals, out_of = 3.0 + np.arange(n) % 9, "n" if model.family.has_total else None
+    data = {"y": Predictive(model.distribution(k=2), at.out_of(totals)).draw(rng), "x": x, "n": totals}
+    fit = regress(data, "y ~ spline(x) | spline(x)", models=(name,), k=2, out_of=out_of).fit(name)
+    for part in model.parts:
+        (curve,) = strata(fit, part, "x")
+        for value, ratio in zip([0.2, 2.8], curve.ratios([0.2, 2.8]), strict=True):
+            assert abs(ratio.log - truth[part][1] * (bend(value) - bend(curve.median))) < 3.5 * ratio.se
+    up, down = (fit.predictive(fit.sample.frame.with_column("x", x + h)).mean().mean() for h in (1e-5, -1e-5))
+    assert marginal_effects(fit, Progress())[0].estimate == pytest.approx((up - down) / 2e-5, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,8 @@ def test_knots_that_would_coincide_are_spread_over_the_distinct_values(regress):
 
 @pytest.mark.parametrize("knots", [[0, 1, 5], [-3, 0.5, 0.6, 2, 400], [1.7e9, 1.71e9, 1.73e9, 1.8e9]])
 def test_the_basis_spans_the_natural_splines_and_has_their_slopes(knots):
-    spline, reach = Spline(np.array(knots, float), knots[0]), knots[-1] - knots[0]
+    anchors, reach = (np.mean(knots[:2]), np.mean(knots[-2:])), knots[-1] - knots[0]
+    spline = Spline(np.array(knots, float), anchors, knots[0])
     x = np.linspace(knots[0], knots[-1], 2001)
     theirs = cr(x, knots=knots[1:-1], lower_bound=knots[0], upper_bound=knots[-1])[:, 1:]
     ours = spline.basis(x).T

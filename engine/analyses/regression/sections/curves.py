@@ -30,7 +30,9 @@ def curve_blocks(fit: Fit, progress: Progress) -> Iterator[Block]:
         return
     yield Subheading("Curves")
     yield _test_table(fit, tests)
-    drawn = [curve for curve in _curved_columns(fit) if strata(fit, *curve)]
+    drawn = [
+        curve for curve in _curved_columns(fit) if any(any(s.ratios(s.stops)) for s in strata(fit, *curve))
+    ]
     if figure := curve_figure(fit, drawn):
         yield figure
         yield _ratio_table(fit, drawn)
@@ -38,7 +40,7 @@ def curve_blocks(fit: Fit, progress: Progress) -> Iterator[Block]:
 
 def _bend_tests(fit: Fit, column: str, progress: Progress) -> list[Test[Model]]:
     tests = (own.bend for own in curve_tests(fit, progress) if own.factor.column == column)
-    return [test for test in tests if test.p is not None]
+    return [test for test in tests if test.p is not None and test.part != DISPERSION]
 
 
 def bends(fit: Fit, column: str, progress: Progress) -> bool:
@@ -48,7 +50,7 @@ def bends(fit: Fit, column: str, progress: Progress) -> bool:
 def bend_words(fit: Fit, column: str, progress: Progress) -> str:
     """For the Summary's finding on a column; empty unless it is a spline."""
     found = [
-        format_p(test.p) + (f" in the {part_name(test.part or '').lower()}" if fit.parts[1:] else "")
+        format_p(test.p) + (f" in the {part_name(test.part or '').lower()}" if fit.model.parts[1:] else "")
         for test in _bend_tests(fit, column, progress)
     ]
     verb = "bends" if bends(fit, column, progress) else "does not clearly bend"

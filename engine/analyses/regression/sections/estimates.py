@@ -45,7 +45,8 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
     # Where the parts' ratios are the overall ones, the table above has given them.
     of_parts = {} if is_proportional(fit) else by_part
     caption = f"Estimates of the {spelled_out(fit.model)} model"
-    yield replace(coefficient_table(fit, of_parts, caption), main=True)
+    if (coefficients := coefficient_table(fit, of_parts, caption)).rows:  # fixed effects and curves give none
+        yield replace(coefficients, main=True)
     yield from (Notice(note, "warning", f"{fit.model.short_label}:") for note in printed_notes(fit))
     yield from curve_blocks(fit, progress)
     yield from (block for part, found in by_part.items() for block in readings(fit, part, found))

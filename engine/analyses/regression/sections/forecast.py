@@ -15,7 +15,7 @@ from engine.analyses.regression.sections.time_terms import held_out_phrase
 from engine.fitting.fit import Fit
 from engine.inference.effects.prediction import predict
 from engine.inference.scores import Scores, score
-from engine.labels import label_of, named, titled, with_unit
+from engine.labels import label_of, named, named_list, titled, with_unit
 from engine.plots.chart import Axis, Chart
 from engine.progress import Progress
 from engine.report.document import (
@@ -204,6 +204,14 @@ def _forecast(
         )
     )
     yield from _assumptions(result, [own for one in found.values() for own in one.assumptions])
+    curved = {factor.column for factor in fit.designs.splines}
+    continued = {own.column for one in found.values() for own in one.assumptions if own.origin == "pattern"}
+    if trends := sorted(curved & continued):
+        yield Notice(
+            f"Beyond the fitted values, the curve in {named_list(trends)} goes on straight, with its last "
+            "slope. That slope rests on few rows, so trust only the first steps.",
+            "warning",
+        )
     if any(autocorrelation_findings(result, fit)):
         yield Notice(
             "The residuals are autocorrelated, and the forecast ignores that; “Over time” suggests remedies.",

@@ -7,6 +7,7 @@ from engine.analyses.regression.measures import scale_of
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.answer import Answer
 from engine.analyses.regression.sections.comparison_words import change_words, ratio_kind
+from engine.analyses.regression.sections.curves import bend_words
 from engine.analyses.regression.sections.interactions import CORRECTED, interaction_figure, shown_pairs
 from engine.analyses.regression.sections.ratio_words import value_words
 from engine.fitting.fit import Fit
@@ -37,7 +38,12 @@ def interaction_answers(result: RegressionResult, fit: Fit, progress: Progress) 
         figure = interaction_figure(fit, found, scale_of(result, fit), progress)
         covered = (column,) if p < LEVEL else ()
         sizes = _sizes(fit, found) if p < LEVEL or not place else ""
-        yield Answer(sentences(opening, sizes), covered, figure, CORRECTED)
+        yield Answer(
+            sentences(opening, sizes, bend_words(fit, column, progress) if covered else ""),
+            covered,
+            figure,
+            CORRECTED,
+        )
 
 
 def _sizes(fit: Fit, found: Interaction) -> str:

@@ -1,5 +1,7 @@
 """Splines from the fit to the report, against statsmodels with patsy's natural splines."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from patsy import build_design_matrices
 
+from engine.analyses.regression.record import regression_record
+from engine.analyses.regression.sections.concerns import concerns
 from engine.fitting import basis
 from engine.formula.description import Factor
 from engine.formula.sample import Frame
@@ -15,6 +19,7 @@ from engine.inference.effects.marginal import marginal_effects
 from engine.inference.hypotheses.curves import curve_tests
 from engine.inference.hypotheses.terms import term_tests
 from engine.progress import Progress
+from tests.engine.analyses.regression.test_words import text
 
 POISSON = {"models": ("poisson",), "rivals": False}
 
@@ -115,3 +120,58 @@ def test_held_out_rows_and_a_reduced_model_use_the_fitted_knots(regress, data):
         result.fits[0].predictive(held.frame).mean()[inside], wanted[inside], rtol=1e-6
     )
     assert result.reduction.outcome.loglik == pytest.approx(glm(first, natural(first["x"])).llf)
+
+
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ spline(x) * arm + spline(z)", {"se": "auto"}),
+        ("y ~ spline(x) + z + (1 | site)", {"models": ("poisson",)}),
+        ("y ~ spline(x) + fe(site)", {"se": "auto"}),
+        ("y0 ~ spline(x) * z", {"models": ("hurdle-nb2",), "exposure": "years"}),
+        ("y0 ~ spline(x) | spline(z)", {"models": ("zip",), "link": "probit"}),
+        ("y ~ spline(x)", {"models": ("nb2",), "dispersion": "spline(z)"}),
+        ("y ~ spline(x)", {"models": ("poisson",), "top_coded": 8}),
+    ],
+)
+def test_a_report_gives_the_curve_and_never_its_coefficients(regress, data, formula, options):
+    result = regress(data, formula, **options)
+    report = text(result, "summary", "estimates", "effects", "checks", "methods")
+    assert "The curve bends (against a straight line, p < 0.001" in text(result, "summary")
+    assert "Ratios along x" in report
+    assert "cubic spline with 3 degrees of freedom and knots at" in report
+    assert not re.search(r"\)\[\d|\bnan\b", report)
+    model = next(m for m in regression_record(result, Progress())["models"] if m["name"] == result.focus.name)
+    assert not any("spline" in own["term"] for own in model["coefficients"])
+    assert model["curves"][0]["knots"] == pytest.approx(np.quantile(data["x"], [0, 1 / 3, 2 / 3, 1]))
+
+
+def test_the_check_for_curvature_offers_a_spline_and_then_a_freer_one(regress):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 11, 1000)
+    data, formula, offered = (
+        {"y": rng.poisson(np.exp(2 + 0.6 * np.sin(x) + 0.02 * (x - 5) ** 2)), "x": x},
+        "y ~ x",
+        [],
+    )
+    for _ in range(2):
+        result = regress(data, formula, models=("nb2",))
+        offered.append(formula := concerns(result, result.focus, Progress())[0].offers[0].spec.formula)
+    assert offered == ["y ~ spline(x)", "y ~ spline(x, 5)"]
+
+
+def test_a_row_that_is_alone_in_a_long_tail_is_seldom_blamed(regress):
+    alarms = 0
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.lognormal(0, 0.7, 300)
+        y = rng.poisson(np.exp(1 + 0.2 * x) * rng.gamma(2, 0.5, 300))
+        result = regress({"y": y, "x": x}, "y ~ spline(x)", models=("nb2",))
+        alarms += any("row" in own.finding.concern for own in concerns(result, result.focus, Progress()))
+    assert alarms <= 1
+
+
+def test_a_forecast_says_that_a_curve_in_time_goes_on_straight(regress, data):
+    series = {"y": data["y"][:120], "t": np.arange(120)}
+    result = regress(series, "y ~ spline(t)", time="t", forecast=4, **POISSON)
+    assert "the curve in “t” goes on straight" in text(result, "forecast")
