@@ -82,6 +82,20 @@ SCENARIOS = [
     Scenario("15% extra fives", lambda rng, d: replaced(rng, nb2(rng, d.mean), 5, 0.15), "k = 5"),
     Scenario("NB2, fitted as Poisson", lambda rng, d: nb2(rng, d.mean), "negative binomial", ("poisson",)),
     Scenario("NB2, fitted as NB1", lambda rng, d: nb2(rng, 3 * d.mean), "NB2", ("nb1",)),
+    Scenario(
+        "α of 0.2, and 1.5 in one group",
+        lambda rng, d: nb2(rng, 2 * d.mean, np.where(d.g == 1, 1.5, 0.2)),
+        "spread that differs with “g”",
+    ),
+    Scenario(
+        "α that rises with w",
+        lambda rng, d: nb2(rng, 2 * d.mean, np.exp(3 * d.w - 2.3)),
+        "spread that differs with “w”",
+    ),
+    Scenario(
+        "Extra zeros in one group",
+        lambda rng, d: replaced(rng, nb2(rng, 2 * d.mean, 0.3), 0, np.where(d.g == 1, 0.4, 0.1)),
+    ),
     Scenario("NB1, fitted as NB2", lambda rng, d: rng.negative_binomial(d.mean, 0.25), "NB1", NB2),
     Scenario(
         "Binomial, fitted as Poisson",

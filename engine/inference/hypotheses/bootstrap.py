@@ -8,6 +8,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.errors import InputError
+from engine.families.terms import DISPERSION
 from engine.fitting.fit import Estimator, Fit
 from engine.inference.hypotheses.result import Test, simulated_p
 from engine.inference.inflation import InflationSearch, chosen_terms, with_constant_inflation
@@ -51,7 +52,7 @@ def _seconds(test: Test[Model], full: Fit) -> float:
     """About what one replicate takes on one core; fitted to timings from 300 to 10,000 rows."""
     slopes, size = (test.df or 1) - 1, full.n_params
     seconds = (0.002 + 8e-8 * full.sample.n * size * (1 + size / 100)) * (1 + slopes / 3)
-    if full.sample.is_top_coded:
+    if full.sample.is_top_coded or DISPERSION in full.parts:
         seconds *= 2
     if full.random:
         seconds *= 10 * len(full.random_effects) ** 2

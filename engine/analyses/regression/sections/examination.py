@@ -11,7 +11,11 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, mixed_checks, wrong_mean
 from engine.analyses.regression.sections.finding import Fault, Finding
 from engine.analyses.regression.sections.fixed import group_influence
-from engine.analyses.regression.sections.unequal_spread import aic_with, unequal_spread_finding
+from engine.analyses.regression.sections.unequal_spread import (
+    aic_with,
+    instead_of_inflation,
+    unequal_spread_finding,
+)
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.fit import Fit
 from engine.fitting.mixed import MixedFit
@@ -190,6 +194,8 @@ class Examination:
         The remedy with the lowest AIC names the cause, and the others become its symptoms.
         """
         fit, findings = self.fit, self.findings
+        if not findings["unequal"].fault and not fit.random:
+            findings["unequal"] = instead_of_inflation(fit, self._spec, progress)
         if not (own := findings["unequal"]).fault:
             return
         rivals = [name for name in _MIMIC_UNEQUAL_SPREAD if findings[name].fault]

@@ -14,7 +14,7 @@ from engine.inference.effects.ratios import planned, ratios_for
 from engine.inference.effects.spread import spread_by_predictor, typical_row
 from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.terms import DISPERSION_TESTS
-from engine.labels import label_of, named_list
+from engine.labels import label_of, named, named_list
 from engine.report.document import Block, Format, Heading, Interval, Offer, Paragraph, Row, Subheading, Table
 from engine.report.formatting import format_p
 from engine.report.wording import capitalised, fixed, rounded, sentences
@@ -36,17 +36,18 @@ def spread_evidence(result: RegressionResult, fit: Fit) -> Iterator[Block]:
         next((one for one in _tests(result) if one.models == (fit.model,)), None),
         named_list(columns),
     )
-    if DISPERSION not in fit.fitted_parts or not test:
+    if DISPERSION not in fit.fitted_parts:
         text = f"{fit.limit.short_label} has no dispersion, so its spread cannot differ with {names}."
-    elif test.p is None:
+    elif not test or test.p is None:
         text = f"The dispersion depends on {names}. Whether it needs to cannot be tested."
     else:
         method = "Wald χ²" if test.name.startswith("wald") else "likelihood ratio"
         finding = "The spread differs" if test.rejects else "There is no evidence that the spread differs"
         numbers = f"{method} {fixed(test.statistic or 0.0)} on {test.df} df, {format_p(test.p)}"
+        names += ", taken together" if columns[1:] else ""
         text = sentences(f"{finding} with {names} ({numbers}).", _range(fit) if test.rejects else "")
     yield Paragraph(text, "Unequal spread.")
-    if not any(one.rejects or one.p is None for one in _tests(result)):
+    if all(one.p is not None and not one.rejects for one in _tests(result)):
         references = tuple(
             pair for pair in result.spec.references if pair[0] in fit.sample.formula.predictors
         )
@@ -54,15 +55,20 @@ def spread_evidence(result: RegressionResult, fit: Fit) -> Iterator[Block]:
 
 
 def _range(fit: Fit) -> str:
-    known = {one.variance_ratio: one for one in spread_by_predictor(fit) if one.variance_ratio}
-    if len(known) < 2:
+    """Along the predictor that moves the variance most."""
+    known: dict[str, dict[float, float]] = {}
+    for one in spread_by_predictor(fit):
+        if one.variance_ratio:
+            known.setdefault(one.column, {})[one.variance_ratio] = one.value
+    column = max(known, key=lambda name: max(known[name]) / min(known[name]), default="")
+    if len(values := known.get(column, {})) < 2:
         return ""
-    low, high = (
-        f"{rounded(ratio, 2)} times where {quoted(label_of(known[ratio].column))} is "
-        + value_words(fit, known[ratio].column, known[ratio].value)
-        for ratio in (min(known), max(known))
+    low, high = min(values), max(values)
+    return (
+        f"At a typical mean, the variance is {rounded(low, 2)} times a {_plain(fit)}’s where {named(column)} "
+        f"is {value_words(fit, column, values[low])}, and {rounded(high, 2)} times where it is "
+        f"{value_words(fit, column, values[high])}."
     )
-    return f"At a typical mean, the variance runs from {low} to {high}, against a {_plain(fit)}’s."
 
 
 def _plain(fit: Fit) -> str:

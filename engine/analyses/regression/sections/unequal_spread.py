@@ -4,25 +4,28 @@ from dataclasses import replace
 
 import numpy as np
 
+from engine.analyses.regression.rivals import CLEARLY_BETTER
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
 from engine.analyses.regression.sections.misfit import wrong_variance
 from engine.analyses.regression.sections.ratio_words import value_words
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
-from engine.formula.description import Side
+from engine.formula.description import Side, Term
 from engine.formula.design import build_designs
 from engine.inference.diagnostics.observations import Observations
 from engine.inference.diagnostics.unequal_spread import UnequalSpread
 from engine.inference.hypotheses.result import MISFIT_LEVEL
+from engine.inference.inflation import chosen_terms
 from engine.labels import named
 from engine.progress import Progress
 from engine.report.formatting import format_p
 from engine.report.wording import times
 from engine.spec import ModelSpec
-from engine.structures.catalogue import MODELS, Model, dispersed_model
+from engine.structures.catalogue import MODELS, ZERO, ZERO_INFLATED, Model, dispersed_model
 
 _NOTABLE_RATIO = 1.3
 _UNDERDISPERSED = 0.8
+_MOST_ROWS_FOR_REFITS, _MOST_REFITS = 10_000, 2
 
 
 def unequal_spread_finding(found: UnequalSpread | None, fit: Fit) -> Finding:
@@ -34,13 +37,7 @@ def unequal_spread_finding(found: UnequalSpread | None, fit: Fit) -> Finding:
         f"The variance is {times(low)} the model’s where {named(column)} is {places[0]}, and {times(high)} "
         f"where it is {places[1]} ({format_p(found.p)})."
     )
-    remedy = Remedy(
-        f"Let the dispersion depend on {named(column)}"
-        + ("." if model == fit.model else f", in {model.short_label}."),
-        model,
-        label=f"Let the spread differ with {column}",
-        dispersion=Side((*fit.sample.formula.dispersion.terms, (found.factor,))),
-    )
+    remedy = _remedy(column, Side((*fit.sample.formula.dispersion.terms, (found.factor,))), model, fit.model)
     finding = Finding(text, Fault.VARIANCE, f"a spread that differs with {named(column)}", remedy)
     if fit.limit.structure.spikes:  # the choice of model is then in doubt, whatever the errors
         return replace(finding, text=f"{text} Unequal spread can pass for extra zeros or a spike.")
@@ -67,6 +64,43 @@ def _model_for(found: UnequalSpread, fit: Fit) -> Model:
         if family.dispersion
         else replace(fit.limit, family=dispersed_model(fit.sample.has_total).family)
     )
+
+
+def instead_of_inflation(fit: Fit, spec: ModelSpec, progress: Progress) -> Finding:
+    """A zero part can take up an unequal spread so well that the residuals of few rows no longer show it."""
+    formula, terms = fit.sample.formula, [term for term in chosen_terms(fit) if len(term) == 1]
+    if not terms or fit.limit.structure is not ZERO_INFLATED or len(fit.sample.y) > _MOST_ROWS_FOR_REFITS:
+        return Finding("")
+    model = Model(fit.model.family) if fit.model.family.dispersion else dispersed_model(fit.sample.has_total)
+    # The refits are for the terms that the zero part rests on most.
+    clearest = sorted(terms, key=lambda term: -_pull(fit, term))[:_MOST_REFITS]
+    columns = {
+        Side((*formula.dispersion.terms, term)): term[0].column
+        for term in clearest
+        if term[0].column not in formula.dispersion.columns
+    }
+    remedies = {_remedy(column, side, model, model): column for side, column in columns.items()}
+    gains = {remedy: fit.aic - aic_with(remedy, fit, spec, progress) for remedy in remedies}
+    if not gains or gains[best := max(gains, key=gains.__getitem__)] <= CLEARLY_BETTER:
+        return Finding("")
+    name = named(remedies[best])
+    text = (
+        f"What {fit.model.short_label} takes for extra zeros may be unequal spread: {model.short_label} with "
+        f"a dispersion that depends on {name} has an AIC {gains[best]:.1f} lower."
+    )
+    return Finding(text, Fault.VARIANCE, f"a spread that differs with {name}", best)
+
+
+def _pull(fit: Fit, term: Term) -> float:
+    """How far the term moves the zero part from row to row."""
+    coded, span = next(pair for pair in fit.design(ZERO).spans() if pair[0].factors == term)
+    return float(np.std(coded.at(fit.sample.frame).times(fit.coefficients(ZERO)[span])))
+
+
+def _remedy(column: str, side: Side, model: Model, shown: Model) -> Remedy:
+    where = "" if model == shown else f", in {model.short_label}"
+    text = f"Let the dispersion depend on {named(column)}{where}."
+    return Remedy(text, model, label=f"Let the spread differ with {column}", dispersion=side)
 
 
 def aic_with(remedy: Remedy, fit: Fit, spec: ModelSpec, progress: Progress) -> float:
