@@ -21,6 +21,8 @@ from tests.benchmarks.speed import row
 
 ROWS, TARGET = 100_000, 10
 WON = "cbind(won, n - won) ~ x1 + x2 + x3"
+UNEVEN = {"formula": "uneven ~ x1 + x2 + x3", "dispersion": "x1 + C(g)"}
+UNEVEN_IN_R = "uneven ~ x1 + x2 + x3, dispformula = ~ x1 + factor(g)"
 
 
 class Case(NamedTuple):
@@ -61,6 +63,22 @@ CASES = {
         {"formula": "won ~ x1 + x2 + x3 + (1 | unit)", "out_of": "n", "integration": "laplace"},
         f"{WON} + (1 | unit), family = binomial",
     ),
+    "unequal spread": Case("nb2", UNEVEN, f"{UNEVEN_IN_R}, family = nbinom2"),
+    "unequal spread, long tail": Case("genpois", UNEVEN, f"{UNEVEN_IN_R}, family = genpois"),
+    "unequal spread, inflated": Case(
+        "zi-nb1",
+        UNEVEN | {"formula": "uneven0 ~ x1 + x2 + x3 | x2"},
+        f"{UNEVEN_IN_R.replace('uneven', 'uneven0')}, ziformula = ~ x2, family = nbinom1",
+    ),
+    "unequal spread with groups": Case(
+        "nb2",
+        UNEVEN | {"formula": "uneven ~ x1 + x2 + x3 + (1 | unit)", "integration": "laplace"},
+        f"{UNEVEN_IN_R.replace('x3', 'x3 + (1 | unit)')}, family = nbinom2",
+    ),
+    "top-coded": Case("nb2", {"formula": "uneven ~ x1 + x2 + x3", "top_coded": 10}, ""),
+    "top-coded with groups": Case(
+        "nb2", {"formula": "uneven ~ x1 + x2 + x3 + (1 | unit)", "top_coded": 10}, ""
+    ),
 }
 
 
@@ -75,6 +93,8 @@ def simulated():
     chance, table["n"] = expit(line + 0.4 * table.x1 - 0.5), rng.integers(5, 40, ROWS)
     table["won"] = rng.binomial(table.n, rng.beta(6 * chance, 6 * (1 - chance)))
     table["won0"] = table.won * (rng.logistic(size=ROWS) > table.x2 - 1.5)
+    table["uneven"] = nb2(rng, np.exp(1 + line + 0.2 * table.x1), np.exp(0.4 * table.x1 + 0.3 * table.g - 1))
+    table["uneven0"] = table.uneven * (rng.logistic(size=ROWS) > table.x2 - 1.5)
     return table
 
 
