@@ -48,7 +48,7 @@ def test_each_analysis_gives_its_own_ratio(run, rows):
         assert (ours["model"], ours["n"], ours["errors"]) == ("poisson", 120, "model-based")
         assert [found["estimate"], *found["interval"]] == pytest.approx(theirs, rel=1e-5)
     printed = run(analyses, "--sections", "together")
-    assert "x: per unit " + " ".join("{:.2f} ({:.2f} to {:.2f})".format(*own) for own in ratios) in printed
+    assert "x: per unit " + " ".join("{:.3f} ({:.3f} to {:.3f})".format(*own) for own in ratios) in printed
     assert "z: per unit" not in printed
     assert "Summary" not in printed
     assert "side by side" not in run(analyses, "--sections", "summary")

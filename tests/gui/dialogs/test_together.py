@@ -21,7 +21,7 @@ def test_all_analyses_are_in_one_table_and_one_report(fitted, respec, settle, an
     dialog.all.export.click()
     settle(fitted)
     page = (tmp_path / "all.html").read_text(encoding="utf-8")
-    for words in ("Ratio (95% CI) in each analysis", "Exposure: years", "Per year: Summary", "Broken"):
+    for words in ("Ratio (95% CI) in each analysis", "exposure: years", "Per year: Summary", "Broken"):
         assert words in page
     dialog.reject()
 

@@ -128,6 +128,7 @@ def _comparison_table(fit: Fit, found: Interaction, scale: Scale) -> Iterator[Ta
         headings, meaning = (Heading(within), Heading(column), *contrast_headings("Difference")), ""
     note = sentences(
         meaning,
+        "The ratios are of proportions, not of odds." if fit.sample.has_total else "",
         scale_note(scale),
         f"Intervals and p-values are corrected by Šidák’s method for the {found.comparisons:,} comparisons.",
         _quartiles_note(fit, found),
