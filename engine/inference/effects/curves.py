@@ -67,10 +67,10 @@ def _values(fit: Fit, column: str, most: int) -> list[float]:
 
 
 def grid(fit: Fit, column: str, points: int) -> list[float]:
-    """Over the middle 98% of the values, and as closely where they crowd as where they are few."""
+    """Over the middle 95% of the values, and as closely where they crowd as where they are few."""
     if levels := fit.designs.levels.get(column):  # a category too, which has no values in between
         return [float(value) for value in levels.values]
     sample = fit.sample
-    crowded = sample.quantiles(column, *np.linspace(0.01, 0.99, points // 4), 0.5)
+    crowded = sample.quantiles(column, *np.linspace(0.025, 0.975, points // 4), 0.5)
     crowded = crowded if crowded[1:] else sample.quantiles(column, 0, 0.5, 1)
     return [float(value) for value in np.union1d(crowded, np.linspace(crowded[0], crowded[-1], points))]

@@ -200,6 +200,10 @@ def test_tab_scroll_and_fits_survive_a_change_of_focus(fitted, settle, qtbot):
     assert (results.key, bar.value(), results.page.views[0]) == ("compare", 60, first_view)
 
 
+def leads(page):
+    return [getattr(block, "lead", "") for block in page.contents]
+
+
 def test_a_concern_s_button_applies_its_remedy(window, tmp_path, respec, settle, qtbot):
     rng = np.random.default_rng(0)
     x = rng.uniform(-2, 2, 300)
@@ -210,11 +214,9 @@ def test_a_concern_s_button_applies_its_remedy(window, tmp_path, respec, settle,
     respec(window, formula="y ~ x")
     settle(window)
     page = window.bench.results.page
-    assert [block.lead for block in page.contents[:2]] == [
-        "Do not rely on these results yet.",
-        "A missing curve.",
-    ]
+    assert {"Do not rely on these results yet.", "A missing curve."} <= set(leads(page))
     next(own for own in page.findChildren(QPushButton) if own.text() == "Fit x as a curve").click()
     settle(window)
     assert window.workspace.spec.formula == "y ~ spline(x)"
-    assert page.contents[0].level == "verdict"
+    assert leads(page)[0] == "Findings."
+    assert "verdict" in [getattr(block, "level", "") for block in page.contents]

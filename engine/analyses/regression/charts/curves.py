@@ -11,7 +11,7 @@ from engine.plots.chart import Axis, Band, Line, Panel, Rule, scaled_axis
 
 _POINTS = 80
 # A band that runs this many times past the curves would flatten them.
-_HEADROOM = 10
+_HEADROOM = 3
 
 
 def curve_panels(strata: Mapping[str, Stratum], label: str) -> list[Panel]:

@@ -154,7 +154,7 @@ def curve_figure(fit: Fit, curves: Sequence[tuple[str, str]]) -> Figure | None:
         f"Ratios along {columns}, against the median, with 95% confidence limits",
         Chart(tuple(shown), columns=columns_for(shown)),
         sentences(
-            "Each curve covers the middle 98% of the values. Its band closes at the median, which is "
+            "Each curve covers the middle 95% of the values. Its band closes at the median, which is "
             "compared with itself.",
             _strata_note(fit, curves),
             f"These are {len(shown)} of {len(panels)} curves." if len(shown) < len(panels) else "",
