@@ -161,8 +161,7 @@ def _of_number(
 def _within_groups(fit: Fit, change: Change, held: Mapping[str, float]) -> Ratio | None:
     """Fixed effects absorb a column that is constant in each group. That hides its means, but not a ratio."""
     partners = {name for pair in interacting(fit) if change.column in pair for name in pair}
-    is_of_odds = fit.sample.has_total
-    if not fit.fixed or is_of_odds or partners != {change.column, *held}:
+    if not fit.fixed or partners != {change.column, *held}:
         return None
     return ratios_for(fit, COUNT, [Comparison(INTERCEPT, (change,), held)])[0]
 

@@ -62,7 +62,7 @@ def averaged_ratios(
             rows = with_values(fit, rows, column, own * step if kind == "doubling" else own + step)
         nothing = fit.sample.formula.outcome  # no term holds it
         mean = average_means(fit, rows, {nothing: np.zeros(1)}, progress)[nothing]
-        return np.append(np.log(mean.values), mean.gradients[0] / mean.values)
+        return np.append(np.log(mean.values / _base(fit, rows)), mean.gradients[0] / mean.values)
 
     def corner(comparison: Comparison, are_after: Sequence[bool]) -> Floats:
         held, moves = dict(comparison.held), []
@@ -90,3 +90,11 @@ def averaged_ratios(
         )
 
     return [ratio(comparison) for comparison in comparisons]
+
+
+def _base(fit: Fit, rows: Population) -> float:
+    """The average total or exposure. If that is a predictor too, its ratio must still be one of rates."""
+    if (totals := fit.sample.totals_in(rows.frame)) is not None:
+        return float(rows.shares @ totals)
+    offset = fit.designs.offset(rows.frame)
+    return 1.0 if offset is None else float(rows.shares @ np.exp(offset))

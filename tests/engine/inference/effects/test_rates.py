@@ -177,3 +177,9 @@ def test_top_coded_counts_have_no_observed_rate(record, data):
     assert found["rates"] == []
     assert ratio_of(found, "x")["crude"] is None
     assert ratio_of(found, "x")["adjusted"]["estimate"] > 1
+
+
+def test_the_ratio_for_an_exposure_that_is_a_predictor_is_still_of_rates(record, data):
+    found = record(data, "y ~ x + log(time) | x", "zi-poisson", exposure="time")
+    (power,) = (one["estimate"] for one in found["models"][0]["coefficients"] if one["term"] == "log(time)")
+    assert ratio_of(found, "time")["adjusted"]["estimate"] == pytest.approx(2**power)
