@@ -45,7 +45,7 @@ class ModelSpec(Spec):
         "Otherwise use Exposure.",
     )
     out_of: str | int | None = option(
-        None, Group.ROWS | Group.MODEL, "Out of", "",
+        None, Group.ROWS | Group.MODEL, "Out of", MODELS,
         "the outcome counts successes out of this column, or out of this number",
         tip="For counts that cannot pass a total, such as seeds grown out of those sown, or days out of 30. "
         "The models become binomial, and the ratios odds ratios.",

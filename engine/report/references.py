@@ -53,6 +53,10 @@ _WORKS = {
     "Statistical Association, 90(430), 773–795.",
     "Kleiber and Zeileis 2016": "Kleiber, C., & Zeileis, A. (2016). Visualizing count data regressions using "
     "rootograms. The American Statistician, 70(3), 296–303.",
+    "Williams 1975": "Williams, D. A. (1975). The analysis of binary responses from toxicological "
+    "experiments involving reproduction and teratogenicity. Biometrics, 31(4), 949–952.",
+    "Zou 2004": "Zou, G. (2004). A modified Poisson regression approach to prospective studies with binary "
+    "data. American Journal of Epidemiology, 159(7), 702–706.",
     "Lambert 1992": "Lambert, D. (1992). Zero-inflated Poisson regression, with an application to defects in "
     "manufacturing. Technometrics, 34(1), 1–14.",
     "Leckie et al. 2020": "Leckie, G., Browne, W. J., Goldstein, H., Merlo, J., & Austin, P. C. (2020). "

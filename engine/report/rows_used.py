@@ -34,11 +34,14 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
     timeline, held_out = arranged.timeline, arranged.held_out
     no_past, held = timeline.no_past if timeline else 0, len(held_out.y) if held_out else 0
     rest = dataset.n_rows - filtered - sample.n_dropped - used - no_past - held
+    sizes = [
+        size for size, name in (("weight", spec.weights), ("total", spec.out_of)) if isinstance(name, str)
+    ]
     lack = "lacks" if no_past == 1 else "lack"
     reasons = [
         f"{filtered:,} by the filter" if filtered else "",
         f"{sample.n_dropped:,} for a missing value of {joined(gaps, 'or', most=8)}" if gaps else "",
-        f"{rest:,} for a weight of zero" if rest and spec.weights else "",
+        f"{rest:,} for a {' or '.join(sizes)} of zero" if rest and sizes else "",
         f"{no_past:,} that {lack} the earlier values for the lags" if no_past else "",
         f"the last {held:,}, held out to test predictions" if held else "",
     ]
@@ -48,6 +51,7 @@ def rows_used(arranged: Arranged, spec: ModelSpec) -> str:
         f"The analysis uses {share} of {quoted(dataset.name)}.",
         f"Left out of every model: {'; '.join(filter(None, reasons))}." if any(reasons) else "",
         _weighting(sample, spec.weights) if spec.weights else "",
+        f"The outcome is {outcome_words(sample)}." if sample.has_total else "",
         f"The exposure is {named(spec.exposure)}." if spec.exposure else "",
         f"The offset is {named(spec.offset)}." if spec.offset else "",
         _top_coding(sample) if sample.is_top_coded else "",
@@ -69,6 +73,14 @@ def top_coding_method(sample: Sample) -> str:
         f"Counts of {sample.top:,} or more were right-censored, each adding the probability of that range to "
         "the likelihood. Ratios, effects and predictions are for the uncensored count."
     )
+
+
+def outcome_words(sample: Sample) -> str:
+    """With its total, if it has one."""
+    outcome, total = named(sample.formula.outcome), sample.out_of
+    if total is None or total == 1:
+        return f"{outcome} as 1 against 0" if total else outcome
+    return f"{outcome} out of {named(total) if isinstance(total, str) else f'{total:,}'}"
 
 
 def _weighting(sample: Sample, column: str) -> str:

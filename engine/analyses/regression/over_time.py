@@ -40,6 +40,7 @@ class Series:
         """The series of each fitted row, from 0; all 0 unless `timeline.series_column` marks several."""
         self.offsets = (Factor(spec.out_of, "log"),) if isinstance(spec.out_of, str) else rate_offsets(spec)
         """What makes a rate, or a proportion, of each count."""
+        self.noun = "count" if not self.offsets else "proportion" if spec.out_of else "rate"
         self.period = season_length(spec, timeline.clock) if timeline.clock.even else None
         self._correlograms: dict[Fit, Correlogram | None] = {}
         self._forecasts: dict[tuple[Fit, int, int], tuple[Forecast, ...]] = {}

@@ -51,6 +51,7 @@ def association(fit: Fit, column: str, progress: Progress) -> Association:
     # With a spike or a hurdle, the overall mean is not proportional to that of the count part.
     structure = fit.limit.structure
     has_floor = K in fit.limit.parts or bool(structure.truncated and structure.spikes)
+    has_floor |= fit.sample.has_total and bool(structure.spikes)  # even a constant share changes the odds
     if partners or has_floor or any(part != COUNT for part, *_ in holders):
         return Association(column, *_of_adjusted_means(fit, column, progress), True, partners)
     found = tuple(own for own in _count_ratios(fit) if own.comparison.changes[0].column == column)

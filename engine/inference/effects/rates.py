@@ -10,6 +10,7 @@ from engine.arrays import Floats
 from engine.fitting.fit import Fit
 from engine.formula.design import Levels
 from engine.formula.sample import Sample
+from engine.inference.diagnostics.bounds import is_risk
 from engine.inference.effects.means import model_columns
 
 _READABLE_RATE = 0.1
@@ -22,6 +23,11 @@ class Scale:
     factor: float = 1.0
     exposure: str | None = None
     per: float = 1.0
+    is_proportion: bool = False
+
+    @property
+    def is_count(self) -> bool:
+        return not (self.exposure or self.is_proportion)
 
 
 COUNTS = Scale()
@@ -38,6 +44,10 @@ def rate_scale(fit: Fit, exposure: str | None, per: float | None) -> Scale:
 
     An exposure that is also a predictor moves in its own effect, so the means then stay counts.
     """
+    if (totals := fit.sample.totals) is not None:
+        return Scale(1 / fit.sample.average(totals), is_proportion=True)
+    if is_risk(fit):
+        return Scale(is_proportion=True)
     if not exposure or exposure in model_columns(fit):
         return COUNTS
     per = per or usual_per(fit.sample, exposure)

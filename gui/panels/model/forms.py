@@ -27,6 +27,12 @@ class Form:
 
 
 OFFSET = Control("offset", suits=lambda column: column.is_numeric)
+OUT_OF = Control(
+    "out_of",
+    suits=lambda column: column.is_numeric,
+    or_number="The total in every row, such as 30 for days of a month:",
+    setting=lambda spec, total: formula_spec(spec).with_total(total),
+)
 WEIGHTS = Control("weights", suits=lambda column: column.is_numeric)
 WEIGHT_KIND, AS_GIVEN = Control("weight_kind"), Control("as_given")
 SPIKE = Control("k", at_zero="Find it from the data")
@@ -45,6 +51,7 @@ def _regression(workspace: Workspace) -> Sequence[Part]:
     more = (
         PER,
         RANK,
+        OUT_OF,
         OFFSET,
         WEIGHTS,
         WEIGHT_KIND,
@@ -79,6 +86,7 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
     more = (
         together,
         Control("split"),
+        OUT_OF,
         OFFSET,
         WEIGHTS,
         WEIGHT_KIND,

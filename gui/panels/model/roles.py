@@ -8,6 +8,7 @@ from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Dataset, Kind
 from engine.formula.description import SPLINE_DF, Factor, Formula, Side, Term, Transform, recoded, term_name
 from engine.formula.functions import MAX_SPLINE_DF
+from engine.formula.totals import possible_totals
 from engine.options import Spec
 from engine.question import Question
 from engine.spec import ModelSpec
@@ -92,6 +93,17 @@ class OutcomeRole(Role):
 
     def holding(self, spec: Spec, terms: Sequence[Term]) -> Spec:
         return with_formula(spec, replace(formula_of(spec), outcome=terms[0][0].column if terms else ""))
+
+    def words(self, spec: Spec, term: Term) -> tuple[str, str]:
+        total = formula_spec(spec).out_of
+        line, tip = super().words(spec, term)
+        return (f"{line} (out of {total})", f"{tip}, out of {total}") if total else (line, tip)
+
+    def choices(self, spec: Spec, dataset: Dataset, selected: Sequence[Term]) -> Choices:
+        own, name = formula_spec(spec), formula_of(spec).outcome
+        totals = possible_totals(dataset, name) if name in dataset.names else []
+        choices: Choices = {f"Count it out of {total}": own.with_total(total) for total in totals}
+        return choices | {"Count it without a total": own.with_total(None)}
 
 
 @dataclass(frozen=True)
@@ -197,7 +209,11 @@ def _factors(formula: Formula) -> set[Factor]:
     return set(formula.factors)
 
 
-OUTCOME = OutcomeRole("Outcome", "A column of counts", "The counts to explain, such as visits or crashes.")
+OUTCOME = OutcomeRole(
+    "Outcome",
+    "A column of counts",
+    "The counts to explain, such as visits or crashes. Right-click it if they are out of a total.",
+)
 PREDICTORS = SideRole(
     "Predictors",
     "Drop or double-click columns",

@@ -50,7 +50,7 @@ def variance_panel(groups: VarianceGroups, fit: Fit) -> Panel:
     ]
     heights = np.r_[groups.observed, groups.expected]
     # Far below the rest, the Poisson's line would only flatten the plot.
-    if fit.limit != Model(POISSON) and heights.min() < 100 * groups.mean.min():
+    if fit.limit != Model(POISSON) and not fit.sample.has_total and heights.min() < 100 * groups.mean.min():
         layers.append(Line(groups.mean, groups.mean, "dashed", label="Variance = mean"))
         heights = np.r_[heights, groups.mean]
     return Panel(tuple(layers), _log_if_wide("Fitted mean", groups.mean), _log_if_wide("Variance", heights))

@@ -102,7 +102,11 @@ def fitted_chart(
     if (exposure := relative_exposure(focus)) is not None:  # or the points would show little else
         y = y / exposure[seen.rows]
     is_long = y.max() > _LONG_TAIL * max(float(np.quantile(y, 0.75)), 2)
-    y_axis = scaled_axis(title, "symlog") if is_long else Axis(title, whole=factor == 1)
+    y_axis = (
+        scaled_axis(title, "symlog")
+        if is_long
+        else Axis(title, whole=factor == 1 and focus.sample.y.max() > 1)
+    )
     y = factor * y
     jitter = rng.uniform(-0.3, 0.3, len(seen))
     observed = f"Observed, top-coded at {focus.sample.top:,}" if focus.sample.is_top_coded else "Observed"
@@ -147,7 +151,9 @@ def fitted_chart(
 
 
 def relative_exposure(fit: Fit) -> Floats | None:
-    """Each row's exposure over the mean one; None unless it varies on its own."""
+    """Each row's exposure or total over the mean one; None unless it varies on its own."""
+    if (totals := fit.sample.totals) is not None:
+        return totals / fit.sample.average(totals)
     offset, columns = fit.designs.offset(fit.sample.frame), model_columns(fit)
     is_predictor = any(factor.column in columns for factor in fit.designs.offsets)
     if offset is None or is_predictor or not np.ptp(offset):

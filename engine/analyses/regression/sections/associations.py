@@ -12,6 +12,7 @@ from engine.analyses.regression.sections.effect_tables import ADJUSTED_MEANS
 from engine.analyses.regression.sections.interpretation import forest_figure
 from engine.analyses.regression.sections.ratio_words import (
     claim,
+    ratio_name,
     subject_of,
     unit,
     value_words,
@@ -169,12 +170,16 @@ def _size(fit: Fit, own: Association) -> str:
     if change.kind == "between":
         before, after = (value_words(fit, own.column, at) for at in (change.before, change.after))
         step = f"for {after} against {before}"
-    return f" (ratio {value} {step}, 95% CI {low} to {high})"
+    kind = "odds ratio" if fit.sample.has_total and not own.is_overall else "ratio"
+    return f" ({kind} {value} {step}, 95% CI {low} to {high})"
 
 
 def _forest(fit: Fit, found: Sequence[Association], n_columns: int) -> Figure | None:
     """In the order of the formula. A category with many levels gives way whole."""
-    room, kept = _MOST_PLOTTED, list[Association]()
+    room, kept, label = _MOST_PLOTTED, list[Association](), ratio_name(fit, COUNT)
+    if fit.sample.has_total:  # odds ratios and ratios of proportions cannot share an axis
+        of_odds = [own for own in found if not own.is_overall]
+        found, label = (of_odds, label) if of_odds else (found, "Ratio of proportions")
     for own in sorted(found, key=lambda own: len(own.ratios)):
         if len(own.ratios) <= room or not kept:
             room -= len(own.ratios)
@@ -183,4 +188,6 @@ def _forest(fit: Fit, found: Sequence[Association], n_columns: int) -> Figure | 
     kept = sorted((own for own in kept if own.ratios), key=lambda own: order.index(own.column))
     left_out = n_columns - len(kept)
     reading = f"It leaves out {left_out:,} of the {n_columns:,} predictors." if left_out else ""
-    return forest_figure(fit, [ratio for own in kept for ratio in own.ratios], reading) if kept else None
+    return (
+        forest_figure(fit, [ratio for own in kept for ratio in own.ratios], label, reading) if kept else None
+    )

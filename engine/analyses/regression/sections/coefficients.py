@@ -17,6 +17,7 @@ from engine.labels import label_of
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
 from engine.report.formatting import denoised
 from engine.report.term_rows import term_rows
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
 from engine.wording import joined, plural, quoted
 
@@ -38,7 +39,7 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
     }
     units = {key: _units(fit, ratio) for key, ratio in ratios.items()}
     has_units = any(set(per) - {"1", "×", " "} for per in units.values())
-    kinds = list(dict.fromkeys(ratio_name(part) for part, _ in ratios))
+    kinds = list(dict.fromkeys(ratio_name(fit, part) for part, _ in ratios))
     headings = [Heading("Term"), Heading("Estimate", Format.NUMBER)]
     headings += [Heading("SE", Format.NUMBER, "Standard error"), Heading("95% CI", Format.NUMBER)]
     headings.append(Heading("p", Format.P, "Two-sided Wald test of zero."))
@@ -68,10 +69,10 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         rows.append(Row((_RANDOM,), "group"))
         rows += [Row((*line, "", "", "", "", "", "")[: len(headings)]) for line in _random_lines(fit)]
     note = sentences(
-        "Estimates are on the log scale of the mean." if len(fit.parts) == 1 else "",
+        f"Estimates are for the {vocabulary(fit).linear_predictor}." if len(fit.parts) == 1 else "",
         "Coefficients are for a given group." if fit.random else "",
         errors_note(fit),
-        "Ratios are rate ratios in the count part and odds ratios elsewhere." if len(kinds) > 1 else "",
+        f"Ratios are {kinds[0].lower()}s in the count part and odds ratios elsewhere." if kinds[1:] else "",
         "A ratio is for the change under “Per”; an estimate is for one unit of its term."
         if has_units
         else "",

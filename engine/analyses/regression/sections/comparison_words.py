@@ -2,6 +2,7 @@
 
 from engine.analyses.regression.sections.ratio_words import bare_value, unit
 from engine.fitting.fit import Fit
+from engine.inference.diagnostics.bounds import is_risk
 from engine.inference.effects.overall import is_proportional
 from engine.inference.effects.rates import Scale
 from engine.inference.effects.ratios import Change, Comparison
@@ -16,6 +17,8 @@ def ratio_kind(fit: Fit, many: bool = False, of_means: bool = False) -> str:
     noun = "ratios" if many else "ratio"
     if fit.sample.has_total:
         return f"odds {noun}" if is_proportional(fit) and not of_means else f"{noun} of proportions"
+    if is_risk(fit):
+        return f"risk {noun}"
     return f"rate {noun}" if fit.designs.offsets else f"{noun} of means"
 
 
@@ -49,14 +52,18 @@ def per_words(scale: Scale) -> str:
 def mean_title(fit: Fit, scale: Scale) -> str:
     """For an axis: "Mean visits", or "deaths per 1,000 years"."""
     outcome = label_of(fit.sample.formula.outcome)
+    if scale.is_proportion:
+        return f"Proportion of {outcome}"
     return f"{outcome} {per_words(scale)}" if scale.exposure else f"Mean {outcome}"
 
 
 def mean_noun(scale: Scale) -> str:
-    return "rate" if scale.exposure else "mean"
+    return "proportion" if scale.is_proportion else "rate" if scale.exposure else "mean"
 
 
 def scale_note(scale: Scale) -> str:
+    if scale.is_proportion and scale.factor != 1:
+        return "A proportion is the sum of the expected counts over the sum of the totals."
     if not scale.exposure:
         return ""
     return f"Rates are {per_words(scale)}: the expected total over the total exposure."

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.bounds import bound_findings
 from engine.analyses.regression.sections.choices import rival_findings
 from engine.analyses.regression.sections.dependence import autocorrelation_findings, short_series_findings
 from engine.analyses.regression.sections.errors import overlooked_findings
@@ -27,7 +28,7 @@ from engine.report.wording import capitalised, sentences
 from engine.wording import joined
 
 # These can spoil every other check of the fit.
-_PERVASIVE = (Fault.DOMINANT_ROW, Fault.EXPOSURE, Fault.GROSS_MEAN)
+_PERVASIVE = (Fault.DOMINANT_ROW, Fault.BOUND, Fault.EXPOSURE, Fault.GROSS_MEAN)
 # These are no misfit of the rows' distribution, so they neither cause nor follow from one.
 _APART = (Fault.EDGE, Fault.OVERLAP, Fault.ERRORS, Fault.DEPENDENCE)
 
@@ -79,6 +80,7 @@ def _edges(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[F
 
 
 _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], ...] = (
+    bound_findings,
     rival_findings,
     _checks,
     _edges,
@@ -123,8 +125,10 @@ def concerns(result: RegressionResult, fit: Fit, progress: Progress) -> list[Con
 
 def _explains(cause: Finding, later: Finding) -> bool:
     """A mere symptom gets no remedy of its own, which would be the wrong one."""
-    if cause.fault in _APART or later.fault in _APART or later.fault is Fault.EXPOSURE:
+    if cause.fault in _APART or later.fault in (*_APART, Fault.BOUND):
         return False
+    if later.fault is Fault.EXPOSURE:  # a total is much like one
+        return cause.fault is Fault.BOUND
     if cause.fault is later.fault is Fault.VARIANCE:
         return True
     if cause.fault is later.fault is Fault.ROWS:

@@ -127,7 +127,7 @@ def _where(fit: Fit, stratum: Stratum) -> str:
 def _ratio_label(fit: Fit, part: str) -> str:
     if part == DISPERSION and (kind := fit.model.family.dispersion):
         return f"Ratio of {kind.exponential or kind.symbol}"
-    return ratio_name(part) + ("" if part == COUNT else f" for {event(fit, part)}")
+    return ratio_name(fit, part) + ("" if part == COUNT else f" for {event(fit, part)}")
 
 
 def _strata_note(fit: Fit, curves: Sequence[tuple[str, str]]) -> str:

@@ -28,12 +28,13 @@ from engine.labels import label_of, named, named_list, unit_of, with_unit
 from engine.progress import Progress
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
 from engine.report.formatting import denoised
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
 from engine.wording import joined
 
 ADJUSTED_MEANS = (
-    "An adjusted mean or rate is the model’s prediction with a predictor set to a value, averaged over the "
-    "observations; its interval is by the delta method."
+    "Adjusted means are the model’s predictions with a predictor set to a value, averaged over the "
+    "observations; their intervals are by the delta method."
 )
 _MOST_LEVELS = 20
 _UNKNOWN = "not determined"
@@ -179,7 +180,7 @@ def means_table(result: RegressionResult, fit: Fit, categories: Sequence[Adjuste
         f"The {mean_noun(scale)} of {named(result.outcome.name)} if every row were in that level and kept "
         "its other values.",
         scale_note(scale),
-        "Intervals are formed on the log scale.",
+        f"Intervals are formed on the {vocabulary(fit).link} scale.",
         f"These are the {len(categories)} strongest of {total} categories."
         if len(categories) < total
         else "",

@@ -35,6 +35,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Figure, Paragraph, Subheading, Table
 from engine.report.formatting import denoised
 from engine.report.references import cite
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import rounded, sentences
 from engine.wording import joined, quoted
 
@@ -78,8 +79,8 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
 def _effect_method(fit: Fit) -> str:
     followers = [named(name) for name in fit.ready_made.recipes]
     return sentences(
-        "Marginal effects are on the overall mean, averaged over the observations, with standard errors by "
-        "the delta method.",
+        f"Marginal effects are on the overall {vocabulary(fit).mean}, averaged over the observations, with "
+        "standard errors by the delta method.",
         "For a number with two values, the effect is the change from the lower to the higher."
         if effect_levels(fit).keys() - fit.designs.levels.keys()
         else "",
@@ -110,8 +111,9 @@ def _fitted_figure(
     result: RegressionResult, fits: Sequence[Fit], population: Population, progress: Progress
 ) -> Figure:
     outcome, scale = label_of(result.outcome.name), scale_of(result, fits[0])
-    is_rescaled = not scale.exposure and relative_exposure(fits[0]) is not None
+    is_rescaled = scale.is_count and relative_exposure(fits[0]) is not None
     title = f"{outcome} {'at mean exposure' if is_rescaled else per_words(scale)}".rstrip()
+    title = mean_title(fits[0], scale) if scale.is_proportion else title
     drawn = fitted_chart(fits, population, title, scale.factor, result.spec.seed, progress)
     is_adjusted = drawn.columns and len(model_columns(fits[0])) + len(result.sample.paired) > 1
     reading = sentences(
@@ -156,7 +158,7 @@ def _effect_figure(
 
 def _how_to_read(result: RegressionResult, fit: Fit, progress: Progress) -> str:
     scale = scale_of(result, fit)
-    noun, per = ("rate", f" {per_words(scale)}") if scale.exposure else ("count", "")
+    noun, per = "count" if scale.is_count else mean_noun(scale), f" {per_words(scale)}".rstrip()
     general = (
         f"An effect is the change in the expected {noun} of {named(result.outcome.name)}{per}, averaged over "
         "the rows: per unit of a number, or from a category’s reference level."

@@ -23,6 +23,7 @@ from engine.inference.covariance.candidates import declared_unit
 from engine.inference.covariance.study import find_units
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread
 from engine.inference.diagnostics.between import EffectPlot, confounding, effect_plots, omission_between
+from engine.inference.diagnostics.bounds import is_yes_or_no
 from engine.inference.diagnostics.collinearity import variance_inflation
 from engine.inference.diagnostics.cumulative import cure_curves
 from engine.inference.diagnostics.dependence import Dependence, time_blocks, widened
@@ -47,7 +48,7 @@ _BORDERLINE = 0.1
 _CROWDED = 0.08
 _OVERFITTED = "With so many parameters for its rows, a true model can give that too."
 _MIMIC_UNEQUAL_SPREAD = ("frequencies", "spread", "zeros", "variance")
-_OF_THE_MEAN = ("term", "cumulative", "influence", "groups", "overlap")
+_OF_THE_MEAN = ("term", "cumulative", "influence", "groups", "overlap", "effects", "confounding")
 
 
 def can_be_checked(fit: Fit) -> bool:
@@ -154,7 +155,8 @@ class Examination:
                 "groups": group_influence(self.groups, fit),
                 "hidden": misfit.hidden_outlier(self._wild, fit),
             }
-        elif fit.fixed and fit.covariance.is_robust and not fit.model.family.dispersion:
+        is_quasi = fit.fixed and fit.covariance.is_robust and not fit.model.family.dispersion
+        if is_quasi or is_yes_or_no(fit):
             for name in self.findings.keys() - _OF_THE_MEAN:  # only the mean has to be right
                 self.findings[name] = Finding(self.findings[name].text)
 

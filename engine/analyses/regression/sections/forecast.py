@@ -69,7 +69,7 @@ def _baselines(result: RegressionResult, holdout: Holdout) -> dict[str, Scores]:
             np.bincount(series.fitted_series, fitted.weighted(values), size)[own]
             for values in (fitted.y, series.exposure(fitted.positions))
         )
-        mean, value = ("rate", "rate") if series.offsets else ("mean", "count")
+        mean, value = series.noun if series.offsets else "mean", series.noun
         whose = "each series’" if timeline.series_column else "the"
         guesses = {
             f"The {mean} of {whose} fitted rows": exposure * events / np.where(bases > 0, bases, np.nan)

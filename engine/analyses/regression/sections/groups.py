@@ -17,6 +17,7 @@ from engine.analyses.regression.sections.random import (
     has_ratios,
     random_findings,
 )
+from engine.analyses.regression.sections.ratio_words import ratio_name
 from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.added_terms import shown_estimates
@@ -55,6 +56,7 @@ from engine.report.document import (
     Table,
 )
 from engine.report.references import cite
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import higher_or_lower, percent, rounded, sentences
 from engine.wording import quoted, quoted_list
 
@@ -217,7 +219,7 @@ def _meanings(fit: Fit, intervals: Profiles, progress: Progress) -> Table:
         for part, sd in own.sds.items():
             if not has_ratios(fit, part):
                 continue
-            kind = "rate ratio" if part == COUNT else f"odds ratio of {event(fit, part)}"
+            kind = vocabulary(fit).ratio if part == COUNT else f"odds ratio of {event(fit, part)}"
             put(f"Median {kind}", Format.NUMBER, place, median_ratio(sd))
             first, *more = [
                 i for i, c in enumerate(fit.random) if (c.part, c.term.group) == (part, own.group)
@@ -261,15 +263,13 @@ def _slope_ranges(fit: Fit, group: tuple[str, ...]) -> Iterator[tuple[str, Cell]
             uses = [t for t in fit.design(own.part).terms if columns & {f.column for f in t.factors}]
             name, sd = own.names[span.start], own.sd(span.start)
             if len(uses) == 1 and sd and (centre := estimates.get(name)) is not None:
-                kind = "rate ratio" if own.part == COUNT else "odds ratio"
+                kind = ratio_name(fit, own.part).lower()
                 yield f"Middle 95% of groups’ own {kind}s for {worded(fit, name)}", _middle(centre, sd)
 
 
 def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Block]:
     grouping, as_ratio = fit.estimator.groupings[own.term.group], has_ratios(fit, own.part)
-    label = (
-        "Difference in the probit" if not as_ratio else "Rate ratio" if own.part == COUNT else "Odds ratio"
-    )
+    label = ratio_name(fit, own.part) if as_ratio else "Difference in the probit"
     titles = [worded(fit, name) if own.names != ("Intercept",) else "" for name in own.names]
     places = [place for place in range(len(own.names)) if own.sd(place)]
     panels = tuple(

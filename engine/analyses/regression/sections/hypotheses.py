@@ -10,7 +10,6 @@ from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.fixed import TESTS_LEFT_OUT
 from engine.analyses.regression.sections.spread import spread_tests
 from engine.analyses.regression.spec import RegressionSpec
-from engine.families.poisson import POISSON
 from engine.formula.words import group_label
 from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.hypotheses.result import Test
@@ -20,6 +19,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Notice, Offer, Row, Subheading, Table
 from engine.report.formatting import denoised
 from engine.report.references import cite
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
 from engine.structures.catalogue import ZERO, K, Model
 from engine.wording import joined, quoted
@@ -128,8 +128,9 @@ def _of_interest(result: RegressionResult, name: str) -> tuple[list[Test[Model]]
 
 def _deviance(result: RegressionResult) -> Iterator[Block]:
     for test in _named(result, "deviance"):
-        reading = "Poisson does not fit" if test.rejects else "The fit is within chance"
-        yield Subheading("Does the Poisson fit?")
+        simplest = test.models[0]
+        reading = f"{simplest.short_label} does not fit" if test.rejects else "The fit is within chance"
+        yield Subheading(f"Does the {simplest.label} fit?")
         yield Table(
             "Residual deviance",
             (
@@ -143,7 +144,7 @@ def _deviance(result: RegressionResult) -> Iterator[Block]:
             "Against a model that fits every row exactly; p is from χ², since the expected counts are large. "
             "Extra spread makes it reject, and so does a missing interaction or curve.",
             main=True,
-            method="The Poisson model’s fit was tested by its residual deviance.",
+            method=f"The {simplest.label} model’s fit was tested by its residual deviance.",
         )
 
 
@@ -161,12 +162,14 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
         rows.append(Row((title, model.short_label, *numbers, _spread(test, result))))
     methods = [f"auxiliary regressions{cite('Cameron and Trivedi 1990')}"] if regressions else []
     methods += ["Wald tests"] if walds else []
-    yield Subheading("Do the counts vary as much as a Poisson allows?")
+    simplest = vocabulary(result.fits[0]).simplest
+    bounded = "the beta-binomial" if result.sample.has_total else "the negative binomials"
+    yield Subheading(f"Do the counts vary as much as a {simplest} allows?")
     yield Table(
         "Tests of dispersion",
         (
             *(Heading("Test"), Heading("Model"), Heading("Estimate", Format.NUMBER, "The dispersion.")),
-            *(Heading("z", Format.NUMBER, "Positive means more spread than a Poisson."), _P, _READING),
+            *(Heading("z", Format.NUMBER, f"Positive means more spread than a {simplest}."), _P, _READING),
         ),
         tuple(rows),
         sentences(
@@ -174,9 +177,13 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
             "(NB1 form) from the Poisson’s fitted means; p is two-sided. Extra zeros also make them reject."
             if regressions
             else "",
-            "A Wald test compares the dispersion with its Poisson value. It is one-sided for the negative "
-            "binomials, and weaker than the likelihood ratio in small samples."
+            f"A Wald test compares the dispersion with its {simplest} value. It is one-sided for {bounded}, "
+            "and weaker than the likelihood ratio in small samples."
             if walds
+            else "",
+            "Cameron and Trivedi’s tests and the score test of zeros are left out, since they hold only for "
+            "counts without a total. The likelihood ratios answer the same questions."
+            if result.sample.has_total
             else "",
             shortened,
         ),
@@ -187,17 +194,16 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
 
 def _spread(test: Test[Model], result: RegressionResult) -> str:
     model = test.models[0]
-    poisson = replace(model, family=POISSON).short_label
+    simpler = replace(model, family=model.family.nested or model.family)
     if test.statistic is None:
         return "Cannot be tested"
     if not test.rejects:
-        simpler = replace(model, family=POISSON)
         stronger = {
             "deviance": result.test("deviance", simpler),
             "likelihood ratio": result.test("lrt", simpler, model),
         }
         name = next((name for name, other in stronger.items() if other and other.rejects), None)
-        return f"Too weak here; see the {name}" if name else f"No evidence against {poisson}"
+        return f"Too weak here; see the {name}" if name else f"No evidence against {simpler.short_label}"
     kind = "Overdispersed" if test.statistic > 0 else "Underdispersed"
     return f"{kind}: favours {model.short_label}" if model.family.dispersion else f"{kind}: rejects Poisson"
 
@@ -323,7 +329,7 @@ def _ratio_method(result: RegressionResult, tests: Sequence[Test[Model]]) -> str
 def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
     simpler, larger = test.models
     added = [("zeros" if part == ZERO else "k") for part in larger.parts if part not in simpler.parts]
-    hypothesis = f"No extra {' or '.join(added)}" if added else "Poisson variance"
+    hypothesis = f"No extra {' or '.join(added)}" if added else f"{simpler.family.short_label} variance"
     null = {"mixture": "½χ²₀ + ½χ²₁", "bootstrap": "Bootstrap", "none": "Unknown"}.get(test.null, "χ²")
     reading = f"Favours {larger.short_label}" if test.rejects else f"{simpler.short_label} suffices"
     if test.p is None:

@@ -13,6 +13,7 @@ from engine.inference.effects.ratios import Ratio
 from engine.labels import named, named_list
 from engine.plots.chart import MOST_NAMES_DOWN, Chart
 from engine.report.document import Figure, Paragraph
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import capitalised, sentences
 from engine.wording import joined
 
@@ -36,9 +37,9 @@ def ready_made_note(fit: Fit) -> str:
     return f"{joined(relations, most=6)}. {subject} with {named_list(sources, most=6)}."
 
 
-def forest_figure(fit: Fit, ratios: Sequence[Ratio], reading: str) -> Figure:
+def forest_figure(fit: Fit, ratios: Sequence[Ratio], label: str, reading: str) -> Figure:
     """For the Summary: of the overall mean."""
-    panel = forest_panel(ratios, [tick(fit, ratio) for ratio in ratios], fit.name, ratio_name(COUNT), "")
+    panel = forest_panel(ratios, [tick(fit, ratio) for ratio in ratios], fit.name, label, "")
     return Figure(_caption(fit), Chart((panel,), columns=1), sentences(_HOW_TO_READ, reading), key="ratios")
 
 
@@ -51,7 +52,7 @@ def forest_of_parts(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterato
             ratios,
             [tick(fit, ratio) for ratio in ratios],
             fit.name,
-            ratio_name(part) + ("" if part == COUNT else f" for {event(fit, part)}"),
+            ratio_name(fit, part) + ("" if part == COUNT else f" for {event(fit, part)}"),
             part_name(part) if len(fit.model.parts) > 1 else "",
         )
         for part, ratios in shown.items()
@@ -107,26 +108,25 @@ def _foremost(ratios: Sequence[Ratio], most: int) -> list[Ratio]:
 
 
 def _population(fit: Fit) -> str:
-    structure = fit.limit.structure
+    structure, these = fit.limit.structure, f"These {vocabulary(fit).ratio}s"
     if structure.truncated:
         return (
-            "These rate ratios are estimated from the positive counts and describe the count process before "
+            f"{these} are estimated from the positive counts and describe the count process before "
             "its zeros are removed. The mean of the positive counts changes by less, above all when it is "
             "near 1." + (" They say nothing of whether a count is zero." if structure.spikes else "")
         )
     if fit.fixed:
-        return f"These rate ratios compare rows that have the same {named(fit.fixed.units.name)}."
+        return f"{these} compare rows that have the same {named(fit.fixed.units.name)}."
     if not structure.spikes:
-        return (
-            f"These rate ratios describe the mean of {'all rows' if fit.random else 'the whole population'}."
-        )
+        whom = "all rows" if fit.random else "the whole population"
+        return f"{these} describe the {vocabulary(fit).modelled} of {whom}."
     count_columns, other_columns = (
         {factor.column for term in fit.design(part).terms for factor in term.factors}
         for part in fit.limit.parts[:2]
     )
     both = [named(name) for name in sorted(count_columns & other_columns)]
-    text = f"These rate ratios describe the rows whose count is not {_extras(fit)}."
-    if both:
+    text = f"{these} describe the rows whose count is not {_extras(fit)}."
+    if both and not fit.sample.has_total:
         which = f"{joined(both, most=4)}, which {'is' if len(both) == 1 else 'are'} in both parts"
         text += f" They are not ratios of the overall mean for {which}."
     return text

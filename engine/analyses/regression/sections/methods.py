@@ -15,15 +15,16 @@ from engine.analyses.regression.sections.time_terms import time_methods
 from engine.families.terms import COUNT
 from engine.fitting.fit import Failure, Fit
 from engine.formula.words import term_label
+from engine.inference.diagnostics.bounds import is_risk
 from engine.inference.inflation import chosen_terms
 from engine.inference.selection import DISPERSION_LEVEL, STRUCTURE_LEVEL
-from engine.labels import named
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
 from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
-from engine.report.rows_used import offset_phrase, rows_for_methods, top_coding_method
+from engine.report.rows_used import offset_phrase, outcome_words, rows_for_methods, top_coding_method
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
 from engine.structures.catalogue import HURDLE, K, Model
 from engine.wording import joined, plural, quoted
@@ -60,7 +61,7 @@ def _models(result: RegressionResult) -> str:
     failed = [outcome.model.short_label for outcome in result.outcomes if isinstance(outcome, Failure)]
     likelihood = "weighted pseudo-likelihood" if result.sample.has_sampling_weights else "likelihood"
     return sentences(
-        f"We modelled {named(result.outcome.name)} by {kinds}{sources}, fitted by maximum {likelihood} in "
+        f"We modelled {outcome_words(result.sample)} by {kinds}{sources}, fitted by maximum {likelihood} in "
         f"Countwise {engine.__version__}.",
         f"{joined(failed)} could not be fitted." if failed else "",
     )
@@ -71,8 +72,11 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     offsets = offset_phrase(fits[0].designs.offsets)
     has_parts = any(fit.model.structure.spikes for fit in fits)
     offset = f", with {offsets} as an offset" if offsets else ""
-    subject = "count part" if has_parts else "mean"
-    yield f"The {subject} had a log link and {_predictors(fits[0], COUNT)}{offset}."
+    words = vocabulary(fits[0])
+    subject = "count part" if has_parts else words.mean
+    yield f"The {subject} had a {words.link} link and {_predictors(fits[0], COUNT)}{offset}."
+    if is_risk(fits[0]) and fits[0].covariance.is_robust:
+        yield f"As the outcome was 0 or 1, the ratios are risk ratios{cite('Zou 2004')}."
     yield top_coding_method(result.sample)
     yield spread_methods(result)
     yield from fixed_methods(result)
@@ -91,7 +95,9 @@ def _parts(result: RegressionResult) -> Iterator[str]:
         predictors = _predictors(hurdle, hurdle.model.parts[1])
         yield f"The hurdle modelled the probability of a zero, with a {spec.link} link and {predictors}."
     if spiked := next((fit for fit in fits if K in fit.model.parts), None):
-        origin = ", the count that most exceeded its expected frequency under NB2" if spec.k is None else ""
+        origin = (
+            "" if spec.k else f", the count that most exceeded its expected frequency under {words.dispersed}"
+        )
         yield f"The k-inflated models added a point mass at k = {spiked.k}{origin}."
 
 
@@ -119,7 +125,8 @@ def _choice(result: RegressionResult) -> Iterator[str]:
     if any(f.model.structure.spikes for f in result.fits):
         penalties.append(f"{STRUCTURE_LEVEL:.1%} for an inflation or hurdle part")
     levels = joined(penalties)
-    rule = "Models were ranked by −2 × log-likelihood plus a penalty for each feature beyond the Poisson"
+    simplest = vocabulary(best).simplest
+    rule = f"Models were ranked by −2 × log-likelihood plus a penalty for each feature beyond the {simplest}"
     if levels:
         rule += f", based on the χ² critical value at {levels}"
     if result.spec.k is None and any(fit.k for fit in result.fits):

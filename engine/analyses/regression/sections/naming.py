@@ -3,6 +3,7 @@
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
 from engine.fitting.notes import notes_on, plain_notes
+from engine.report.vocabulary import vocabulary
 from engine.structures.catalogue import HURDLE, ZERO
 
 
@@ -28,7 +29,7 @@ def part_title(fit: Fit, part: str) -> str:
     if part == DISPERSION:
         return f"{part_name(part)}: {dispersion_scale(fit)}"
     if part == COUNT:
-        return f"{part_name(part)}: log of the mean"
+        return f"{part_name(part)}: {vocabulary(fit).linear_predictor}"
     scale = "log odds" if fit.link == "logit" else "probit"
     return f"{part_name(part)}: {scale} of {event(fit, part)}"
 

@@ -210,7 +210,7 @@ def _cells(found: Correlogram) -> tuple[float | None, ...]:
 
 
 def _noun(series: Series) -> str:
-    return "rates" if series.offsets else "counts"
+    return f"{series.noun}s"
 
 
 def _white_noise(series: Series) -> Iterator[Block]:
@@ -278,7 +278,7 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
     )
     x, y = series_axes(result, series)
     if series.offsets or series.timeline.series_column:
-        y = Axis(f"{'Rate' if series.offsets else 'Mean'} of {titled(result.outcome.name)}")
+        y = Axis(f"{series.noun.capitalize() if series.offsets else 'Mean'} of {titled(result.outcome.name)}")
     chart = decomposition_chart(clock, learned, parts, (x, y))
     yield Figure(
         f"Seasonal decomposition of {label_of(result.outcome.name)}", chart, reading, key="decomposition"

@@ -18,7 +18,7 @@ from engine.inference.effects.prediction import UNDETERMINED, Predictions, case_
 from engine.labels import label_of, titled
 from engine.plots.chart import Chart
 from engine.progress import Progress
-from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Offer, Row, Table
+from engine.report.document import Block, Cell, Figure, Format, Heading, Interval, Notice, Offer, Row, Table
 from engine.report.wording import sentences
 from engine.wording import joined, quoted
 
@@ -115,14 +115,20 @@ def _stated(fit: Fit, case: Case, typed: set[str]) -> Iterator[str]:
 
 
 def _prediction_table(result: RegressionResult, fit: Fit, cases: Sequence[Case], found: Predictions) -> Table:
-    rows = []
-    for case, numbers in zip(cases, np.transpose(found).tolist(), strict=True):
+    rows, totals = [], fit.sample.totals_in(case_frame(cases))
+    for place, (case, numbers) in enumerate(zip(cases, np.transpose(found).tolist(), strict=True)):
         mean, _, mean_low, mean_high, zero, zero_low, zero_high, low, high = numbers
         zero_interval = Interval(zero_low, zero_high) if zero_high >= _SMALLEST_SHOWN else None
         cells = mean, Interval(mean_low, mean_high), zero, zero_interval, Interval(low, high)
-        rows.append(Row((_title(case), *cells)))
+        of_total: tuple[Cell, ...] = ()
+        if totals is not None:
+            share, *limits = (value / float(totals[place]) for value in (mean, mean_low, mean_high))
+            of_total = share, Interval(*limits)
+        rows.append(Row((_title(case), *of_total, *cells)))
+    of_totals = Heading("Proportion", Format.PERCENT), Heading("95% CI", Format.PERCENT)
     headings = (
         Heading("Case"),
+        *(of_totals if fit.sample.has_total else ()),
         Heading("Mean", Format.NUMBER, "The expected count."),
         Heading("95% CI", Format.NUMBER),
         Heading("P(0)", Format.PERCENT, "The chance that the count is zero."),

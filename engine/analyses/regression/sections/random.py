@@ -26,6 +26,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
 from engine.report.formatting import format_p
 from engine.report.references import cite
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import fixed, percent, rounded, sentences
 from engine.structures.catalogue import HURDLE, Model
 from engine.wording import joined, quoted
@@ -70,8 +71,9 @@ def group_reading(result: RegressionResult, fit: Fit, own: Heterogeneity) -> str
         opening = f"It is not clear that the {subject} differ by more than chance ({numbers})."
         if test.rejects:
             opening = f"The {subject} differ by more than chance ({numbers})."
+    measure = f"the {vocabulary(fit).measure}"
     ratios = [
-        (rounded(median_ratio(sd)), "the rate" if part == COUNT else f"the odds of {event(fit, part)}")
+        (rounded(median_ratio(sd)), measure if part == COUNT else f"the odds of {event(fit, part)}")
         for part, sd in own.sds.items()
         if sd and has_ratios(fit, part)
     ]
@@ -102,7 +104,7 @@ def given_group(fit: Fit, part: str) -> str:
     opening = f"They are for a given {names}, or for groups with the same random effects"
     if any(own.names != ("Intercept",) for own in varying):
         return f"{opening}. Where a slope varies, its ratio is the median group’s, not the population’s."
-    if part == COUNT:
+    if part == COUNT and not fit.sample.has_total:
         return f"{opening}. Since only the intercept varies, they hold for the population of groups too."
     return f"{opening}. In the population of groups they would be nearer to 1."
 
@@ -110,9 +112,12 @@ def given_group(fit: Fit, part: str) -> str:
 def whole_population(fit: Fit) -> Iterator[Block]:
     """For the effects and adjusted means."""
     if fit.random:
+        bias = "Groups with high counts weigh on a mean, so it is usually above"
+        if fit.sample.has_total:
+            bias = "An average proportion is usually nearer to a half than"
         yield Paragraph(
-            "Every mean and effect here is averaged over the population of groups. Groups with high counts "
-            "weigh on a mean, so it is usually above that of the median group, which the coefficients give.",
+            f"Every {vocabulary(fit).mean} and effect here is averaged over the population of groups. {bias} "
+            "that of the median group, which the coefficients give.",
             "For the population.",
         )
 
@@ -130,7 +135,7 @@ def intercept_offer(result: RegressionResult, units: Sequence[Unit]) -> Iterator
         formula = regrouping.with_intercept(formula, result.dataset, group)
     what = "random intercepts" if new[1:] else "a random intercept"
     label = f"Add {what} for {joined([label_of(unit.column) for unit in new])}"
-    yield _offer(result, label, formula, "Gives each group a rate of its own, and shows what that changes.")
+    yield _offer(result, label, formula, "Gives each group a level of its own, and shows what that changes.")
 
 
 def _offer(result: RegressionResult, label: str, formula: Formula, hint: str = "") -> Offer:

@@ -27,6 +27,7 @@ from engine.inference.effects.ratios import Change, Comparison, Ratio
 from engine.labels import label_of, named, named_list, titled
 from engine.progress import Progress
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
 from engine.structures.catalogue import Model
 
@@ -176,16 +177,16 @@ def _ratio_note(
     fit: Fit, adjusted: Mapping[Comparison, Ratio | None], crude: Crude | None, is_adjusted: bool
 ) -> str:
     source = f"from the {fit.model.short_label} model"
-    observed = "rates" if fit.designs.offsets else "means"
-    if fit.sample.has_total:
-        observed = "odds" if is_proportional(fit) else "proportions"
+    observed = "rates" if fit.designs.offsets else f"{vocabulary(fit).mean}s"
+    if fit.sample.has_total and is_proportional(fit):
+        observed = "odds"
     groups = f", for a given {named_list(fit.sample.formula.groups)}" if fit.sample.formula.groups else ""
     is_whole = is_proportional(fit)
     return sentences(
         f"Adjusted ratios are {source}, and hold the other predictors fixed{groups}."
         if is_adjusted
         else f"Fitted ratios are {source}.",
-        "" if is_whole else "They are of the overall mean, which joins all parts of the model.",
+        "" if is_whole else f"They are of the overall {vocabulary(fit).mean}, which joins all the parts.",
         f"It is averaged over a random {MOST_ROWS:,} rows."
         if not is_whole and len(fit.sample.y) > MOST_ROWS
         else "",
@@ -219,8 +220,7 @@ def _overall_method(fit: Fit) -> str:
 
 
 def _crude_method(fit: Fit, crude: Crude) -> str:
-    family = "binomial" if fit.sample.has_total else "Poisson"
-    opening = f"Crude ratios are from {family} regression on each predictor alone"
+    opening = f"Crude ratios are from {vocabulary(fit).simplest} regression on each predictor alone"
     if crude.is_given_strata:
         return f"{opening}; their intervals take the strata and their exposures as fixed."
     return f"{opening}, with standard errors {crude.errors()}."

@@ -7,14 +7,15 @@ from engine.fitting.fit import Fit
 from engine.inference.effects.ratios import Change, Ratio
 from engine.labels import label_of, named, unit_of, with_unit
 from engine.report.formatting import format_p
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import percent, rounded, told_apart
 from engine.wording import joined, quoted
 
 _SAME = 0.0005
 
 
-def ratio_name(part: str) -> str:
-    return "Rate ratio" if part == COUNT else "Odds ratio"
+def ratio_name(fit: Fit, part: str) -> str:
+    return vocabulary(fit).ratio.capitalize() if part == COUNT else "Odds ratio"
 
 
 def unit(fit: Fit, change: Change) -> str:
@@ -36,7 +37,8 @@ def subject_of(fit: Fit, part: str, is_overall: bool = False) -> str:
     if part != COUNT:
         return f"the odds of {event(fit, part)}"
     outcome = named(fit.sample.formula.outcome)
-    quantity = f"{'rate' if fit.designs.offsets else 'mean'} of {outcome}"
+    noun = vocabulary(fit).mean if is_overall else vocabulary(fit).modelled
+    quantity = f"{'rate' if fit.designs.offsets else noun} of {outcome}"
     if is_overall:
         return f"the {quantity}"
     if fit.limit.structure.truncated:
@@ -51,14 +53,14 @@ def with_interval(ratio: Ratio) -> str:
 
 def claim(fit: Fit, part: str, ratio: Ratio, subject: str, p: float | None = None) -> str:
     """A sentence without its capital and its full stop."""
-    verb = "are" if subject.startswith("the odds") else "is"
+    verb = "are" if subject.startswith(("the odds", "the untruncated odds")) else "is"
     first, *others = ratio.comparison.changes
     held = [f"{named(name)} is {value_words(fit, name, at)}" for name, at in ratio.comparison.held.items()]
     opening = f"when {joined(held)}, " if held else ""
     value, low, high = told_apart((ratio.value, *ratio.interval), ratio.se)
     limits = f"95% CI {low} to {high}" + ("" if p is None else f", {format_p(p)}")
     if others:
-        subject = f"the {ratio_name(part).lower()} for {_noun(fit, first)}"
+        subject = f"the {ratio_name(fit, part).lower()} for {_noun(fit, first)}"
         if others[1:]:
             subject = f"the interaction of {joined([_noun(fit, change) for change in (first, *others[:-1])])}"
         clause = _clause(fit, others[-1], "rather than")

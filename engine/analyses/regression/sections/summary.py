@@ -8,6 +8,8 @@ from engine.analyses.regression.sections.answers import answer_blocks
 from engine.analyses.regression.sections.exposure import exposure_offer
 from engine.analyses.regression.sections.over_time import time_offer
 from engine.analyses.regression.sections.verdict import verdict_blocks
+from engine.arrays import Floats
+from engine.formula.sample import Sample
 from engine.labels import label_of
 from engine.progress import Progress
 from engine.report.document import (
@@ -56,11 +58,25 @@ def _other_notes(result: RegressionResult) -> tuple[str, ...]:
     return tuple(note for note in result.notes if not any(words in note for words in said))
 
 
+def _cells_of_totals(sample: Sample, totals: Floats) -> dict[Heading, float | None]:
+    successes, trials = sample.total(sample.y), sample.total(totals)
+    cells: dict[Heading, float | None] = {
+        Heading("Observations", Format.INTEGER): sample.n,
+        Heading("Sum", Format.INTEGER): round(successes),
+        Heading("Out of", Format.INTEGER): round(trials),
+        Heading("Proportion", Format.PERCENT): successes / trials,
+    }
+    if sample.largest_total > 1:
+        cells[Heading("Zeros", Format.INTEGER)] = sample.tally.zeros
+        cells[Heading("At the total", Format.INTEGER)] = round(sample.total(sample.y == totals))
+    return cells
+
+
 def _outcome_table(result: RegressionResult) -> Table:
     outcome, n = result.outcome, result.sample.n
     values = result.sample.tally.values
     ratio = None if outcome.variance is None else outcome.variance / outcome.mean
-    cells = {
+    cells: dict[Heading, float | None] = {
         Heading("Observations", Format.INTEGER): n,
         Heading("Mean", Format.NUMBER): outcome.mean,
         Heading("Variance", Format.NUMBER): outcome.variance,
@@ -71,6 +87,8 @@ def _outcome_table(result: RegressionResult) -> Table:
         Heading("Largest", Format.INTEGER): float(values[-1]),
     }
     note = ""
+    if (totals := result.sample.totals) is not None:
+        cells = _cells_of_totals(result.sample, totals)
     if (top := values[-1]) == result.sample.top:
         note = f"Here “{top:,.0f} or more” counts as {top:,.0f}, so the true mean and variance are higher."
     return Table(f"The outcome, {label_of(outcome.name)}", tuple(cells), (Row(tuple(cells.values())),), note)

@@ -18,6 +18,7 @@ from engine.labels import named
 from engine.report.document import Block, Cell, Format, Heading, Interval, Notice, Row, Table
 from engine.report.formatting import format_p
 from engine.report.references import cite
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import rounded, sentences, told_apart
 from engine.timeseries.effects import coefficient_sum, joint_p
 from engine.timeseries.forecast import PATHS
@@ -32,17 +33,18 @@ _CURVE_POINTS = 720
 def term_sentences(series: Series, fit: Fit) -> Iterator[str]:
     clock, terms = series.clock, series.timeline.terms
     is_plain = len(fit.limit.parts) == 1 and not fit.limit.structure.truncated
-    mean = "the mean" if is_plain else "the count part’s mean"
+    mean = f"the {'' if is_plain else 'count part’s '}{vocabulary(fit).modelled}"
     logs = [term for term in terms if term.role == "log lag"]
-    past = "rate" if series.offsets else "count"
-    if len(logs) == 1 and (doubled := _ratio(fit, logs, math.log(2))):
+    past, changes = _past(series, fit), _lag_changes(series, fit)
+    (rise, size), (zero, _) = changes["log lag"], changes["zero lag"]
+    if len(logs) == 1 and (doubled := _ratio(fit, logs, size)):
         earlier = f"{clock.count(logs[0].lag)} earlier"
         after_zero = _ratio(fit, [term for term in terms if term.role == "zero lag"], 1)
         yield sentences(
-            f"Twice the {past} {earlier} multiplies {mean} by {doubled}.",
-            f"A zero, rather than a one, multiplies it by {after_zero}." if after_zero else "",
+            f"{rise} {earlier} multiplies {mean} by {doubled}.",
+            f"{zero} multiplies it by {after_zero}." if after_zero else "",
         )
-    if logs and (total := coefficient_sum(fit, logs)):
+    if logs and fit.sample.largest_total > 1 and (total := coefficient_sum(fit, logs)):
         yield _persistence(total, past)
         yield from filter(None, [short_series_bias(series, fit)])
     for term in (term for term in terms if term.role == "trend"):
@@ -54,13 +56,28 @@ def term_sentences(series: Series, fit: Fit) -> Iterator[str]:
                 if covered == 1
                 else "From the first fitted time to the last, the trend"
             )
-            held = f", at the same earlier {past}s" if logs else ""
+            held = f", at the same earlier {past}" if logs else ""
             without = ", without the intervention" if series.timeline.column_of("ramp") else ""
             yield f"{subject} multiplies {mean} by {ratio}{held}{without}."
     if waves := [term for term in terms if term.role in ("sine", "cosine")]:
         yield sentences(*_waves(series, fit, waves, mean), _joint_test(fit, waves, "the waves"))
     if season := next((term for term in terms if term.role == "season"), None):
         yield sentences(*_seasons(fit, season, mean), _joint_test(fit, [season], "the seasons"))
+
+
+def _past(series: Series, fit: Fit) -> str:
+    return "odds" if fit.sample.has_total else "rates" if series.offsets else "counts"
+
+
+def _lag_changes(series: Series, fit: Fit) -> dict[str, tuple[str, float]]:
+    """For each kind of lag term, a change in the past, and how far that moves the term."""
+    if not fit.sample.has_total:
+        rise = f"Twice the {'rate' if series.offsets else 'count'}"
+        return {"log lag": (rise, math.log(2)), "zero lag": ("A zero, rather than a one,", 1.0)}
+    # With a half added to each side, the odds of a 1 are 3, and those of a 0 a third.
+    is_one_trial = fit.sample.largest_total == 1
+    change = ("A 1 rather than a 0", math.log(9)) if is_one_trial else ("Twice the odds", math.log(2))
+    return {"log lag": change, "zero lag": ("A zero, beyond that,", 1.0)}
 
 
 def _joint_test(fit: Fit, terms: list[TimeTerm], subject: str) -> str:
@@ -87,7 +104,7 @@ def _ratio(fit: Fit, terms: list[TimeTerm], change: float) -> str:
 
 def _persistence(found: Estimate, past: str) -> str:
     total, se, (_, high) = found.estimate or 0.0, found.se or 0.0, found.interval or (0.0, 0.0)
-    opening = f"The coefficients of the logged {past}s add up to {rounded(total, 2)} (SE {rounded(se, 2)})."
+    opening = f"The coefficients of the logged {past} add up to {rounded(total, 2)} (SE {rounded(se, 2)})."
     if high >= 1:
         return (
             f"{opening} The true sum may be 1 or more, where a disturbance never fades, so forecasts far "
@@ -98,8 +115,7 @@ def _persistence(found: Estimate, past: str) -> str:
 
 def lag_table(series: Series, fit: Fit) -> Iterator[Table]:
     """One lag has a sentence instead."""
-    terms, past = series.timeline.terms, "rate" if series.offsets else "count"
-    changes = {"log lag": (f"Twice the {past}", math.log(2)), "zero lag": ("A zero, not a one", 1.0)}
+    terms, changes = series.timeline.terms, _lag_changes(series, fit)
     cells = {
         role: {t.lag: _ratio_and_limits(fit, [t], change) for t in terms if t.role == role}
         for role, (_, change) in changes.items()
@@ -109,11 +125,15 @@ def lag_table(series: Series, fit: Fit) -> Iterator[Table]:
         return
     headings, rows = [Heading("Earlier by")], {lag: list[Cell]() for lag in cells["log lag"]}
     for role in shown:
-        headings += [Heading(changes[role][0], Format.NUMBER), Heading("95% CI", Format.NUMBER)]
+        headings += [Heading(changes[role][0].rstrip(","), Format.NUMBER), Heading("95% CI", Format.NUMBER)]
         for lag, found in cells[role].items():
             rows[lag] += (found[0], Interval(*found[1:3])) if found else (None, None)
     lines = tuple(Row((series.clock.count(lag), *own)) for lag, own in rows.items())
-    yield Table(f"What an earlier {past} multiplies the mean by", tuple(headings), lines)
+    yield Table(
+        f"What earlier {_past(series, fit)} multiply the {vocabulary(fit).modelled} by",
+        tuple(headings),
+        lines,
+    )
 
 
 def _waves(series: Series, fit: Fit, waves: list[TimeTerm], mean: str) -> Iterator[str]:
@@ -200,11 +220,11 @@ def time_methods(result: RegressionResult) -> Iterator[str]:
         if column := series.timeline.series_column:
             yield f"Each value of {named(column)} was a series, and no lag or correlation spanned two."
         if spec.lags:
+            past = f"count, with zero set to one{', over its exposure' if series.offsets else ''}"
+            past = "odds, with a half added to successes and failures" if spec.out_of else past
             yield (
                 f"For {plural('lag', len(spec.lags))} {spell_lags(spec.lags)}, the terms were the log of the "
-                f"earlier count, with zero set to one{', over its exposure' if series.offsets else ''}, "
-                "and an indicator of a zero"
-                f"{cite('Cameron and Trivedi 2013')}."
+                f"earlier {past}, and an indicator of a zero{cite('Cameron and Trivedi 2013')}."
             )
         if series.timeline.no_past:
             yield f"We left out {counted(series.timeline.no_past, 'row')} that lacked a lagged value."

@@ -17,7 +17,8 @@ from engine.report.document import Block, Paragraph
 from engine.report.model_names import model_sources, spelled_out
 from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
-from engine.report.rows_used import offset_phrase, rows_for_methods
+from engine.report.rows_used import offset_phrase, outcome_words, rows_for_methods
+from engine.report.vocabulary import OF_COUNTS, OF_TOTALS
 from engine.report.wording import capitalised, sentences
 from engine.structures.catalogue import K, Model
 from engine.wording import counted, joined, quoted
@@ -96,13 +97,15 @@ def _count_models(result: ValidationResult) -> Iterator[str]:
     if not models:
         return
     spec, designs = result.spec, result.plan.designs
-    offsets = offset_phrase(designs.offsets)
+    offsets, link = offset_phrase(designs.offsets), (OF_TOTALS if spec.out_of else OF_COUNTS).link
     offset = f", and {offsets} as an offset" if offsets else ""
     yield (
         f"We fitted {joined([spelled_out(model) for model in models], most=8)} regression"
-        f"{cite(*model_sources(models))} by maximum likelihood, with a log link and {_terms(designs.count)}"
-        f"{offset}."
+        f"{cite(*model_sources(models))} by maximum likelihood, with a {link} link and "
+        f"{_terms(designs.count)}{offset}."
     )
+    if spec.out_of:
+        yield f"The outcome was {outcome_words(result.sample)}."
     if result.plan.sample.is_top_coded:
         yield f"Counts of {result.plan.sample.top:,} or more were right-censored, and scored as recorded."
     if designs.dispersion.terms[1:] and any(model.family.dispersion for model in models):
@@ -129,6 +132,8 @@ def _learners(result: ValidationResult) -> Iterator[str]:
     yield f"The learners were given {columns}."
     if plan.designs.offsets:
         yield "They learned the rate, with the exposure as its weight."
+    if plan.sample.has_total:
+        yield "They learned the proportion, with the total as its weight, and were capped at the total."
     if plan.designs.all_levels:
         yield "The levels of a category were ordered by their mean in training."
     for entry in entries:
