@@ -85,6 +85,12 @@ SPECS = {
     ),
     "fixed": fit("zqy ~ log(zqdose) + zqarm + zqage + fe(zqsite)"),
     "survey": fit("zqy ~ zqarm + zqage", weights="zqdose", weight_kind="sampling"),
+    "totals": fit(
+        "zqy ~ zqarm * zqwind + log(zqdose)", out_of="zqtotal", models=("binomial", "betabinomial")
+    ),
+    "validation of totals": ValidationSpec(
+        formula="zqy ~ zqx", out_of="zqtotal", models=("betabinomial",), dispersion="C(zqyear)", folds=2
+    ),
     "limits": fit(
         "zqy ~ zqarm + zqx", top_coded=9, dispersion="zqarm + log(zqdose)", models=("nb2", "zi-nb2")
     ),
