@@ -15,6 +15,7 @@ from engine.families.terms import RowTerms, with_dispersion
 _STIRLING_FROM = 1e3
 # Predictors can take some rows far towards α = 0 or ∞. The limit is reached long before this, overflow after.
 _LIMIT_REACHED = 100.0
+_MANY_VALUES, _RECURRENCES = 500, 8
 
 
 def log_coefficient(y: Floats, r: Floats | float, derivatives: bool) -> Floats:
@@ -28,7 +29,7 @@ def log_coefficient(y: Floats, r: Floats | float, derivatives: bool) -> Floats:
         return np.asarray(value)[None]
     end = r + y
     first = r * (psi(end) - psi(r))
-    second = r * r * (zeta(2, end) - zeta(2, r))
+    second = r * r * (trigamma(end) - trigamma(r))
     if np.max(r) > _STIRLING_FROM:
         a, b = 1 / r, 1 / end
         first_far = r * (np.log1p(y * a) + y * a * b / 2 + (a * a - b * b) / 12)
@@ -36,6 +37,20 @@ def log_coefficient(y: Floats, r: Floats | float, derivatives: bool) -> Floats:
         first = np.where(r > _STIRLING_FROM, first_far, first)
         second = np.where(r > _STIRLING_FROM, second_far, second)
     return np.array([value, first, first + second])
+
+
+def trigamma(x: Floats | float) -> Floats:
+    """SciPy's takes four times as long on many rows. This recurs upwards, to where a series is exact."""
+    if np.size(x) < _MANY_VALUES:
+        return np.asarray(zeta(2, x))
+    inverse, series = 1 / (x + np.float64(_RECURRENCES)), np.zeros(())
+    square = inverse * inverse
+    for bernoulli in (7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6):
+        series = (series + bernoulli) * square
+    total = inverse * (1 + series) + square / 2
+    for step in range(_RECURRENCES):
+        total += 1 / np.square(x + step)
+    return np.asarray(total)
 
 
 def _log_gamma_rise(x: Floats, step: Floats) -> Floats:

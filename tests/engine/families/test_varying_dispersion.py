@@ -2,10 +2,17 @@
 
 import numpy as np
 import pytest
+from scipy.special import polygamma
 
 from engine.families.counts import Counts
+from engine.families.negative_binomial import trigamma
 from engine.families.registry import FAMILIES
 from engine.structures.catalogue import MODELS
+
+
+def test_trigamma_matches_scipy():
+    x = np.geomspace(1e-40, 1e40, 5000)
+    np.testing.assert_allclose(trigamma(x), polygamma(1, x), rtol=1e-13)
 
 
 @pytest.mark.parametrize("levels", [3, None])

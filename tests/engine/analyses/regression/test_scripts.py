@@ -85,9 +85,10 @@ for (name in ls(pattern = "^fit_")) {
         {"models": ("poisson", "hurdle-nb2"), "weights": "times", "cluster": "home\nquit()"},
         {"models": ("poisson", "zi-nb2"), "weights": "times", "weight_kind": "sampling", "se": "robust"},
         {"models": ("zi-nb2", "hurdle-poisson"), "link": "probit"},
+        {"models": ("poisson", "nb1", "zi-nb2"), "dispersion": "log(dose)"},
         {"models": ("zi-poisson", "hurdle-poisson"), "link": "probit", "cluster": "home\nquit()"},
     ],
-    ids=["families", "robust", "clustered", "sampling", "probit", "probit-clustered"],
+    ids=["families", "robust", "clustered", "sampling", "probit", "dispersion", "probit-clustered"],
 )
 def test_r_gives_our_numbers(dataset, changes, tmp_path):
     result = run_regression(dataset, replace(AWKWARD, **changes), Progress())
