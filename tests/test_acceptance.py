@@ -21,6 +21,7 @@ SUITES = [
     "distributions",
     "panels",
     "traps",
+    "shapes",
     "answers",
 ]
 

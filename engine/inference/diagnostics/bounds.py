@@ -20,7 +20,7 @@ _MOST_ROWS, _FIRST_LOOK = 5_000, 1_000
 _SURPRISE = math.log(10_000)
 _FEWEST_AT_THE_TOP = 3
 _TOP_SHARE = 0.1
-_MOST_EMPTY, _MOST_MISSING, _MOST_FULL = 0.2, 0.05, 0.8
+_MOST_EMPTY, _MOST_MISSING, _LEAST_BETWEEN = 0.2, 0.05, 0.2
 _MOST_TRIED = 6
 
 
@@ -109,7 +109,9 @@ def _could_be_total(column: Column, fit: Fit) -> bool:
     y, totals = sample.y[is_known], totals[is_known]
     if is_known.mean() < 1 - _MOST_MISSING or (y > totals).any() or not_frequencies(totals).any():
         return False
-    is_full = (y == totals) & (totals > 0)
-    if has_word(column, _NEVER) or np.mean(totals == 0) > _MOST_EMPTY or is_full.mean() > _MOST_FULL:
+    is_full, is_between = (y == totals) & (totals > 0), (y > 0) & (y < totals)
+    if has_word(column, _NEVER) or np.mean(totals == 0) > _MOST_EMPTY:
+        return False
+    if is_between.sum() < _LEAST_BETWEEN * is_full.sum():  # a copy of the outcome, more or less
         return False
     return bool(is_full.sum() > 1 or has_word(column, _TOTALS))

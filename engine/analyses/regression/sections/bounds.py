@@ -18,7 +18,7 @@ _SERIOUS_SHARE = 0.02
 
 
 def bound_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
-    if not (bound := find_bound(fit, progress)):
+    if not (bound := find_bound(fit, progress)) or _subject(result, bound) in result.spec.settled:
         return
     if isinstance(bound.limit, str):
         yield from _within_a_column(result, fit, bound, bound.limit)
@@ -26,6 +26,16 @@ def bound_findings(result: RegressionResult, fit: Fit, progress: Progress) -> It
         yield _under_a_ceiling(result, fit, bound, bound.limit)
     elif fit.covariance.kind in ("model", "auto") or fit.model.name != POISSON.name:
         yield _only_0_or_1(result, fit, bound)
+
+
+def _subject(result: RegressionResult, bound: Bound) -> tuple[str, str]:
+    return (bound.limit, "total") if isinstance(bound.limit, str) else (result.outcome.name, "limit")
+
+
+def _dismissal(label: str, result: RegressionResult, bound: Bound) -> Offer:
+    """This concern hides the remedies for its symptoms, so there must be a way past it."""
+    settled = (*result.spec.settled, _subject(result, bound))
+    return Offer(label, replace(result.spec, settled=settled), "Keeps the models, and drops this concern.")
 
 
 def _within_a_column(result: RegressionResult, fit: Fit, bound: Bound, column: str) -> Iterator[Finding]:
@@ -44,8 +54,11 @@ def _within_a_column(result: RegressionResult, fit: Fit, bound: Bound, column: s
         f"{outcome} never exceeds {name}{meets}. {fit.model.short_label} expects it to exceed it about "
         f"{frequency(bound.expected_beyond)} times.",
         Fault.BOUND,
-        f"a count out of {name}",
-        Remedy(f"If {name} is the number of trials in each row, model the proportion.", offers=(offer,)),
+        f"a misfit at the limit set by {name}",
+        Remedy(
+            f"If {name} is the number of trials in each row, model the proportion.",
+            offers=(offer, _dismissal("It is not a total", result, bound)),
+        ),
         Severity.NOTABLE if is_exposure else Severity.ALLOWED_FOR,
         f"{outcome} may be a count out of {name}.",
     )
@@ -65,8 +78,8 @@ def _under_a_ceiling(result: RegressionResult, fit: Fit, bound: Bound, top: int)
         f"{named(result.outcome.name)} is {top:,} in {counted(bound.reached, 'observation')} and never "
         f"higher, where {fit.model.short_label} expects about {frequency(bound.expected_beyond)} above it.",
         Fault.BOUND,
-        f"counts that stop at {top:,}",
-        Remedy(sentences(*advice), offers=tuple(offers)),
+        f"a misfit at the limit of {top:,}",
+        Remedy(sentences(*advice), offers=(*offers, _dismissal("It is no limit", result, bound))),
         Severity.SERIOUS if bound.expected_beyond > _SERIOUS_SHARE * fit.sample.n else Severity.NOTABLE,
         f"The counts stop at {top:,}.",
     )
@@ -90,7 +103,7 @@ def _only_0_or_1(result: RegressionResult, fit: Fit, bound: Bound) -> Finding:
         if bound.is_clear
         else "",
         Fault.BOUND,
-        "an outcome of only 0 or 1",
+        "too much spread for an outcome of 0 or 1",
         Remedy(advice, offers=tuple(offers)),
         Severity.NOTABLE if bound.is_clear else Severity.ALLOWED_FOR,
         f"{named(result.outcome.name)} is only ever 0 or 1.",
