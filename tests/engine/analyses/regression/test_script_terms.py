@@ -116,3 +116,21 @@ def test_both_scripts_give_our_coefficients_beside_a_spline(regress, data, tmp_p
     curve, level = stata_spline(result, data["z"]), (data["h"] == "v")[:, None]
     columns = np.hstack([np.ones_like(level), level, curve, curve * level])
     assert sm.GLM(data["y"], columns, sm.families.Poisson()).fit().params[:2] == pytest.approx(ours)
+
+
+@needs_r
+@pytest.mark.parametrize(
+    ("formula", "options"),
+    [
+        ("y ~ spline(z) + g:x + g:h | spline(x)", {"models": ("nb2", "hurdle-poisson")}),
+        ("y ~ spline(z) + g * C(k) | 0 + g:h", {"models": ("hurdle-poisson",), "link": "probit"}),
+        ("y ~ spline(z) + (1 | k)", {"models": ("poisson",), "integration": "laplace"}),
+        ("y ~ spline(z)", {"models": ("nb2",), "dispersion": "spline(x) + g:h"}),
+    ],
+    ids=["glmmTMB", "pscl", "mixed", "dispersion"],
+)
+def test_r_s_packages_read_the_terms_alike(regress, data, formula, options, tmp_path):
+    spread = np.random.default_rng(1).geometric(0.4, len(data["y"])) - 1
+    result = regress(data | {"y": data["y"] * spread}, formula, rivals=False, **options)
+    theirs = {name: numbers[0] for name, numbers in from_r(result, tmp_path).items()}
+    assert theirs == pytest.approx({fit.name: fit.loglik for fit in result.fits}, abs=2e-3)
