@@ -1,5 +1,6 @@
 """Results to sections and documents. The window's tabs and every report are made of the same sections."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
@@ -24,6 +25,7 @@ from engine.report.wording import sentences
 from engine.timeseries.words import derived_labels
 
 ALL_SECTIONS = "all"
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z])")
 
 _REPORTS: dict[type, Report[Any]] = {
     RegressionResult: REGRESSION,
@@ -112,7 +114,8 @@ def _with_methods(methods: Section, sections: Sequence[Section]) -> Section:
     """Adds the methods of what the sections hold, and the references, after the opening paragraphs."""
     opening = list(takewhile(lambda block: isinstance(block, Paragraph), methods.blocks))
     held = (block.method for own in sections for block in own.blocks if isinstance(block, Reported))
-    paragraphs = [*opening, *([Paragraph(text)] if (text := sentences(*dict.fromkeys(held))) else [])]
+    text = sentences(*dict.fromkeys(sentence for method in held for sentence in _SENTENCE_END.split(method)))
+    paragraphs = [*opening, Paragraph(text)] if text else opening
     references = reference_blocks(" ".join(own.text for own in paragraphs if isinstance(own, Paragraph)))
     return replace(methods, blocks=(*paragraphs, *references, *methods.blocks[len(opening) :]))
 

@@ -1,6 +1,5 @@
 """What one predictor does to the mean, as ratios with one test of them all."""
 
-import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -13,14 +12,13 @@ from engine.formula.design import CodedTerm, Levels
 from engine.inference.effects.averaging import average_means
 from engine.inference.effects.marginal import plotted_population
 from engine.inference.effects.means import AdjustedMeans, adjusted_means, effect_levels
-from engine.inference.effects.ratios import Change, Comparison, Ratio, ratios
+from engine.inference.effects.overall import averaged_ratios
+from engine.inference.effects.ratios import LARGEST_LOG, Change, Comparison, Ratio, ratios, usual_change
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.hypotheses.terms import term_tests
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.structures.catalogue import K
-
-_LARGEST_LOG = math.log(1e12)
 
 
 @dataclass(frozen=True)
@@ -47,13 +45,19 @@ def association(fit: Fit, column: str, progress: Progress) -> Association:
         for term, span in fit.design(part).spans()
         if column in (columns := [factor.column for factor in fit.ready_made.written(term.factors)])
     ]
+    if not holders:  # it is only in a part that has vanished, or in the dispersion
+        return Association(column, (), None, False, ())
     partners = tuple(dict.fromkeys(name for *_, columns in holders for name in columns if name != column))
     # With a spike or a hurdle, the overall mean is not proportional to that of the count part.
     structure = fit.limit.structure
     has_floor = K in fit.limit.parts or bool(structure.truncated and structure.spikes)
     has_floor |= fit.sample.has_total and bool(structure.spikes)  # even a constant share changes the odds
     if partners or has_floor or any(part != COUNT for part, *_ in holders):
-        return Association(column, *_of_adjusted_means(fit, column, progress), True, partners)
+        if column in effect_levels(fit) or _is_curved(fit, column):
+            return Association(column, *_of_adjusted_means(fit, column, progress), True, partners)
+        step = Comparison(holders[0][1], (usual_change(fit, holders[0][0], column),), {})
+        (ratio,) = averaged_ratios(fit, plotted_population(fit), [step], progress)
+        return Association(column, (ratio,) if ratio else (), ratio.p if ratio else None, True, partners)
     found = tuple(own for own in _count_ratios(fit) if own.comparison.changes[0].column == column)
     every, kept = np.arange(len(fit.parameters))[fit.spans[COUNT]], fit.basis(COUNT).kept
     places = np.array([place for _, _, span, _ in holders for place in every[span][kept[span]]], np.intp)
@@ -74,7 +78,7 @@ def _count_ratios(fit: Fit) -> list[Ratio]:
 
 @np.errstate(all="ignore")
 def _of_adjusted_means(fit: Fit, column: str, progress: Progress) -> tuple[tuple[Ratio, ...], float | None]:
-    """Each level against the reference; for a number, the steps between its quartiles."""
+    """Each level against the reference; for a curve, the steps between its quartiles."""
     if column in effect_levels(fit):
         adjusted = adjusted_means(fit, progress)[column]
         reference = adjusted.levels.reference
@@ -84,7 +88,7 @@ def _of_adjusted_means(fit: Fit, column: str, progress: Progress) -> tuple[tuple
         pairs = list(pairwise(range(len(adjusted.levels.values))))
     bases, levels = np.array(pairs, np.intp).reshape(-1, 2).T
     logs, errors = adjusted.compare(levels, bases, in_logs=True)
-    known = np.flatnonzero(np.abs(logs) + errors.margins() < _LARGEST_LOG)
+    known = np.flatnonzero(np.abs(logs) + errors.margins() < LARGEST_LOG)
     values, term = adjusted.levels.values.tolist(), CodedTerm((Factor(column),), {})
     found = tuple(
         Ratio(
@@ -100,17 +104,15 @@ def _of_adjusted_means(fit: Fit, column: str, progress: Progress) -> tuple[tuple
     return found, wald.p if wald else None
 
 
+def _is_curved(fit: Fit, column: str) -> bool:
+    written = (own for factor in fit.factors for own in fit.ready_made.written((factor,)))
+    forms = {own for own in written if own.column == column}
+    return len(forms) > 1 or any(own.is_curved for own in forms)
+
+
 def _at_quartiles(fit: Fit, column: str, progress: Progress) -> AdjustedMeans:
-    """The median too if the column enters as a curve, which may rise and then fall."""
-    population = plotted_population(fit)
-    forms = {
-        own for factor in fit.factors for own in fit.ready_made.written((factor,)) if own.column == column
-    }
-    shares = (0.25, 0.5, 0.75) if len(forms) > 1 or any(own.is_curved for own in forms) else (0.25, 0.75)
-    seen = population.frame.columns[column]
-    values = np.unique(np.quantile(seen, shares, method="inverted_cdf", weights=population.shares))
-    if len(values) < 2:
-        values = np.unique([seen.min(), seen.max()])
-    means = average_means(fit, population, {column: values}, progress)[column]
+    stops = fit.sample.quantiles(column, 0.25, 0.5, 0.75)
+    values = np.array(stops if len(stops) > 1 else fit.sample.quantiles(column, 0, 1))
+    means = average_means(fit, plotted_population(fit), {column: values}, progress)[column]
     levels = Levels(fit.sample.dataset.column(column), values)
     return AdjustedMeans(levels, means, fit.covariance, fit.level_error)

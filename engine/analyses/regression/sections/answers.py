@@ -31,10 +31,13 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Answer]], .
 def answer_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
     answers = [answer for source in _SOURCES for answer in source(result, fit, progress)]
     covered = {column for answer in answers for column in answer.columns}
-    answers += [
-        with_long_run(result, fit, own, progress)
-        for own in association_answers(result, fit, covered, progress)
+    own = [
+        with_long_run(result, fit, one, progress)
+        for one in association_answers(result, fit, covered, progress)
     ]
+    figures = [answer.figure for answer in (*answers, *own) if answer.figure]
+    is_first = column_of_interest(result, fit) and not (result.spec.intervention or result.spec.rank)
+    answers = [*own, *answers] if is_first else [*answers, *own]
     if not answers:
         return
     open_ = unresolved(concerns(result, fit, progress))
@@ -49,7 +52,7 @@ def answer_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Ite
     )
     methods = dict.fromkeys(answer.method for answer in answers)
     yield Bullets(tuple(answer.text for answer in answers), method=sentences(*methods))
-    yield from [answer.figure for answer in answers if answer.figure][:1]
+    yield from figures[:1]
 
 
 def _basis(result: RegressionResult, fit: Fit, covered: Collection[str]) -> str:

@@ -53,6 +53,12 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
     if result.pending:
         yield Notice("The tests follow when every model has been fitted.")
         return
+    yield from (replace(notice, main=True) for notice in _scope(result))
+    yield from _tables(result, progress)
+
+
+def _scope(result: RegressionResult) -> Iterator[Notice]:
+    """Which tests are left out or corrected, and why."""
     if result.sample.has_sampling_weights:
         yield Notice(
             "With sampling weights the fits maximise a pseudo-likelihood, for which likelihood ratios, their "
@@ -94,6 +100,9 @@ def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[
             else ""
         )
         yield Notice(sentences(TESTS_LEFT_OUT, over))
+
+
+def _tables(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     yield from _deviance(result)
     yield from _dispersion(result)
     yield from spread_tests(result)

@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from engine.analyses.reports import build_document, build_section, chosen_sections
 from engine.inference.effects.association import association
+from engine.inference.effects.overall import overall_ratios
 from engine.progress import Progress
 from engine.report.document import Bullets, Figure, Notice, Subheading, Table
 from engine.report.render.text import render_text
@@ -104,3 +105,17 @@ def test_data_without_zeros_get_no_results_on_inflation(regress, trial):
     printed = said(report(result, short=False))
     assert len(result.fits) == 4
     assert not any(word in printed for word in ("ZIP", "ZINB", "Lambert", "extra zeros.", "Score tests"))
+
+
+def test_the_summary_gives_the_ratio_that_the_table_does(regress, trial):
+    fit = regress(trial, "cancelling ~ arm + x", models=("hurdle-poisson",)).focus
+    tabled = [ratio.value for ratio in overall_ratios(fit, Progress()).values()]
+    found = [association(fit, name, Progress()).ratios[0].value for name in ("arm", "x")]
+    assert found == pytest.approx(tabled)
+
+
+def test_methods_say_each_thing_once(regress, study):
+    methods = report(regress(study, "nb2 ~ x * group", models=("nb2",), interest="group")).sections[-1]
+    sentences = [one for block in methods.blocks[:3] for one in getattr(block, "text", "").split(". ")]
+    assert any("Šidák" in one for one in sentences)
+    assert len(sentences) == len(set(sentences))
