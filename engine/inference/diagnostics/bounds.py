@@ -10,14 +10,15 @@ from engine.data.dataset import Column
 from engine.data.names import has_word
 from engine.fitting.fit import Fit
 from engine.formula.sample import not_frequencies
+from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 
 _TOTALS = r"total|trials|attempts|out of|possible|tested|examined|sown|offered|size|n"
 _NEVER = r"cum\w*|running|id"
 _MOST_ROWS, _FIRST_LOOK = 5_000, 1_000
-# Minus the log of the chance that no count would pass the limit. It is strict, as the tail may be misfitted.
-_SURPRISE = math.log(10_000)
+# Minus the log of the chance that no count would pass the limit. Of columns, there may be many to pick from.
+_SURPRISE, _SURPRISE_OF_A_COLUMN = -math.log(MISFIT_LEVEL), -math.log(MISFIT_LEVEL / 10)
 _FEWEST_AT_THE_TOP = 3
 _TOP_SHARE = 0.1
 _MOST_EMPTY, _MOST_MISSING, _LEAST_BETWEEN = 0.2, 0.05, 0.2
@@ -58,7 +59,7 @@ def find_bound(fit: Fit, progress: Progress) -> Bound | None:
     for column in sorted(columns, key=lambda column: not has_word(column, _TOTALS))[:_MOST_TRIED]:
         progress.check()
         totals = column.values[fit.sample.positions]
-        if (beyond := tail.expected_above(totals)) > _SURPRISE:
+        if (beyond := tail.expected_above(totals)) > _SURPRISE_OF_A_COLUMN:
             reached = fit.sample.total((fit.sample.y == totals) & (totals > 0))
             found.append(Bound(column.name, reached, beyond))
     return max(found, key=lambda bound: bound.expected_beyond, default=None) or _ceiling(fit, tail, top)
