@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.spec import RegressionSpec
+from engine.data.dataset import Column, Kind
 from engine.inference.diagnostics.bounds import find_bound
 from engine.progress import Progress
 from tests.benchmarks.shared import dataset_of, nb2
@@ -51,7 +52,7 @@ def in_sites(sites):
     def draw(rng):
         site, n = np.arange(sites).repeat(10), rng.integers(5, 30, 10 * sites)
         y = rng.binomial(n, expit(rng.normal(0, 0.6, sites)[site] - 0.5))
-        return {"y": y, "n": n, "x": site % 2, "site": site}
+        return {"y": y, "n": n, "x": site % 2, "site": Column("site", Kind.COUNT, site.astype(float))}
 
     return draw
 

@@ -30,7 +30,8 @@ def effect_fields(fit: Fit | Failure, result: RegressionResult, progress: Progre
     """Of one model. They are counts unless the user has said what a rate is per."""
     if isinstance(fit, Failure):
         return {"effects_per": None, "effects": [], "categories": [], "interactions": []}
-    scale = rate_scale(fit, result.spec.exposure, result.spec.per) if result.spec.per else COUNTS
+    is_rate = result.spec.per and result.spec.exposure
+    scale = rate_scale(fit, result.spec.exposure, result.spec.per) if is_rate else COUNTS
     both_ways = [pair for one, other in interacting(fit) for pair in ((one, other), (other, one))]
     return {
         "effects_per": scale.per if scale.exposure else None,

@@ -11,7 +11,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.design import Design
 from engine.inference.diagnostics.adequacy import pearson_spread
-from engine.inference.diagnostics.bounds import is_yes_or_no
+from engine.inference.diagnostics.bounds import is_yes_or_no, rows_at_total
 from engine.inference.hypotheses.moments import moments
 from engine.inference.hypotheses.result import LEVEL, chi_squared_p
 from engine.inference.inflation import candidate_terms
@@ -20,8 +20,10 @@ from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
 from engine.structures.catalogue import (
     HURDLE,
+    K_INFLATED,
     MODELS,
     PLAIN,
+    ZERO_AND_K_INFLATED,
     ZERO_INFLATED,
     Model,
     dispersed_model,
@@ -78,10 +80,11 @@ def _promising(best: Fit, progress: Progress) -> list[Model]:
     few = best.estimator.with_sample(best.sample.take(picked))
     if not isinstance(own := few.maximise(best.limit, best.k, progress), Fit):
         return []
+    k = int(few.sample.largest_total) if few.sample.has_total else None
     return [
         model
         for model in _doubts(own)
-        if few.max_loglik(model, None, progress) - few.n_params(model, progress) > -own.aic / 2
+        if few.max_loglik(model, k, progress) - few.n_params(model, progress) > -own.aic / 2
     ]
 
 
@@ -98,6 +101,8 @@ def _doubts(best: Fit) -> Iterator[Model]:
         yield Model(_NB1)  # it has more zeros at low means than NB2, which can pass for inflation
         if model.structure.inflated and model.family.dispersion:
             yield replace(model, family=_NB1)
+    if isinstance(sample.out_of, int) and rows_at_total(best)[2] > 1:  # such as those who use every day
+        yield replace(model, structure=K_INFLATED if model.structure is PLAIN else ZERO_AND_K_INFLATED)
     if model.structure is PLAIN and sample.tally.zeros:
         p = best.given_effects.predictive().pmf(0)
         if sample.total(p) - sample.tally.zeros > np.sqrt(sample.total(p * (1 - p))):

@@ -65,6 +65,16 @@ def find_bound(fit: Fit, progress: Progress) -> Bound | None:
     return max(found, key=lambda bound: bound.expected_beyond, default=None) or _ceiling(fit, tail, top)
 
 
+def rows_at_total(fit: Fit) -> tuple[float, float, float]:
+    """How many are observed and expected, and the excess as a normal deviate."""
+    sample, totals = fit.sample, fit.sample.totals
+    assert totals is not None
+    chances = fit.given_effects.predictive().pmf(totals)
+    observed, expected = sample.total(sample.y == totals), sample.total(chances)
+    variance = float(sample.variance_weights @ (chances * (1 - chances)))
+    return observed, expected, (observed - expected) / math.sqrt(max(variance, 1))
+
+
 class _Tail:
     """Of many rows, it looks at an even selection."""
 

@@ -42,9 +42,10 @@ class Trend:
 
 
 def predictor_columns(fit: Fit) -> list[str]:
-    """The data columns in any part of the model, with the exposure; but none that is ready-made."""
+    """The data columns in any part of the model, with the exposure or total; but none that is ready-made."""
     factors = fit.ready_made.written((*fit.factors, *fit.designs.offsets))
-    return list(dict.fromkeys(factor.column for factor in factors))
+    totals = [fit.sample.out_of] if isinstance(fit.sample.out_of, str) else []
+    return list(dict.fromkeys([*(factor.column for factor in factors), *totals]))
 
 
 def trend(residuals: Residuals, column: str | None) -> Trend:

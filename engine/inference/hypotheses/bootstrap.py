@@ -58,7 +58,7 @@ def _seconds(test: Test[Model], full: Fit) -> float:
         seconds *= 10 * len(full.random_effects) ** 2
     if full.model.family.dispersion or chosen_terms(full):
         seconds *= 2.5
-    if full.model.family.dispersion and not full.model.family.is_usual:
+    if full.model.family.dispersion and (full.sample.has_total or not full.model.family.is_usual):
         seconds *= 3
     # Most replicates will then need the wide search.
     if (test.statistic or 0.0) / test.design_effect < _WITHIN_REACH + 4 * slopes:

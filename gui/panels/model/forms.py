@@ -26,7 +26,12 @@ class Form:
     parts: Callable[[Workspace], Sequence[Part]]
 
 
-OFFSET = Control("offset", suits=lambda column: column.is_numeric)
+def _without_total(field: str) -> Callable[[Spec], bool]:
+    """An option that cannot go with a total stays in sight while it is set, so that it can be cleared."""
+    return lambda spec: not formula_spec(spec).out_of or bool(getattr(spec, field))
+
+
+OFFSET = Control("offset", suits=lambda column: column.is_numeric, applies=_without_total("offset"))
 OUT_OF = Control(
     "out_of",
     suits=lambda column: column.is_numeric,
@@ -39,7 +44,8 @@ SPIKE = Control("k", at_zero="Find it from the data")
 BOOTSTRAP = Control("bootstrap", at_zero="None", step=199, most=MAX_REPLICATES)
 QUICK_BOOTSTRAP = replace(BOOTSTRAP, at_zero="199, where quick")
 INFLATION, RIVALS = Control("inflation"), Control("rivals")
-TOP_CODED, DISPERSION = Control("top_coded", at_zero="No limit"), Control("dispersion", at_zero="Nothing")
+TOP_CODED = Control("top_coded", at_zero="No limit", applies=_without_total("top_coded"))
+DISPERSION = Control("dispersion", at_zero="Nothing")
 LINK, SEED = Control("link"), Control("seed")
 INTEGRATION = Control("integration", applies=lambda spec: bool(formula_of(spec).random))
 # A button under Checks turns it on.

@@ -59,7 +59,7 @@ def _count_axis(counted: Frequencies, outcome: str) -> Axis:
     if len(set(names)) < len(names):
         names = [f"{start:,.0f}" for start in counted.starts]
     label = outcome if (np.diff(counted.starts) == 1).all() else f"{outcome} (start of range)"
-    return Axis(label, names=(*names[:-1], names[-1] + "+"))
+    return Axis(label, names=(*names[:-1], names[-1] + ("" if counted.starts[-1] == counted.top else "+")))
 
 
 def _short(count: float) -> str:

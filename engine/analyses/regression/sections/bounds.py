@@ -4,10 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.examination import examine
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
 from engine.families.poisson import POISSON
+from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
-from engine.inference.diagnostics.bounds import Bound, find_bound, is_risk
+from engine.inference.diagnostics.bounds import Bound, find_bound, is_risk, rows_at_total
+from engine.inference.diagnostics.dependence import widened
+from engine.inference.diagnostics.frequencies import SPIKE_SHARE
+from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.document import Offer
@@ -26,6 +31,26 @@ def bound_findings(result: RegressionResult, fit: Fit, progress: Progress) -> It
         yield _under_a_ceiling(result, fit, bound, bound.limit)
     elif fit.covariance.kind in ("model", "auto") or fit.model.name != POISSON.name:
         yield _only_0_or_1(result, fit, bound)
+
+
+def full_row_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
+    """Where totals differ, a pile at them is spread over the rootogram, and no spike can hold it."""
+    if not (isinstance(fit.sample.out_of, str) and fit.model.family.dispersion):  # spread would come first
+        return
+    observed, expected, z = rows_at_total(fit)
+    p = widened(two_sided_p(z), examine(result, fit, progress).table.design_effect)
+    if p < MISFIT_LEVEL and observed - expected > SPIKE_SHARE * fit.sample.n:
+        advice = (
+            "Compute the total minus the count, and use that as the outcome: those rows are then zeros, "
+            "which a zero-inflated model allows for."
+        )
+        yield Finding(
+            f"The count equals its total {counted(observed, 'time')}, where the model expects "
+            f"{frequency(expected)}.",
+            Fault.SPIKE,
+            "too many rows at their total",
+            Remedy(advice),
+        )
 
 
 def _subject(result: RegressionResult, bound: Bound) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.bounds import bound_findings
+from engine.analyses.regression.sections.bounds import bound_findings, full_row_findings
 from engine.analyses.regression.sections.choices import rival_findings
 from engine.analyses.regression.sections.dependence import autocorrelation_findings, short_series_findings
 from engine.analyses.regression.sections.errors import overlooked_findings
@@ -81,6 +81,7 @@ def _edges(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[F
 
 _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], ...] = (
     bound_findings,
+    full_row_findings,
     rival_findings,
     _checks,
     _edges,

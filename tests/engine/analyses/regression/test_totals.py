@@ -245,6 +245,26 @@ def test_unbounded_counts_are_not_said_to_have_a_limit(regress, study, outcome):
     assert Fault.BOUND not in faults(regress(study, f"{outcome} ~ x + group"))
 
 
+def test_a_pile_at_the_total_gets_a_spike_or_is_named(regress):
+    rng = np.random.default_rng(1)
+    x, n, is_full = rng.normal(size=600), rng.integers(10, 31, 600), rng.random(600) < 0.25
+    chance = rng.beta(9 * expit(x / 2 - 1), 9 * expit(1 - x / 2))
+    fixed, varying = (
+        {"y": np.where(is_full, own, rng.binomial(own, chance)), "x": x, "n": n} for own in (30, n)
+    )
+    best = regress(fixed, "y ~ x", out_of=30).focus
+    assert (best.name, best.k) == ("ki-betabinomial", 30)
+    assert "Too many rows at their total." in text(regress(varying, "y ~ x", out_of="n"), "summary")
+
+
+def test_a_proportion_that_changes_with_the_total_is_noticed(regress):
+    n = np.random.default_rng(0).integers(3, 30, 400)
+    result = regress(
+        {"y": np.random.default_rng(1).binomial(n, expit(1 - n / 15)), "n": n}, "y ~ 1", out_of="n"
+    )
+    assert "Try “n” in the count part too." in text(result, "summary")
+
+
 def test_a_yes_or_no_is_offered_odds_ratios_and_risk_ratios(regress, trays):
     data = {name: trays[name] for name in ("yes", "arm")}
     result = regress(data, "yes ~ arm", se="auto")
