@@ -1,14 +1,19 @@
 """Countwise: the window, or one of the commands. Imports wait until the choice is made."""
 
-import multiprocessing
 import sys
 from pathlib import Path
+
+from engine.process import prepare_process
 
 COMMANDS = ("inspect", "fit", "validate", "distributions", "run")
 
 
 def main() -> int:
-    multiprocessing.freeze_support()
+    prepare_process()
+    if getattr(sys, "frozen", False):  # the built app is also its own child process
+        import multiprocessing
+
+        multiprocessing.freeze_support()
     arguments = sys.argv[1:]
     if len(arguments) > 1 or any(word in COMMANDS or word.startswith("-") for word in arguments):
         from engine.cli.app import run_command

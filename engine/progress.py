@@ -19,6 +19,11 @@ class Progress:
     def cancelled(self) -> bool:
         return self._cancelled.is_set()
 
+    @property
+    def is_shown(self) -> bool:
+        """Whether someone watches the work, and would notice a stall."""
+        return self._listener is not None
+
     def cancel(self) -> None:
         self._cancelled.set()
 

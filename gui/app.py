@@ -11,16 +11,12 @@ from PySide6.QtGui import QFileOpenEvent, QIcon
 from PySide6.QtWidgets import QApplication
 
 from engine import __version__
+from engine.process import SWITCH_SECONDS
 from gui.jobs import Jobs, is_loading
 from gui.theme import Theme
 from gui.window import Window
 from resources import RESOURCES
 
-SWITCH_SECONDS = 0.001 if sys.platform == "win32" else 0.0002
-"""Painting enters Python many times, and each time waits up to this long for a busy job to let go.
-
-Windows waits in whole milliseconds, so anything less would have the threads spin.
-"""
 HOME_VARIABLE = "COUNTWISE_HOME"
 COLLECT_MS = 100
 """Often enough that each collection is short."""

@@ -1,6 +1,5 @@
 """The only owner of threads. Work runs on a thread of its own; every callback runs on the window's."""
 
-import gc
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from engine.errors import Cancelled, InputError
+from engine.process import libraries_loaded, skip_fortran_tools
 from engine.progress import Progress
 
 T = TypeVar("T")
@@ -180,6 +180,7 @@ def load_engine() -> None:
 
 @cache
 def _import_once() -> None:
+    skip_fortran_tools()
     import matplotlib.backends.backend_agg  # noqa: F401
 
     import engine.analyses.describe.charts
@@ -190,4 +191,4 @@ def _import_once() -> None:
     import engine.plots.draw
     import engine.project.storage  # noqa: F401
 
-    gc.freeze()  # Libraries are never freed, and scanning them would slow every garbage collection.
+    libraries_loaded()

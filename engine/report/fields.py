@@ -1,8 +1,9 @@
 """What the JSON records of every analysis share. Each analysis has its own in its `record.py`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from engine.inference.hypotheses.result import Test
+if TYPE_CHECKING:  # `inspect` must not wait for SciPy
+    from engine.inference.hypotheses.result import Test
 
 Record = dict[str, Any]
 
@@ -11,7 +12,7 @@ def picked(source: object, *names: str) -> Record:
     return {name: getattr(source, name) for name in names}
 
 
-def record_of_test(test: Test[Any]) -> Record:
+def record_of_test(test: "Test[Any]") -> Record:
     record: Record = {"name": test.name, "models": [str(model) for model in test.models]}
     record |= picked(test, "statistic", "df", "p", "null")
     if test.null == "f":

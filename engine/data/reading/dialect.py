@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -14,6 +15,7 @@ from engine.data.reading.header import SAMPLE_ROWS
 from engine.data.reading.numbers import is_plain
 from engine.data.reading.survey import is_value
 from engine.errors import InputError
+from engine.progress import Progress
 
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -27,11 +29,12 @@ _JUDGED_CELLS = 2_000
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
-def find_encoding(path: Path) -> str:
+def find_encoding(path: Path, progress: Progress) -> str:
     import chardet
 
-    content = path.read_bytes()
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)["encoding"]
+    progress.report("Finding the encoding")
+    # With any smaller limit, chardet would copy the whole file twice.
+    found = chardet.detect(path.read_bytes(), max_bytes=sys.maxsize, include_encodings=_ENCODINGS)["encoding"]
     if not found:
         raise InputError("The file is not a table that Countwise can read. Save it as CSV or xlsx.")
     return found

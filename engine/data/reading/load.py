@@ -33,6 +33,8 @@ _ACCENTED = re.compile(r"\S*[^\x00-\x7f]\S*").findall
 _SHOWN_WORDS = 4
 _QUICK_BYTES = 2_000_000
 """Up to this unpacked size, a library reads a file too quickly to stall the window."""
+_QUICK_TEXT_BYTES = 150_000_000
+"""The same for finding a text file's encoding."""
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,8 @@ def _without_stalling(
     work: Callable[[Progress], Result], path: Path, found: str, progress: Progress
 ) -> Result:
     size = unpacked_size(path) if found == ZIPPED_WORKBOOK else path.stat().st_size
-    if size <= _QUICK_BYTES:
+    is_quick = (size <= _QUICK_TEXT_BYTES or not progress.is_shown) if found == TEXT else size <= _QUICK_BYTES
+    if is_quick:
         return work(progress)
     from engine.data.reading.child import run_in_child
 
@@ -131,7 +134,7 @@ def _without_stalling(
 
 
 def _read_text_file(path: Path, options: ReadOptions, progress: Progress) -> Reading:
-    encoding = options.encoding or find_encoding(path)
+    encoding = options.encoding or _without_stalling(partial(find_encoding, path), path, TEXT, progress)
     try:
         "".encode(encoding)
     except (LookupError, ValueError) as error:

@@ -10,7 +10,7 @@ from unittest.mock import patch
 import pandas as pd
 import pytest
 
-from engine.cli import commands
+from engine.cli import outputs
 from engine.cli.app import run_command
 from engine.report.document import Document, Figure, Table
 
@@ -59,7 +59,7 @@ def countwise(tmp_path_factory):
     def run(command, *arguments):
         if command == "fit" and "--se" not in arguments:
             arguments += ("--se", "model")
-        with patch.object(commands, "render_text", return_value="") as render:
+        with patch.object(outputs, "render_text", return_value="") as render:
             assert run_command([command, str(HERE / "study.csv"), *arguments, "--json", str(path)]) == 0
         return Output(json.loads(path.read_text(encoding="utf-8")), render.call_args.args[0])
 

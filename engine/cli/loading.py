@@ -1,0 +1,38 @@
+"""Loading the libraries that an analysis needs, which takes as long as reading a million rows."""
+
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from engine.process import SWITCH_SECONDS, libraries_loaded, skip_fortran_tools
+from engine.progress import Progress
+
+Result = TypeVar("Result")
+
+
+@cache
+def load_engine() -> None:
+    skip_fortran_tools()
+    import engine.cli.analysing  # noqa: F401
+
+    libraries_loaded()
+
+
+def while_loading(work: Callable[[Progress], Result], progress: Progress) -> Result:
+    """Do the work on another core while the engine loads."""
+    import pandas  # noqa: F401 (both need it, and two threads that import one package can see it half made)
+
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(SWITCH_SECONDS)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            future = pool.submit(work, progress)
+            load_engine()
+            return future.result()
+        except KeyboardInterrupt:
+            progress.cancel()
+            raise
+        finally:
+            sys.setswitchinterval(usual)
