@@ -12,7 +12,7 @@ from engine.arrays import Floats, Indices
 from engine.data.limits import MAX_LINE_CHARACTERS
 from engine.data.reading.dialect import records
 from engine.data.reading.options import DecimalMark
-from engine.data.reading.table import NO_TEXT, Cells, block_from, cell_text
+from engine.data.reading.table import NO_TEXT, Cells, block_from, cell_text, cell_texts
 from engine.errors import InputError
 
 if TYPE_CHECKING:
@@ -183,5 +183,4 @@ def _cells(series: "pd.Series[Any]") -> Cells:
         numbers: Floats = series.to_numpy(np.float64)[1:]
         return Cells(numbers)
     codes, distinct = series.iloc[1:].factorize()
-    texts = [cell_text(value) for value in distinct.tolist()]
-    return Cells(np.full(len(series) - 1, np.nan), codes.astype(np.int32), texts)
+    return Cells(np.full(len(series) - 1, np.nan), codes.astype(np.int32), cell_texts(distinct.tolist()))

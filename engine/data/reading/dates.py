@@ -15,6 +15,7 @@ from engine.data.dataset import Column
 NOT_A_DATE = (math.nan, math.nan, math.nan)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
 _SECONDS_IN_DAY = 86_400
+_DATES_KEPT = 20_000
 EXCEL_EPOCH = 25_569
 """Excel's number for 1 January 1970."""
 PIVOT = 50
@@ -55,6 +56,8 @@ MONTHS, WEEKDAYS = (
     for calendar in (_MONTH_NAMES, _WEEKDAY_NAMES)
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?", re.ASCII).fullmatch
+_AS_ZEROS = str.maketrans("123456789", "000000000")
+_CLOCKS = re.compile(r"(?: (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)++", re.ASCII).fullmatch
 _TIME = re.compile(
     r"(?:,? |t|:)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?$"
@@ -103,15 +106,16 @@ def is_date(text: str) -> bool:
 
 def read_dates(texts: Sequence[str]) -> Floats:
     """A row for each text, as `read_date` gives it."""
-    if all(map(_ISO, texts)):
+    # Such texts differ only in their digits, so few remain to be matched once those are all zeros.
+    if all(map(_ISO, set("\n".join(texts).translate(_AS_ZEROS).split("\n")))):
         with suppress(ValueError):
             days = np.array(texts, "datetime64[us]").astype(np.int64) / 86_400e6
             return np.column_stack([days, days, days])
     # Timestamps are all different, but their days and their times of day recur.
-    dates, _, clocks = zip(*(text.partition(" ") for text in texts), strict=True)
+    dates, times = _dates_and_times(texts)
     by_date = {date: at for at, date in enumerate(dict.fromkeys(dates))}
-    readings: Floats = np.array(list(map(read_date, by_date)))[list(map(by_date.__getitem__, dates))]
-    readings += np.array(list(map(_time_of_day, clocks)))[:, None]
+    readings: Floats = np.array(list(map(_recurring_date, by_date)))[list(map(by_date.__getitem__, dates))]
+    readings += times[:, None]
     for at in np.flatnonzero(np.isnan(readings).all(axis=1)).tolist():
         readings[at] = read_date(texts[at])
     return readings
@@ -153,6 +157,29 @@ def half_converted(texts: Sequence[str], readings: Floats) -> Mask:
     if all(_ISO(texts[at]) and int(texts[at][8:10]) <= 12 for at in others):
         stored[others] = len({texts[at][5:7] for at in others}) > 1
     return stored
+
+
+_recurring_date = lru_cache(maxsize=_DATES_KEPT)(read_date)
+
+
+def _dates_and_times(texts: Sequence[str]) -> tuple[Sequence[str], Floats]:
+    """Each text before its time of day, and that time in days."""
+    ends = "".join([text[-9:] for text in texts])
+    if len(ends) == 9 * len(texts) and _CLOCKS(ends) and "".join(texts).count(":") == 2 * len(texts):
+        digits = np.frombuffer(ends.encode(), np.uint8).reshape(-1, 9).astype(np.intp) - ord("0")
+        return [text[:-9] for text in texts], digits @ [
+            0,
+            36_000,
+            3_600,
+            0,
+            600,
+            60,
+            0,
+            10,
+            1,
+        ] / _SECONDS_IN_DAY
+    dates, _, clocks = zip(*(text.partition(" ") for text in texts), strict=True)
+    return dates, np.array(list(map(_time_of_day, clocks)))
 
 
 @lru_cache(maxsize=_SECONDS_IN_DAY)

@@ -169,7 +169,7 @@ def _gather(
     """The table, and the numbers of its short rows."""
     # An estimate from the first rows can be far out, so it reserves memory only within reason.
     reserved = min(expected_rows, 200_000_000 // layout.width)
-    builders = [CellsBuilder(reserved) for _ in range(layout.width)]
+    builders = [CellsBuilder(reserved, progress) for _ in range(layout.width)]
     first = following = header.rows_above_data + 1
     short_rows: list[int] = []
     for block in blocks:

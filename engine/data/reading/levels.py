@@ -7,11 +7,12 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from engine.arrays import Indices, Mask
 from engine.data.dataset import Column, Kind
 from engine.data.reading.dates import MONTHS, WEEKDAYS
-from engine.data.reading.table import Cells, batches, cell_text, per_text
+from engine.data.reading.table import Cells, batches, cell_text, has_repeats, hashes_of, per_text, ties
 from engine.progress import Progress
 
 _MOST_SORTED_NATURALLY = 10_000
@@ -27,7 +28,7 @@ def category_column(name: str, cells: Cells, missing: Collection[str], progress:
     """Every different text is a level, except those in `missing`."""
     is_number = ~np.isnan(cells.numbers)
     numbers, number_codes = np.unique(cells.numbers[is_number], return_inverse=True)
-    texts = [*cells.texts, *map(cell_text, numbers.tolist())]
+    texts = [*cells.texts, *map(cell_text, numbers.tolist())] if len(numbers) else cells.texts
     distinct = list(dict.fromkeys(texts)) if len(numbers) else texts
     absent = (
         per_text(distinct, missing.__contains__, progress) > 0 if missing else np.zeros(len(distinct), bool)
@@ -39,14 +40,20 @@ def category_column(name: str, cells: Cells, missing: Collection[str], progress:
         ranks = per_text(texts, dict(zip(distinct, ranks.tolist(), strict=True)).__getitem__, progress)
     values = cells.spread(ranks[: len(cells.texts)]).copy()
     values[is_number] = ranks[len(cells.texts) + number_codes]
-    levels = [distinct[at] for part in batches(order.tolist(), progress) for at in part]
-    return Column(name, Kind.CATEGORY, values, tuple(levels))
+    stored = np.fromiter(distinct, object, len(distinct))
+    return Column(name, Kind.CATEGORY, values, tuple(stored[order].tolist()))
 
 
 def may_differ_in_case(texts: Sequence[str], progress: Progress) -> bool:
     """A quick test, so that a column of identifiers is not searched in full."""
-    hashes = [np.fromiter(map(hash, map(str.casefold, part)), np.int64) for part in batches(texts, progress)]
-    return bool(hashes) and not np.diff(np.sort(np.concatenate(hashes))).all()
+    joined = ["".join(part) for part in batches(texts, progress)]
+    if all(map(str.isascii, joined)) and any(
+        all(text == fold(text) for text in joined) for fold in (str.lower, str.upper)
+    ):
+        return False
+    return has_repeats(
+        np.concatenate([hashes_of(map(str.casefold, own)) for own in batches(texts, progress)])
+    )
 
 
 def natural_order(levels: Sequence[str]) -> list[int]:
@@ -71,15 +78,34 @@ def _natural_key(level: str) -> list[object]:
     return key
 
 
-def _sorted_positions(texts: list[str], absent: Mask, progress: Progress) -> Indices:
+def _sorted_positions(texts: Sequence[str], absent: Mask, progress: Progress) -> Indices:
     if len(texts) <= _MOST_SORTED_NATURALLY:
         present = np.flatnonzero(~absent)
         return present[natural_order([texts[at] for at in present.tolist()])]
-    # One sort of a million identifiers would stall the window for a second, so they go in buckets.
+    keys = _first_differences(texts, progress)
+    order = np.argsort(keys)
+    if (tied := ties(keys[order])).any():
+        alike = np.sort(order[tied])
+        order[tied] = alike[_text_order([texts[at] for at in alike.tolist()], progress)]
+    return order[~absent[order]]
+
+
+def _first_differences(texts: Sequence[str], progress: Progress) -> NDArray[np.uint64]:
+    """The first eight bytes in which the texts vary, as a number. Numbers sort ten times faster."""
+    starts = np.concatenate([np.array(list(map(str.encode, own)), "S32") for own in batches(texts, progress)])
+    words = starts.view(np.uint64).reshape(len(texts), -1)
+    changes = np.array([np.bitwise_or.reduce(own ^ own[0]) for own in words.T])
+    places = np.flatnonzero(changes.view(np.uint8))[:8]
+    keys = np.zeros((len(texts), 8), np.uint8)
+    keys[:, : len(places)] = words.view(np.uint8).take(places, axis=1)
+    return keys.view(">u8").ravel().astype(np.uint64)
+
+
+def _text_order(texts: list[str], progress: Progress) -> Indices:
+    """One sort of a million texts would stall the window for a second, so they go in buckets."""
     buckets = per_text(texts, partial(bisect, sorted(texts[::_BUCKET])), progress).astype(np.uint16)
     parts = []
     for bucket in np.split(np.argsort(buckets, kind="stable"), np.cumsum(np.bincount(buckets))):
         progress.check()
         parts.append(np.array(sorted(bucket.tolist(), key=texts.__getitem__), np.intp))
-    order: Indices = np.concatenate(parts)
-    return order[~absent[order]]
+    return np.concatenate(parts)

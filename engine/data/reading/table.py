@@ -2,9 +2,10 @@
 
 import datetime
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TypeAlias, TypeVar
+from itertools import compress
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,7 @@ Item = TypeVar("Item")
 NO_TEXT = -1
 _HOUR = datetime.timedelta(hours=1)
 _BATCH = 10_000
+_UNMERGED_TEXTS = 100_000
 _INVISIBLE = dict.fromkeys(map(ord, "\x1a\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 
 
@@ -94,11 +96,12 @@ class Table:
 class CellsBuilder:
     """Joins the blocks of a column in one array, without holding the blocks too."""
 
-    def __init__(self, expected_rows: int) -> None:
-        self._numbers = np.empty(expected_rows)
+    def __init__(self, expected_rows: int, progress: Progress) -> None:
+        self._numbers, self._progress = np.empty(expected_rows), progress
         self._codes: Codes | None = None
-        self._positions: dict[str, int] = {}
-        self._length = 0
+        self._texts: list[str] = []
+        self._hashes: list[NDArray[np.int64]] = []
+        self._length, self._most_texts = 0, _UNMERGED_TEXTS
 
     def add(self, block: Cells) -> None:
         start, end = self._length, self._length + len(block.numbers)
@@ -108,12 +111,16 @@ class CellsBuilder:
             self._numbers = numbers
         self._numbers[start:end] = block.numbers
         if block.codes is not None or self._codes is not None:
-            self._room_for_codes()[start:end] = self._renumbered(block)
+            self._room_for_codes()[start:end] = self._appended(block)
         self._length = end
+        if len(self._texts) > self._most_texts:
+            self._merge_repeats()
+            self._most_texts = _UNMERGED_TEXTS + 3 * len(self._texts)
 
     def finish(self, blanked: frozenset[str] = frozenset()) -> Cells:
-        codes = self._codes[: self._length] if self._codes is not None and self._positions else None
-        return Cells(self._numbers[: self._length], codes, list(self._positions), blanked)
+        self._merge_repeats()
+        codes = self._codes[: self._length] if self._codes is not None and self._texts else None
+        return Cells(self._numbers[: self._length], codes, self._texts, blanked)
 
     def _room_for_codes(self) -> Codes:
         if self._codes is None or len(self._codes) < len(self._numbers):
@@ -122,17 +129,52 @@ class CellsBuilder:
             self._codes = codes
         return self._codes
 
-    def _renumbered(self, block: Cells) -> Codes | int:
+    def _appended(self, block: Cells) -> Codes | int:
         if block.codes is None:
             return NO_TEXT
-        known = self._positions
-        positions = [known.setdefault(text, len(known)) if text else NO_TEXT for text in block.texts]
-        return np.array([*positions, NO_TEXT], np.int32)[block.codes]
+        texts = list(filter(None, block.texts))
+        positions = np.full(len(block.texts) + 1, NO_TEXT, np.int32)
+        filled = slice(-1) if len(texts) == len(block.texts) else [*map(bool, block.texts), False]
+        positions[filled] = np.arange(len(texts)) + len(self._texts)
+        self._texts += texts
+        self._hashes.append(hashes_of(texts))
+        return positions[block.codes]
+
+    def _merge_repeats(self) -> None:
+        """Only texts whose hash recurs are looked up: a dictionary of a million identifiers is slow."""
+        if self._codes is None:
+            return
+        hashes, texts = np.concatenate(self._hashes), self._texts
+        if not has_repeats(hashes):
+            return
+        order = np.argsort(hashes)
+        positions = np.arange(len(texts))
+        firsts, known = positions.copy(), dict[str, int]()
+        for batch in batches(np.sort(order[ties(hashes[order])]).tolist(), self._progress):
+            firsts[batch] = list(map(known.setdefault, map(texts.__getitem__, batch), batch))
+        is_first = firsts == positions
+        renumbered = np.append((np.cumsum(is_first) - 1)[firsts], NO_TEXT).astype(np.int32)
+        self._codes[: self._length] = renumbered[self._codes[: self._length]]
+        self._texts, self._hashes = list(compress(texts, is_first.tolist())), [hashes[is_first]]
+
+
+def hashes_of(texts: Iterable[str]) -> NDArray[np.int64]:
+    return np.fromiter(map(hash, texts), np.int64)
+
+
+def has_repeats(keys: NDArray[np.int64]) -> bool:
+    return not np.diff(np.sort(keys)).all()
+
+
+def ties(ordered: NDArray[np.integer]) -> Mask:
+    """Which of these sorted keys equal a neighbour."""
+    same = ordered[1:] == ordered[:-1]
+    return np.append(same, False) | np.append(False, same)
 
 
 def cells_from(values: Sequence[object], progress: Progress) -> Cells:
     """A column of Python values: numbers stay numbers, and all else becomes text."""
-    builder = CellsBuilder(len(values))
+    builder = CellsBuilder(len(values), progress)
     for batch in batches(values, progress):
         builder.add(block_from(batch))
     return builder.finish()
@@ -151,7 +193,16 @@ def block_from(values: Sequence[object]) -> Cells:
         values = [None if type(value) in (float, int) else value for value in values]
     positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
     codes = np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
-    return Cells(numbers, codes, [cell_text(value) for value in positions])
+    return Cells(numbers, codes, cell_texts(list(positions)))
+
+
+def cell_texts(values: list[Any]) -> list[str]:
+    """Each as `cell_text` gives it. One look at them all shows that most blocks need no change."""
+    if set(map(type, values)) == {str}:
+        joined = " ".join(["", *values, ""])
+        if joined.isascii() and joined.isprintable() and "  " not in joined:
+            return values
+    return list(map(cell_text, values))
 
 
 def cell_text(value: object) -> str:

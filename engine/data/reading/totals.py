@@ -27,7 +27,7 @@ _SAYS_STATISTIC = re.compile(
     r"|st(?:d|andard)?\.? ?(?:dev(?:iation)?|err(?:or)?)?|cv|iqr|%|percent(?:age)?)\W*",
     re.IGNORECASE,
 ).fullmatch
-_HINT = re.compile(r"tota|sum|somme|all|both|combined|ensemble|gesamt|итого|всего|计|計|σ").search
+_HINTS = ("tota", "sum", "somme", "all", "both", "combined", "ensemble", "gesamt", "итого", "всего", *"计計σ")
 _TELLING_SUM = 10
 """Smaller counts add up by chance."""
 _LONGEST_FOOT = 12
@@ -67,7 +67,7 @@ def find_totals(
 def _suspects(column: Column, progress: Progress) -> Iterator[tuple[Indices, bool]]:
     """Sets of rows with a label that totals often have, and whether it is the very word."""
     texts = [*column.levels, *set(column.bad_cells.values())]
-    hinted = [text for part in batches(texts, progress) if _HINT(" ".join(part).lower()) for text in part]
+    hinted = [text for part in batches(texts, progress) if _has_hint(" ".join(part).lower()) for text in part]
 
     def rows_where(holds: Callable[[str], object]) -> Indices:
         if not (labels := set(filter(holds, hinted))):
@@ -86,6 +86,11 @@ def _suspects(column: Column, progress: Progress) -> Iterator[tuple[Indices, boo
         rows = np.flatnonzero(np.isnan(column.values))
         if len(rows) > 1 and np.median(np.diff(rows)) > 1 and (np.diff(rows[:-1]) > 1).all():
             yield rows, False
+
+
+def _has_hint(text: str) -> bool:
+    """Looking for single letters is much the quickest, and rules out most identifiers."""
+    return any(all(letter in text for letter in hint) and hint in text for hint in _HINTS)
 
 
 def _summing(rows: Indices, marked: Mask, numbers: Sequence[Floats], least_terms: int = 2) -> int:

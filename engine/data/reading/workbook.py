@@ -181,7 +181,7 @@ def _top(sheet: calamine.CalamineSheet, count: int) -> list[Row]:
 def _read_sheet(sheet: calamine.CalamineSheet, options: ReadOptions, progress: Progress) -> tuple[Table, int]:
     header = find_header(_top(sheet, (options.header_row or 0) + SAMPLE_ROWS), options)
     rows = islice(_rows(sheet), header.rows_above_data, None)
-    builders = [CellsBuilder(sheet.height) for _ in header.names]
+    builders = [CellsBuilder(sheet.height, progress) for _ in header.names]
     done, durations = 0, dict[str, None]()
     while block := list(islice(rows, 1 + _BLOCK_CELLS // len(builders))):
         progress.report("Reading the sheet", min(done / sheet.height, 1.0))

@@ -1,0 +1,64 @@
+"""The shortcuts for columns of identifiers and timestamps give what the plain way does."""
+
+import datetime
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.data.reading import levels, load, table
+from engine.data.reading.dates import read_date, read_dates
+from engine.data.reading.options import ReadOptions
+from engine.progress import Progress
+
+STARTS = st.sampled_from(["", "P", "é", "site-" * 8])
+NAMES = st.builds(str.__add__, STARTS, st.text("ab0Zé東\0𝒳", min_size=1, max_size=12))
+
+
+@given(st.lists(st.sampled_from(["", " ", "a", "a ", "b  c", "b c", "d\te"]) | NAMES), st.booleans())
+def test_each_text_is_held_once_in_the_order_met(texts, hashes_collide):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(table, "_BATCH", 3)
+        patch.setattr(table, "_UNMERGED_TEXTS", 2)
+        if hashes_collide:
+            patch.setattr(table, "hash", len, raising=False)
+        cells = table.cells_from(texts, Progress())
+    cleaned = [" ".join(text.split()) for text in texts]
+    assert [cells.text(row) for row in range(len(texts))] == cleaned
+    assert list(cells.texts) == list(dict.fromkeys(filter(None, cleaned)))
+
+
+@given(st.lists(NAMES, min_size=1))
+def test_identifiers_are_in_the_order_of_their_characters(texts):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(levels, "_MOST_SORTED_NATURALLY", 0)
+        column = levels.category_column("id", table.cells_from(texts, Progress()), (), Progress())
+    assert list(column.levels) == sorted(set(texts))
+    assert [column.text(row) for row in range(len(texts))] == texts
+
+
+@given(st.lists(st.text("aAb1ßsS", min_size=1, max_size=3), unique=True))
+def test_differences_in_case_are_not_missed(texts):
+    assert levels.may_differ_in_case(texts, Progress()) == (len(set(map(str.casefold, texts))) < len(texts))
+
+
+@given(
+    st.lists(st.datetimes(datetime.datetime(1950, 1, 1), datetime.datetime(2049, 1, 1)), min_size=1),
+    st.sampled_from(["%d/%m/%Y", "%m/%d/%y", "%d %b %Y", "%Y-%m-%d", "%d.%m.%Y,", "%d/%m/%Y %H:%M"]),
+)
+def test_timestamps_are_read_together_as_they_are_alone(moments, day):
+    texts = [moment.strftime(f"{day} %H:%M:%S") for moment in moments]
+    np.testing.assert_allclose(read_dates(texts), list(map(read_date, texts)), rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(("listener", "children"), [(None, 0), (lambda *_: None, 1)])
+def test_only_the_window_finds_a_large_files_encoding_in_a_child(tmp_path, monkeypatch, listener, children):
+    from engine.data.reading import child
+
+    started, run = [], child.run_in_child
+    monkeypatch.setattr(load, "_QUICK_TEXT_BYTES", 0)
+    monkeypatch.setattr(child, "run_in_child", lambda *given: started.append(given) or run(*given))
+    (tmp_path / "towns.csv").write_text("town,n\nŁódź,1\nBrno,2\n", encoding="utf-8")
+    reading = load.read_file(tmp_path / "towns.csv", ReadOptions(), Progress(listener))
+    assert (reading.dataset.columns[0].levels, len(started)) == (("Brno", "Łódź"), children)
