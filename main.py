@@ -1,5 +1,7 @@
 """Countwise: the window, or one of the commands. Imports wait until the choice is made."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -18,6 +20,7 @@ def main() -> int:
     if len(arguments) > 1 or any(word in COMMANDS or word.startswith("-") for word in arguments):
         from engine.cli.app import run_command
 
+        atexit.register(gc.freeze)  # or Python would search everything for garbage on its way out
         return run_command(arguments)
 
     from gui.app import run
