@@ -169,7 +169,7 @@ def has_repeats(keys: NDArray[np.int64]) -> bool:
 def ties(ordered: NDArray[np.integer]) -> Mask:
     """Which of these sorted keys equal a neighbour."""
     same = ordered[1:] == ordered[:-1]
-    return np.append(same, False) | np.append(False, same)
+    return np.asarray(np.append(same, False) | np.append(False, same))
 
 
 def cells_from(values: Sequence[object], progress: Progress) -> Cells:
