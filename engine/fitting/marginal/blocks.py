@@ -68,6 +68,8 @@ class Block:
 
     def by_unit(self, values: Floats) -> Floats:
         """The rows are on the last axis."""
+        if len(self.units) == 1:  # crossed groups; this sum is quicker, and loses fewer digits
+            return np.asarray(self.weighted(values).sum(axis=-1, keepdims=True))
         if values.ndim == 1:
             return np.asarray(np.bincount(self.unit_of_row, self.weighted(values)), float)
         return np.asarray(self._membership @ values.T).T

@@ -18,6 +18,7 @@ from engine.structures.distribution import CountDistribution, Predictors
 
 _MOST_STEPS, _MOST_RETREATS = 100, 12
 _LONGEST_STEP = 3.0  # in a linear predictor
+_SUM_ERROR = 1e-12  # relative, in adding up a large unit's rows one by one
 
 
 class NotFinite(ArithmeticError):
@@ -133,7 +134,7 @@ class Joint:
             if not (is_free & (self.layout.by_unit(here.step * here.gradient) > tolerance)).any():
                 break
             step = self._within_reach(here.step) * is_free[units]
-            lowest, retreats = here.values - 1e-10 - self.block.rows.rounding, 0
+            lowest, retreats = here.values - 1e-10 - self.block.rows.rounding - _SUM_ERROR * np.abs(here.values), 0
             while not (higher := (trial := Expansion(self, here.u + step)).values >= lowest).all():
                 if (
                     retreats := retreats + 1

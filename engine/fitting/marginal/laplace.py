@@ -53,7 +53,8 @@ class Laplace(Integral):
             return function(Expansion(joint, mode.u + mode.step + mode.drift @ change))
 
         changes = _STEP * np.eye(len(mode.joint.coefficients))
-        return np.stack([at(change) - at(-change) for change in changes], axis=-1) / (2 * _STEP)
+        here = at(0 * changes[0])
+        return np.stack([at(change) - here for change in changes], axis=-1) / _STEP
 
 
 def _rows(mode: Expansion) -> tuple[RowDerivatives, Floats]:
