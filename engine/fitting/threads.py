@@ -37,7 +37,7 @@ def map_blocks(
             return work(item)
 
     pool = _pool()
-    return list(pool.map(checked, items) if n_rows > BLOCK_ROWS else map(checked, items))
+    return list(pool.map(checked, items) if n_rows > BLOCK_ROWS and len(items) > 1 else map(checked, items))
 
 
 @cache

@@ -111,7 +111,8 @@ class Columns:
         return len(self.dense) + sum(term.width for term in self.indicators)
 
     def take(self, rows: slice | Indices) -> "Columns":
-        return Columns(self.dense[:, rows], tuple(term.take(rows) for term in self.indicators))
+        dense = self.dense[:, rows] if isinstance(rows, slice) else self.dense.take(rows, axis=1)
+        return Columns(dense, tuple(term.take(rows) for term in self.indicators))
 
     def times(self, coefficients: Floats) -> Floats:
         if not self.indicators:

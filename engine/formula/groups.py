@@ -10,6 +10,24 @@ from engine.arrays import Floats, Indices
 from engine.formula.sample import Frame, Sample
 
 
+def renumbered(codes: Indices) -> tuple[Indices, Indices]:
+    """As `np.unique` with its inverse, but without sorting."""
+    present = np.flatnonzero(np.bincount(codes))
+    places = np.empty(present[-1] + 1, np.intp)
+    places[present] = np.arange(len(present))
+    return present, places[codes]
+
+
+def numbered(values: Floats) -> tuple[Floats, Indices]:
+    """The same for any values; a missing one gets −1. Counting beats hashing, which beats sorting."""
+    is_small = len(values) > 0 and values.min() >= 0 and values.max() < 2 * len(values)
+    if is_small and ((whole := values.astype(np.intp)) == values).all():
+        present, codes = renumbered(whole)
+        return present.astype(float), codes
+    codes, distinct = pd.factorize(values, sort=True)
+    return distinct, codes
+
+
 class Grouping:
     def __init__(self, sample: Sample, columns: tuple[str, ...]) -> None:
         self.columns, self.name, self._sample = columns, ":".join(columns), sample
@@ -17,7 +35,7 @@ class Grouping:
         """Each fitted row's group."""
         self._steps: list[tuple[str, Floats, Indices]] = []
         for column in columns:
-            own, values = pd.factorize(sample.frame.columns[column], sort=True)  # hashing beats sorting rows
+            values, own = numbered(sample.frame.columns[column])
             cells, self.codes = (
                 np.unique(self.codes * len(values) + own, return_inverse=True)
                 if self._steps

@@ -25,6 +25,8 @@ from engine.spec import LinkName
 from engine.structures.catalogue import Model
 
 _TIE, _FAINT = 1e-7, 10.0
+_SUBSAMPLE_FROM, _SUBSAMPLE_ROWS, _FEWEST_LEVELS = 200_000, 30_000, 20
+_OUT_OF_REACH = 50.0  # a nested family that is this far behind on a subsample cannot win on all the rows
 _UNCHECKED = (
     "The search ended at a point that fails the check of gradient and curvature, so no estimate could be "
     "trusted. This happens where levels have few rows each. Try the Poisson, or fewer fe() terms."
@@ -97,6 +99,8 @@ class AbsorbedEffects(Estimator):
     def _search(self, family: Family, progress: Progress) -> _Optimum:
         """At α = 0 the optimum is the nested family's, and so is its likelihood."""
         likelihood = AbsorbedLikelihood(family, self.panel, self.within(progress).basis.columns)
+        if (start := self._from_subsample(likelihood, progress)) is not None:
+            return likelihood, maximise(likelihood, start, progress)
         if not (family.nested and (dispersion := family.dispersion)):
             return likelihood, maximise(likelihood, self._rough(likelihood, progress), progress)
         simpler, below = nested = self._optimum(family.nested, progress)
@@ -122,19 +126,58 @@ class AbsorbedEffects(Estimator):
         is_at_edge = not dispersion.poisson_inside and point.loglik < below.loglik + _TIE + rows.rounding
         return nested if is_at_edge else (likelihood, point)
 
+    @cached_property
+    def _subsample(self) -> "AbsorbedEffects | None":
+        """Whole levels of the widest column, if the rows are many and the other columns have few levels."""
+        rows, crossing = self.panel.rows, self.panel.crossing
+        levels = crossing.counts[0] * _SUBSAMPLE_ROWS // len(rows)
+        if len(rows) < _SUBSAMPLE_FROM or levels < _FEWEST_LEVELS or not crossing.is_factorised:
+            return None
+        is_picked = np.random.default_rng(0).permutation(crossing.counts[0]) < levels
+        picked = np.sort(rows.order[is_picked[crossing.codes[0]]])
+        if len(picked) >= _SUBSAMPLE_FROM:  # a few levels hold most of the rows
+            return None
+        return AbsorbedEffects(self.sample.take(picked), self.designs, self.link)
+
+    def _from_subsample(self, likelihood: AbsorbedLikelihood, progress: Progress) -> Floats | None:
+        """None unless the optimum there is regular, and far above the nested family's."""
+        if not (few := self._subsample):
+            return None
+        family, within = likelihood.family, self.within(progress)
+        try:
+            own, point = few._optimum(family, progress)
+            checked = examine_rest(own, point)
+        except (Unsolved, InputError):
+            return None
+        basis = few.within(progress).basis
+        if not checked or checked[1].flat.size or not np.array_equal(basis.kept, within.basis.kept):
+            return None
+        if family.nested and point.loglik < few._optimum(family.nested, progress)[1].loglik + _OUT_OF_REACH:
+            return None
+        slopes = within.from_design @ basis.to_design @ point.theta[own.spans[COUNT]]
+        return self._start(likelihood, slopes, own.phi(point.theta), progress)
+
     def _rough(self, likelihood: AbsorbedLikelihood, progress: Progress) -> Floats:
-        """Least-squares slopes, and for each column in turn the effects that match its levels' totals."""
-        rows, crossing, basis = self.panel.rows, self.panel.crossing, self.within(progress).basis
-        offset = 0.0 if rows.offset is None else rows.offset
-        slopes = basis.project(likelihood.family.link(rows.y + 0.5) - offset)
-        eta = basis.times(slopes) + offset
-        expected, effects = rows.frequencies * np.exp(eta - eta.max()), []
-        for codes in crossing.codes:
-            factors = np.bincount(codes, rows.frequencies * rows.y) / np.bincount(codes, expected)
+        """With least-squares slopes."""
+        rows = self.panel.rows
+        linked = likelihood.family.link(rows.y + 0.5) - (0.0 if rows.offset is None else rows.offset)
+        return self._start(likelihood, self.within(progress).basis.project(linked), 0.0, progress)
+
+    def _start(
+        self, likelihood: AbsorbedLikelihood, slopes: Floats, phi: float, progress: Progress
+    ) -> Floats:
+        """For each column in turn, and the widest once more, the effects that match its levels' totals."""
+        rows, crossing = self.panel.rows, self.panel.crossing
+        eta = self.within(progress).basis.times(slopes) + (0.0 if rows.offset is None else rows.offset)
+        expected, effects = rows.frequencies * np.exp(eta - eta.max()), np.zeros(crossing.size)
+        observed = crossing.sums(rows.frequencies * rows.y)
+        for j in (*range(len(crossing.codes)), 0):
+            codes, span = crossing.codes[j], crossing.spans[j]
+            factors = observed[span] / np.bincount(codes, expected)
             expected *= factors[codes]
-            effects.append(np.log(factors))
-        effects[0] -= eta.max()
-        start = np.zeros(likelihood.size)
+            effects[span] += np.log(factors)
+        effects[crossing.spans[0]] -= eta.max()
+        start = np.full(likelihood.size, phi)
         start[likelihood.spans[COUNT]] = slopes
-        start[likelihood.spans[EFFECTS]] = np.concatenate(effects) * likelihood.scales
+        start[likelihood.spans[EFFECTS]] = effects * likelihood.scales
         return start

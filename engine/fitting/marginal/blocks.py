@@ -1,6 +1,6 @@
 """The rows cut into blocks of whole independent units, each of which is integrated by itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -8,25 +8,18 @@ from scipy import sparse
 
 from engine.arrays import Floats, Indices
 from engine.errors import InputError
+from engine.families.counts import Counts
 from engine.families.terms import RowTerms
 from engine.fitting.basis import Basis
 from engine.fitting.independent.rows import Rows
 from engine.formula.columns import Columns
-from engine.formula.groups import Grouping, outermost
-from engine.structures.distribution import CountDistribution, Predictors
+from engine.formula.groups import Grouping, outermost, renumbered
+from engine.structures.distribution import Predictors
 
 MOST_DENSE_GROUPS = 3_000
 _BLOCK_ROWS = 30_000
 _ROWS_PER_UNIT = 4
 _ROWS_PER_DENSE_GROUP = 150  # keeps a block's dense matrix small where groups are nested
-
-
-def renumbered(codes: Indices) -> tuple[Indices, Indices]:
-    """As `np.unique` with its inverse, but without sorting."""
-    present = np.flatnonzero(np.bincount(codes))
-    places = np.empty(present[-1] + 1, np.intp)
-    places[present] = np.arange(len(present))
-    return present, places[codes]
 
 
 class Block:
@@ -55,12 +48,13 @@ class Block:
         columns, n_groups, n_rows = self.columns(basis), len(self.levels[grouping]), len(self.rows)
         if (key := (basis, grouping)) not in self._summing:
             entries = self.weighted(np.vstack([columns.dense, *(term.value for term in columns.indicators)]))
-            dense = np.arange(len(columns.dense))[:, None].repeat(n_rows, axis=1)
-            cells = np.vstack([dense, *(span.start + term.cell for term, span in columns.placed())])
-            lines = (cells * n_groups + self.codes[grouping]).T.ravel().astype(np.int32)
+            lines = np.empty((n_rows, len(entries)), np.int32)
+            cells = [*range(len(columns.dense)), *(span.start + term.cell for term, span in columns.placed())]
+            for line, cell in zip(lines.T, cells, strict=True):
+                line[:] = cell * n_groups + self.codes[grouping]
             starts = np.arange(n_rows + 1, dtype=np.int32) * len(entries)
             shape = (columns.width * n_groups, n_rows)
-            self._summing[key] = sparse.csc_array((entries.T.ravel(), lines, starts), shape)
+            self._summing[key] = sparse.csc_array((entries.T.ravel(), lines.ravel(), starts), shape)
         return np.asarray(self._summing[key] @ values).reshape(-1, n_groups, *values.shape[1:])
 
     def weighted(self, values: Floats) -> Floats:
@@ -78,8 +72,10 @@ class Block:
     def _membership(self) -> sparse.csc_array:
         return sparse.csc_array((self.rows.frequencies, self.unit_of_row, np.arange(len(self.rows) + 1)))
 
-    def terms(self, distribution: CountDistribution, at: Predictors, derivatives: bool = True) -> RowTerms:
-        """The rows are on the last axis of each predictor."""
+    def terms(
+        self, special: tuple[float, ...], at: Predictors, work: Callable[[Counts, Predictors], RowTerms]
+    ) -> RowTerms:
+        """From `work` on a few rows at a time. The rows are on the last axis of each predictor."""
         shape = np.broadcast(*at.parts.values()).shape
         whole = RowTerms(np.empty(shape))
 
@@ -89,13 +85,20 @@ class Block:
                     into[key] = np.zeros(shape)
                 into[key][..., rows] = values
 
-        for rows, counts in self.rows.groups(distribution.special):
+        for rows, counts in self.rows.groups(special):
             parts = {part: values[..., rows] for part, values in at.parts.items()}
-            terms = distribution.terms(counts, Predictors(parts, at.phi), derivatives)
+            terms = work(counts, Predictors(parts, at.phi))
             whole.value[..., rows] = terms.value
             place(whole.first, terms.first, rows)
             place(whole.second, terms.second, rows)
         return whole
+
+
+def _unit_of_each(groups: Indices, units: Indices) -> Indices:
+    """For each group that has rows."""
+    found = np.full(groups.max() + 1, -1)
+    found[groups] = units
+    return found[found >= 0]
 
 
 def cut(rows: Rows, groupings: Sequence[Grouping]) -> list[Block]:
@@ -105,7 +108,7 @@ def cut(rows: Rows, groupings: Sequence[Grouping]) -> list[Block]:
     units = outer.codes[rows.order] if outer else np.zeros(len(rows), np.intp)
     sizes, dense = np.bincount(units), np.zeros(units.max() + 1, np.intp)
     for grouping in groupings[1:]:
-        dense += np.bincount(units[np.unique(grouping.codes[rows.order], return_index=True)[1]])
+        dense += np.bincount(_unit_of_each(grouping.codes[rows.order], units))
     if dense.max() > MOST_DENSE_GROUPS:
         names = " and ".join(f"“{grouping.name}”" for grouping in groupings[1:])
         raise InputError(

@@ -12,7 +12,6 @@ from engine.fitting.coordinates import Coordinates
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
 from engine.fitting.independent.estimator import IndependentFit
-from engine.fitting.marginal.blocks import renumbered
 from engine.fitting.marginal.drawn import draw_effects, given_effects
 from engine.fitting.marginal.integral import Integral
 from engine.fitting.marginal.likelihood import Marginal
@@ -20,6 +19,7 @@ from engine.fitting.marginal.precision import Layout, Precision
 from engine.fitting.marginal.profile import correlation_limits, variance_limits
 from engine.fitting.mixed import MixedFit
 from engine.fitting.random import Modes, RandomEffect, VarianceComponent
+from engine.formula.groups import renumbered
 from engine.formula.sample import Frame
 from engine.progress import Progress
 

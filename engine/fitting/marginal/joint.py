@@ -1,21 +1,25 @@
 """The joint density of a block's outcomes and random effects at given parameters, and its mode."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.terms import COUNT, DISPERSION, Pair, RowTerms
+from engine.families.counts import Counts
+from engine.families.terms import COUNT, DISPERSION, Key, Pair, RowTerms
 from engine.fitting.basis import Basis
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.marginal.blocks import Block
 from engine.fitting.marginal.precision import Layout, Precision
+from engine.fitting.random import RandomEffect
 from engine.progress import Progress
 from engine.structures.distribution import CountDistribution, Predictors
 
+STEP = 1e-4
+"""For differences, in a linear predictor or in whitened parameters."""
 _MOST_STEPS, _MOST_RETREATS = 100, 12
 _LONGEST_STEP = 3.0  # in a linear predictor
 _SUM_ERROR = 1e-12  # relative, in adding up a large unit's rows one by one
@@ -27,6 +31,10 @@ class NotFinite(ArithmeticError):
 
 def pair(a: str, b: str) -> Pair:
     return (a, b) if a <= b else (b, a)
+
+
+def _filled(derivatives: Mapping[Key, Floats], keys: Iterable[Key], like: Floats) -> dict[Key, Floats]:
+    return {key: derivatives[key] if key in derivatives else np.zeros(like.shape) for key in keys}
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,21 +59,30 @@ class Joint:
 
     @cached_property
     def loadings(self) -> list[Floats]:
-        return [self._times(effect.name) for effect in self.layout.effects]
+        """A lone intercept's is the same in every row, and is held once."""
+        return [
+            self._times(
+                effect.name, slice(None if any(own.factors for own in effect.term.design.terms) else 1)
+            )
+            for effect in self.layout.effects
+        ]
 
     @cached_property
     def owners(self) -> list[str]:
         """The part of each effect."""
         return [effect.part for effect in self.layout.effects]
 
-    def _times(self, name: str) -> Floats:
-        return self.block.columns(self.bases[name]).times(self.coefficients[self.spans[name]])
+    def _times(self, name: str, rows: slice = slice(None)) -> Floats:
+        return self.block.columns(self.bases[name]).take(rows).times(self.coefficients[self.spans[name]])
 
     def shifts(self, effects: Sequence[Floats]) -> dict[str, Floats]:
         """Au: what these effects, given for each row, add to the parts."""
         shifts: dict[str, Floats] = {}
         for part, loading, values in zip(self.owners, self.loadings, effects, strict=True):
-            shifts[part] = shifts[part] + loading * values if part in shifts else loading * values
+            if part in shifts:
+                shifts[part] += loading * values
+            else:
+                shifts[part] = loading * values
         return shifts
 
     def pulled_back(self, slopes: Mapping[str, Floats]) -> Floats:
@@ -78,17 +95,28 @@ class Joint:
         return Predictors({**self.fixed.parts, **shifted}, self.fixed.phi)
 
     def terms(self, at: Predictors, derivatives: bool = True) -> RowTerms:
-        terms = self.block.terms(self.distribution, at, derivatives)
+        work = partial(self.distribution.terms, derivatives=derivatives)
+        terms = self.block.terms(self.distribution.special, at, work)
         if derivatives:  # a block of zeros can lack the derivatives of a part
-            names, zeros = (
-                sorted(self.owner_of.keys() - self.effect_places.keys()),
-                np.zeros(terms.value.shape),
-            )
-            terms.first = {name: terms.first.get(name, zeros) for name in names}
-            terms.second = {
-                key: terms.second.get(key, zeros) for key in combinations_with_replacement(names, 2)
-            }
+            names = sorted(set(self.owner_of.values()))
+            terms.first = _filled(terms.first, names, terms.value)
+            terms.second = _filled(terms.second, combinations_with_replacement(names, 2), terms.value)
         return terms
+
+    def third_derivatives(self, at: Predictors, part: str) -> dict[Pair, Floats]:
+        """How each second derivative in a part with effects changes with this one, by differences."""
+        wanted = {pair(owner, name) for owner in self.owners for name in self.owner_of.values()}
+
+        def work(counts: Counts, near: Predictors) -> RowTerms:
+            above, below = (
+                self.distribution.terms(counts, near.moved(by, part), True) for by in (STEP, -STEP)
+            )
+            keys = wanted & above.second.keys()
+            changes = {key: (above.second[key] - below.second[key]) / (2 * STEP) for key in keys}
+            return RowTerms(above.value, second=changes)
+
+        found = self.block.terms(self.distribution.special, at, work)
+        return _filled(found.second, wanted, found.value)
 
     @cached_property
     def effect_places(self) -> dict[str, int]:
@@ -134,7 +162,10 @@ class Joint:
             if not (is_free & (self.layout.by_unit(here.step * here.gradient) > tolerance)).any():
                 break
             step = self._within_reach(here.step) * is_free[units]
-            lowest, retreats = here.values - 1e-10 - self.block.rows.rounding - _SUM_ERROR * np.abs(here.values), 0
+            lowest, retreats = (
+                here.values - 1e-10 - self.block.rows.rounding - _SUM_ERROR * np.abs(here.values),
+                0,
+            )
             while not (higher := (trial := Expansion(self, here.u + step)).values >= lowest).all():
                 if (
                     retreats := retreats + 1
@@ -164,11 +195,6 @@ class Quadratic:
     def __init__(self, joint: Joint, u: Floats, terms: RowTerms) -> None:
         self.joint, self.u, self.terms = joint, u, terms
 
-    @property
-    def extended(self) -> RowTerms:
-        """The rows' terms in every block of parameters."""
-        return self.terms
-
     @cached_property
     def gradient(self) -> Floats:
         return self.joint.pulled_back(self.terms.first) - self.u
@@ -179,7 +205,7 @@ class Quadratic:
 
         def weights(s: int, t: int) -> Floats:
             return joint.block.weighted(
-                -self.terms.second[pair(owners[s], owners[t])] * loadings[s] * loadings[t]
+                self.terms.second[pair(owners[s], owners[t])] * (-loadings[s] * loadings[t])
             )
 
         return Precision(joint.layout, weights)
@@ -188,32 +214,33 @@ class Quadratic:
     def step(self) -> Floats:
         return self.precision.solve(self.gradient)
 
-    @cached_property
-    def _mixed(self) -> list[dict[str, Floats]]:
-        """For each effect, the derivatives in it of each row's `extended.first`."""
-        joint, second, mixed = self.joint, self.extended.second, []
-        for effect, loading in zip(joint.layout.effects, joint.loadings, strict=True):
-            mixed.append({name: loading * second[pair(effect.part, name)] for name in joint.spans})
-            mixed[-1][effect.name] += self.terms.first[effect.part]
-        return mixed
+    def _bend(self, part: str, name: str) -> Floats:
+        """Each row's second derivative in a part and a block of parameters."""
+        return self.terms.second[pair(part, name)]
 
     def moved(self, slopes: Mapping[str, Floats], step: Floats) -> dict[str, Floats]:
-        """`slopes`, plus what this step in u adds to `extended.first`."""
-        own = list(zip(self._mixed, self.joint.layout.at_rows(step), strict=True))
-        return {name: sum((mixed[name] * by for mixed, by in own), slopes[name]) for name in slopes}
+        """`slopes`, plus what this step in u adds to each row's derivative in each block of parameters."""
+        joint, steps, moved = self.joint, self.joint.layout.at_rows(step), dict(slopes)
+        for part, shift in joint.shifts(steps).items():
+            for name in moved:
+                moved[name] = moved[name] + shift * self._bend(part, name)
+        for effect, own in zip(joint.layout.effects, steps, strict=True):
+            moved[effect.name] += self.terms.first[effect.part] * own
+        return moved
 
     @cached_property
     def coupling(self) -> Floats:
         """The second derivatives in u and the parameters."""
-        block, bases = self.joint.block, self.joint.bases
-        return np.hstack(
-            [
-                np.vstack(
-                    [block.by_group(bases[name], effect.term.group, own) for name, own in mixed.items()]
-                )
-                for effect, mixed in zip(self.joint.layout.effects, self._mixed, strict=True)
-            ]
-        ).T
+        joint = self.joint
+
+        def sums(effect: RandomEffect, loading: Floats, name: str) -> Floats:
+            by_row = loading * self._bend(effect.part, name)
+            if name == effect.name:
+                by_row += self.terms.first[effect.part]
+            return joint.block.by_group(joint.bases[name], effect.term.group, by_row)
+
+        own = zip(joint.layout.effects, joint.loadings, strict=True)
+        return np.hstack([np.vstack([sums(*each, name) for name in joint.spans]) for each in own]).T
 
     @cached_property
     def drift(self) -> Floats:
@@ -230,8 +257,13 @@ class Expansion(Quadratic):
         super().__init__(joint, u, joint.terms(self.at))
         self.values = joint.block.by_unit(self.terms.value) - joint.layout.by_unit(u * u) / 2
 
-    @cached_property
+    def _bend(self, part: str, name: str) -> Floats:
+        bend, place = super()._bend(part, self.joint.owner_of[name]), self.joint.effect_places.get(name)
+        return bend if place is None else bend * self.effects[place]
+
     def extended(self) -> RowTerms:
+        """The rows' terms in every block of parameters."""
+
         def times(values: Floats, effects: tuple[int, ...]) -> Floats:
             for s in effects:
                 values = values * self.effects[s]

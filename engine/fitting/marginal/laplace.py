@@ -13,10 +13,8 @@ from engine.arrays import Floats, Indices
 from engine.families.terms import RowTerms
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.marginal.integral import Integral, Integrated
-from engine.fitting.marginal.joint import Expansion, pair
+from engine.fitting.marginal.joint import STEP, Expansion, pair
 from engine.progress import Progress
-
-_STEP = 1e-4  # in a linear predictor, or in whitened parameters
 
 
 class Laplace(Integral):
@@ -52,13 +50,13 @@ class Laplace(Integral):
             joint = self.joint(mode.joint.coefficients + change)
             return function(Expansion(joint, mode.u + mode.step + mode.drift @ change))
 
-        changes = _STEP * np.eye(len(mode.joint.coefficients))
+        changes = STEP * np.eye(len(mode.joint.coefficients))
         here = at(0 * changes[0])
-        return np.stack([at(change) - here for change in changes], axis=-1) / _STEP
+        return np.stack([at(change) - here for change in changes], axis=-1) / STEP
 
 
 def _rows(mode: Expansion) -> tuple[RowDerivatives, Floats]:
-    terms, (slopes, pull) = mode.extended, _determinant_slopes(mode, mode.step)
+    (slopes, pull), terms = _determinant_slopes(mode, mode.step), mode.extended()
     first = {name: terms.first[name] + slopes[name] for name in slopes}
     return mode.joint.derivatives(RowTerms(terms.value, first, terms.second)), pull
 
@@ -75,10 +73,10 @@ def _determinant_slopes(mode: Expansion, step: Floats | float = 0.0) -> tuple[di
     with_part = [joint.shifts([mode.precision.covariance(s, t) for t in effects]) for s in effects]
     between = {b: joint.shifts([own[b] for own in with_part]) for b in varying}
     slopes = dict.fromkeys(terms.first, np.zeros(()))
-    for a in varying:  # third derivatives, as differences of the second
-        above, below = (joint.terms(mode.at.moved(change, a)).second for change in (_STEP, -_STEP))
+    for a in varying:
+        third = joint.third_derivatives(mode.at, a)
         for b, c in product(varying, terms.first):
-            slopes[c] = slopes[c] + between[b][a] * (above[pair(b, c)] - below[pair(b, c)]) / (4 * _STEP)
+            slopes[c] = slopes[c] + between[b][a] * third[pair(b, c)] / 2
     pull = joint.pulled_back(slopes)
     for s, a in enumerate(owners):
         direct = sum(terms.second[pair(a, b)] * with_part[s][b] for b in varying)

@@ -38,6 +38,7 @@ _CLEARLY_HIGHER = 0.01
 _NO_VARIANCE = 1e-5  # the square of a parameter of L over its standard error
 _LEAST_ERROR, _MOST_ERROR = 1e-4, 0.005
 _ROUGH_ERROR = 0.02  # the sum of the groups' absolute errors, most of which cancel
+_LEAST_GAIN_PER_ROW = 1e-9
 _LONGEST_COARSE_STEP = 0.3
 
 
@@ -106,8 +107,8 @@ class Marginal(Likelihood, ABC):
     def _integral(self, joint: Joint) -> Integral: ...
 
     def _noise(self) -> float:
-        """How much the log-likelihood can jump as the modes and the rule change."""
-        return 1e-8
+        """How much the log-likelihood can jump as the modes and the rule change, or is not worth a pass."""
+        return min(max(1e-8, _LEAST_GAIN_PER_ROW * self.n_rows), _MOST_ERROR)
 
     def map_integrals(
         self, theta: Floats, work: Callable[[Integral, Floats], Outcome], progress: Progress

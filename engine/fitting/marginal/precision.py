@@ -4,7 +4,7 @@ The largest grouping's effects come first. Their part of H has one small matrix 
 eliminating it leaves a dense Schur complement for the other groupings.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import accumulate, combinations_with_replacement
 
@@ -17,6 +17,7 @@ from engine.fitting.marginal.blocks import Block
 from engine.fitting.random import RandomEffect
 
 _CELLS_AT_ONCE = 1_000_000
+_CELLS_IN_CACHE, _FEWEST_LINES = 250_000, 500
 _WELL_FILLED = 0.1
 
 
@@ -68,10 +69,19 @@ def _sums(codes: Indices, values: Floats, size: int = 0) -> Floats:
     return np.asarray(np.bincount(codes, values, size), float)
 
 
+def _dense_pieces(matrix: sparse.csr_array) -> Iterator[Floats]:
+    """A few lines at a time, which stay in the cache."""
+    step = max(_CELLS_IN_CACHE // matrix.shape[1], _FEWEST_LINES)
+    for start in range(0, matrix.shape[0], step):
+        yield (matrix if step >= matrix.shape[0] else matrix[start : start + step]).toarray()
+
+
 def _cross_product(left: sparse.csr_array, right: sparse.csr_array) -> Floats:
     """Where most groups meet many of the rest, dense algebra is several times faster."""
     if left.nnz > _WELL_FILLED * left.shape[0] * left.shape[1]:
-        return np.asarray(left.toarray().T @ right.toarray())
+        return np.asarray(
+            sum(a.T @ b for a, b in zip(_dense_pieces(left), _dense_pieces(right), strict=True))
+        )
     return np.asarray((left.T @ right).toarray())
 
 

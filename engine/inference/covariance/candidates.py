@@ -10,6 +10,7 @@ import pandas as pd
 
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
+from engine.formula.groups import numbered
 from engine.formula.sample import Sample
 from engine.progress import Progress
 
@@ -183,13 +184,7 @@ def _looks_like_time(column: Column) -> bool:
 
 def _codes(values: Floats) -> Indices:
     """In ascending order of the values. Each missing one has a code of its own."""
-    if (
-        values.min() >= 0
-        and values.max() < len(values)
-        and ((whole := values.astype(np.intp)) == values).all()
-    ):
-        return np.asarray((np.cumsum(np.bincount(whole) > 0) - 1)[whole])  # several times faster than hashing
-    codes = pd.factorize(values, sort=True)[0]
+    codes = numbered(values)[1]
     missing = np.flatnonzero(codes < 0)
     codes[missing] = codes.max() + 1 + np.arange(len(missing))
     return codes

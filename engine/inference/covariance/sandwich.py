@@ -7,7 +7,7 @@ from engine.errors import InputError
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
-from engine.formula.groups import Grouping
+from engine.formula.groups import Grouping, numbered
 from engine.formula.sample import Sample
 from engine.formula.words import group_label
 from engine.inference.covariance.scores import group_scores, sandwich_root, score_products
@@ -32,7 +32,7 @@ def robust(sample: Sample) -> ErrorRule:
 
 
 def clustered(sample: Sample, column: str) -> ErrorRule:
-    distinct, groups = np.unique(sample.frame.columns[column], return_inverse=True)
+    distinct, groups = numbered(sample.frame.columns[column])
     count = len(distinct)
     if count < 2:
         raise InputError(f"“{column}” has one value in the rows used; clustering needs at least two.", column)

@@ -9,6 +9,7 @@ from engine.arrays import Floats, Indices
 from engine.families.terms import outer
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
+from engine.formula.groups import renumbered
 from engine.progress import Progress
 
 
@@ -37,7 +38,7 @@ def group_sums(
     """The same for the gradient of anything else, given its derivatives in the linear predictors."""
 
     def work(block: RowDerivatives) -> tuple[Indices, Floats]:
-        present, local = np.unique(groups[block.rows], return_inverse=True)
+        present, local = renumbered(groups[block.rows])
         return present, block.group_sums(local, slopes(block))
 
     total = np.zeros((groups.max() + 1, len(fit.coordinates.theta)))
