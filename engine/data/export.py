@@ -1,23 +1,18 @@
 """The data as a workbook or CSV file, in which text stays text."""
 
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
-import msgspec
 import numpy as np
 
 from engine.arrays import Indices
 from engine.atomic import replacing
 from engine.data.dataset import Column, Dataset, Kind
-from engine.data.reading.dates import EXCEL_EPOCH
-from engine.errors import Cancelled, InputError
+from engine.data.digits import exact_digits
+from engine.errors import InputError
 from engine.progress import Progress
 
 EXCEL_ROWS = 1_048_575
@@ -28,8 +23,6 @@ FILTER_COLUMN = "passes_filter"
 
 _CELLS_AT_ONCE = 20_000
 _TEXTS_KEPT = 100_000
-_FIRST_EXCEL_DAY = 61
-"""1 March 1900. Excel has no dates before 1900, and believes in a 29 February of that year."""
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _NEEDS_QUOTES = {",": re.compile(r'[",;\t\r\n]'), "\t": re.compile(r'["\t\r\n]')}
@@ -51,7 +44,9 @@ def export_data(dataset: Dataset, extra: Sequence[Column], path: Path, progress:
     check_export_name(path)
     with replacing(path) as draft:
         if is_workbook:
-            _write_workbook(columns, blocks, draft, progress)
+            from engine.data.xlsx import write_workbook
+
+            write_workbook(columns, blocks, draft)
         else:
             _write_csv(columns, blocks, draft)
         progress.check()
@@ -97,9 +92,7 @@ def _line_maker(columns: Sequence[Column], separator: str) -> Callable[[Indices]
     def fields(column: Column, rows: Indices) -> list[str]:
         values = column.values[rows]
         if column.is_numeric:
-            # A JSON encoder writes the shortest exact digits several times faster than `repr`.
-            listed = msgspec.json.encode(values.tolist())[1:-1].decode() + ","
-            cells = listed.replace(".0,", ",").replace("null", "").split(",")[:-1]
+            cells = exact_digits(values)
             for offset in np.flatnonzero(np.isinf(values)).tolist():
                 cells[offset] = column.format(values[offset])
         else:
@@ -135,81 +128,3 @@ def _check_fits_excel(columns: Sequence[Column], n_rows: int) -> None:
             raise InputError(
                 f"These data have {found:,} {unit}, and Excel holds {limit:,}. Export them as CSV."
             )
-
-
-class _InterruptibleFile(io.BufferedWriter):
-    """XlsxWriter packs a whole workbook in one call, which only its writes can interrupt."""
-
-    def __init__(self, path: Path, progress: Progress) -> None:
-        super().__init__(io.FileIO(path, "w"))
-        self._progress: Progress | None = progress
-
-    def write(self, data: Any) -> int:
-        if self._progress and self._progress.cancelled:
-            self._progress = None  # the archive still has to close itself
-            raise Cancelled
-        return super().write(data)
-
-
-def _write_workbook(
-    columns: Sequence[Column], blocks: Iterator[range], path: Path, progress: Progress
-) -> None:
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
-
-    with (
-        TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        _InterruptibleFile(path, progress) as file,
-    ):
-        book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        sheet = book.add_worksheet("Data")
-        sheet.freeze_panes(1, 0)
-        sheet.set_row(0, None, book.add_format({"bold": True}))
-        writers = [_cell_writer(book, sheet, column, place) for place, column in enumerate(columns)]
-        for place, column in enumerate(columns):
-            _write_text(sheet, 0, place, column.name)
-        for rows in blocks:
-            values = np.column_stack([column.values[rows.start : rows.stop] for column in columns]).tolist()
-            for row, line in zip(rows, values, strict=True):
-                for place, value in enumerate(line):
-                    if value == value:  # Not NaN; this test is the quickest.
-                        writers[place](row + 1, place, value)
-                    elif row in columns[place].bad_cells:
-                        _write_text(sheet, row + 1, place, columns[place].bad_cells[row])
-        try:
-            with suppress(Cancelled):  # raised again by the caller, once the archive has let go of the file
-                book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None
-
-
-def _cell_writer(book: Any, sheet: Any, column: Column, place: int) -> Callable[[int, int, float], object]:
-    """Sets the column's width, and gives the function that writes one of its values."""
-    sheet.set_column(place, place, min(max(len(column.name) + 2, 19 if column.kind is Kind.DATE else 11), 40))
-
-    def write_text(row: int, place: int, value: float) -> None:
-        _write_text(sheet, row, place, column.format(value))
-
-    if column.kind is Kind.DATE:
-        has_times = (np.floor(column.values) < column.values).any()
-        style = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss" if has_times else "yyyy-mm-dd"})
-        return lambda row, place, value: (
-            sheet.write_number(row, place, value + EXCEL_EPOCH, style)
-            if value + EXCEL_EPOCH >= _FIRST_EXCEL_DAY
-            else write_text(row, place, value)
-        )
-    if column.is_numeric and not np.isinf(column.values).any():
-        write_number: Callable[[int, int, float], object] = sheet.write_number
-        return write_number
-    if column.is_numeric:
-        return lambda row, place, value: (write_text if np.isinf(value) else sheet.write_number)(
-            row, place, value
-        )
-    return write_text
-
-
-def _write_text(sheet: Any, row: int, place: int, text: str) -> None:
-    if text.startswith("<r>"):  # XlsxWriter would take this for its own markup and write it unescaped.
-        sheet.write_rich_string(row, place, text[0], text[1], text[2:])
-    else:
-        sheet.write_string(row, place, text)

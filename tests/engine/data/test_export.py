@@ -1,6 +1,5 @@
 import csv
 import datetime
-import zipfile
 
 import numpy as np
 import openpyxl
@@ -8,6 +7,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from engine.data import export
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing.applying import apply_edits
 from engine.data.editing.edits import FilterRows
@@ -94,16 +94,32 @@ def test_cancelling_keeps_the_old_file(patients, tmp_path, name):
 
 
 @pytest.mark.filterwarnings("error")
-def test_cancel_is_felt_while_a_workbook_is_packed(patients, tmp_path, monkeypatch):
-    progress, packed = Progress(), []
-    pack = zipfile.ZipFile.write
-
-    def cancelling(archive, *arguments):
-        progress.cancel()
-        pack(archive, *arguments)
-        packed.append(arguments)
-
-    monkeypatch.setattr(zipfile.ZipFile, "write", cancelling)
+def test_cancel_is_felt_part_way_through_a_workbook(tmp_path):
+    reports = []
+    progress = Progress(lambda _, done: (reports.append(done), done and progress.cancel()))
     with pytest.raises(Cancelled):
-        export_data(patients, [], tmp_path / "data.xlsx", progress)
-    assert (packed, list(tmp_path.iterdir())) == ([], [])
+        export_data(table(Column("x", Kind.COUNT, np.zeros(100_000))), [], tmp_path / "data.xlsx", progress)
+    assert (reports, list(tmp_path.iterdir())) == ([0, 0.2], [])
+
+
+@example([(" a\r\n", 1e-300), ("_x0041_x0042_\x00\uffff", 1e22), ("]]></t>&amp;", np.nan)])
+@given(st.lists(st.tuples(st.text(min_size=1), st.floats(allow_infinity=False)), min_size=1))
+def test_a_workbook_gives_back_every_character_and_digit(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "cells.xlsx"
+    words, numbers = zip(*rows, strict=True)
+    named = Column("name", Kind.CATEGORY, np.arange(len(rows), dtype=float), words)
+    export_data(table(named, Column("x", Kind.NUMBER, np.array(numbers))), [], path, Progress())
+    found = list(openpyxl.load_workbook(path).active.values)[1:]
+    assert [openpyxl.utils.escape.unescape(text) for text, _ in found] == list(words)
+    np.testing.assert_array_equal(np.array([number for _, number in found], float), numbers)
+
+
+def test_a_workbook_has_its_size_styles_and_rows_across_blocks(tmp_path, monkeypatch):
+    monkeypatch.setattr(export, "_CELLS_AT_ONCE", 6)
+    days = np.arange(5.0)
+    columns = Column("day", Kind.DATE, days), Column("at", Kind.DATE, days + 0.5)
+    export_data(table(*columns, Column("to", Kind.DATE, days)), [], tmp_path / "out.xlsx", Progress())
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx", read_only=True).active
+    assert (sheet.calculate_dimension(), sheet["C1"].font.bold) == ("A1:C6", True)
+    assert [cell.number_format for cell in sheet[6]] == ["yyyy-mm-dd", "yyyy-mm-dd hh:mm:ss", "yyyy-mm-dd"]
+    assert [row[1] for row in sheet.values][1:] == [datetime.datetime(1970, 1, d, 12) for d in range(1, 6)]
