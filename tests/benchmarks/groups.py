@@ -13,6 +13,8 @@ import numpy as np
 from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.spec import RegressionSpec
+from engine.data.reading.load import read_file
+from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
 from engine.structures.catalogue import MODELS
@@ -29,6 +31,7 @@ CASES = {  # the outcome, the model, the rest of the formula, the peer and the t
     "slope": ("y", "nb2", "(1 + x1 | unit)", "glmmTMB", 50),
     "crossed": ("y", "nb2", "(1 | unit) + (1 | wave)", "GPBoost", 2),
 }
+SALAMANDERS = Path(__file__).parents[3] / "shared" / "acceptance" / "data" / "salamanders.csv"
 
 
 def grouped(rows, units):
@@ -74,41 +77,38 @@ def glmmtmb_seconds(table, job):
         return (peer_fit("glmmTMB", path, f"mixed-{job}") or [None])[0]
 
 
-def peers(clock):
+def four_models(dataset, formula):
+    spec = RegressionSpec(formula=formula, models=DEFAULT_MODELS[::-1], se="model")
+    return lambda: run_regression(dataset, spec, Progress())
+
+
+def peers(clock, cases):
     print("| Work | Countwise | Fastest peer | Ratio | Target |\n|---|---|---|---|---|")
     table = grouped(100_000, 5_000)
-    for case, (_, model, terms, peer, target) in CASES.items():
+    for case in (case for case in cases if case in CASES):
+        _, model, terms, peer, target = CASES[case]
         theirs = gpboost_seconds(table, case, clock) if peer == "GPBoost" else glmmtmb_seconds(table, case)
-        row(
-            f"`{model}`, `{terms}`".replace("|", r"\|"),
-            fastest(fitter(table, case), clock),
-            peer,
-            theirs,
-            target,
+        work = f"`{model}`, `{terms}`".replace("|", r"\|")
+        row(work, fastest(fitter(table, case), clock), peer, theirs, target)
+    if "small" in cases:
+        small = grouped(644, 23)
+        ours = fastest(
+            four_models(dataset_of(**small), f"y0 ~ {' + '.join(SLOPES)} + (1 | unit) | x1"), clock
         )
-    small, formula = grouped(644, 23), f"y0 ~ {' + '.join(SLOPES)} + (1 | unit) | x1"
-    dataset, spec = (
-        dataset_of(**small),
-        RegressionSpec(formula=formula, models=DEFAULT_MODELS[::-1], se="model"),
-    )
-    ours = fastest(lambda: run_regression(dataset, spec, Progress()), clock)
-    row(
-        "644 rows in 23 groups, four models with their tests",
-        ours,
-        "glmmTMB",
-        glmmtmb_seconds(small, "four"),
-        10,
-    )
+        work = "644 rows in 23 groups, four models with their tests"
+        row(work, ours, "glmmTMB", glmmtmb_seconds(small, "four"), 10)
+    if "salamanders" in cases and SALAMANDERS.exists():
+        dataset = read_file(SALAMANDERS, ReadOptions(), Progress()).dataset
+        ours = fastest(four_models(dataset, "count ~ mined + spp + (1 | site) | mined"), clock)
+        theirs = (peer_fit("glmmTMB", SALAMANDERS, "mixed-salamanders") or [None])[0]
+        row("The salamanders, four models with their tests", ours, "glmmTMB", theirs, 10)
 
 
-def scaling(clock):
+def scaling(clock, cases):
     print("| Fit | 100,000 rows | 1M rows | Ratio | Peak memory |\n|---|---|---|---|---|")
     tables = grouped(100_000, 5_000), grouped(1_000_000, 50_000)
-    for case in CASES:
-        few, many = (
-            fastest(fitter(tables[0], case), clock),
-            fastest(work := fitter(tables[1], case), clock, 1),
-        )
+    for case in (case for case in cases if case in CASES):
+        few, many = fastest(fitter(tables[0], case), clock), fastest(work := fitter(tables[1], case), clock)
         tracemalloc.start()
         work()
         peak = tracemalloc.get_traced_memory()[1] / 1e6
@@ -116,7 +116,7 @@ def scaling(clock):
         print(f"| {case} | {few:.3g} s | {many:.3g} s | {many / few:.1f}× | {peak:,.0f} MB |", flush=True)
 
 
-def coverage(_, replicates=200):
+def coverage(*_, replicates=200):
     print("| Groups | Predictor | SD 0.2 | SD 0.5 | SD 1 |\n|---|---|---|---|---|")
     spec = RegressionSpec(formula="y ~ x + (1 | site)", models=("poisson",), se="model")
 
@@ -139,7 +139,7 @@ def coverage(_, replicates=200):
         print(f"| {groups} | {place} | {' | '.join(f'{share:.1%}' for share in shares)} |", flush=True)
 
 
-def alarms(_, replicates=200):
+def alarms(*_, replicates=200):
     print("| Groups | `lrt-random` rejects |\n|---|---|")
     spec = RegressionSpec(formula="y ~ x + (1 | site)", models=("nb2",), se="model")
     for groups in (6, 30):
@@ -156,7 +156,9 @@ if __name__ == "__main__":
     parts = {"peers": peers, "scaling": scaling, "coverage": coverage, "alarms": alarms}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
+    cases = [*CASES, "small", "salamanders"]
+    parser.add_argument("--cases", nargs="+", choices=cases, default=cases, help="rows of peers and scaling")
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine; but not for R")
     options = parser.parse_args()
     for name in [options.only] if options.only else parts:
-        parts[name](time.process_time if options.cpu else time.perf_counter)
+        parts[name](time.process_time if options.cpu else time.perf_counter, options.cases)

@@ -19,12 +19,14 @@ two_way <- function(command, formula) {
   command(formula, rows, cluster = ~unit, fixef.rm = "infinite_coef", notes = FALSE, nthreads = 1)
 }
 
-mixed <- function(outcome, random, family = nbinom2, zero = ~0) {
-  glmmTMB(reformulate(c(paste0("x", 1:4), random), outcome), rows, family, ziformula = zero)
+mixed <- function(outcome, random, zero = ~0) {
+  glmmTMB(reformulate(c(paste0("x", 1:4), random), outcome), rows, nbinom2, ziformula = zero)
 }
 
-four_mixed <- function() {
-  for (family in c(poisson, nbinom2)) for (zero in c(~0, ~x1)) last <- mixed("y0", "(1 | unit)", family, zero)
+four_mixed <- function(formula, inflation) {
+  for (family in c(poisson, nbinom2)) for (zero in c(~0, inflation)) {
+    last <- glmmTMB(formula, rows, family, ziformula = zero)
+  }
   last
 }
 
@@ -38,7 +40,8 @@ job <- if (length(given) > 3) function() eval(str2lang(given[4])) else switch(pa
   "pscl bootstrap" = function() bootstrap(199),
   "glmmTMB mixed-zi-nb2" = function() mixed("y0", "(1 | unit)", zero = ~x1),
   "glmmTMB mixed-slope" = function() mixed("y", "(1 + x1 | unit)"),
-  "glmmTMB mixed-four" = four_mixed,
+  "glmmTMB mixed-four" = function() four_mixed(y0 ~ x1 + x2 + x3 + x4 + (1 | unit), ~x1),
+  "glmmTMB mixed-salamanders" = function() four_mixed(count ~ mined + spp + (1 | site), ~mined),
   "glmmTMB cmp" = function() glmmTMB(count, rows, family = compois),
   "glmmTMB genpois" = function() glmmTMB(count, rows, family = genpois)
 )

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import Cancelled, InputError
+from engine.fitting.absorbed import estimator as absorbed
 from engine.fitting.absorbed import panel as panels
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fitter import fit_model
@@ -242,3 +243,19 @@ def test_a_fit_can_be_cancelled(regress):
     progress.cancel()
     with pytest.raises(Cancelled):
         fit_model(estimator, MODELS["nb2"], progress)
+
+
+@pytest.mark.parametrize("alpha", [0.4, 1e-9])
+@pytest.mark.parametrize("name", ["poisson", "nb2"])
+@pytest.mark.parametrize("terms", ["x + arm", "x + arm + rare"])
+def test_a_start_from_a_subsample_changes_nothing(regress, monkeypatch, alpha, name, terms):
+    data = panel(firms=100, rows=2_000, alpha=alpha)
+    data["rare"] = (data.firm == 0) * data.x  # a subsample without that firm cannot estimate it
+    formula = f"y ~ {terms} + fe(firm) + fe(year)"
+    whole = fitted(regress, data, formula, name, exposure="months")
+    monkeypatch.setattr(absorbed, "_SUBSAMPLE_FROM", 1_000)
+    monkeypatch.setattr(absorbed, "_SUBSAMPLE_ROWS", 500)
+    started = fitted(regress, data, formula, name, exposure="months")
+    assert started.estimator._subsample
+    assert (started.limit, started.loglik) == (whole.limit, pytest.approx(whole.loglik, abs=1e-6))
+    assert slopes(started) == pytest.approx(slopes(whole), rel=1e-5)

@@ -8,7 +8,7 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 from engine.errors import Cancelled, InputError
 from engine.fitting.fitter import fit_model
 from engine.fitting.independent import search
-from engine.fitting.marginal import blocks
+from engine.fitting.marginal import blocks, likelihood
 from engine.formula.sample import Frame
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.prediction import predict
@@ -353,6 +353,7 @@ def test_blocks_and_a_start_from_a_subsample_change_nothing(fit, monkeypatch, te
     whole = fit(f"nested ~ x + {terms}", "nb2")
     monkeypatch.setattr(blocks, "_BLOCK_ROWS", rows)
     monkeypatch.setattr(search, "_SUBSAMPLE_ROWS", 60)
+    monkeypatch.setattr(likelihood, "BLOCK_ROWS", 60)  # so the first step is by the coarsest rule
     pieces = fit(f"nested ~ x + {terms}", "nb2")
     assert pieces.loglik == pytest.approx(whole.loglik, abs=1e-3)
     assert pieces.predictive().mean() == pytest.approx(whole.predictive().mean(), rel=1e-3)
@@ -400,3 +401,19 @@ def test_a_mixed_fit_can_be_cancelled(fit):
     progress.cancel()
     with pytest.raises(Cancelled):
         fit_model(estimator, MODELS["nb1"], progress)
+
+
+def test_screening_the_starts_keeps_a_maximum_that_the_usual_start_misses(fit, monkeypatch):
+    rng, site = np.random.default_rng(7), DATA["site"]
+    x = rng.normal(size=len(site))
+    y = rng.poisson(np.exp(0.5 + 0.3 * x + rng.normal(0, 0.5, GROUPS)[site]))
+    data = {"site": site, "x": x, "y": y * (rng.logistic(size=len(x)) > 3 * np.abs(x) - 5)}  # at both ends
+
+    def loglik():
+        return fit("y ~ x + (1 | site) | x", "zi-poisson", data).loglik
+
+    screened = loglik()
+    monkeypatch.setattr(likelihood.Marginal, "shortlist", lambda self, starts, *_: starts)
+    assert screened == pytest.approx(loglik(), abs=1e-3)
+    monkeypatch.setattr(likelihood.Marginal, "shortlist", lambda *_: [])
+    assert screened > loglik() + 1
