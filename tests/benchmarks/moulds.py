@@ -106,7 +106,10 @@ def compare(name, dataset, path):
         fits.append(Preparation(dataset, spec, Progress()).fit(model_named(case.model), spec, Progress()))
 
     ours = fastest(work, time.process_time)
-    found = case.glmmtmb and r_fit("glmmTMB", path, "cpu", f"glmmTMB({case.glmmtmb}, data = rows)")
+    if not case.glmmtmb:
+        print(f"| `{case.model}`, {name} | {ours:.3g} s | glmmTMB lacks it | | |", flush=True)
+        return
+    found = r_fit("glmmTMB", path, "cpu", f"glmmTMB({case.glmmtmb}, data = rows)")
     seconds, loglik = found or (None, fits[0].loglik)
     assert abs(loglik - fits[0].loglik) < 0.05, f"glmmTMB reached {loglik}, and we {fits[0].loglik}"
     row(f"`{case.model}`, {name}", ours, "glmmTMB", seconds, TARGET)

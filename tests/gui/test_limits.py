@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import Qt
 
 from gui.panels.model.options import OptionGroup
-from gui.panels.model.roles import PREDICTORS
+from gui.panels.model.roles import OUTCOME, PREDICTORS, plain_terms
 
 
 @pytest.fixture
@@ -35,6 +35,7 @@ def test_cells_such_as_five_plus_lead_to_a_top_coded_fit(survey, answer, respec,
     assert survey.workspace.runner.run.result.sample.top == 5
     assert more_options(survey).inputs["top_coded"].value() == 5
     assert survey.workspace.edits == ()
+    assert OUTCOME.holding(survey.workspace.spec, plain_terms(["y"])).top_coded is None
 
 
 def test_the_dispersion_is_typed_or_chosen_from_a_predictor(survey, respec, settle, qtbot):

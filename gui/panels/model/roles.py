@@ -97,6 +97,8 @@ class OutcomeRole(Role):
     def words(self, spec: Spec, term: Term) -> tuple[str, str]:
         total = formula_spec(spec).out_of
         line, tip = super().words(spec, term)
+        if top := formula_spec(spec).top_coded:
+            return f"{line} (up to {top}+)", f"{tip}, top-coded at {top}"
         return (f"{line} (out of {total})", f"{tip}, out of {total}") if total else (line, tip)
 
     def choices(self, spec: Spec, dataset: Dataset, selected: Sequence[Term]) -> Choices:
@@ -202,6 +204,8 @@ def with_formula_text(spec: Spec, text: str) -> Spec:
     gone = {factor.column for factor in before - after if factor.transform in ("", "C")}
     gone -= {factor.column for factor in after if factor.transform == "C"}
     kept = tuple(pair for pair in formula_spec(spec).references if pair[0] not in gone)
+    if formula_of(spec).outcome not in ("", read_formula(text).outcome):
+        spec = spec.changed(top_coded=None)  # it would cut off another outcome's counts
     return spec.changed(formula=text, references=kept)
 
 
