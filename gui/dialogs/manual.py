@@ -22,7 +22,8 @@ from resources import RESOURCES
 
 FIRST_PAGES = (
     *("tutorial", "window", "data-files", "data-panel", "choosing", "effects", "diagnostics", "reports"),
-    *("grouped-data", "curves", "top-coding-and-spread"),
+    *("grouped-data", "curves", "totals"),
+    *("top-coding-and-spread"),
     *("time-series", "prediction", "distributions", "models", "command-line"),
 )
 """Pages whose names begin so come first, in this order; those for developers follow."""
