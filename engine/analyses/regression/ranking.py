@@ -63,6 +63,8 @@ def why_not_ranked(spec: RegressionSpec, focus: Fit, column: str) -> str:
         return "With lags, a unit’s own earlier counts enter its prediction and hide its excess."
     if spec.top_coded:
         return "Top-coded counts do not say how many events a unit had."
+    if sample.formula.dispersion.terms and not focus.random:
+        return f"It needs one dispersion for all units, or a random intercept for {named(column)}."
     if sample.has_sampling_weights:
         return "Sampling weights do not say how many events a unit had."
     if focus.random and not own_intercept(focus, column):

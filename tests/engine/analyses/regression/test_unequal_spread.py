@@ -108,6 +108,11 @@ def test_an_even_spread_raises_no_concern_and_needs_no_predictors(regress, arms)
     assert "gnbreg even x i.arm, lnalpha(i.arm)" in StataScript(needless).text()
 
 
+def test_a_ranking_says_that_it_needs_one_dispersion(regress, arms):
+    result = regress(arms, "uneven ~ x", models=("nb2",), dispersion="arm", rank="site")
+    assert "one dispersion" in result_record(result, Progress())["ranked_by"]["refused"]
+
+
 @pytest.mark.parametrize(
     ("formula", "dispersion", "words"),
     [
