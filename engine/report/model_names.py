@@ -21,7 +21,8 @@ def abbreviations(models: Iterable[Model]) -> str:
             continue
         if family.dispersion:
             name = family.label.removesuffix(f" ({family.short_label})")
-            meanings[family.short_label] = f"{name}, with variance {family.variance_formula}"
+            opening = "" if name == family.short_label.lower() else f"{name}, with "
+            meanings[family.short_label] = f"{opening}variance {family.variance_formula}"
         if structure.short_label.isupper():
             meanings[structure.short_label] = structure.label
     return "; ".join(f"{key}: {meaning}" for key, meaning in meanings.items()) + ("." if meanings else "")

@@ -11,7 +11,7 @@ from engine.analyses.distributions.fitting.positive import (
 )
 from engine.analyses.distributions.fitting.skellam import fit_skellam
 from engine.errors import InputError
-from engine.structures.catalogue import MODELS, model_named
+from engine.structures.catalogue import MODELS, MODELS_WITH_TOTAL, model_named
 
 CONTINUOUS = (
     Distribution(
@@ -78,6 +78,11 @@ DISTRIBUTIONS = {one.name: one for one in (*CONTINUOUS, *COUNTS, SKELLAM)}
 
 
 def distribution_named(name: str) -> Distribution:
+    if name.strip().lower() in MODELS_WITH_TOTAL:
+        raise InputError(
+            f"“{name}” needs a total, which this analysis does not take. Compare count models instead, with "
+            "no predictors and the total (fit with --out-of)."
+        )
     try:
         return DISTRIBUTIONS.get(name.strip().lower()) or DISTRIBUTIONS[model_named(name).name]
     except InputError:

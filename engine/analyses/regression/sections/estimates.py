@@ -10,6 +10,7 @@ from engine.analyses.regression.sections.distinct import distinct_fits, leading_
 from engine.analyses.regression.sections.interpretation import forest_of_parts, readings
 from engine.analyses.regression.sections.long_run import long_run_blocks
 from engine.analyses.regression.sections.naming import printed_notes
+from engine.analyses.regression.sections.proportions import proportion_table
 from engine.analyses.regression.sections.ratio_tables import rate_table, ratio_table
 from engine.analyses.regression.sections.selection import selection_blocks
 from engine.analyses.regression.sections.spread import spread_blocks
@@ -41,6 +42,7 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
     by_part = {part: ratios(fit, part) for part in fit.model.parts}
     progress.check()
     yield from rate_table(result, fit, progress)
+    yield from proportion_table(fit)
     yield from ratio_table(result, fit, progress)
     # Where the parts' ratios are the overall ones, the table above has given them.
     of_parts = {} if is_proportional(fit) else by_part

@@ -9,6 +9,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit, logit
 
+from engine.analyses.distributions.fitting.catalogue import distribution_named
 from engine.analyses.regression.code.stata import StataScript
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.sections.concerns import concerns
@@ -61,6 +62,19 @@ def test_the_binomial_matches_statsmodels(regress, trays):
     assert effect.estimate == pytest.approx(
         np.mean(trays["sown"] * theirs.mu * (1 - theirs.mu)) * theirs.params[1]
     )
+
+
+def test_the_estimates_open_with_the_observed_proportions(regress, trays):
+    result = regress(trays, "grown ~ x + arm", out_of="sown", weights="times", models=("binomial",))
+    grown, sown = (
+        (trays[name] * trays["times"])[trays["arm"] == "treated"].sum() for name in ("grown", "sown")
+    )
+    assert f"treated {grown:,} {sown:,} {grown / sown:.1%}" in text(result, "estimates")
+
+
+def test_fitting_distributions_refuses_a_family_that_needs_a_total():
+    with pytest.raises(InputError, match="needs a total"):
+        distribution_named("betabinomial")
 
 
 def test_a_table_of_large_totals_gets_its_deviance(regress):
