@@ -34,9 +34,9 @@ class ComPoisson(Family):
         nu, mu = np.exp(phi), np.exp(eta)
         series = series_at(eta, nu)
         deviation = counts.values - mu
-        centred = centred_log_factorial(counts.values, mu)
+        centred = centred_log_factorial(counts, mu)
         if counts.positive:
-            tilt = series.tilt - np.logaddexp(0, -eta)
+            tilt = series.tilt + np.minimum(eta, 0) - np.log1p(np.exp(-np.abs(eta)))
             value = deviation * tilt - nu * centred - series.log_total
         else:
             value = mu * series.log_zero_per_mean

@@ -17,6 +17,7 @@ from numpy.polynomial import chebyshev
 from scipy.special import gammaln
 
 from engine.arrays import Floats, Indices
+from engine.families.counts import Counts
 from engine.families.summation import summation_grid
 
 # Below the lowest log mean every function has reached its limit; above the highest, counts are not exact.
@@ -30,7 +31,7 @@ _VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE))
 _NU_PANEL, _NU_DEGREE = 0.5, 11
 _NU_NODES = chebyshev.chebpts1(_NU_DEGREE + 1)
 _NU_VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NU_NODES, _NU_DEGREE))
-_ROWS_AT_ONCE = 2_048
+_ROWS_AT_ONCE, _ROWS_IN_CACHE = 2_048, 4_096
 
 
 class Series(NamedTuple):
@@ -48,20 +49,27 @@ class Series(NamedTuple):
     residual_skew: Floats  # E[dR²] / V
 
 
-def centred_log_factorial(y: Floats, mu: Floats) -> Floats:
+def centred_log_factorial(counts: Counts, mu: Floats) -> Floats:
     """log y! − y·log(1 + μ) + μ, arranged so that large counts do not cancel."""
+    deviation = counts.values - mu
+    return counts.tabulate(_at_own_mean) + counts.values * np.log1p(deviation / (1 + mu)) - deviation
+
+
+def _at_own_mean(y: Floats) -> Floats:
     x = y + 1
     at_own_mean = gammaln(x) - y * np.log(x) + y
     if np.any(y > 1e3):
         stirling = np.log(2 * np.pi * x) / 2 - 1 + (1 / 12 - 1 / (360 * x * x)) / x
         at_own_mean = np.where(y > 1e3, stirling, at_own_mean)
-    return np.asarray(at_own_mean + y * np.log1p((y - mu) / (1 + mu)) - (y - mu))
+    return np.asarray(at_own_mean)
 
 
 def series_at(eta: Floats, nu: Floats | float) -> Series:
     """NaN beyond the range in which the series can be summed, so that an optimiser steps back."""
     flat = np.maximum(np.ravel(eta), _LOWEST)
-    if np.ndim(nu):
+    if isinstance(nu, np.ndarray) and np.ndim(eta) == 2 and nu.shape == (len(eta), 1):  # one for each line
+        values = np.hstack(list(map(_for_one_nu, flat.reshape(eta.shape), nu[:, 0].tolist())))
+    elif np.ndim(nu):
         values = _for_each_nu(flat, np.broadcast_to(nu, np.shape(eta)).ravel())
     else:
         values = _for_one_nu(flat, float(nu))
@@ -107,8 +115,11 @@ def _for_one_nu(flat: Floats, nu: float) -> Floats:
         if len(rows) <= _FEW_ROWS or width < _NARROWEST_PANEL:
             stragglers.append(rows)
         elif (coefficients := _polynomials(nu, start, width)) is not None:
-            position = (flat[rows] - start) * (2 / width) - 1
-            values[:, rows] = coefficients @ chebyshev.chebvander(position, _DEGREE).T
+            for first in range(0, len(rows), _ROWS_IN_CACHE):
+                some = rows[first : first + _ROWS_IN_CACHE]
+                found = coefficients @ _chebyshev((flat[some] - start) * (2 / width) - 1)
+                for line, own in zip(values, found, strict=True):  # several times as fast as all at once
+                    line[some] = own
         else:
             panels += [(half, start, width / 2) for start, half in _by_panel(flat, rows, width / 2)]
     if stragglers:
@@ -116,6 +127,16 @@ def _for_one_nu(flat: Floats, nu: float) -> Floats:
         distinct, inverse = np.unique(flat[rows], return_inverse=True)
         values[:, rows] = np.array(_sum_series(np.exp(distinct), nu))[:, inverse]
     return values
+
+
+def _chebyshev(position: Floats) -> Floats:
+    """A line for each degree. NumPy's `chebvander` makes two temporary arrays for each."""
+    lines, twice = np.ones((_DEGREE + 1, len(position))), 2 * position
+    lines[1] = position
+    for before, last, line in zip(lines, lines[1:], lines[2:], strict=False):
+        np.multiply(twice, last, out=line)
+        line -= before
+    return lines
 
 
 def _by_panel(eta: Floats, rows: Indices, width: float) -> list[tuple[float, Indices]]:
@@ -138,7 +159,7 @@ def _sum_series(mu: Floats, nu: Floats | float) -> Series:
     reach = 10 * np.sqrt((mu + 1) / nu) + 10
     high = np.ceil(np.minimum(mu + reach + 45 / nu, 45 * (mu + 1)))
     y, weights = summation_grid(np.floor(np.maximum(mu - reach, 0)), high)
-    d, centred = y - mu, centred_log_factorial(y, mu)
+    d, centred = y - mu, centred_log_factorial(Counts(y), mu)
     log_size = -np.log1p(1 / mu)
     tilt, log_total, p = _match_mean(mu, y, d * log_size - nu * centred + np.log(weights), bound=nu + 40)
 

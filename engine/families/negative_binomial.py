@@ -15,6 +15,8 @@ from engine.families.terms import RowTerms, with_dispersion
 _STIRLING_FROM = 1e3
 # Predictors can take some rows far towards α = 0 or ∞. The limit is reached long before this, overflow after.
 _LIMIT_REACHED = 100.0
+_BERNOULLI = (-691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
+_SHIFT, _FEW_VALUES = 8, 64
 _MANY_VALUES, _RECURRENCES = 500, 8
 
 
@@ -30,7 +32,7 @@ def log_coefficient(y: Floats, r: Floats | float, derivatives: bool) -> Floats:
     end = r + y
     first = r * (psi(end) - psi(r))
     second = r * r * (trigamma(end) - trigamma(r))
-    if np.max(r) > _STIRLING_FROM:
+    if np.greater(r, _STIRLING_FROM).any():
         a, b = 1 / r, 1 / end
         first_far = r * (np.log1p(y * a) + y * a * b / 2 + (a * a - b * b) / 12)
         second_far = r * r * (-y * a * b * (1 + (a + b) / 2) + (b**3 - a**3) / 6)
@@ -53,11 +55,26 @@ def trigamma(x: Floats | float) -> Floats:
     return np.asarray(total)
 
 
+def _trigamma(x: Floats | float) -> Floats:
+    """The recurrence to x + 8, and then the asymptotic series. SciPy takes 20 times as long for many."""
+    if np.size(x) < _FEW_VALUES:
+        return np.asarray(zeta(2, x))
+    inverse = 1 / np.add(x, _SHIFT)
+    square, total = inverse * inverse, np.zeros_like(inverse)
+    for coefficient in _BERNOULLI:
+        total += coefficient
+        total *= square
+    total = (total + 1) * inverse + square / 2
+    for step in reversed(range(_SHIFT)):
+        total += 1 / np.square(x + step)
+    return total
+
+
 def _log_gamma_rise(x: Floats, step: Floats) -> Floats:
     """log Γ(x + step) − log Γ(x)"""
     end = x + step
     rise = gammaln(end) - gammaln(x)
-    if x.max() > _STIRLING_FROM:
+    if (x > _STIRLING_FROM).any():
         tail = (1 / end - 1 / x) / 12 - (end**-3 - x**-3) / 360
         far = (x - 0.5) * np.log1p(step / x) + step * (np.log(end) - 1) + tail
         rise = np.where(x > _STIRLING_FROM, far, rise)
@@ -168,7 +185,7 @@ class NB2(Family):
         log_zero = np.log1p(scale) * -r
         value, coefficient = log_zero, np.zeros(3)
         if counts.positive:
-            if isinstance(phi, np.ndarray):
+            if isinstance(phi, np.ndarray) and phi.shape[-1:] != (1,):  # it differs from row to row
                 coefficient = log_coefficient(y, r, derivatives)
             else:
                 coefficient = counts.tabulate(lambda y: log_coefficient(y, r, derivatives))

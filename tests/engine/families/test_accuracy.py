@@ -90,3 +90,14 @@ def test_generalised_poisson_objects_only_where_its_total_is_off():
     genpois = FAMILY["genpois"]
     assert genpois.objection(lambda: np.log([6.0, 40.0, 1e7]), np.log(0.7)) is None
     assert "cmp" in genpois.objection(lambda: np.log([0.6, 40.0]), np.log(0.55))
+
+
+def test_nb1_derivatives_for_many_rows_match_those_for_one():
+    """Many rows take a series for the trigamma function; one row takes SciPy's."""
+    eta, y = np.linspace(-12, 6.5, 300), np.resize([1.0, 2, 7, 40, 3000], 300)
+    many = FAMILY["nb1"].terms(Counts(y), eta, -0.3, derivatives=True).second["count", "count"]
+    one_by_one = [
+        FAMILY["nb1"].terms(Counts(c), np.array([e]), -0.3, True) for c, e in zip(y, eta, strict=True)
+    ]
+    want = [terms.second["count", "count"][0] for terms in one_by_one]
+    np.testing.assert_allclose(many, want, rtol=1e-11, atol=1e-12)
