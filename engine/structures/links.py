@@ -15,6 +15,7 @@ Shares = tuple[dict[str, RowTerms], RowTerms]
 """Each spike's log odds against the count process, and the log probability of the count process."""
 
 _ONE: Floats = np.ones(())
+_NO_OVERFLOW = 300.0
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,10 @@ class Link:
 
 def _logit_shares(predictors: dict[str, Floats], derivatives: bool) -> Shares:
     """With two spikes, a multinomial logit."""
-    largest = np.zeros(())
+    largest: Floats | float = 0.0
     for values in predictors.values():
-        largest = np.maximum(largest, values)
+        if not values.max(initial=0) < _NO_OVERFLOW:
+            largest = np.maximum(largest, values)
     scaled = {part: np.exp(values - largest) for part, values in predictors.items()}
     total = sum(scaled.values(), np.exp(-largest))
     process = RowTerms(-largest - np.log(total))

@@ -103,6 +103,8 @@ class IndependentRows(Estimator):
         other = self._like(replace(self.sample, y=y), self.designs, thorough)
         moved = np.argsort(self._rows.order)[other._rows.order]
         other._bases = {design: basis.take(moved) for design, basis in self._bases.items()}
+        if y is self.sample.y:
+            other._search.resume(self._search)
         return other
 
     @cached_property

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from engine.arrays import Floats, Indices
+from engine.families.base import Phi
 from engine.families.counts import Counts
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.basis import Basis
@@ -105,13 +106,25 @@ class Likelihood:
 
     def safe_stride(self, theta: Floats, step: Floats, longest: float) -> float:
         """A short step can move a rare level very far, to where no gradient would lead it back."""
-        leap, structure = 0.0, self.model.structure
-        for part in self.parts if structure.truncated else self.parts[1:]:
-            basis, span = self.bases[part], self.spans[part]
-            if basis.rank > 1 and longest * math.sqrt(step[span] @ step[span] * basis.n_rows) > _LEAP:
-                now, change = basis.times(theta[span]), basis.times(step[span])
-                leap = max(leap, float(np.max(np.abs(change) / (_LEAP + np.abs(now)))))
+        leap = 0.0
+        for basis, span, reach in self._leaping:
+            own = step[span]
+            if longest * reach * math.sqrt(own.dot(own)) > _LEAP:
+                now, change = basis.times(theta[span]), basis.times(own)
+                leap = max(leap, float((np.abs(change) / (_LEAP + np.abs(now))).max()))
         return 1 / leap if leap else math.inf
+
+    @cached_property
+    def reach(self) -> float:
+        """The most that a step of length 1 can move one row's predictor, in the parts that have plateaus."""
+        return max((reach for _, _, reach in self._leaping), default=1.0)
+
+    @cached_property
+    def _leaping(self) -> list[tuple[Basis, slice, float]]:
+        parts = self.parts if self.model.structure.truncated else self.parts[1:]
+        return [
+            (self.bases[p], self.spans[p], _reach(self.bases[p])) for p in parts if self.bases[p].rank > 1
+        ]
 
     def map_rows(
         self,
@@ -144,12 +157,17 @@ class Likelihood:
         return theta if self.mixing is None else self.mixing @ theta
 
     def _predictors(self, columns: Mapping[str, Columns], rows: slice, coefficients: Floats) -> Predictors:
+        """A `Stack` gives several lines of coefficients, and gets a line of predictors for each."""
         spans = self.spans
-        parts = {part: columns[part].times(coefficients[spans[part]]) for part in self.parts}
+        parts = {part: columns[part].times(coefficients[..., spans[part]]) for part in self.parts}
         if self.rows.offset is not None:
             parts[COUNT] += self.rows.offset[rows]
-        at = Predictors(parts, coefficients[spans[DISPERSION].start] if DISPERSION in spans else 0.0)
-        return at.out_of(self.rows.totals_of(rows))
+        phi: Phi = 0.0
+        if DISPERSION in spans and coefficients.ndim == 1:
+            phi = coefficients[spans[DISPERSION].start]
+        elif DISPERSION in spans:
+            parts.setdefault(DISPERSION, coefficients[:, spans[DISPERSION]])
+        return Predictors(parts, phi).out_of(self.rows.totals_of(rows))
 
     @cached_property
     def _blocks(self) -> list[_Block]:
@@ -172,3 +190,8 @@ class Likelihood:
         return np.asarray(
             block_diag(*(np.eye(basis.rank) if basis.mixing is None else basis.mixing for basis in bases))
         )
+
+
+def _reach(basis: Basis) -> float:
+    dense = basis.columns.dense
+    return math.sqrt(np.einsum("jn,jn->n", dense, dense).max() if basis.mixing is None else basis.n_rows)

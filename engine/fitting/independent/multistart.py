@@ -5,10 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from engine.fitting.independent import starts
-from engine.fitting.independent.likelihood import Likelihood
+from engine.fitting.independent.climbs import Climbs
 from engine.fitting.independent.optimum import Optimum
 from engine.fitting.independent.starts import Parts
-from engine.fitting.optimiser.objective import Point
 from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.structures.links import Link
@@ -19,10 +18,10 @@ _FAINT = 10.0  # a gain in log-likelihood from inflation, below which other opti
 
 class Multistart:
     def __init__(
-        self, likelihood: Likelihood, link: Link, nested: Mapping[Model, Optimum], progress: Progress
+        self, climbs: Climbs, link: Link, nested: Mapping[Model, Optimum], progress: Progress
     ) -> None:
-        self._likelihood, self._link, self._nested, self._progress = likelihood, link, nested, progress
-        self._model = likelihood.model
+        self._climbs, self._link, self._nested, self._progress = climbs, link, nested, progress
+        self._likelihood, self._model = climbs.likelihood, climbs.likelihood.model
         dispersion = self._model.family.dispersion
         self._edges = [
             optimum
@@ -32,17 +31,19 @@ class Multistart:
         self._floor = max((optimum.loglik for optimum in nested.values()), default=-np.inf)
         self._found: list[Optimum] = []
 
-    def _maximise_from(self, beginnings: Iterable[Parts]) -> None:
-        for parts in beginnings:
-            to_beat = max((p.loglik for p in self._edges + self._found if not p.spurious), default=-np.inf)
-            start = starts.assemble(self._likelihood, parts)
-            point = self._likelihood.maximise(start, self._progress, to_beat, self._is_spurious)
-            self._found.append(Optimum(self._likelihood, point))
+    def _maximise_from(self, beginnings: Iterable[Parts], may_join: bool = False) -> None:
+        thetas = (starts.assemble(self._likelihood, parts) for parts in beginnings)
+        for optimum in self._climbs.follow(thetas, self._to_beat, self._progress, may_join):
+            self._found.append(optimum)  # one by one, since each may raise the bar for the next
+
+    def _to_beat(self) -> float:
+        return max((own.loglik for own in self._edges + self._found if not own.spurious), default=-np.inf)
 
     def _try_out(self, beginnings: Sequence[Parts]) -> None:
         """Starts that mostly lead to an optimum that is known."""
         if beginnings:
-            self._maximise_from(self._likelihood.shortlist(beginnings, self._top().point, self._progress))
+            worthwhile = self._likelihood.shortlist(beginnings, self._top().point, self._progress)
+            self._maximise_from(worthwhile, may_join=True)
 
     def _top(self) -> Optimum:
         return max(self._found, key=lambda optimum: (not optimum.spurious, optimum.loglik))
@@ -105,9 +106,6 @@ class Multistart:
             best = self._best()
         others = (optimum for optimum in found if optimum is not best)
         return [best, *sorted(others, key=lambda optimum: -optimum.loglik)]
-
-    def _is_spurious(self, point: Point) -> bool:
-        return Optimum(self._likelihood, point).spurious
 
     def _best(self) -> Optimum:
         """The highest that is not spurious. A tie goes to a converged run, and then to a nested model."""

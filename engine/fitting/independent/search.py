@@ -6,6 +6,7 @@ from functools import cache
 from engine.arrays import Indices
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
+from engine.fitting.independent.climbs import Climbs
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.independent.multistart import Multistart
 from engine.fitting.independent.optimum import Optimum
@@ -52,18 +53,23 @@ class Search:
         self._likelihoods, self._top = likelihoods, top
         self._rows, self._basis_for, self._link, self.thorough = rows, basis_for, link, thorough
         self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
+        self._climbs: dict[tuple[Model, int | None], Climbs] = {}
         self._subsample: Search | None = None
 
     def ranking(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
         """The model's best regular optimum, and then the others that were found."""
         key = (model, k if K in model.parts else None)
         if key not in self._rankings:
-            self._rankings[key] = self._multistart(model, k, progress)
+            self._rankings[key] = self._multistart(*key, progress)
         return self._rankings[key]
 
     def borrow_plain(self, other: "Search") -> None:
         """The optima of models with a count part alone, from a search with the same rows and count terms."""
         self._rankings |= {key: found for key, found in other._rankings.items() if len(key[0].parts) == 1}
+
+    def resume(self, other: "Search") -> None:
+        """Keep the runs of a less thorough search of the same problem."""
+        self._climbs = other._climbs
 
     def _multistart(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
         bases = {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
@@ -82,10 +88,10 @@ class Search:
                 if not few.ranking(own, k, progress)[0].loglik < rivals[0].loglik - _OUT_OF_REACH
             ]
         nested = {own: self.ranking(own, k, progress)[0] for own in simpler}
-        likelihood = self._likelihoods.build(
-            model, model.distribution(k, self._link, self._top), self._rows, bases
-        )
-        multistart = Multistart(likelihood, LINKS[self._link], nested, progress)
+        if (model, k) not in self._climbs:
+            distribution = model.distribution(k, self._link, self._top)
+            self._climbs[model, k] = Climbs(self._likelihoods.build(model, distribution, self._rows, bases))
+        multistart = Multistart(self._climbs[model, k], LINKS[self._link], nested, progress)
         if rivals:
             multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
         else:

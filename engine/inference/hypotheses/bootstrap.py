@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Floats
 from engine.errors import InputError
 from engine.families.terms import DISPERSION
 from engine.fitting.fit import Estimator, Fit
@@ -88,8 +87,8 @@ def bootstrap_ratio(
     stream = zlib.crc32("/".join(map(str, test.models)).encode())
     observed = (test.statistic or 0.0) / test.design_effect - _TIE  # the replicates have independent rows
 
-    def ratio(y: Floats, thorough: bool) -> float:
-        search = InflationSearch(estimator.with_outcome(y, thorough), is_auto=True)
+    def ratio(drawn: Estimator) -> float:
+        search = InflationSearch(drawn, is_auto=True)
         larger, smaller = (
             search.estimator(guides[model], full.k, progress).max_loglik(model, full.k, progress)
             for model in (full.model, restricted.model)
@@ -104,9 +103,9 @@ def bootstrap_ratio(
         )
         y = simulate(np.random.default_rng([seed, stream, replicate]))
         if y.any():
-            statistic = ratio(y, thorough=False)
+            statistic = ratio(quick := estimator.with_outcome(y, thorough=False))
             if observed - _WITHIN_REACH < statistic < observed:
-                statistic = ratio(y, thorough=True)
+                statistic = ratio(quick.with_outcome(y, thorough=True))
             statistics.append(statistic)
     return replace(
         test, p=simulated_p(np.array(statistics) >= observed), null="bootstrap", replicates=replicates

@@ -1,0 +1,70 @@
+"""The short cuts of the search must give what one run after another would."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from engine.fitting.independent import climbs, stack
+from engine.fitting.independent.stack import Stack
+from engine.progress import Progress
+from engine.structures.catalogue import EVERY_MODEL, MODELS
+
+
+def table(rng, n=150, extra_zeros=0.3):
+    x, z = rng.normal(size=(2, n))
+    y = rng.negative_binomial(3, 3 / (3 + np.exp(0.8 + 0.4 * x))) * (rng.random(n) > extra_zeros)
+    return pd.DataFrame({"y": y, "x": x, "z": z, "w": rng.integers(1, 4, n), "n": y + rng.integers(3, 9, n)})
+
+
+def cases():
+    for name, model in EVERY_MODEL.items():
+        if model.structure.spikes:
+            always = {"out_of": "n"} if model.family.has_total else {}
+            yield name, always
+            yield name, always | ({"dispersion": "z"} if model.family.dispersion else {"weights": "w"})
+            if not model.family.has_total:
+                yield name, {"top_coded": 5}
+
+
+@pytest.mark.parametrize(("name", "options"), list(cases()), ids=str)
+def test_a_stack_gives_each_point_what_it_gets_alone(regress, name, options):
+    rng = np.random.default_rng(5)
+    rows = table(rng)
+    rows["y"] = rows.y.clip(upper=options.get("top_coded"))
+    rows.loc[:19, "y"], rows["n"] = 2, rows.n + 2
+    fit = regress(rows, "y ~ x + z | x", models=(name,), k=2, **options).fits[0]
+    likelihood = fit.likelihood
+    thetas = [
+        *(fit.coordinates.theta + rng.normal(0, 0.05, (3, likelihood.size))),
+        np.full(likelihood.size, np.nan),
+    ]
+    *together, impossible = Stack(likelihood).evaluate(thetas, Progress())
+    assert impossible.loglik == -np.inf
+    for point in together:
+        alone = likelihood.evaluate(point.theta, Progress())
+        assert point.loglik == pytest.approx(alone.loglik, abs=1e-7)
+        np.testing.assert_allclose(point.score, alone.score, rtol=1e-7, atol=1e-6)
+        np.testing.assert_allclose(point.hessian, alone.hessian, rtol=1e-7, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_faint_inflation_reaches_the_maximum_of_separate_runs(regress, monkeypatch, seed):
+    rows, models = table(np.random.default_rng(seed), extra_zeros=0), ("zi-poisson", "zi-nb2")
+    quick = regress(rows, "y ~ x | x + z", models=models).fits
+    monkeypatch.setattr(stack, "_MOST_CELLS", 0)
+    monkeypatch.setattr(climbs, "_NEAR", 0)
+    separate = regress(rows, "y ~ x | x + z", models=models).fits
+    assert [fit.loglik for fit in quick] == pytest.approx([fit.loglik for fit in separate], abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_search_that_is_resumed_ends_as_a_fresh_one(regress, seed):
+    rng, model = np.random.default_rng(seed), MODELS["zi-nb2"]
+    plain = regress(table(rng), "y ~ x | x + z", models=("nb2",)).fits[0]
+    y = plain.simulator(plain.sample.frame)(rng)
+    quick = plain.estimator.with_outcome(y, thorough=False)
+    quick.max_loglik(model, None, Progress())
+    resumed, fresh = (one.with_outcome(y, thorough=True) for one in (quick, plain.estimator))
+    assert resumed.max_loglik(model, None, Progress()) == pytest.approx(
+        fresh.max_loglik(model, None, Progress()), abs=1e-6
+    )
