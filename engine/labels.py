@@ -4,6 +4,7 @@ Labels are no part of the data or of a fit, so changing one refits nothing. They
 a section is written, as a language is for `gettext`. Text that is kept with a fit must not use them.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -24,6 +25,8 @@ Labels: TypeAlias = Mapping[str, Label]
 """By the name of the column."""
 
 NO_LABELS: Labels = MappingProxyType({})
+_REGULAR_PLURAL = re.compile(r"^([a-z-]{2,}(?:[^\Wsiue]|[^\Wihxs]e))s\b")
+"""A first word such as "years" or "metres", but not "ms", "inches" or "species"."""
 _in_force = ContextVar("labels", default=NO_LABELS)
 
 
@@ -66,6 +69,6 @@ def titled(column: str) -> str:
 
 
 def with_unit(column: str, number: str) -> str:
-    """An amount of the column: "10 °C", "5%"."""
-    unit = unit_of(column)
+    """An amount of the column: "10 °C", "5%", "1 year"."""
+    unit = _REGULAR_PLURAL.sub(r"\1", unit_of(column)) if number == "1" else unit_of(column)
     return f"{number} {unit}" if unit not in ("", "%", "°") else number + unit

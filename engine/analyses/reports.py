@@ -20,7 +20,7 @@ from engine.labels import Labels, labelled
 from engine.progress import Progress
 from engine.report.document import Block, Document, Figure, Notice, Paragraph, Reported, Section, Table
 from engine.report.outline import METHODS, Report, Topic
-from engine.report.references import reference_blocks
+from engine.report.references import REFERENCES, reference_blocks, without_references
 from engine.report.wording import sentences
 from engine.timeseries.words import derived_labels
 
@@ -92,7 +92,7 @@ def _section(result: Result, topic: Topic[Any], progress: Progress, short: bool 
     with labelled(_derived_labels(result)):
         blocks = tuple(topic.blocks(_REPORTS[type(result)].shown(result), progress))
     if short and topic.abridged:
-        blocks = tuple(filter(_is_main, blocks))
+        blocks = tuple(map(_with_main_rows, filter(_is_main, blocks)))
     return Section(topic.key, topic.title, blocks)
 
 
@@ -108,6 +108,14 @@ def _derived_labels(result: Result) -> Labels:
 def _is_main(block: Block) -> bool:
     is_warning = isinstance(block, Notice) and block.level == "warning"
     return is_warning or (isinstance(block, Reported) and block.main)
+
+
+def _with_main_rows(block: Block) -> Block:
+    return (
+        replace(block, rows=tuple(row for row in block.rows if row.main))
+        if isinstance(block, Table)
+        else block
+    )
 
 
 def _with_methods(methods: Section, sections: Sequence[Section]) -> Section:
@@ -150,7 +158,7 @@ def project_document(
     if len(documents) == 1 and not refusals:
         return documents[0][1]
     sections = [
-        replace(section, key=f"{number}-{section.key}", title=f"{name}: {section.title}")
+        Section(f"{number}-{section.key}", f"{name}: {section.title}", without_references(section.blocks))
         for number, (name, document) in enumerate(documents)
         for section in document.sections
     ]
@@ -162,5 +170,9 @@ def project_document(
     if refusals:
         reasons = tuple(Notice(reason, "warning", f"{name}:") for name, reason in refusals)
         sections.append(Section("refused", "Analyses that could not be run", reasons))
+    methods = (own for _, document in documents for own in document.sections if own.key == METHODS)
+    text = " ".join(block.text for own in methods for block in own.blocks if isinstance(block, Paragraph))
+    if works := tuple(reference_blocks(text))[1:]:
+        sections.append(Section("references", REFERENCES.text, works))
     subtitle = "; ".join(name for name, _ in documents)
     return Document(f"Analyses of {analyses[0][0].result.dataset.name}", subtitle, tuple(sections))

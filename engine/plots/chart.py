@@ -141,7 +141,9 @@ class Chart:
 
 def scaled_axis(label: str, scale: Scale, whole: bool = False) -> Axis:
     """An axis whose label says so if the scale is logarithmic."""
-    return Axis(f"{label} (log scale)" if scale in ("log", "symlog") else label, scale, whole=whole)
+    if scale in ("log", "symlog"):
+        label += ", log scale" if label.endswith(")") else " (log scale)"
+    return Axis(label, scale, whole=whole)
 
 
 def columns_for(panels: Sequence[Panel]) -> int:

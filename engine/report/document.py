@@ -65,6 +65,8 @@ class Row:
     """Replaces the columns' formats for this row's numbers."""
     indented: bool = False
     """As a level is, under the row that names its category."""
+    main: bool = True
+    """Whether the short report keeps it in a table that it has."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -61,7 +61,7 @@ def format_p(p: float | None) -> str:
     if p is None or math.isnan(p):
         return "p not available"
     text = format_number(p, Format.P)
-    return f"p {text}" if p < _SMALLEST_P else f"p = {text}"
+    return f"p = {text}" if text[0].isdigit() else f"p {text}"
 
 
 def _missing(value: float | None) -> bool:
@@ -83,6 +83,12 @@ def _number(size: float) -> str:
     return f"{size:#.2g}" if size >= 1e-4 else _scientific(size)
 
 
+def _p(p: float) -> str:
+    if p >= 0.9995:
+        return "> 0.999"
+    return f"< {_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.3f}"
+
+
 def _percent(share: float) -> str:
     # A share that is nearly 0% or 100% must not be shown as exactly that.
     if 0 < share < 0.0005:
@@ -97,6 +103,6 @@ _WRITERS: dict[Format, Callable[[float], str]] = {
     Format.INTEGER: "{:,.0f}".format,
     Format.FIXED: "{:,.2f}".format,
     Format.NUMBER: _number,
-    Format.P: lambda p: f"< {_SMALLEST_P}" if p < _SMALLEST_P else f"{p:.3f}",
+    Format.P: _p,
     Format.PERCENT: _percent,
 }

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from engine.report.document import Block, Bullets, Subheading
 
 # Each work under the name by which the text cites it, in alphabetical order.
+REFERENCES = Subheading("References")
 _WORKS = {
     "Akaike 1974": "Akaike, H. (1974). A new look at the statistical model identification. IEEE Transactions "
     "on Automatic Control, 19(6), 716–723.",
@@ -53,10 +54,6 @@ _WORKS = {
     "Statistical Association, 90(430), 773–795.",
     "Kleiber and Zeileis 2016": "Kleiber, C., & Zeileis, A. (2016). Visualizing count data regressions using "
     "rootograms. The American Statistician, 70(3), 296–303.",
-    "Williams 1975": "Williams, D. A. (1975). The analysis of binary responses from toxicological "
-    "experiments involving reproduction and teratogenicity. Biometrics, 31(4), 949–952.",
-    "Zou 2004": "Zou, G. (2004). A modified Poisson regression approach to prospective studies with binary "
-    "data. American Journal of Epidemiology, 159(7), 702–706.",
     "Lambert 1992": "Lambert, D. (1992). Zero-inflated Poisson regression, with an application to defects in "
     "manufacturing. Technometrics, 34(1), 1–14.",
     "Leckie et al. 2020": "Leckie, G., Browne, W. J., Goldstein, H., Merlo, J., & Austin, P. C. (2020). "
@@ -105,10 +102,14 @@ _WORKS = {
     "hypotheses. Econometrica, 57(2), 307–333.",
     "White 1982": "White, H. (1982). Maximum likelihood estimation of misspecified models. Econometrica, "
     "50(1), 1–25.",
+    "Williams 1975": "Williams, D. A. (1975). The analysis of binary responses from toxicological "
+    "experiments involving reproduction and teratogenicity. Biometrics, 31(4), 949–952.",
     "Wilson 2015": "Wilson, P. (2015). The misuse of the Vuong test for non-nested models to test for "
     "zero-inflation. Economics Letters, 127, 51–53.",
     "Wooldridge 1999": "Wooldridge, J. M. (1999). Distribution-free estimation of some nonlinear panel data "
     "models. Journal of Econometrics, 90(1), 77–97.",
+    "Zou 2004": "Zou, G. (2004). A modified Poisson regression approach to prospective studies with binary "
+    "data. American Journal of Epidemiology, 159(7), 702–706.",
 }
 
 
@@ -121,5 +122,13 @@ def cite(*names: str) -> str:
 def reference_blocks(text: str) -> Iterator[Block]:
     """The works that the text cites, and no others."""
     if works := tuple(work for name, work in _WORKS.items() if f"({name}" in text or f"; {name}" in text):
-        yield Subheading("References")
+        yield REFERENCES
         yield Bullets(works, fine_print=True)
+
+
+def without_references(blocks: tuple[Block, ...]) -> tuple[Block, ...]:
+    """For a report of several analyses, which has one list at its end."""
+    if REFERENCES not in blocks:
+        return blocks
+    place = blocks.index(REFERENCES)
+    return (*blocks[:place], *blocks[place + 2 :])

@@ -1,4 +1,4 @@
-"""The words that depend on what the outcome is: a count, a part of a total, or a yes or no."""
+"""The words that depend on what the outcome is: a count, a rate, a part of a total, or a yes or no."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,8 @@ from engine.inference.diagnostics.bounds import is_risk
 
 @dataclass(frozen=True)
 class Vocabulary:
-    measure: str
-    """What the count part's ratios are named after."""
+    ratio: str
+    """What the count part's ratios are called."""
     modelled: str
     """What its coefficients multiply."""
     mean: str
@@ -20,16 +20,21 @@ class Vocabulary:
     dispersed: str = "NB2"
 
     @property
-    def ratio(self) -> str:
-        return f"{self.measure} ratio"
+    def ratios(self) -> str:
+        return self.ratio.replace("ratio", "ratios")
 
 
-OF_COUNTS = Vocabulary("rate", "mean", "mean")
-OF_RISKS = Vocabulary("risk", "risk", "risk", linear_predictor="log of the risk")
-OF_TOTALS = Vocabulary("odds", "odds", "proportion", "logit", "log odds", "binomial", "the beta-binomial")
+OF_COUNTS = Vocabulary("ratio of means", "mean", "mean")
+OF_RATES = Vocabulary("rate ratio", "rate", "mean", linear_predictor="log of the rate")
+OF_RISKS = Vocabulary("risk ratio", "risk", "risk", linear_predictor="log of the risk")
+OF_TOTALS = Vocabulary(
+    "odds ratio", "odds", "proportion", "logit", "log odds", "binomial", "the beta-binomial"
+)
 
 
 def vocabulary(fit: Fit) -> Vocabulary:
     if fit.sample.has_total:
         return OF_TOTALS
-    return OF_RISKS if is_risk(fit) else OF_COUNTS
+    if is_risk(fit):
+        return OF_RISKS
+    return OF_RATES if fit.designs.offsets else OF_COUNTS

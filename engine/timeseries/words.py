@@ -15,7 +15,9 @@ def derived_labels(terms: Iterable[TimeTerm]) -> Labels:
     labels = {}
     for term in terms:
         source, unit = label_of(term.source), unit_of(term.source)
-        if term.role == "lag" and (source != term.source or unit):
+        if term.role == "trend" and term.column.name.endswith(" (years)"):
+            labels[term.column.name] = Label(term.column.name.removesuffix(" (years)"), "years")
+        elif term.role == "lag" and (source != term.source or unit):
             labels[term.column.name] = Label(f"{source} (lag {term.lag})", unit)
         elif source != term.source:
             logged = f"log rate of {source}" if term.offsets else f"log of {source}"

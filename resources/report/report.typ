@@ -167,6 +167,8 @@
 
 #place-anchor
 #for section in data.sections {
+  // A figure that floats stays among the results.
+  if section.is_methods { place.flush() }
   heading(prose(section.title))
   for (place, it) in section.blocks.enumerate() {
     show-block.at(it.kind)(it + (opens: is-heading(section.blocks, place - 1), closes: is-heading(section.blocks, place + 1)))

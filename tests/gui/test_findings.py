@@ -1,3 +1,5 @@
+from PySide6.QtWidgets import QLabel
+
 from gui.exports import ExportReportDialog
 from gui.panels.model.roles import PREDICTORS, plain_terms
 
@@ -29,3 +31,12 @@ def test_the_full_report_is_one_step_from_the_short_one(fitted, answer, settle, 
     dialog.lengths.setCurrentIndex(1)
     assert "effects" in dialog.keys
     assert not dialog.sections["describe"].isChecked()
+
+
+def test_a_list_of_events_is_not_told_to_pick_its_counts(window, settle, tmp_path):
+    rows = (f"2024-{1 + row % 12:02}-{1 + row % 27:02},{'AB'[row % 2]}" for row in range(200))
+    (path := tmp_path / "falls.csv").write_text("\n".join(["date,ward", *rows]))
+    window.commands.open(path)
+    settle(window)
+    said = " ".join(own.text() for own in window.bench.results.banner.findChildren(QLabel))
+    assert "count the rows first" in said

@@ -32,7 +32,7 @@ def test_a_label_changes_the_words_refits_nothing_and_is_undone(fitted, settle):
     assert not workspace.runner.working
     settle(fitted)
     assert workspace.runner.run is run
-    assert "years in “Age at entry”" in repr(results.page.contents[:3])
+    assert "1 year in “Age at entry”" in repr(results.page.contents[:3])
     workspace.undo()
     settle(fitted)
     assert results.page.contents is before

@@ -37,7 +37,7 @@ def suggestion(dataset: Dataset) -> Suggestion | None:
     if wide := _named_for_times(dataset) or _alike_counts(dataset):
         text = f"If {quoted_list(wide, most=2)} count the same kind of thing, stack them to compare them."
         return Suggestion(text, StackColumns(wide))
-    if edit := _events(dataset):
+    if edit := list_of_events(dataset):
         return Suggestion("No column holds counts. If each row is one event, count the rows.", edit)
     return None
 
@@ -76,7 +76,7 @@ def _is_indicator(column: Column) -> bool:
     return not (column.values > 1).any()
 
 
-def _events(dataset: Dataset) -> GroupRows | None:
+def list_of_events(dataset: Dataset) -> GroupRows | None:
     numbers = [column for column in dataset.columns if column.is_numeric]
     if dataset.n_rows < _FEWEST_EVENTS or not all(has_word(column, _OF_AN_EVENT) for column in numbers):
         return None

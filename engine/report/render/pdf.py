@@ -14,6 +14,7 @@ from engine.plots.draw import chart_height, chart_pages
 from engine.plots.drawing.text import needs_other_fonts, width_of, wrap
 from engine.progress import Progress
 from engine.report.document import Document, Figure, Table
+from engine.report.outline import METHODS
 from engine.report.render.measured import PADDING, TEXT_WIDTH, Part, SetLine, fit_table
 from engine.report.render.printed import Paper, PrintedBlock, printed_sections
 from resources import RESOURCES
@@ -36,7 +37,11 @@ def render_pdf(document: Document, paper: Paper, progress: Progress) -> bytes:
         "width": TEXT_WIDTH,
         "padding": PADDING,
         "sections": [
-            {"title": section.title, "blocks": [_block(*each, progress) for each in section.blocks]}
+            {
+                "title": section.title,
+                "is_methods": section.key.endswith(METHODS),
+                "blocks": [_block(*each, progress) for each in section.blocks],
+            }
             for section in sections
         ],
     }

@@ -38,6 +38,7 @@ _LONGEST_NUMBER_WORD = 12
 @dataclass(frozen=True)
 class PrintedSection:
     number: int
+    key: str
     title: str
     blocks: tuple[tuple[str, PrintedBlock], ...]
     """Each block after its label, such as "Table 2"; the label is empty if it has no caption."""
@@ -95,7 +96,7 @@ def printed_sections(document: Document, progress: Progress | None = None) -> It
                 blocks.append((f"{kind} {counts[kind]}" if kind else "", _closed(_without_buttons(block))))
         if blocks:
             number += 1
-            yield PrintedSection(number, section.title, tuple(blocks))
+            yield PrintedSection(number, section.key, section.title, tuple(blocks))
 
 
 def _closed(block: PrintedBlock) -> PrintedBlock:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.editing.grouping import NeedsAddingUp
+from engine.data.editing.shapes import list_of_events
 from engine.options import Spec
 from engine.question import Question
 from engine.report.document import Offer
@@ -242,6 +243,8 @@ class ResultsPanel(QFrame):
             return "Double-click the column to fit, then any column that forms groups.", "hint", {}
         if not runner.ready:
             advice = "Double-click the column of counts to explain, then those that might explain it."
+            if self._workspace.dataset and list_of_events(self._workspace.dataset):
+                advice = "A model needs a column of counts. If each row is one event, count the rows first."
             return advice, "hint", {}
         if runner.working:
             unsaid = self._partial and self.key != "summary"  # The summary says so itself.

@@ -51,8 +51,10 @@ def report(countwise, reference):
 
 def test_the_outcome(report, rows):
     y, zeros = rows.mild, rows.mild == 0
-    expected = [240, y.mean(), y.var(), y.var() / y.mean(), zeros.sum(), zeros.mean(), y.min(), y.max()]
-    assert_rows(report("plain")[0].table("The outcome"), [expected])
+    assert (
+        f"runs from {y.min()} to {y.max()}, with a mean of {y.mean():.3g}, a variance of {y.var():#.3g} and "
+        f"{zeros.sum()} zeros ({zeros.mean():.1%})"
+    ) in report("plain")[0].prose
 
 
 def test_the_comparison(report):

@@ -248,5 +248,5 @@ def test_a_gap_does_not_let_the_actual_counts_into_what_would_have_been(table, r
 
 def test_several_lags_have_a_table_and_no_sentence_each(table, run):
     section = text(run(table(**lagged_counts(3)), lags=(1, 2, 3)), "time")
-    assert "What an earlier count multiplies the mean by" in section
+    assert "What earlier counts multiply the mean by" in section
     assert "earlier multiplies" not in section

@@ -15,6 +15,7 @@ from engine.analyses.distributions.sections.shared import (
 from engine.inference.hypotheses.result import LEVEL, Test
 from engine.progress import Progress
 from engine.report.document import Block, Format, Heading, Paragraph, Row, Subheading, Table
+from engine.report.references import cite
 from engine.report.wording import sentences
 from engine.wording import counted
 
@@ -107,7 +108,9 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
             else "",
             limit,
         )
-        yield Table(f"Likelihood-ratio tests{where(result, group)}", headings, rows, note)
+        yield Table(
+            f"Likelihood-ratio tests{where(result, group)}", headings, rows, note, method=_method(ratios)
+        )
     others, limit = _shown(group.tests, _VUONG, focus)
     if others:
         z = Heading("z", Format.NUMBER, "Positive favours the first, negative the second.")
@@ -115,7 +118,19 @@ def _in_one(result: DistributionResult, group: Group) -> Iterator[Block]:
         rows = tuple(Row((*map(title, t.models), t.statistic, t.p, _favoured(t))) for t in others)
         headings = (Heading("First"), Heading("Second"), z, p, Heading("Favours"))
         note = sentences("Positive z favours the first, and p is one-sided.", _VUONG_NOTE, limit)
-        yield Table(f"Vuong tests{where(result, group)}", headings, rows, note)
+        yield Table(f"Vuong tests{where(result, group)}", headings, rows, note, method=_method(others))
+
+
+def _method(tests: Sequence[Test[str]]) -> str:
+    nulls = {test.null for test in tests if test.name == "lrt"}
+    return sentences(
+        "Nested pairs were compared by likelihood ratios." if nulls else "",
+        f"On a boundary, p is from ½χ²₀ + ½χ²₁{cite('Self and Liang 1987')}." if "mixture" in nulls else "",
+        f"Pairs that are not nested were compared by Vuong’s test{cite('Vuong 1989')} with the "
+        f"AIC correction{cite('Desmarais and Harden 2013')}."
+        if any(test.name == _VUONG for test in tests)
+        else "",
+    )
 
 
 def _is_better(test: Test[str]) -> str:
@@ -152,4 +167,5 @@ def _over_groups(result: DistributionResult) -> Table:
             _VUONG_NOTE,
             max(limits),
         ),
+        method=_method(tests),
     )

@@ -85,15 +85,6 @@ def _comparison(result: DistributionResult) -> Iterator[str]:
             f"parameters among those within 2 of the lowest AIC{cite('Burnham and Anderson 2004')}, which "
             f"was the {result.best.label}."
         )
-    tests = [test for group in result.ranked for test in group.tests]
-    if nulls := {test.null for test in tests if test.name == "lrt"}:
-        edge = f", using ½χ²₀ + ½χ²₁ on a boundary{cite('Self and Liang 1987')}" if "mixture" in nulls else ""
-        yield f"Nested pairs were compared by likelihood ratios{edge}."
-    if any(test.name == "vuong" for test in tests):
-        yield (
-            f"Pairs that are not nested were compared by Vuong’s test{cite('Vuong 1989')} with the "
-            f"AIC correction{cite('Desmarais and Harden 2013')}."
-        )
     yield (
         "Standard errors and p-values assume independent observations, and do not allow for the choice "
         "of distribution."

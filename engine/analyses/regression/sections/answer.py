@@ -14,3 +14,5 @@ class Answer:
     figure: Figure | None = None
     """The Summary has one figure: that of the first answer to bring one."""
     method: str = ""
+    is_minor: bool = False
+    """Whether it goes after the others."""

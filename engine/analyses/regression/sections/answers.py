@@ -38,6 +38,7 @@ def answer_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Ite
     figures = [answer.figure for answer in (*answers, *own) if answer.figure]
     is_first = column_of_interest(result, fit) and not (result.spec.intervention or result.spec.rank)
     answers = [*own, *answers] if is_first else [*answers, *own]
+    answers.sort(key=lambda answer: answer.is_minor)
     if not answers:
         return
     open_ = unresolved(concerns(result, fit, progress))

@@ -51,6 +51,7 @@ Check: TypeAlias = tuple[Figure | Table | Notice, Sequence[Finding]]
 
 _FEW_OBSERVATIONS = 200
 _MOST_FACTORS = 20
+_OMITTED_TERMS = "Omitted curves and interactions were sought by score tests."
 
 
 def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
@@ -139,7 +140,7 @@ def _checks(examination: Examination, with_sigmas: bool, progress: Progress) -> 
         yield from _effects(examination)
         yield from _influence(examination)
     elif fixed:
-        yield Notice(not_checked(fixed)), [examination.findings["term"]]
+        yield Notice(not_checked(fixed), main=True, method=_OMITTED_TERMS), [examination.findings["term"]]
     if examination.groups:
         names = ["groups"] if fixed else ["groups", "hidden"]
         yield (
@@ -187,16 +188,17 @@ def _predictors(examination: Examination) -> Iterator[Check]:
         room = MOST_NAMES_ACROSS if len(shown) <= 2 else MOST_NAMES_ACROSS // 2  # or they would fill a page
         if len(shown) < len(trends):
             which = f"the {len(shown)} of {len(trends):,} predictors with the most sign of a trend"
+        drift, term = examination.findings["predictors"], examination.findings["term"]
         yield _figure(
             "residuals against predictors",
             f"Quantile residuals against {which}, with their average and its 95% interval"
             + _subset(len(residuals.values), examination.fit),
             [trend_panel(residuals, each, most_levels=room) for each in shown],
-            examination.findings["predictors"],
-            examination.findings["term"],
+            # The score test sees more than the plot, whose all-clear would contradict it.
+            *([term] if term.concern and not drift.concern else [drift, term]),
             share_y=True,
             main=True,
-            method="Omitted curves and interactions were sought by score tests.",
+            method=_OMITTED_TERMS,
         )
 
 

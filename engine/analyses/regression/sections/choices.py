@@ -29,8 +29,8 @@ def chosen_terms_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     yield Paragraph(
         f"The chance of an extra {extra} may vary with {names}. "
         f"{'These terms were' if terms[1:] else 'That term was'} chosen from the data, leniently, since one "
-        "chance for every row could distort the means. A predictor can thus act through both parts: Effects "
-        "gives the total.",
+        "chance for every row could distort the means. A predictor can thus act through both parts, and the "
+        "findings give the total.",
         "Inflation.",
     )
     hint = "Gives every row the same chance. To pick the terms yourself, put them in the zero part."
@@ -125,5 +125,15 @@ def choice_methods(result: RegressionResult) -> str:
             f"The {spelled_out(model)} model was added after the others, because it lowered AIC by more "
             f"than {CLEARLY_BETTER:g}."
             for model in adopted
+        ),
+        *(
+            f"The {spelled_out(rival.fit.model)} model was also tried, and passed over "
+            + (
+                "because its fitted means missed the observed ones."
+                if rival.misses_means
+                else "by that rule."
+            )
+            for rival in result.rivals
+            if rival.fit not in result.fits
         ),
     )

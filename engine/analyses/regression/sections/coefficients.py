@@ -66,13 +66,17 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
         rows.append(Row(("Dispersion",), "group"))
         rows.append(Row((dispersion.term, shown, dispersion.se, interval, "", "", "", "")[: len(headings)]))
     if fit.random:
-        rows.append(Row((_RANDOM,), "group"))
-        rows += [Row((*line, "", "", "", "", "", "")[: len(headings)]) for line in _random_lines(fit)]
+        rows.append(Row((_RANDOM,), "group", main=False))  # Groups gives them with their intervals
+        rows += [
+            Row((*line, "", "", "", "", "", "")[: len(headings)], main=False) for line in _random_lines(fit)
+        ]
     note = sentences(
         f"Estimates are for the {vocabulary(fit).linear_predictor}." if len(fit.parts) == 1 else "",
         "Coefficients are for a given group." if fit.random else "",
         errors_note(fit),
-        f"Ratios are {kinds[0].lower()}s in the count part and odds ratios elsewhere." if kinds[1:] else "",
+        f"Ratios are {vocabulary(fit).ratios} in the count part and odds ratios elsewhere."
+        if kinds[1:]
+        else "",
         "A ratio is for the change under “Per”; an estimate is for one unit of its term."
         if has_units
         else "",

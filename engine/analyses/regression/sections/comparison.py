@@ -14,6 +14,7 @@ from engine.report.document import Block, Figure, Format, Heading, Paragraph, Ro
 from engine.report.formatting import denoised
 from engine.report.headings import CRITERIA_OF_FIT
 from engine.report.model_names import abbreviations
+from engine.report.references import cite
 from engine.report.wording import fixed, sentences
 from engine.structures.catalogue import ZERO
 from engine.wording import counted, joined
@@ -74,7 +75,8 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         else "",
         abbreviations(outcome.model for outcome in result.outcomes),
     )
-    yield Table("Fit of the models", headings, tuple(rows), note, main=True)
+    method = f"Fit is summarised by AIC{cite('Akaike 1974')} and BIC{cite('Schwarz 1978')}."
+    yield Table("Fit of the models", headings, tuple(rows), note, main=True, method=method)
     if len(distinct_fits(result)) > 1:
         yield Figure("How far each model is behind the best", comparison_chart(fits), _reading(fits))
     if notes := list(_grouped_notes(result.outcomes)):

@@ -2,11 +2,11 @@
 
 from engine.analyses.regression.sections.ratio_words import bare_value, unit
 from engine.fitting.fit import Fit
-from engine.inference.diagnostics.bounds import is_risk
 from engine.inference.effects.overall import is_proportional
 from engine.inference.effects.rates import Scale
 from engine.inference.effects.ratios import Change, Comparison
-from engine.labels import label_of, unit_of
+from engine.labels import label_of, unit_of, with_unit
+from engine.report.vocabulary import vocabulary
 from engine.wording import joined
 
 _TIMES = " × "
@@ -14,12 +14,9 @@ _TIMES = " × "
 
 def ratio_kind(fit: Fit, many: bool = False, of_means: bool = False) -> str:
     """Of `overall_ratios`, or of any two adjusted means."""
-    noun = "ratios" if many else "ratio"
-    if fit.sample.has_total:
-        return f"odds {noun}" if is_proportional(fit) and not of_means else f"{noun} of proportions"
-    if is_risk(fit):
-        return f"risk {noun}"
-    return f"rate {noun}" if fit.designs.offsets else f"{noun} of means"
+    if fit.sample.has_total and (of_means or not is_proportional(fit)):
+        return f"{'ratios' if many else 'ratio'} of proportions"
+    return vocabulary(fit).ratios if many else vocabulary(fit).ratio
 
 
 def change_words(fit: Fit, change: Change) -> str:
@@ -35,7 +32,8 @@ def comparison_words(fit: Fit, comparison: Comparison) -> tuple[str, str]:
     held = [
         f"{label_of(name)} is {bare_value(fit, name, at)}" for name, at in sorted(comparison.held.items())
     ]
-    how = _TIMES.join(change_words(fit, change) for change in comparison.changes)
+    steps = [change_words(fit, change) for change in comparison.changes]
+    how = _TIMES.join(f"({step})" for step in steps) if steps[1:] else steps[0]
     return f"{subject}, where {joined(held)}" if held else subject, how
 
 
@@ -44,8 +42,10 @@ def per_words(scale: Scale) -> str:
     if not scale.exposure:
         return ""
     label, own_unit = label_of(scale.exposure), unit_of(scale.exposure)
-    if scale.per == 1 and not own_unit:
-        return f"per unit of {label}"
+    if scale.per == 1:
+        return (
+            f"per {with_unit(scale.exposure, '1').removeprefix('1 ')}" if own_unit else f"per unit of {label}"
+        )
     return f"per {scale.per:,.15g} {own_unit or label}"
 
 

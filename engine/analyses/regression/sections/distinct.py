@@ -13,12 +13,13 @@ _SAME_LOGLIK = 1e-3
 
 def without_idle_inflation(result: RegressionResult) -> RegressionResult:
     """Where no count is zero, a zero-inflated model says nothing that the model within it does not."""
-    fitted = {fit.model for fit in result.fits}
+    fitted, tried = ({own.model for own in some} for some in (result.fits, result.outcomes))
     idle = {
-        fit.model
-        for fit in result.fits
-        if ZERO in fit.model.parts and fit.model.structure.inflated and fit is not result.focus
-        if replace(fit.model, structure=K_INFLATED if K in fit.model.parts else PLAIN) in fitted
+        own.model
+        for own in result.outcomes
+        if ZERO in own.model.parts and own.model.structure.inflated and own is not result.focus
+        if replace(own.model, structure=K_INFLATED if K in own.model.parts else PLAIN)
+        in (fitted if own.model in fitted else tried)
     }
     if result.outcome.zeros or not idle:
         return result

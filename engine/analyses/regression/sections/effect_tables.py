@@ -207,7 +207,7 @@ def contrast_rows(fit: Fit, own: AdjustedMeans, found: Sequence[Contrast], scale
     unclear = {label for level, label in enumerate(own.levels.labels) if own.is_unclear(level, fit)}
     for pair in (pair for pair in found if pair.level in shown):
         cells = (_UNCLEAR,) if unclear & {pair.level, pair.base} else tested_cells(*pair.tests, scale)
-        yield Row((f"{pair.level} against {pair.base}", *cells))
+        yield Row((f"{pair.level} vs {pair.base}", *cells))
 
 
 def contrast_table(fit: Fit, categories: Sequence[AdjustedMeans], scale: Scale) -> Iterator[Table]:

@@ -24,8 +24,8 @@ POISSON_FIRST = (
 )
 TESTS_LEFT_OUT = (
     "Fixed effects draw each mean towards its own count, so the counts seem to vary less than they do. The "
-    "deviance, Cameron–Trivedi and score tests are therefore left out, as are tests that could find "
-    "underdispersion; those of the negative binomials err on the safe side."
+    "deviance, the Cameron–Trivedi tests and the score test of zeros are therefore left out, as are tests "
+    "that could find underdispersion; those of the negative binomials err on the safe side."
 )
 _NO_SHIFT, _LARGE_SHIFT = 0.005, 1.0
 _FEWEST_GROUPS = 20

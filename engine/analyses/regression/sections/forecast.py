@@ -173,6 +173,7 @@ def _holdout_figure(
         if np.bincount(codes)[shown].max() > _MOST_PLOTTED
         else "",
         f"{inside:,.0f} of {judged:,.0f} counts fall within their intervals; about 95% should.",
+        "The intervals allow for error in the estimates as well as for chance.",
     )
     if panels:
         yield Figure(

@@ -11,7 +11,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections import misfit, wrong_mean
 from engine.analyses.regression.sections.concerns import applied
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
-from engine.analyses.regression.sections.examination import examine
+from engine.analyses.regression.sections.examination import can_be_checked, examine
 from engine.analyses.regression.sections.fixed import not_checked
 from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW
 from engine.fitting.fit import Fit
@@ -52,7 +52,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         "more common than expected",
         rootograms({fit.model: counted[fit] for fit in plotted}, outcome),
         sentences(_rootogram_reading(result, focus, counted[focus]), repeats_note(result)),
-        main=True,
+        main=can_be_checked(focus),
         method=f"Frequencies were checked with hanging rootograms{cite('Kleiber and Zeileis 2016')}.",
         key="rootograms",
     )

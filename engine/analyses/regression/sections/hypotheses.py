@@ -16,7 +16,7 @@ from engine.inference.hypotheses.result import Test
 from engine.inference.inflation import chosen_terms
 from engine.labels import named
 from engine.progress import Progress
-from engine.report.document import Block, Format, Heading, Notice, Offer, Row, Subheading, Table
+from engine.report.document import Block, Format, Heading, Notice, Offer, Paragraph, Row, Subheading, Table
 from engine.report.formatting import denoised
 from engine.report.references import cite
 from engine.report.vocabulary import vocabulary
@@ -33,6 +33,7 @@ _CAMERON_TRIVEDI = {
 _P = Heading("p", Format.P)
 _READING = Heading("At the 5% level")
 _MOST_PAIRS = 15
+_OF_SINGLE_ROWS = "The deviance, the Cameron–Trivedi tests and the score test of zeros"
 _FORMS = {"vuong": "raw", "vuong-aic": "AIC", "vuong-bic": "BIC"}
 _HEADINGS = (
     Heading("First"),
@@ -80,26 +81,21 @@ def _scope(result: RegressionResult) -> Iterator[Notice]:
             "warning",
         )
     if result.sample.formula.random:
-        yield Notice(
-            "The deviance, Cameron–Trivedi and score tests assume independent rows, so they are left out. "
-            + (
-                f"Vuong’s test is over the groups of {quoted(group_label(units.columns))}."
-                if (units := result.preparation.estimator.units)
-                else "So is Vuong’s test, since crossed groups leave no independent pieces to compare."
-            )
-        )
+        vuong = "So is Vuong’s test, since crossed groups leave no independent pieces to compare."
+        if units := result.preparation.estimator.units:
+            vuong = _vuong_over(result, quoted(group_label(units.columns)))
+        yield Notice(sentences(f"{_OF_SINGLE_ROWS} assume independent rows, so they are left out.", vuong))
     elif result.sample.is_top_coded:
         yield Notice(
-            "The deviance, Cameron–Trivedi and score tests need every count in full, so they are left out "
+            f"{_OF_SINGLE_ROWS} need every count in full, so they are left out "
             "for a top-coded outcome. The likelihood ratios allow for the limit."
         )
     if fixed := result.fits[0].fixed:
-        over = (
-            f"Vuong’s test is over the groups of {named(fixed.units.name)}."
-            if _named(result, "vuong")
-            else ""
-        )
-        yield Notice(sentences(TESTS_LEFT_OUT, over))
+        yield Notice(sentences(TESTS_LEFT_OUT, _vuong_over(result, named(fixed.units.name))))
+
+
+def _vuong_over(result: RegressionResult, groups: str) -> str:
+    return f"Vuong’s test is over the groups of {groups}." if _named(result, "vuong") else ""
 
 
 def _tables(result: RegressionResult, progress: Progress) -> Iterator[Block]:
@@ -306,7 +302,7 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
             if "mixture" in nulls
             else "",
             "Where the null distribution is unknown, several parameters vanish at once and χ² does not "
-            f"apply. To simulate p, press Bootstrap in Countwise or add --bootstrap {REPLICATES}."
+            "apply; only a bootstrap gives a p."
             if "none" in nulls
             else "",
             f"A bootstrap p comes from {max(test.replicates for test in tests):,} data sets simulated "
@@ -319,6 +315,10 @@ def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
         method=_ratio_method(result, tests),
     )
     yield _with_design_effects(table, tests)
+    if "none" in nulls:
+        yield Paragraph(
+            f"The missing p-values come with Bootstrap in the window, or with --bootstrap {REPLICATES}."
+        )
 
 
 def _ratio_method(result: RegressionResult, tests: Sequence[Test[Model]]) -> str:

@@ -1,4 +1,4 @@
-"""The Summary's finding on an interaction: a clear one, or one that holds the predictor of interest."""
+"""The Summary's finding on an interaction, or on those that hold the predictor of interest."""
 
 import math
 from collections.abc import Iterator
@@ -28,13 +28,14 @@ def interaction_answers(result: RegressionResult, fit: Fit, progress: Progress) 
     interest = result.spec.interest if result.spec.interest in model_columns(fit) else None
     pairs = [pair for pair in shown_pairs(result, fit) if interest is None or interest in pair]
     tested = {pair: p for pair in pairs if (p := interaction_p(fit, *pair, progress)) is not None}
-    chosen = sorted(
-        (pair for pair, p in tested.items() if interest or p < LEVEL), key=lambda pair: tested[pair]
-    )
-    for place, (column, within) in enumerate(chosen[:_MOST_ANSWERS]):
-        found, p = interaction(fit, column, within, progress), tested[column, within]
+    for place, (column, within) in enumerate(sorted(tested, key=lambda pair: tested[pair])[:_MOST_ANSWERS]):
+        p = tested[column, within]
         depends = "depends" if p < LEVEL else "does not clearly depend"
         opening = f"The association with {named(column)} {depends} on {named(within)} ({format_p(p)})."
+        if not (interest or p < LEVEL):
+            yield Answer(opening, is_minor=True)
+            continue
+        found = interaction(fit, column, within, progress)
         figure = interaction_figure(fit, found, scale_of(result, fit), progress)
         covered = (column,) if p < LEVEL else ()
         sizes = _sizes(fit, found) if p < LEVEL or not place else ""

@@ -103,7 +103,8 @@ def _cell_table(fit: Fit, found: Interaction, scale: Scale) -> Iterator[Table]:
     if any(isinstance(row.cells[2], float) for row in rows):
         headings = (Heading(label_of(found.within)), Heading(label_of(found.column)), *mean_headings(scale))
         note = sentences(
-            f"The {mean_noun(scale)} if every row had both values, and kept its others.", scale_note(scale)
+            f"The {mean_noun(scale)} predicted with both columns set to these values in every row.",
+            scale_note(scale),
         )
         caption = f"Adjusted {_subject(fit, found, scale)}"
         yield replace(table_with_gaps(caption, headings, rows, note), method=ADJUSTED_MEANS)
@@ -131,6 +132,7 @@ def _comparison_table(fit: Fit, found: Interaction, scale: Scale) -> Iterator[Ta
         "The ratios are of proportions, not of odds." if fit.sample.has_total else "",
         scale_note(scale),
         f"Intervals and p-values are corrected by Šidák’s method for the {found.comparisons:,} comparisons.",
+        "The two columns of p test on different scales, so they differ.",
         _quartiles_note(fit, found),
         _averaging_note(fit, found),
     )

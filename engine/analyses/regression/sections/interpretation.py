@@ -94,11 +94,13 @@ def readings(fit: Fit, part: str, ratios: Sequence[Ratio]) -> Iterator[Paragraph
         "are compared."
         if any(ratio.comparison.is_along_curve for ratio in ratios)
         else "",
-        *(f"For example, {example}." for example in examples[:1]),
-        *(f"{capitalised(example)}." for example in examples[1:]),
     )
     lead = f"{part_name(part)}." if len(fit.model.parts) > 1 else ""
-    yield Paragraph(text, lead, main=not is_one_part or bool(fit.random or fit.limit.structure.truncated))
+    yield Paragraph(text, lead, main=not is_one_part or fit.limit.structure.truncated)
+    if examples:
+        yield Paragraph(
+            sentences(f"For example, {examples[0]}.", *(f"{capitalised(one)}." for one in examples[1:]))
+        )
 
 
 def _foremost(ratios: Sequence[Ratio], most: int) -> list[Ratio]:
@@ -108,7 +110,7 @@ def _foremost(ratios: Sequence[Ratio], most: int) -> list[Ratio]:
 
 
 def _population(fit: Fit) -> str:
-    structure, these = fit.limit.structure, f"These {vocabulary(fit).ratio}s"
+    structure, these = fit.limit.structure, f"These {vocabulary(fit).ratios}"
     if structure.truncated:
         return (
             f"{these} are estimated from the positive counts and describe the count process before "

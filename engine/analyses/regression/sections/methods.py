@@ -133,11 +133,6 @@ def _choice(result: RegressionResult) -> Iterator[str]:
         rule += " and corrected for the search for k"
     yield f"{rule}; this selected the {spelled_out(best.model)} model."
     yield choice_methods(result)
-    if not result.sample.has_sampling_weights:
-        yield (
-            f"Differences in AIC{cite('Akaike 1974')} and BIC{cite('Schwarz 1978')} were read by the usual "
-            f"grades{cite('Burnham and Anderson 2004', 'Kass and Raftery 1995')}."
-        )
     if focus is not best:
         yield f"Estimates are reported for the {spelled_out(focus.model)} model."
     yield "Intervals and p-values do not allow for the choice of model."

@@ -51,10 +51,7 @@ def group_test(result: RegressionResult, fit: Fit, own: Heterogeneity) -> Test[M
 def random_evidence(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
     if fit.random:
         *first, last = (group_reading(result, fit, own) for own in heterogeneity(fit, progress))
-        whom = (
-            "Coefficients are for a given group; marginal effects and adjusted means are for the population "
-            "of groups."
-        )
+        whom = "Coefficients are for a given group; means are for the population of groups."
         for place, text in enumerate([*first, sentences(last, whom)]):
             yield Paragraph(text, "" if place else "Groups.")
 
@@ -71,7 +68,7 @@ def group_reading(result: RegressionResult, fit: Fit, own: Heterogeneity) -> str
         opening = f"It is not clear that the {subject} differ by more than chance ({numbers})."
         if test.rejects:
             opening = f"The {subject} differ by more than chance ({numbers})."
-    measure = f"the {vocabulary(fit).measure}"
+    measure = f"the {vocabulary(fit).modelled}"
     ratios = [
         (rounded(median_ratio(sd)), measure if part == COUNT else f"the odds of {event(fit, part)}")
         for part, sd in own.sds.items()

@@ -36,6 +36,7 @@ from engine.report.wording import percent, rounded, sentences
 from engine.wording import quoted
 
 _LEADING = 15
+_LARGE = 100
 _FEWEST_OFFERED, _MANY_NAMES = 8, 20
 _ENOUGH_LASTING = 0.75
 
@@ -58,7 +59,7 @@ def ranking_answers(result: RegressionResult, fit: Fit, progress: Progress) -> I
         f"Of the {len(units.labels):,} values of {named(found.column)}, {quoted(units.labels[first])} has "
         f"the greatest excess of {named(result.outcome.name)}{by}: {excess} (95% interval {low} to {high}) "
         f"over a prediction of {rounded(units.predicted[first])}. The interval is above zero for "
-        f"{f'{count:,}' if (count := np.sum(units.low > 0)) else 'none'} of them."
+        f"{f'{count:,}' if (count := np.sum(units.low > 0)) else 'none'} of the {len(units.labels):,}."
     )
     yield Answer(text, (), _figure(result, found), _method(found))
 
@@ -74,7 +75,8 @@ def ranking_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
     yield Paragraph(
         sentences(
             "A unit’s prediction is what others with the same predictors would have. Its own count is partly "
-            "chance, so its expected count lies between the two. The excess is expected minus predicted.",
+            "chance, so its expected count is drawn towards the prediction. The excess is expected minus "
+            "predicted.",
             "The prediction includes the estimated effects of the other groups." if others else "",
             f"This method needs NB2 or a random intercept, so it uses NB2 and not {focus.model.short_label}."
             if focus and focus is not found.fit
@@ -99,20 +101,18 @@ def _table(result: RegressionResult, found: Ranked) -> Table:
         )
         for rank, code in enumerate(units.order[:_LEADING], 1)
     )
+    digits = Format.INTEGER if units.predicted[units.order[:_LEADING]].min() >= _LARGE else Format.FIXED
     headings = (
         Heading("Rank", Format.INTEGER),
         Heading(label_of(found.column)),
         Heading("Observed", Format.INTEGER),
-        *(Heading(title, Format.FIXED) for title in ("Predicted", "Expected", "Excess", "95% interval")),
+        *(Heading(title, digits) for title in ("Predicted", "Expected", "Excess", "95% interval")),
     )
     unnamed = int(np.sum(units.codes < 0))
     note = sentences(
         "Each number is a total over the unit’s fitted rows. Units whose intervals overlap could change "
         "places.",
-        f"These are the first {len(rows)} of {len(units.labels):,}; the exported data and the JSON have them "
-        "all."
-        if len(rows) < len(units.labels)
-        else "",
+        f"These are the first {len(rows)} of {len(units.labels):,}." if len(rows) < len(units.labels) else "",
         f"Rows that name no unit ({unnamed:,}) are not ranked." if unnamed else "",
     )
     caption = f"Empirical Bayes excess of {label_of(result.outcome.name)}, by {label_of(found.column)}"

@@ -191,9 +191,7 @@ def _ratio_note(
         if not is_whole and len(fit.sample.y) > MOST_ROWS
         else "",
         errors_note(fit),
-        f"A crude ratio is that of the observed {observed}, or for a number is fitted to it alone."
-        if crude
-        else "",
+        _crude_note(fit, crude, observed) if crude else "",
         f"Its errors are {crude.errors()}." if crude and crude.errors() != fit.covariance.label else "",
         "Top-coded counts have no observed mean, and so no crude ratio." if fit.sample.is_top_coded else "",
         "A row with × is a ratio of ratios." if any(own.changes[1:] for own in adjusted) else "",
@@ -204,6 +202,15 @@ def _ratio_note(
         "A dash marks a ratio that the data do not determine." if not all(adjusted.values()) else "",
         _cut_note(fit),
     )
+
+
+def _crude_note(fit: Fit, crude: Crude, observed: str) -> str:
+    kinds = {change.column in effect_levels(fit) for own in crude.ratios for change in own.changes}
+    if False not in kinds:
+        return f"A crude ratio is that of the observed {observed}."
+    if True not in kinds:
+        return "A crude ratio is fitted to its predictor alone."
+    return f"A crude ratio is that of the observed {observed}, or for a number is fitted to it alone."
 
 
 def time_note(spec: RegressionSpec) -> str:

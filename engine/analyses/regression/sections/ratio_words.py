@@ -1,17 +1,25 @@
 """A ratio and what it compares, in words."""
 
+import math
+import re
+
+import numpy as np
+
 from engine.analyses.regression.sections.naming import event
+from engine.arrays import Floats
 from engine.data.dataset import Kind
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
+from engine.inference.effects.means import effect_levels
 from engine.inference.effects.ratios import Change, Ratio
 from engine.labels import label_of, named, unit_of, with_unit
-from engine.report.formatting import format_p
+from engine.report.formatting import MINUS, format_p
 from engine.report.vocabulary import vocabulary
 from engine.report.wording import percent, rounded, told_apart
 from engine.wording import joined, quoted
 
 _SAME = 0.0005
+_ENOUGH_VALUES = 2_000
 
 
 def ratio_name(fit: Fit, part: str) -> str:
@@ -98,8 +106,19 @@ def value_words(fit: Fit, name: str, value: float) -> str:
     column = fit.sample.dataset.column(name)
     if column.kind is Kind.CATEGORY:
         return quoted(column.format(value))
-    is_exact = column.kind is Kind.DATE or name in fit.designs.levels or value == round(value)
-    return with_unit(name, column.format(value) if is_exact else _plain_number(value))
+    if column.kind is Kind.DATE or name in fit.designs.levels or value == round(value):
+        return with_unit(name, re.sub("^-", MINUS, column.format(value)))
+    if name not in effect_levels(fit):
+        value = _to_precision(value, fit.sample.frame.columns.get(name, column.values))
+    return with_unit(name, _plain_number(value))
+
+
+def _to_precision(value: float, values: Floats) -> float:
+    """Digits beyond about a hundredth of the distance between the quartiles say nothing."""
+    low, high = np.nanquantile(values[:: len(values) // _ENOUGH_VALUES + 1], [0.25, 0.75])
+    if not high > low:
+        return value
+    return round(value, max(1, 1 - math.floor(math.log10((high - low) / 3)))) or float(f"{value:.1g}")
 
 
 def bare_value(fit: Fit, name: str, value: float) -> str:

@@ -8,23 +8,12 @@ from engine.analyses.regression.sections.answers import answer_blocks
 from engine.analyses.regression.sections.exposure import exposure_offer
 from engine.analyses.regression.sections.over_time import time_offer
 from engine.analyses.regression.sections.verdict import verdict_blocks
-from engine.arrays import Floats
-from engine.formula.sample import Sample
-from engine.labels import label_of
+from engine.labels import named
 from engine.progress import Progress
-from engine.report.document import (
-    Block,
-    Bullets,
-    Format,
-    Heading,
-    Notice,
-    Paragraph,
-    Row,
-    Subheading,
-    Table,
-)
+from engine.report.document import Block, Bullets, Notice, Paragraph, Subheading
 from engine.report.rows_used import rows_used
-from engine.wording import joined
+from engine.report.wording import percent, rounded, sentences
+from engine.wording import counted, joined
 
 
 def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
@@ -41,10 +30,9 @@ def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
         )
     yield from defaults_offer(result.spec)
     yield Subheading("The data")
-    yield Paragraph(rows_used(result.preparation.arranged, result.spec))
+    yield Paragraph(sentences(rows_used(result.preparation.arranged, result.spec), _outcome_words(result)))
     if notes := _other_notes(result):
         yield Bullets(notes)
-    yield _outcome_table(result)
 
 
 def _other_notes(result: RegressionResult) -> tuple[str, ...]:
@@ -58,37 +46,24 @@ def _other_notes(result: RegressionResult) -> tuple[str, ...]:
     return tuple(note for note in result.notes if not any(words in note for words in said))
 
 
-def _cells_of_totals(sample: Sample, totals: Floats) -> dict[Heading, float | None]:
-    successes, trials = sample.total(sample.y), sample.total(totals)
-    cells: dict[Heading, float | None] = {
-        Heading("Observations", Format.INTEGER): sample.n,
-        Heading("Sum", Format.INTEGER): round(successes),
-        Heading("Out of", Format.INTEGER): round(trials),
-        Heading("Proportion", Format.PERCENT): successes / trials,
-    }
-    if sample.largest_total > 1:
-        cells[Heading("Zeros", Format.INTEGER)] = sample.tally.zeros
-        cells[Heading("At the total", Format.INTEGER)] = round(sample.total(sample.y == totals))
-    return cells
-
-
-def _outcome_table(result: RegressionResult) -> Table:
-    outcome, n = result.outcome, result.sample.n
-    values = result.sample.tally.values
-    ratio = None if outcome.variance is None else outcome.variance / outcome.mean
-    cells: dict[Heading, float | None] = {
-        Heading("Observations", Format.INTEGER): n,
-        Heading("Mean", Format.NUMBER): outcome.mean,
-        Heading("Variance", Format.NUMBER): outcome.variance,
-        Heading("Variance / mean", Format.FIXED, "Predictors can explain a ratio above 1."): ratio,
-        Heading("Zeros", Format.INTEGER): outcome.zeros,
-        Heading("Share of zeros", Format.PERCENT): outcome.zeros / n,
-        Heading("Smallest", Format.INTEGER): float(values[0]),
-        Heading("Largest", Format.INTEGER): float(values[-1]),
-    }
-    note = ""
-    if (totals := result.sample.totals) is not None:
-        cells = _cells_of_totals(result.sample, totals)
-    if (top := values[-1]) == result.sample.top:
-        note = f"Here “{top:,.0f} or more” counts as {top:,.0f}, so the true mean and variance are higher."
-    return Table(f"The outcome, {label_of(outcome.name)}", tuple(cells), (Row(tuple(cells.values())),), note)
+def _outcome_words(result: RegressionResult) -> str:
+    outcome, sample = result.outcome, result.sample
+    zeros = (
+        f"{counted(outcome.zeros, 'zero')} ({percent(outcome.zeros / sample.n)})"
+        if outcome.zeros
+        else "no zeros"
+    )
+    if (totals := sample.totals) is not None:
+        successes, trials = sample.total(sample.y), sample.total(totals)
+        text = f"In all it is {successes:,.0f} of {trials:,.0f} ({percent(successes / trials)})"
+        at_total = f", with {zeros} and {sample.total(sample.y == totals):,.0f} at the total"
+        return f"{text}{at_total if sample.largest_total > 1 else ''}."
+    low, high = sample.tally.values[[0, -1]]
+    variance = "" if outcome.variance is None else f", a variance of {rounded(outcome.variance)}"
+    return sentences(
+        f"{named(outcome.name)} runs from {low:,.0f} to {high:,.0f}, with a mean of {rounded(outcome.mean)}"
+        f"{variance} and {zeros}.",
+        f"There “{high:,.0f} or more” counts as {high:,.0f}, so the true mean and variance are higher."
+        if high == sample.top
+        else "",
+    )

@@ -11,10 +11,13 @@ from engine.analyses.regression.sections.comparison_words import comparison_word
 from engine.analyses.regression.sections.concerns import concerns, unresolved
 from engine.analyses.regression.sections.finding import Severity
 from engine.analyses.regression.sections.formula_words import formula_changes, formula_in_words
+from engine.analyses.regression.sections.naming import errors_note
 from engine.analyses.regression.sections.ratio_tables import listed_ratios
 from engine.data.editing.edits import Edit
 from engine.fitting.fit import Fit
 from engine.formula.design import INTERCEPT
+from engine.inference.effects.association import association
+from engine.inference.effects.interactions import interacting
 from engine.inference.effects.ratios import Comparison, Ratio
 from engine.labels import label_of, named_list
 from engine.options import Group, Spec
@@ -62,13 +65,26 @@ def _lines(variants: Sequence[Variant], progress: Progress) -> _Lines:
         for how, ratio in _intervention(own, progress).items():
             lines.setdefault(("Intervention", how), {})[place] = ratio
             marked.add(("Intervention", how))
-        for comparison, ratio in listed_ratios(own.fit, progress).items():
+        for comparison, ratio in (_averaged(own, progress) | listed_ratios(own.fit, progress)).items():
             lines.setdefault(words := comparison_words(own.fit, comparison), {})[place] = ratio
             if any(change.column in interests for change in comparison.changes):
                 marked.add(words)
     subjects = list(dict.fromkeys(subject for subject, _ in lines))
     ordered = sorted(lines, key=lambda words: subjects.index(words[0]))
     return {words: lines[words] for words in ordered if words in marked or not marked}
+
+
+def _is_averaged(own: Variant) -> bool:
+    """Not with a total, where an average would give a ratio of proportions among odds ratios."""
+    interest = own.result.spec.interest
+    return not own.fit.sample.has_total and any(interest in pair for pair in interacting(own.fit))
+
+
+def _averaged(own: Variant, progress: Progress) -> dict[Comparison, Ratio | None]:
+    """Over an interaction, so that the predictor of interest can be compared with an analysis without one."""
+    if not (_is_averaged(own) and (interest := own.result.spec.interest)):
+        return {}
+    return {ratio.comparison: ratio for ratio in association(own.fit, interest, progress).ratios}
 
 
 def _intervention(own: Variant, progress: Progress) -> dict[str, Ratio | None]:
@@ -96,7 +112,7 @@ def _description(own: Variant, first: Variant) -> str:
             *option_differences(spec, type(spec)(), _OF_THE_RESULTS),
             *edit_differences(own.edits, ()),
         ]
-        return f"{own.name}. {'; '.join(settings)}."
+        return f"{own.name}. {'; '.join([settings[0], *map(uncapitalised, settings[1:])])}."
     undone = edit_differences(first.edits, own.edits)
     changes = [
         *formula_changes(formula, first.result.sample.formula),
@@ -132,12 +148,19 @@ def _table(variants: Sequence[Variant], lines: _Lines, interests: Sequence[str])
     rows += [
         Row(("Model", *(fit.model.short_label for fit in fits))),
         Row(("Observations", *(fit.sample.n for fit in fits))),
-        Row(("Standard errors", *(marks[fit.covariance.label] for fit in fits))),
     ]
+    on_errors = errors_note(fits[0])
+    if len(marks) > 1:
+        rows.append(Row(("Standard errors", *(marks[fit.covariance.label] for fit in fits))))
+        on_errors = sentences(*(f"{capitalised(mark)}: {label}." for label, mark in marks.items()))
     note = sentences(
-        *(f"{capitalised(mark)}: {label}." for label, mark in marks.items()),
+        on_errors,
         "Each ratio is adjusted for the other predictors of its analysis.",
-        "It joins all parts of a model, so it can be compared between models."
+        "The row without “where” is averaged over the interaction."
+        if any(map(_is_averaged, variants))
+        else "",
+        "A row with × is a ratio of ratios." if any(" × " in subject for subject, _ in lines) else "",
+        "A ratio joins all parts of a model, so it can be compared between models."
         if any(len(fit.limit.parts) > 1 for fit in fits)
         else "",
         "With random or fixed effects, it is for a given group."

@@ -32,6 +32,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Notice, Offer, Paragraph
 from engine.report.formatting import format_p
 from engine.report.model_names import spelled_out
+from engine.report.references import cite
 from engine.report.wording import fixed, higher_or_lower, sentences
 from engine.spec import ALL_MODELS
 from engine.structures.catalogue import ZERO, K
@@ -46,6 +47,10 @@ _AIC_SUPPORT = (
     *((_NO_SUPPORT, "considerably less"), (float("inf"), "essentially no")),
 )
 _BIC_EVIDENCE = ((2, "negligible"), (6, "positive"), (10, "strong"), (float("inf"), "very strong"))
+_GRADES = (
+    "Differences in AIC and BIC were read by the usual grades"
+    f"{cite('Burnham and Anderson 2004', 'Kass and Raftery 1995')}."
+)
 
 
 def verdict_blocks(
@@ -68,9 +73,9 @@ def verdict_blocks(
         yield Paragraph(_absolute_fit(examine(result, best, progress)), "Fit.")
     if len(result.fits) > 1:
         has_declined = result.rivals and all(rival.fit not in result.fits for rival in result.rivals)
-        yield Paragraph(
-            _alternatives(result, recommendation), "The rest." if has_declined else "Alternatives."
-        )
+        text = _alternatives(result, recommendation)
+        method = _GRADES if "evidence" in text else ""
+        yield Paragraph(text, "The rest." if has_declined else "Alternatives.", method=method)
     yield from error_blocks(result, best, progress)
 
 
@@ -123,7 +128,11 @@ def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) ->
         if not others:
             text = sentences("No other was fitted to compare it with.", caveats)
             return Notice(text, "verdict", f"Model: {name}.")
-        reason = f"Of the {others + 1} models fitted, it is the simplest that no other clearly improves on."
+        reason = f"Of the {others + 1} models compared, it is the simplest that no other clearly improves on."
+        if declined := [
+            rival.fit.model.short_label for rival in result.rivals if rival.fit not in result.fits
+        ]:
+            reason += f" {declined[0]}, tried beside them, has a lower AIC but is passed over: see below."
         reason = POISSON_FIRST if _is_poisson_first(best) else reason
         return Notice(sentences(_needs(best), reason, caveats), "verdict", f"Suggested model: {name}.")
     subject = f"The best of the {others + 1} models is the {name}, but it" if others else f"The {name} model"
@@ -208,7 +217,7 @@ def _alternatives(result: RegressionResult, recommendation: Recommendation) -> s
 def _distant(different: Sequence[Fit], best: Fit) -> str:
     """Where the only models that are level with the suggested one, if any, owe that to chance."""
     if not different:
-        return f"At their best, all the other models reduce to {best.limit.short_label}."
+        return f"At its best, every other model reduces to {best.limit.short_label}."
     behind = [fit for fit in different if min(fit.aic - best.aic, fit.bic - best.bic) > CLOSE]
     level = [fit for fit in different if fit not in behind and (singles_out_rows(fit) or fit.k)]
     pieces = []

@@ -4,15 +4,21 @@ from collections.abc import Iterator
 
 from engine.analyses.validation.charts import importance_chart
 from engine.analyses.validation.entries import Entry
+from engine.analyses.validation.importance import MOST_REPEATS, SHUFFLED_OBSERVATIONS
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.notes import called, featured, omitted
 from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Paragraph, Row, Table
+from engine.report.references import cite
 from engine.report.wording import capitalised, rounded, sentences
 from engine.wording import joined
 
 _MOST_METHODS, _MOST_DRAWN = 6, 20
+_METHOD = (
+    f"Importance was the rise in test RMSE on permuting a column{cite('Breiman 2001')}, with up to "
+    f"{MOST_REPEATS} permutations and {SHUFFLED_OBSERVATIONS:,} permuted rows for each column."
+)
 _NOTICEABLE = 0.01
 """A rise in RMSE, as a share of it."""
 _WORTH_NAMING = 0.2
@@ -39,7 +45,7 @@ def importance_blocks(result: ValidationResult, progress: Progress) -> Iterator[
     )
     note = "A column is shuffled whole: its levels, transforms, interactions and lags move with it."
     note = sentences(note, omitted(result, entries))
-    yield Table("Rise in test RMSE when a column is shuffled", headings, rows, note)
+    yield Table("Rise in test RMSE when a column is shuffled", headings, rows, note, method=_METHOD)
 
 
 def _values(entry: Entry) -> dict[str, float]:

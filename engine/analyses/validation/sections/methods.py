@@ -5,7 +5,6 @@ from importlib import import_module
 
 import engine
 from engine.analyses.validation import trees
-from engine.analyses.validation.importance import MOST_REPEATS, SHUFFLED_OBSERVATIONS
 from engine.analyses.validation.learners import TUNING_SHARE, Learner
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.notes import called, division, noun
@@ -150,7 +149,7 @@ def _learners(result: ValidationResult) -> Iterator[str]:
 
 def _scores(result: ValidationResult) -> Iterator[str]:
     found, has_models = result.plan.grouping, bool(result.fits)
-    log_score = ", and the count models' probabilities by the log score" if has_models else ""
+    log_score = ", and the count models’ probabilities by the log score" if has_models else ""
     scale = "the mean absolute deviation of the scored counts"
     if result.plan.is_series:
         scale = "that of the naive forecast in training; Hyndman and Koehler 2006"
@@ -165,9 +164,4 @@ def _scores(result: ValidationResult) -> Iterator[str]:
             + f". Its variance was widened for the reuse of training rows{cite('Nadeau and Bengio 2003')}"
             + (f", and p was adjusted over the learners{cite('Holm 1979')}" if len(result.gains) > 1 else "")
             + "."
-        )
-    if result.plan.shuffled_together:
-        yield (
-            f"Importance was the rise in test RMSE on permuting a column{cite('Breiman 2001')}, with up to "
-            f"{MOST_REPEATS} permutations and {SHUFFLED_OBSERVATIONS:,} permuted rows for each column."
         )

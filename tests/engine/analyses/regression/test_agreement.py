@@ -110,7 +110,7 @@ def test_rounding_error_is_printed_as_zero(regress):
     data["x"] = np.tile([0, 1], 3).repeat(7)
     report = text(regress(data, "y ~ arm"), "compare", "tests", "estimates", "effects")
     assert "× 10⁻" not in report
-    assert "“arm” (p = 1.000)" in text(regress(data, "y ~ arm + x"), "summary")
+    assert "“arm” (p > 0.999)" in text(regress(data, "y ~ arm + x"), "summary")
     assert "is about the same (ratio 1.00," in text(regress(data, "y ~ x"), "summary")
 
 

@@ -1,12 +1,16 @@
 """The head of the Summary, and the short report."""
 
+import re
+
 import numpy as np
 import pytest
 from scipy.special import expit
 
-from engine.analyses.reports import build_document, build_section, chosen_sections
+from engine.analyses.reports import build_document, build_section, chosen_sections, project_document
+from engine.analyses.together import Analysed
 from engine.inference.effects.association import association
 from engine.inference.effects.overall import overall_ratios
+from engine.labels import Label, labelled, with_unit
 from engine.progress import Progress
 from engine.report.document import Bullets, Figure, Notice, Subheading, Table
 from engine.report.render.text import render_text
@@ -119,3 +123,71 @@ def test_methods_say_each_thing_once(regress, study):
     sentences = [one for block in methods.blocks[:3] for one in getattr(block, "text", "").split(". ")]
     assert any("Šidák" in one for one in sentences)
     assert len(sentences) == len(set(sentences))
+
+
+@pytest.mark.parametrize(
+    ("exposure", "right", "wrong"), [(None, "of means", "rate ratio"), ("time", "rate ratio", "of means")]
+)
+def test_a_ratio_has_one_name_throughout(regress, trial, exposure, right, wrong):
+    data = trial | {"time": np.linspace(1, 1.1, 1500)}
+    document = report(regress(data, "plain ~ arm * x", models=("poisson",), exposure=exposure), short=False)
+    figure = next(block for block in document.sections[0].blocks if isinstance(block, Figure))
+    assert right in figure.chart.panels[0].x.label.lower()
+    assert right in said(document)
+    assert wrong not in said(document).lower()
+
+
+def test_an_unclear_interaction_is_the_last_finding(regress, trial):
+    _, bullets, _ = findings(regress(trial, "plain ~ arm * x", models=("poisson",)))
+    assert "does not clearly depend on" in bullets.items[-1]
+
+
+def test_quartiles_have_the_digits_that_their_spread_deserves(regress, trial):
+    printed = said(report(regress(trial, "plain ~ spline(x)", models=("poisson",))))
+    low, middle = (f"{value:.2f}".replace("-", "−") for value in np.quantile(trial["x"], [0.25, 0.5]))
+    assert f"{middle} vs {low} " in printed
+
+
+def test_the_short_report_gives_a_standard_deviation_once_and_no_absent_test(regress, trial):
+    site = np.arange(1500) % 15
+    data = {"y": trial["plain"] + site // 3, "x": trial["x"], "site": site.astype(str)}
+    result = regress(data, "y ~ x + (1 | site)", models=("poisson",))
+    printed = said(report(result))
+    assert printed.count(f" {result.focus.random[0].sd(0):.3f} ") == 1
+    assert "Vuong" not in printed
+    assert "SD of the intercept" in said(report(result, False, ["estimates"]))
+
+
+def test_a_saturated_table_has_no_failed_inflation_and_no_rootogram(regress):
+    data = {"y": np.array([12, 30, 41, 55]), "a": np.array([*"ppqq"]), "b": np.array([*"rsrs"])}
+    data["years"] = np.array([100.5, 210, 180, 320])
+    printed = said(report(regress(data, "y ~ a * b", exposure="years")))
+    assert "NB2 could not be fitted" in printed
+    assert not re.search("ZIP|ZINB|rootogram", printed)
+
+
+def test_several_analyses_share_their_references_and_a_row_for_the_predictor_of_interest(regress, trial):
+    results = [regress(trial, f"plain ~ arm {sign} x", models=("nb2",), interest="arm") for sign in "+*"]
+    parts = [
+        (Analysed(name, (), own), ["estimates", "methods"]) for name, own in zip("AB", results, strict=True)
+    ]
+    document = project_document(parts, (), Progress(), short=True)
+    name, *cells = (
+        next(block for block in document.sections[0].blocks if isinstance(block, Table)).rows[0].cells
+    )
+    assert name == "arm: new vs control"
+    assert [float(cell.split()[0]) for cell in cells] == pytest.approx([np.exp(0.4)] * 2, abs=0.06)
+    assert document.sections[-1].title == "References"
+    assert said(document).count("Regression analysis of count data") == 1
+
+
+@pytest.mark.parametrize(
+    ("unit", "one"),
+    [
+        *(("years", "year"), ("person-years", "person-year"), ("metres per second", "metre per second")),
+        *((same, same) for same in ("ms", "species", "inches", "Celsius", "km²", "mass")),
+    ],
+)
+def test_one_of_a_unit_is_singular(unit, one):
+    with labelled({"x": Label("", unit)}):
+        assert (with_unit("x", "1"), with_unit("x", "10")) == (f"1 {one}", f"10 {unit}")

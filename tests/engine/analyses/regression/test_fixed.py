@@ -74,7 +74,7 @@ def test_a_short_panel_leaves_out_what_would_mislead_and_says_why(regress, short
         *("lrt", "lrt-null", "wald-dispersion", "vuong", "vuong-aic", "vuong-bic")
     }
     assert [test.models[1].name for test in everything.tests if test.name == "lrt"] == ["nb2", "nb1"]
-    assert "score tests are therefore left out" in words(short, "tests")
+    assert "score test of zeros are therefore left out" in words(short, "tests")
     for key in ("fit", "checks"):
         assert "about 4 rows for each fixed effect" in words(short, key)
         assert not has_figures(short, key)
@@ -102,7 +102,7 @@ def test_vuong_is_over_the_groups(regress):
 def test_a_missing_curve_is_found_and_mended(regress):
     result = regress(panel(200, curve=-0.2), TWO_WAY)
     (concern,) = concerns(result, result.focus, Progress())
-    assert concern.offers[0].spec.formula == "y ~ x + policy + I(x**2) + fe(firm) + fe(year)"
+    assert concern.offers[0].spec.formula == "y ~ spline(x) + policy + fe(firm) + fe(year)"
     assert listed(run_regression(result.dataset, concern.offers[0].spec, Progress())) == []
 
 

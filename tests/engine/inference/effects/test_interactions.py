@@ -114,7 +114,7 @@ def test_the_summary_gives_the_predictor_of_interest_within_each_level(fitted, r
     (finding,) = blocks(fitted("y ~ g * arm + z", interest="arm"), "summary", Bullets)[0].items
     assert "“arm” depends on “g” (p < 0.001)" in finding
     assert f"{np.exp(theirs.params['g[b]:arm[T.drug]']):.2f} (95% CI" in finding
-    unclear, average = blocks(fitted("y ~ g * z", interest="z"), "summary", Bullets)[0].items
+    average, unclear = blocks(fitted("y ~ g * z", interest="z"), "summary", Bullets)[0].items
     assert "does not clearly depend" in unclear
     assert "veraged over" in average
 

@@ -152,3 +152,14 @@ def test_cancelling_keeps_the_old_file(report, tmp_path, kind):
     with pytest.raises(Cancelled):
         export_document(report, path, kind, "a4", progress)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_figure_that_lacks_room_stays_before_methods(tmp_path):
+    chart = Chart((Panel((Line(np.arange(3.0), np.arange(3.0)),)),), height=6.0)
+    filler = [Paragraph("A line of results.")] * 25
+    sections = (
+        Section("fit", "Fit", (*filler, Figure("Too tall", chart), Paragraph("After it."))),
+        Section("methods", "Methods", (Paragraph("What was done."),)),
+    )
+    text = printed(Document("Title", "", sections), tmp_path, "pdf")
+    assert text.index("After it.") < text.index("Too tall") < text.index("Methods")
