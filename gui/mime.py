@@ -1,6 +1,5 @@
 """How columns and files travel by drag and drop."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -11,12 +10,16 @@ COLUMNS_MIME = "application/x-countwise-columns"
 
 
 def pack_columns(names: Iterable[str]) -> QMimeData:
+    import json  # the first window need not wait for it
+
     data = QMimeData()
     data.setData(COLUMNS_MIME, json.dumps(list(names)).encode())
     return data
 
 
 def unpack_columns(data: QMimeData) -> list[str]:
+    import json
+
     return list(json.loads(bytes(data.data(COLUMNS_MIME).data())))
 
 

@@ -3,7 +3,7 @@
 Each running window holds a lock beside its copy, so a copy whose lock can be taken has lost its window.
 """
 
-import uuid
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -125,7 +125,7 @@ class Recovery(QObject):
 
     def _backup(self) -> Backup | None:
         if self._own is None and QDir().mkpath(str(self._folder)):
-            self._own = _claim(self._folder / f"{uuid.uuid4().hex}{PROJECT_SUFFIX}")
+            self._own = _claim(self._folder / f"{os.urandom(16).hex()}{PROJECT_SUFFIX}")
         return self._own
 
     def _follow(self) -> None:

@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QFrame, QPushButton, QScrollArea
 
 from engine.analyses.examples import EXAMPLES
 from gui.commands import Commands
-from gui.dialogs.about import logo
 from gui.session.files import recent_files
-from gui.widgets.basics import button, column, described, elided, frame, label, restyle, row, styled
+from gui.widgets.basics import button, column, described, elided, frame, label, logo, restyle, row, styled
 
 WIDTH = 780
 RECENT_SHOWN = 5

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QMainWindow, QStackedWidget
 from engine.errors import InputError
 from gui.actions import Actions
 from gui.commands import Commands
-from gui.dialogs.about import AboutDialog
 from gui.dialogs.crash import CrashReporter
 from gui.jobs import load_engine
 from gui.mime import dropped_file
@@ -104,6 +103,8 @@ class Window(QMainWindow):
         self._manual.activateWindow()
 
     def show_about(self) -> None:
+        from gui.dialogs.about import AboutDialog
+
         dialog = AboutDialog(self)
         dialog.finished.connect(dialog.deleteLater)
         dialog.open()

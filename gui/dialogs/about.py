@@ -1,10 +1,10 @@
 """What this program is, and whose work it stands on."""
 
-from PySide6.QtWidgets import QApplication, QDialog, QLabel, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from engine import __version__
 from engine.analyses.examples import EXAMPLES
-from gui.widgets.basics import column, label, row
+from gui.widgets.basics import column, label, logo, row
 from gui.widgets.inputs import Button, button_box
 
 WIDTH = 520
@@ -12,13 +12,6 @@ BUILT_ON = (
     "Free software under the MIT licence. Built on Qt for Python (LGPL), NumPy, SciPy, pandas, statsmodels, "
     "matplotlib and Typst. It never uses the network, so your data stay on this computer."
 )
-
-
-def logo(size: int) -> QLabel:
-    picture = QLabel()
-    picture.setPixmap(QApplication.windowIcon().pixmap(size))
-    picture.setFixedSize(size, size)
-    return picture
 
 
 class AboutDialog(QDialog):

@@ -1,6 +1,5 @@
 """What happens on an error that nobody foresaw: it is logged and shown, and the work carries on."""
 
-import platform
 import traceback
 from datetime import datetime
 from pathlib import Path
@@ -10,13 +9,14 @@ from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from engine import __version__
 from gui.widgets.basics import code_box, column, described, label
-from gui.widgets.inputs import Button, button_box
 
 QUIET_MS = 3_000
 
 
 class CrashDialog(QDialog):
     def __init__(self, details: str, log: Path | None, parent: QWidget) -> None:
+        from gui.widgets.inputs import Button, button_box  # the first window need not wait for these
+
         super().__init__(parent)
         self.setWindowTitle("Something went wrong")
         self.details = described(code_box(details), "Details")
@@ -43,6 +43,8 @@ class CrashReporter(QObject):
         self.raised.connect(self._report, Qt.ConnectionType.QueuedConnection)
 
     def _report(self, error: BaseException) -> None:
+        import platform
+
         trace = "".join(traceback.format_exception(error))
         # A fault in painting recurs as soon as the dialog closes, so it may not open another at once.
         if trace in self._seen:

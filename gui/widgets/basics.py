@@ -174,3 +174,10 @@ def _filled(layout: L, items: tuple[Item, ...], spacing: int, margins: Margins, 
     for position in grow:
         layout.setStretch(position, 1)
     return layout
+
+
+def logo(size: int) -> QLabel:
+    picture = QLabel()
+    picture.setPixmap(QApplication.windowIcon().pixmap(size))
+    picture.setFixedSize(size, size)
+    return picture

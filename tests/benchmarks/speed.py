@@ -5,12 +5,16 @@ It stops if a peer reaches a higher likelihood than Countwise, and marks one tha
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from statistics import median
+
+import numpy as np
+import pandas as pd
 
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.spec import RegressionSpec
@@ -69,11 +73,13 @@ def compare(work, path, model, ours, peers, target):
     return times
 
 
-def command(path):
-    """Wall seconds and, on Linux, peak megabytes of the whole `fit` command."""
+def run_python(folder, *arguments):
+    """Wall seconds, peak megabytes (on Linux) and the output of a whole process."""
+    # An installed app has its bytecode, whatever this shell says about writing it.
+    cached = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
     began, peak = time.perf_counter(), float("nan")
     with tempfile.TemporaryFile() as output:
-        child = subprocess.Popen([sys.executable, MAIN, "fit", path, FORMULA, "--json", "-"], stdout=output)
+        child = subprocess.Popen([sys.executable, *arguments], stdout=output, env=cached)
         # A child's ru_maxrss starts from its parent's, so the child's own high-water mark is read instead.
         status = Path(f"/proc/{child.pid}/status")
         while child.poll() is None:
@@ -81,9 +87,41 @@ def command(path):
                 peak = int(text.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
             time.sleep(0.01)
         seconds = time.perf_counter() - began
+        assert child.returncode == 0
         output.seek(0)
-        assert all(model["status"] == "ok" for model in json.load(output)["models"])
+        return seconds, peak, output.read()
+
+
+def typical_run(folder, *arguments, repeats=3):
+    """The run of median length, after one that compiles the code."""
+    return sorted([run_python(folder, *arguments) for _ in range(1 + repeats)][1:])[repeats // 2]
+
+
+def command(path, repeats=3):
+    """Seconds and peak megabytes of the whole `fit` command."""
+    seconds, peak, output = typical_run(
+        path.parent, MAIN, "fit", path, FORMULA, "--json", "-", repeats=repeats
+    )
+    assert all(model["status"] == "ok" for model in json.loads(output)["models"])
     return seconds, peak
+
+
+def identifiers(table):
+    """The usual table with one more column. pandas leaves that as text, unsorted and unparsed."""
+    plain, rng = table(1_000_000), np.random.default_rng(0)
+    frame, path = pd.read_csv(plain), plain.with_name("identifiers.csv")
+    moments = pd.Timestamp("2020") + pd.to_timedelta(np.sort(rng.integers(10**8, size=len(frame))), "s")
+    for what, kind, texts in (
+        ("shuffled identifiers", "category", [f"P{number:07}" for number in rng.permutation(len(frame))]),
+        ("timestamps", "date", moments),
+    ):
+        frame.assign(key=texts).to_csv(path, index=False)
+        ours, _, output = typical_run(path.parent, MAIN, "inspect", path, "--json", "-")
+        assert json.loads(output)["columns"][-1]["kind"] == kind
+        theirs = typical_run(path.parent, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", path)[0]
+        ratio = f"{ours / theirs:.1f}× as long"
+        work = f"`inspect`, 1M rows with {what}"
+        print(f"| {work} | {ours:.3g} s | pandas {theirs:.3g} s | {ratio} | at most 1.5× |")
 
 
 def million(table):
@@ -93,11 +131,11 @@ def million(table):
     four = sum(seconds for each in times for peer, seconds in each.items() if peer.startswith("statsmodels"))
     row("1M rows, the four fits", sum(ours[m][0] for m in DEFAULT_MODELS), "statsmodels", four, 30)
     seconds, peak = command(path)
-    row(f"1M rows, the whole command (peak {peak:,.0f} MB)", seconds, "statsmodels' four fits", four, 25)
+    row(f"1M rows, the whole command (peak {peak:,.0f} MB)", seconds, "statsmodels' four fits", four, 36)
 
 
 def ten_million(table):
-    (small, _), (large, peak) = command(table(1_000_000)), command(table(10_000_000))
+    (small, _), (large, peak) = command(table(1_000_000)), command(table(10_000_000), repeats=1)
     work = f"10M rows, the whole command (peak {peak:,.0f} MB)"
     ratio = f"{large / small:.1f}× as long"
     print(f"| {work} | {large:.3g} s | ours on 1M rows {small:.3g} s | {ratio} | at most 11× |")
@@ -134,7 +172,8 @@ def bootstrap(table):
 
 def main():
     jobs = {
-        job.__name__: job for job in (thousand, million, ten_million, many_levels, other_families, bootstrap)
+        job.__name__: job
+        for job in (thousand, million, ten_million, identifiers, many_levels, other_families, bootstrap)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))

@@ -17,6 +17,7 @@ from statistics import median
 
 from PySide6.QtCore import QEventLoop, QSettings, QStandardPaths, Qt, QTimer
 
+from engine.process import prepare_process
 from gui.app import Application, start
 
 ROOT = Path(__file__).parents[2]
@@ -39,15 +40,25 @@ os._exit(0)
 """
 BARE = _FIRST_PAINT.format("app = QApplication(); window = QMainWindow(); window.showMaximized()")
 OURS = _FIRST_PAINT.format(
-    "import main; from gui.app import Application, start; app = Application(); window = start(app)"
+    "import main; main.prepare_process()\n"
+    "from gui.app import Application, start; app = Application(); window = start(app)"
 )
 _TABLES = """
 import sys
 import numpy as np, pandas as pd
 from tests.benchmarks.tables import FORMULA, simulate
-simulate(int(sys.argv[1])).to_csv(sys.argv[2], index=False)
-wide = np.random.default_rng(0).poisson(3, (500, 1500))
-pd.DataFrame(wide).add_prefix("v").to_csv(sys.argv[3], index=False)
+rows, rng = int(sys.argv[1]), np.random.default_rng(0)
+simulate(rows).to_csv(f"{sys.argv[2]}/long.csv", index=False)
+tables = {"wide": pd.DataFrame(rng.poisson(3, (500, 1500))).add_prefix("v")}
+wards, days = [f"w{number}" for number in range(300)], pd.date_range("2015-01-01", periods=rows // 270)
+grid = pd.MultiIndex.from_product([wards, days], names=["ward", "date"]).to_frame(index=False)
+tables["wards"] = grid.sample(rows, random_state=0).sort_index().assign(
+    falls=1 + rng.poisson(2, rows), slips=rng.poisson(2, rows), age=rng.uniform(0, 90, rows).round(1),
+    id=[f"P{number:07}" for number in rng.permutation(rows)],
+)
+tables["beds"] = pd.DataFrame({"ward": wards, "beds": rng.integers(10, 40, len(wards))})
+for name, table in tables.items():
+    table.to_csv(f"{sys.argv[2]}/{name}.csv", index=False)
 print(FORMULA)
 """
 
@@ -143,7 +154,53 @@ def stalls(watch, folder, formula):
     for kind in ("pdf", "docx"):
         report = partial(export_report, workspace, folder / f"report.{kind}", kind, "a4")
         watch.step(f"Exporting the report as {kind}", report)
-    watch.step("Exporting the data as csv", partial(export_table, workspace, folder / "exported.csv"))
+    for kind in ("csv", "xlsx"):
+        watch.step(
+            f"Exporting the data as {kind}", partial(export_table, workspace, folder / f"exported.{kind}")
+        )
+
+
+def reshapings(watch, folder):
+    """Each from opening its dialog, through the preview, to the new table. It is then undone."""
+    from gui.panels.data import reshaping
+
+    def pick(combo, name):
+        combo.setCurrentIndex(combo.findText(name))
+
+    def add_up(dialog):
+        dialog.by.choose(["ward"])
+        dialog.action.setCurrentIndex(1)
+        dialog.sums.choose(["falls", "slips"])
+
+    def fill(dialog):
+        pick(dialog.count, "falls")
+        pick(dialog.series, "ward")
+
+    def cut(dialog):
+        pick(dialog.number, "age")
+        dialog.cuts.setText("18, 40, 65")
+
+    workspace = watch.window.workspace
+    print("\n| Reshaping | Takes | Longest stall (target 100 ms) |\n|---|---|---|")
+    watch.step("Opening a file with identifiers", partial(workspace.files.open, folder / "wards.csv"))
+    for title, kind, fill_in in (
+        ("Counting rows", reshaping.GroupDialog, lambda dialog: dialog.by.choose(["ward"])),
+        ("Adding up", reshaping.GroupDialog, add_up),
+        ("Filling absent days", reshaping.ZerosDialog, fill),
+        ("Stacking", reshaping.StackDialog, lambda dialog: dialog.columns.choose(["falls", "slips"])),
+        ("Bringing in a column", reshaping.JoinDialog, lambda dialog: dialog.file.load(folder / "beds.csv")),
+        ("Cutting into bands", reshaping.BandsDialog, cut),
+    ):
+        made = []
+        acts = (
+            lambda made=made, kind=kind: made.append(kind(workspace, watch.window)) or made[0].open(),
+            lambda made=made, fill_in=fill_in: fill_in(made[0]),
+            lambda made=made: made[0].accept(),
+        )
+        times, stalls = zip(*(watch.until(watch.idle, act, linger=0.3) for act in acts), strict=True)
+        assert len(workspace.edits) == 1, title
+        print(f"| {title} | {sum(times):.2f} s | {max(stalls) * 1000:.0f} ms |", flush=True)
+        watch.until(watch.idle, workspace.undo, linger=0.2)
 
 
 def cancels(watch, folder, formula):
@@ -154,7 +211,10 @@ def cancels(watch, folder, formula):
         "\n| Cancel while | The window is free after (target 250 ms) | The work ends after |\n|---|---|---|"
     )
     watch.cancel("Exporting the PDF", partial(export_report, workspace, folder / "report.pdf", "pdf", "a4"))
-    watch.cancel("Exporting the data", partial(export_table, workspace, folder / "exported.csv"))
+    for kind in ("csv", "xlsx"):
+        watch.cancel(
+            f"Exporting the data as {kind}", partial(export_table, workspace, folder / f"exported.{kind}")
+        )
     others = iter(formula.replace(f" + x{number}", "", 1) for number in range(3, 9))
     watch.cancel("Fitting", lambda: respec(workspace, formula=next(others)))
     watch.cancel("Opening", partial(workspace.files.open, folder / "long.csv"))
@@ -172,16 +232,18 @@ def main():
         print("| First window | A bare PySide6 window | Ratio (target 2×) |\n|---|---|---|")
         print(f"| {ours:.2f} s | {bare:.2f} s | {ours / bare:.1f}× |")
         # Made elsewhere, so that this process loads its libraries when the app would.
-        make = [sys.executable, "-c", _TABLES, str(options.rows), folder / "long.csv", folder / "wide.csv"]
+        make = [sys.executable, "-c", _TABLES, str(options.rows), folder]
         formula = subprocess.check_output(make, cwd=ROOT, text=True).strip()
         QStandardPaths.setTestModeEnabled(True)
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)
         QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, name)
+        prepare_process()
         app = Application()
         watch = Watch(start(app))
         try:
             stalls(watch, folder, formula)
             cancels(watch, folder, formula)
+            reshapings(watch, folder)
         finally:
             watch.window.shut_down()
 

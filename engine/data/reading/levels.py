@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect
 from collections.abc import Collection, Sequence
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,10 @@ def category_column(name: str, cells: Cells, missing: Collection[str], progress:
     values = cells.spread(ranks[: len(cells.texts)]).copy()
     values[is_number] = ranks[len(cells.texts) + number_codes]
     stored = np.fromiter(distinct, object, len(distinct))
-    return Column(name, Kind.CATEGORY, values, tuple(stored[order].tolist()))
+    parts = np.array_split(order, 1 + len(order) // _BUCKET)
+    # A generator lets the window's thread in between the parts.
+    levels = tuple(chain.from_iterable(stored[part].tolist() for part in parts))
+    return Column(name, Kind.CATEGORY, values, levels)
 
 
 def may_differ_in_case(texts: Sequence[str], progress: Progress) -> bool:
