@@ -46,6 +46,7 @@ class Persistence:
         return Estimate(COUNT, name, value, float(errors.se), df=float(errors.df))
 
 
+@np.errstate(all="ignore")
 def multiplies_mean(fit: Fit, columns: set[str]) -> bool:
     """Whether these columns act on the overall mean by their rate ratios and in no other way."""
     others = {f.column for p in fit.predictors if p != COUNT for t in fit.design(p).terms for f in t.factors}

@@ -90,7 +90,7 @@ def test_an_export_of_stale_results_describes_the_present_spec(fitted, respec, a
     answer("file_to_save", path := tmp_path / "report.pdf")
     fitted.menu_actions["export_pdf"].trigger()
     settle(fitted)
-    text = " ".join(PdfReader(path).pages[0].extract_text().split())
+    text = " ".join(word for page in PdfReader(path).pages for word in page.extract_text().split())
     assert "visits ~ years" in text
     assert "visits ~ age" not in text
 
