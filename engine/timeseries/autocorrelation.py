@@ -147,7 +147,9 @@ def suggested_lags(
     far = [lag for lag in new[run:] if z[lag - 1] > -ndtri(LEVEL / 2 / len(z))]
     strongest = sorted([*new[:run], *far], key=lambda lag: -z[lag - 1])[:_MOST_SUGGESTED]
     chosen: dict[int, Mask] = {}
-    for lag in strongest or [max(new, key=lambda lag: (lag <= found.tested, z[lag - 1]))]:
+    for lag in strongest or [
+        max(new, key=lambda lag: (lag == found.clearest, lag <= found.tested, z[lag - 1]))
+    ]:
         if np.all([kept := has_past(lag), *chosen.values()], axis=0).mean() >= _LEAST_KEPT:
             chosen[lag] = kept
     return tuple(sorted(chosen))

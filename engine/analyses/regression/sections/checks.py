@@ -28,7 +28,7 @@ from engine.analyses.regression.sections.examination import (
 from engine.analyses.regression.sections.finding import Finding
 from engine.analyses.regression.sections.fixed import influence_table, not_checked
 from engine.analyses.regression.sections.goodness import QUANTILE_RESIDUALS, drawing_note
-from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW, effect_title
+from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW, draw_method, effect_title
 from engine.analyses.regression.sections.naming import part_name
 from engine.analyses.regression.sections.ranking import ranking_offer
 from engine.families.terms import COUNT
@@ -75,8 +75,7 @@ def check_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
             main=True,
         )
     if fit.random_effects:
-        method = "The checks were conditional on one draw of the random effects from their posterior."
-        yield Notice(GIVEN_A_DRAW, main=True, method=method)
+        yield Notice(GIVEN_A_DRAW)
     for block, findings in _checks(examine(result, fit, progress), result.spec.cure_limits, progress):
         reading = _reading(findings, listed)
         if any(concern.finding in findings for concern in listed):  # the evidence for what the Summary says
@@ -177,7 +176,7 @@ def _residuals(examination: Examination) -> Check:
         *(examination.findings[name] for name in ("shape", "mean", "outlying", "frequencies")),
         share_y=True,
         main=True,
-        method=QUANTILE_RESIDUALS,
+        method=sentences(QUANTILE_RESIDUALS, draw_method(fit)),
     )
 
 

@@ -13,7 +13,7 @@ from engine.analyses.regression.sections.concerns import applied
 from engine.analyses.regression.sections.distinct import distinct_fits, leading_fits, repeats_note
 from engine.analyses.regression.sections.examination import can_be_checked, examine
 from engine.analyses.regression.sections.fixed import not_checked
-from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW
+from engine.analyses.regression.sections.mixed_checks import GIVEN_A_DRAW, draw_method
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.dependence import Dependence
 from engine.inference.diagnostics.frequencies import Frequencies, frequencies, is_slight
@@ -37,7 +37,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     if not (focus := result.focus):
         return
     if focus.random_effects:
-        yield Notice(GIVEN_A_DRAW, main=True)
+        yield Notice(GIVEN_A_DRAW)
     if focus.fixed and not focus.fixed.has_long_groups:
         yield Notice(not_checked(focus.fixed))
         return
@@ -53,7 +53,10 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         rootograms({fit.model: counted[fit] for fit in plotted}, outcome),
         sentences(_rootogram_reading(result, focus, counted[focus]), repeats_note(result)),
         main=can_be_checked(focus),
-        method=f"Frequencies were checked with hanging rootograms{cite('Kleiber and Zeileis 2016')}.",
+        method=sentences(
+            f"Frequencies were checked with hanging rootograms{cite('Kleiber and Zeileis 2016')}.",
+            draw_method(focus),
+        ),
         key="rootograms",
     )
     yield Figure(

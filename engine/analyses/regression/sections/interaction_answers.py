@@ -31,7 +31,8 @@ def interaction_answers(result: RegressionResult, fit: Fit, progress: Progress) 
     for place, (column, within) in enumerate(sorted(tested, key=lambda pair: tested[pair])[:_MOST_ANSWERS]):
         p = tested[column, within]
         depends = "depends" if p < LEVEL else "does not clearly depend"
-        opening = f"The association with {named(column)} {depends} on {named(within)} ({format_p(p)})."
+        test = format_p(p) + (", over all parts of the model" if fit.limit.parts[1:] else "")
+        opening = f"The association with {named(column)} {depends} on {named(within)} ({test})."
         if not (interest or p < LEVEL):
             yield Answer(opening, is_minor=True)
             continue

@@ -121,7 +121,7 @@ def _population(fit: Fit) -> str:
         return f"{these} compare rows that have the same {named(fit.fixed.units.name)}."
     if not structure.spikes:
         whom = "all rows" if fit.random else "the whole population"
-        return f"{these} describe {'' if fit.sample.has_total else 'the mean of '}{whom}."
+        return f"{these} describe {whom}."
     count_columns, other_columns = (
         {factor.column for term in fit.design(part).terms for factor in term.factors}
         for part in fit.limit.parts[:2]

@@ -96,3 +96,9 @@ def lag_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iter
             Remedy("Add each series’ first count as a predictor, or leave out the lags."),
             Severity.NOTABLE,
         )
+
+
+def draw_method(fit: Fit) -> str:
+    if not fit.random_effects:
+        return ""
+    return "The checks were conditional on one draw of the random effects from their posterior."
