@@ -264,6 +264,17 @@ class ByQuadrature(Marginal):
     def _polished(self, point: Point, to_beat: float, progress: Progress) -> Point:
         if point.loglik < to_beat - 2 * self._tolerance:
             return point
+        exact = self._with_exact_loglik(point, progress)
+        if abs(exact.loglik - point.loglik) < 2 * self._tolerance:
+            return exact
+        # Two rules agreed by chance, or no longer do here, so the climb may have been misled.
+        for integral in self.integrals:
+            assert isinstance(integral, Quadrature)
+            integral.refine()
+        again = Likelihood.maximise(self, point.theta, progress)
+        return self._with_exact_loglik(again, progress) if again.loglik > -np.inf else exact
+
+    def _with_exact_loglik(self, point: Point, progress: Progress) -> Point:
         logliks = self.map_integrals(point.theta, lambda own, at: own.logliks(at, progress).sum(), progress)
         return replace(point, loglik=float(sum(logliks)), error=sum(own.error for own in self.integrals))
 

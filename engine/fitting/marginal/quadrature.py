@@ -64,8 +64,11 @@ class Quadrature(Integral):
         super().__init__(joint)
         self._tolerance, self._most_error, rows = tolerance, most_error, joint.block.rows
         self._levels: Levels = (_FIRST_LEVEL + 1,) * joint.layout.depth
+        room = _MOST_SCORES // (len(joint.block.units) * len(joint.coefficients))
+        self._most_nodes = min(max(room, 7**joint.layout.depth), _MOST_NODES)
         self._checked_at = self._low_at = np.full(len(joint.coefficients), np.inf)
         self._anchor: tuple[Floats, Floats, Floats] | None = None
+        """Where the modes were last sought, with the centres and roots of the nodes there."""
         self._first_of_l = min(joint.spans[name].start for name in joint.effect_places)
         # An inflation part without effects does little to the shape of an integrand.
         self._shaping = np.ones(len(joint.coefficients), bool)
@@ -108,9 +111,8 @@ class Quadrature(Integral):
     def _nodes(self, coefficients: Floats, progress: Progress) -> "_Nodes":
         nodes, has_settled = self._followed(coefficients), True
         if not nodes:
-            at, modes = self._last
-            is_far = np.linalg.norm(coefficients - at) > _RULE_HOLDS_WITHIN
-            usual, other = self._peaks(coefficients, progress, _ROUGHLY_AT_MODE if is_far else _NEAR_MODE)
+            modes = self._last[1]
+            usual, other = self._peaks(coefficients, progress, _NEAR_MODE)
             nodes = _Nodes.over(usual, other) if other else _Nodes.about(usual)
             self._anchor = None if other else (coefficients, nodes.centres, nodes.roots)
             has_settled = bool(other or np.mean((self._last[1] - modes) ** 2) < _SETTLED**2)
@@ -135,13 +137,11 @@ class Quadrature(Integral):
     def _sufficient(self, nodes: "_Nodes", progress: Progress) -> Levels:
         """The coarsest rule that agrees with the next, from one below the last."""
         effects = range(len(self._levels))
-        room = _MOST_SCORES // (len(self.block.units) * len(self._checked_at))
-        most_nodes = min(max(room, 7 ** len(effects)), _MOST_NODES)
         levels = tuple(max(level - 1, 0) for level in self._levels)
         if nodes.has_two_peaks:  # they lie along the first effect, the count part's intercept
             levels = (max(levels[0], _LEVEL_FOR_TWO_PEAKS), *levels[1:])
         for s in effects:
-            while (finer := _finer(levels, [s], most_nodes)) != levels:
+            while (finer := _finer(levels, [s], self._most_nodes)) != levels:
                 gaps = nodes.logliks(finer, progress) - nodes.logliks(levels, progress)
                 if np.abs(gaps).sum() < self._tolerance / len(effects):
                     break
@@ -150,6 +150,11 @@ class Quadrature(Integral):
 
     def _integrate(self, coefficients: Floats, progress: Progress) -> Integrated:
         return self._nodes(coefficients, progress).integrate(self._levels, progress)
+
+    def refine(self) -> None:
+        """Go on with a finer rule, about modes that are found anew."""
+        self._anchor, self._low_at = None, np.full(len(self._low_at), np.inf)
+        self._levels = _finer(self._levels, range(len(self._levels)), self._most_nodes)
 
     def sketch(self, coefficients: Floats, progress: Progress) -> Integrated:
         """By the coarsest rule, unchecked."""

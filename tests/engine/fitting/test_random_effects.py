@@ -8,7 +8,7 @@ from statsmodels.tools.numdiff import approx_fprime, approx_hess
 from engine.errors import Cancelled, InputError
 from engine.fitting.fitter import fit_model
 from engine.fitting.independent import search
-from engine.fitting.marginal import blocks, likelihood
+from engine.fitting.marginal import blocks, likelihood, quadrature
 from engine.formula.sample import Frame
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.prediction import predict
@@ -417,3 +417,11 @@ def test_screening_the_starts_keeps_a_maximum_that_the_usual_start_misses(fit, m
     assert screened == pytest.approx(loglik(), abs=1e-3)
     monkeypatch.setattr(likelihood.Marginal, "shortlist", lambda *_: [])
     assert screened > loglik() + 1
+
+
+def test_a_rule_that_passed_its_check_by_chance_is_refined_at_the_top(fit, monkeypatch):
+    right = fit("poisson ~ x + (1 | site)")
+    monkeypatch.setattr(quadrature.Quadrature, "_sufficient", lambda *_: (0,))
+    misled = fit("poisson ~ x + (1 | site)")
+    assert misled.likelihood.integrals[0]._levels > (0,)
+    assert misled.parameters[:2] == pytest.approx(right.parameters[:2], abs=1e-3)
