@@ -72,7 +72,9 @@ def quantile_residuals(
     fit: Fit, seed: int, progress: Progress, dependence: Dependence = INDEPENDENT
 ) -> Residuals:
     """Every model of an analysis gets the same observations and the same random numbers."""
-    rng = np.random.default_rng(seed)
+    # With the seed alone, all studies would share one draw, and so any false alarm that it leans towards.
+    tally = fit.sample.tally
+    rng = np.random.default_rng([seed, round(tally.n), round(tally.n * tally.mean)])
     rows = representative(every_row(fit, dependence), rng)
     observations = choose(rows, MOST_OBSERVATIONS, rng)
     values = _normal_scores(_split(observations, progress), rng.random(len(observations)))
