@@ -108,6 +108,10 @@ class Estimator(ABC):
     def max_loglik(self, model: Model, k: int | None, progress: Progress) -> float:
         """Quicker than a whole fit."""
 
+    def may_exceed(self, loglik: float, model: Model, k: int | None, like: Model, progress: Progress) -> bool:
+        """Whether the model's maximum may be higher. That of a `like` one, which is known, can speed this."""
+        return self.max_loglik(model, k, progress) > loglik
+
     @abstractmethod
     def with_designs(self, designs: Designs) -> "Estimator": ...
 

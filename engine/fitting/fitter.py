@@ -37,6 +37,16 @@ def fit_model(
     return replace(outcome, seconds=time.perf_counter() - began)
 
 
+def may_have_aic_below(
+    aic: float, estimator: Estimator, model: Model, k: int | None, like: Model, progress: Progress
+) -> bool:
+    """It costs less than a fit, above all where the maximum of a `like` model is known."""
+    k = k if K in model.parts else None
+    if why_not(estimator, model, k) or too_many_parameters(estimator, model, progress):
+        return False
+    return estimator.may_exceed(estimator.n_params(model, progress) - aic / 2, model, k, like, progress)
+
+
 def reference_fit(estimator: Estimator, progress: Progress) -> Fit | Failure:
     """The plain model by which a study's design is judged. It has a dispersion if it can."""
     has_total = estimator.sample.has_total

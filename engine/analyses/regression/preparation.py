@@ -12,7 +12,14 @@ from engine.data.dataset import Dataset, Kind
 from engine.errors import InputError
 from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Failure, Fit
-from engine.fitting.fitter import ErrorRule, fit_model, reference_fit, too_many_parameters, why_not
+from engine.fitting.fitter import (
+    ErrorRule,
+    fit_model,
+    may_have_aic_below,
+    reference_fit,
+    too_many_parameters,
+    why_not,
+)
 from engine.formula.description import chosen_models
 from engine.formula.parser import parse_formula
 from engine.inference.covariance import sandwich
@@ -156,6 +163,14 @@ class Preparation:
                 outcome = replace(outcome, notes=(*outcome.notes, chosen))
             self._fits[key] = outcome
         return self._fits[key]
+
+    def may_beat(
+        self, best: Fit, margin: float, model: Model, spec: RegressionSpec, progress: Progress
+    ) -> bool:
+        """Whether the model's AIC may be lower by this margin. It costs less than a fit."""
+        k = self._k(spec, progress) if K in model.parts else None
+        estimator = self._inflation.estimator(self.guide(model, spec), k, progress)
+        return may_have_aic_below(best.aic - margin, estimator, model, k, best.limit, progress)
 
     def spike(self, progress: Progress) -> Spike | None:
         """The positive count that the plain NB2 or beta-binomial fit falls furthest short of."""

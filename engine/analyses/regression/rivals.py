@@ -9,6 +9,7 @@ from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.spec import RegressionSpec
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
+from engine.fitting.fitter import may_have_aic_below
 from engine.formula.design import Design
 from engine.inference.diagnostics.adequacy import pearson_spread
 from engine.inference.diagnostics.bounds import is_yes_or_no, rows_at_total
@@ -60,6 +61,8 @@ def clear_rivals(
         if model.structure is HURDLE and best.limit.family.dispersion and preparation.groupings:
             continue
         progress.report(f"Trying {model.short_label}")
+        if not preparation.may_beat(best, CLEARLY_BETTER, model, spec, progress):
+            continue
         fit = preparation.fit(model, spec, progress)
         if isinstance(fit, Fit) and fit.limit == model and (gain := best.aic - fit.aic) > CLEARLY_BETTER:
             rivals.append(Rival(fit, best.model, gain, model.family is _NB1 and _misses_means(fit, progress)))
@@ -82,9 +85,7 @@ def _promising(best: Fit, progress: Progress) -> list[Model]:
         return []
     k = int(few.sample.largest_total) if few.sample.has_total else None
     return [
-        model
-        for model in _doubts(own)
-        if few.max_loglik(model, k, progress) - few.n_params(model, progress) > -own.aic / 2
+        model for model in _doubts(own) if may_have_aic_below(own.aic, few, model, k, own.limit, progress)
     ]
 
 

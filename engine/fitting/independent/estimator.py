@@ -79,6 +79,11 @@ class IndependentRows(Estimator):
     def max_loglik(self, model: Model, k: int | None, progress: Progress) -> float:
         return self._search_for(model).ranking(model, k, progress)[0].loglik
 
+    def may_exceed(self, loglik: float, model: Model, k: int | None, like: Model, progress: Progress) -> bool:
+        if not self.groupings and self._search.first_look(model, k, like, progress) <= loglik:
+            return False
+        return super().may_exceed(loglik, model, k, like, progress)
+
     def _search_for(self, model: Model) -> Search:
         return self._search
 

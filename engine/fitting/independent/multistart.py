@@ -13,7 +13,7 @@ from engine.structures.catalogue import Model
 from engine.structures.links import Link
 
 _TIE = 1e-7
-_FAINT = 10.0  # a gain in log-likelihood from inflation, below which other optima may rival the one found
+FAINT = 10.0  # a gain in log-likelihood from inflation, below which other optima may rival the one found
 
 
 class Multistart:
@@ -75,7 +75,7 @@ class Multistart:
             self._try_out(starts.tilted(likelihood, link, base or rough))
             top = self._top()
             # With two spikes, the nested models have searched each of them this widely already.
-            if has_one_spike and (top.loglik < without_inflation + _FAINT or top.at_telling_edge):
+            if has_one_spike and (top.loglik < without_inflation + FAINT or top.at_telling_edge):
                 self._try_out(starts.scattered(likelihood, link, starts.released(top, link)))
         if thorough:
             self._maximise_from(likelihood.further_starts(self._top().point, self._progress))

@@ -1,14 +1,16 @@
 """Finds and remembers the optima of models that share rows and bases, each after those nested in it."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import cache
 
 from engine.arrays import Indices
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
+from engine.fitting.independent import starts
 from engine.fitting.independent.climbs import Climbs
 from engine.fitting.independent.likelihood import Likelihood
-from engine.fitting.independent.multistart import Multistart
+from engine.fitting.independent.multistart import FAINT, Multistart
 from engine.fitting.independent.optimum import Optimum
 from engine.fitting.independent.rows import Rows
 from engine.progress import Progress
@@ -63,6 +65,25 @@ class Search:
             self._rankings[key] = self._multistart(*key, progress)
         return self._rankings[key]
 
+    def first_look(self, model: Model, k: int | None, like: Model, progress: Progress) -> float:
+        """An inflated model's maximum by one run from that of another family; ∞ if that leaves a doubt.
+
+        Other optima seldom rival one at which the inflation is strong and no parameter is at an edge.
+        """
+        known = self._rankings.get((like, k))
+        if not (known and model.structure.inflated and model.family.dispersion) or self._subsample:
+            return math.inf
+        if known[0].likelihood.model.all_parts != model.all_parts or known[0].spurious or known[0].at_edge:
+            return math.inf
+        climbs = self._climbs_of(model, k, progress)
+        parts = starts.from_other_family(climbs.likelihood, LINKS[self._link], known[0])
+        (end,) = climbs.follow(
+            [starts.assemble(climbs.likelihood, parts)], lambda: -math.inf, progress, False
+        )
+        plain = self.ranking(Model(model.family), None, progress)[0]
+        is_clear = end.curvature and not (end.at_edge or end.spurious) and end.loglik > plain.loglik + FAINT
+        return end.loglik if is_clear else math.inf
+
     def borrow_plain(self, other: "Search") -> None:
         """The optima of models with a count part alone, from a search with the same rows and count terms."""
         self._rankings |= {key: found for key, found in other._rankings.items() if len(key[0].parts) == 1}
@@ -72,7 +93,7 @@ class Search:
         self._climbs = other._climbs
 
     def _multistart(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
-        bases = {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
+        bases = self._bases(model, progress)
         simpler = [
             own
             for own in model.simpler()
@@ -88,15 +109,21 @@ class Search:
                 if not few.ranking(own, k, progress)[0].loglik < rivals[0].loglik - _OUT_OF_REACH
             ]
         nested = {own: self.ranking(own, k, progress)[0] for own in simpler}
-        if (model, k) not in self._climbs:
-            distribution = model.distribution(k, self._link, self._top)
-            self._climbs[model, k] = Climbs(self._likelihoods.build(model, distribution, self._rows, bases))
-        multistart = Multistart(self._climbs[model, k], LINKS[self._link], nested, progress)
+        multistart = Multistart(self._climbs_of(model, k, progress), LINKS[self._link], nested, progress)
         if rivals:
             multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
         else:
             multistart.explore(self.thorough)
         return multistart.ranking()
+
+    def _bases(self, model: Model, progress: Progress) -> dict[str, Basis]:
+        return {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
+
+    def _climbs_of(self, model: Model, k: int | None, progress: Progress) -> Climbs:
+        if (model, k) not in self._climbs:
+            distribution, bases = model.distribution(k, self._link, self._top), self._bases(model, progress)
+            self._climbs[model, k] = Climbs(self._likelihoods.build(model, distribution, self._rows, bases))
+        return self._climbs[model, k]
 
     def _on_subsample(self, size: int) -> "Search":
         if self._subsample is None:

@@ -66,6 +66,17 @@ def from_nested(likelihood: Likelihood, link: Link, nested: Parts, fitted: Predi
     return parts
 
 
+@np.errstate(all="ignore")
+def from_other_family(likelihood: Likelihood, link: Link, other: Optimum) -> Parts:
+    """The optimum of a model with the same parts, and a dispersion that gives about the same variances."""
+    rows, at, dispersion = likelihood.rows, other.predictive().at, likelihood.model.family.dispersion
+    assert dispersion
+    family = other.likelihood.model.family.out_of(rows.totals)
+    ratio = np.exp(rows.total(np.log(family.variance(at.eta, at.phi) / family.mean(at.eta))) / rows.n)
+    phi = dispersion.from_ratio(max(ratio, 1.05), rows.typical_size)
+    return {**released(other, link), DISPERSION: _same_dispersion(likelihood, phi)}
+
+
 def without_spikes(likelihood: Likelihood, base: Parts, progress: Progress) -> Sequence[Parts]:
     """Least squares on the other rows, if rows at a spike have so much leverage that they steer the rest."""
     rows, count = likelihood.rows, likelihood.bases[COUNT]
