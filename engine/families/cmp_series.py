@@ -10,6 +10,7 @@ R is what is left of G after regression on d; the score for ν is −R.
 
 import math
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,7 @@ _VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE))
 _NU_PANEL, _NU_DEGREE = 0.5, 11
 _NU_NODES = chebyshev.chebpts1(_NU_DEGREE + 1)
 _NU_VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NU_NODES, _NU_DEGREE))
-_ROWS_AT_ONCE, _ROWS_IN_CACHE = 2_048, 4_096
+_ROWS_AT_ONCE, _ROWS_IN_CACHE = 2_048, 8_192
 
 
 class Series(NamedTuple):
@@ -112,7 +113,8 @@ def _for_one_nu(flat: Floats, nu: float) -> Floats:
     stragglers = []
     while panels:
         rows, start, width = panels.pop()
-        if len(rows) <= _FEW_ROWS or width < _NARROWEST_PANEL:
+        is_shared = width == _WIDEST_PANEL and flat.size > _ROWS_IN_CACHE  # with the other blocks of rows
+        if (len(rows) <= _FEW_ROWS and not is_shared) or width < _NARROWEST_PANEL:
             stragglers.append(rows)
         elif (coefficients := _polynomials(nu, start, width)) is not None:
             for first in range(0, len(rows), _ROWS_IN_CACHE):
@@ -140,8 +142,11 @@ def _chebyshev(position: Floats) -> Floats:
 
 
 def _by_panel(eta: Floats, rows: Indices, width: float) -> list[tuple[float, Indices]]:
-    starts = np.floor(eta[rows] / width) * width
-    return [(float(start), rows[starts == start]) for start in np.unique(starts)]
+    panels = np.floor(eta[rows] / width).astype(np.int16)  # NumPy sorts these by radix
+    order = panels.argsort(kind="stable")
+    panels, rows = panels[order], rows[order]
+    edges = [0, *(np.flatnonzero(panels[1:] != panels[:-1]) + 1), len(rows)]
+    return [(int(panels[first]) * width, rows[first:stop]) for first, stop in pairwise(edges) if stop]
 
 
 @lru_cache(maxsize=512)

@@ -57,13 +57,13 @@ class Multistart:
         likelihood, link = self._likelihood, self._link
         base: Parts = {}
         has_one_spike = len(self._model.structure.spikes) == 1
-        without_inflation = -np.inf
+        without_inflation, usual = -np.inf, []
         for simpler, optimum in self._nested.items():
             parts = starts.released(optimum, link)
-            start = starts.from_nested(likelihood, link, parts, optimum.predictive())
-            self._maximise_from([start])
+            usual.append(start := starts.from_nested(likelihood, link, parts, optimum.predictive()))
             if simpler.family is self._model.family:
                 base, without_inflation = {**start, **base, **parts}, max(without_inflation, optimum.loglik)
+        self._maximise_from(usual, may_join=True)
         rough = starts.rough(likelihood, link)
         if not self._found:
             self._maximise_from([rough])

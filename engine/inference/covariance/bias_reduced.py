@@ -70,10 +70,10 @@ class BiasReduced(Source):
         along = product(directions, self.loadings.reshape(-1, size).T).reshape(
             len(directions), units, factors
         )
-        shares = np.sum(along**2, axis=2)
+        shares = np.einsum("quf,quf->qu", along, along)
         if self.whitened is None:  # too many rows to pair off; exact for like rows, and otherwise low
             free = np.einsum("quf,uf->qu", along**2, 1 - self.leverages)
-            noise = np.where(free > 0, shares**3 / free, 0) @ self.repeats
+            noise = np.where(free > 0, shares**2 * shares / free, 0) @ self.repeats
         else:  # the units' residuals are correlated, since they share the estimates
             pulls = np.einsum(
                 "quf,ufp->qup", along / np.sqrt(1 - self.leverages), self.whitened, optimize=True

@@ -26,7 +26,7 @@ DISPERSION_TESTS = ("lrt-dispersion-terms", "wald-dispersion-terms")
 @once_per_fit
 def null_fit(fit: Fit, progress: Progress) -> Fit | None:
     """The same model with intercepts only."""
-    null = fit_model(fit.estimator.null, fit.model, progress, fit.k)
+    null = fit.estimator.null.maximise(fit.model, fit.k, progress)
     return null if isinstance(null, Fit) else None
 
 
