@@ -21,12 +21,12 @@ from gui.widgets.basics import column, described, row, size_within_screen, style
 from resources import RESOURCES
 
 FIRST_PAGES = (
-    *("tutorial", "window", "data-files", "data-panel", "choosing", "effects", "diagnostics", "reports"),
-    *("grouped-data", "curves", "totals"),
-    *("top-coding-and-spread"),
-    *("time-series", "prediction", "distributions", "models", "command-line"),
+    *("tutorial", "window", "data-files", "data-panel", "models", "choosing-a-model", "effects"),
+    *("standard-errors", "diagnostics", "reports", "grouped-data", "curves-and-limits", "time-series"),
+    *("prediction", "distributions"),
+    *("methods", "accuracy", "reading-rules", "other-software", "command-line", "project-format"),
 )
-"""Pages whose names begin so come first, in this order; those for developers follow."""
+"""The manual and then the reference pages, in this order; those for developers follow."""
 OBJECT = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 
@@ -36,8 +36,8 @@ def manual_folder() -> Path:
 
 
 def _place(page: Path) -> tuple[int, str]:
-    early = (place for place, start in enumerate(FIRST_PAGES) if page.name.startswith(start))
-    return next(early, len(FIRST_PAGES)), page.name
+    place = FIRST_PAGES.index(page.stem) if page.stem in FIRST_PAGES else len(FIRST_PAGES)
+    return place, page.name
 
 
 class _Reader(QTextBrowser):

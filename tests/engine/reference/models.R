@@ -1,4 +1,4 @@
-# Every count model, written from the formulas in docs/models.md and fitted by general-purpose routines.
+# Every count model, written from the formulas in docs/methods.md and fitted by general-purpose routines.
 # reference.R checks these fits against glm, glmmTMB and pscl wherever those have the model.
 
 # Each family's log-probability. phi is log alpha, but log(1 + alpha) for genpois and log nu for cmp.
