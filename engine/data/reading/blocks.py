@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _END_MARK = "\ue000"
 _LONGEST_QUOTATION = 1_000_000
+_FIRST_LOOK, _MOSTLY_DIFFERENT = 1_000, 990
 
 
 @dataclass(frozen=True)
@@ -182,5 +183,10 @@ def _cells(series: "pd.Series[Any]") -> Cells:
     if series.dtype.kind in "fiu":
         numbers: Floats = series.to_numpy(np.float64)[1:]
         return Cells(numbers)
-    codes, distinct = series.iloc[1:].factorize()
-    return Cells(np.full(len(series) - 1, np.nan), codes.astype(np.int32), cell_texts(distinct.tolist()))
+    cells, blank = series.iloc[1:], np.full(len(series) - 1, np.nan)
+    if (
+        cells.dtype == object and len(set(cells.iloc[:_FIRST_LOOK].tolist())) > _MOSTLY_DIFFERENT
+    ):  # few repeats to find
+        return Cells(blank, np.arange(len(cells), dtype=np.int32), cell_texts(cells.fillna("").tolist()))
+    codes, distinct = cells.factorize()
+    return Cells(blank, codes.astype(np.int32), cell_texts(distinct.tolist()))

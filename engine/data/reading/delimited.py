@@ -66,7 +66,9 @@ def read_delimited(
         header = replace(header, names=["row name", *header.names], notes=[*header.notes, note])
     layout = _layout(header, rows, separator, options.decimal, progress)
 
-    block_size = max(_BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN * layout.width)
+    # pandas has a cost for each block, but holds the interpreter while it makes a block's different texts.
+    has_few_texts = len(layout.number_columns) + len(layout.repetitive_columns) == layout.width
+    block_size = max(_BLOCK_CHARACTERS * (2 if has_few_texts else 1), _CHARACTERS_PER_COLUMN * layout.width)
     if size <= _FIRST_CHARACTERS:
         blocks = iter([parse_carefully(body, layout)])
     else:

@@ -11,10 +11,12 @@ import numpy as np
 from engine.arrays import Floats, Mask
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
+from engine.fitting.threads import blocks, map_blocks
 from engine.formula.sample import Frame
 from engine.inference.diagnostics.frequencies import Frequencies
 from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.inference.memory import once_per_fit
+from engine.progress import Progress
 from engine.structures.catalogue import ZERO
 
 NOTABLE_FACTOR = 1.15
@@ -94,11 +96,17 @@ def pearson_spread(fit: Fit) -> Spread | None:
         rows = np.flatnonzero(sample.y)
         sample, predictive = replace(sample, frame=Frame(len(sample.y), {})).take(rows), predictive.take(rows)
         n_params -= fit.basis(ZERO).rank
-    mean, variance = predictive.mean(), predictive.variance()
-    if of_positives:
-        positive = np.maximum(-np.expm1(predictive.log_pmf(0)), 1e-100)
-        mean, variance = mean / positive, (variance - mean**2 * (1 - positive) / positive) / positive
-    squares, df = (sample.y - mean) ** 2 / np.maximum(variance, LEAST_VARIANCE), sample.n - n_params
+
+    def squared_residuals(rows: slice) -> Floats:
+        some = predictive.take(rows)
+        mean, variance = some.mean(), some.variance()
+        if of_positives:
+            positive = np.maximum(-np.expm1(some.log_pmf(0)), 1e-100)
+            mean, variance = mean / positive, (variance - mean**2 * (1 - positive) / positive) / positive
+        return np.asarray((sample.y[rows] - mean) ** 2 / np.maximum(variance, LEAST_VARIANCE))
+
+    n_rows, df = len(sample.y), sample.n - n_params
+    squares = np.concatenate(map_blocks(squared_residuals, blocks(0, n_rows), n_rows, Progress()))
     if df < _FEWEST_DF or not 0 < (ratio := sample.total(squares) / df) < math.inf:
         return None
     # Counts have longer tails than χ² assumes, so the error of log(ratio) comes from the squares themselves;

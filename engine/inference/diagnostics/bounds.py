@@ -2,10 +2,11 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices
 from engine.data.dataset import Column
 from engine.data.names import has_word
 from engine.fitting.fit import Fit
@@ -13,6 +14,7 @@ from engine.formula.sample import not_frequencies
 from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
+from engine.structures.predictive import Predictive
 
 _TOTALS = r"total|trials|attempts|out of|possible|tested|examined|sown|offered|size|n"
 _NEVER = r"cum\w*|running|id"
@@ -79,17 +81,22 @@ class _Tail:
     """Of many rows, it looks at an even selection."""
 
     def __init__(self, fit: Fit) -> None:
-        sample = fit.sample
-        self._rows = np.sort(np.random.default_rng(0).permutation(len(sample.y))[:_MOST_ROWS])
-        self._predictive = fit.predictive().take(self._rows)
-        weights = sample.frequencies[self._rows]
-        self._weights = weights * sample.n / weights.sum()
+        self._fit = fit
+
+    @cached_property
+    def _selection(self) -> tuple[Indices, Predictive, Floats]:
+        """The rows, their distributions and their weights. Most data never need them."""
+        sample = self._fit.sample
+        rows = np.sort(np.random.default_rng(0).permutation(len(sample.y))[:_MOST_ROWS])
+        weights = sample.frequencies[rows]
+        return rows, self._fit.predictive().take(rows), weights * sample.n / weights.sum()
 
     def expected_above(self, limits: Floats | float) -> float:
         """A row with no limit adds nothing."""
-        own = np.full(len(self._rows), limits) if np.isscalar(limits) else np.asarray(limits)[self._rows]
-        above = self._predictive.survival(np.nan_to_num(own))
-        return float(self._weights @ np.where(np.isnan(own), 0, np.nan_to_num(above)))
+        rows, predictive, weights = self._selection
+        own = np.full(len(rows), limits) if np.isscalar(limits) else np.asarray(limits)[rows]
+        above = predictive.survival(np.nan_to_num(own))
+        return float(weights @ np.where(np.isnan(own), 0, np.nan_to_num(above)))
 
 
 def _ceiling(fit: Fit, tail: _Tail, top: int) -> Bound | None:

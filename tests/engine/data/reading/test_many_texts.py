@@ -38,6 +38,15 @@ def test_identifiers_are_in_the_order_of_their_characters(texts):
     assert [column.text(row) for row in range(len(texts))] == texts
 
 
+def test_a_long_column_of_identifiers_keeps_its_blanks_and_repeats(read_path, tmp_path):
+    names = [f"P{number}" for number in np.random.default_rng(0).permutation(150_000)]
+    names[5], names[90_000], names[-1], names[-2] = "", "", names[0], f" {names[1]} "
+    (tmp_path / "ids.csv").write_text("id,n\n" + "".join(f"{name},1\n" for name in names), encoding="utf-8")
+    column = read_path(tmp_path / "ids.csv").dataset.columns[0]
+    assert [column.text(row) for row in range(len(names))] == [name.strip() for name in names]
+    assert list(column.levels) == sorted(set(map(str.strip, names)) - {""})
+
+
 @given(st.lists(st.text("aAb1ßsS", min_size=1, max_size=3), unique=True))
 def test_differences_in_case_are_not_missed(texts):
     assert levels.may_differ_in_case(texts, Progress()) == (len(set(map(str.casefold, texts))) < len(texts))
