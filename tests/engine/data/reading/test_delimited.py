@@ -303,7 +303,7 @@ def test_pasted_text(shown):
 
 def test_a_long_file_reports_and_cancels(tmp_path):
     path = tmp_path / "long.csv"
-    path.write_text("x,y\n" + "10.5,200\n" * 200_000)
+    path.write_text("x,y\n" + "10.5,200\n" * 400_000)
     progress = Progress(lambda _, fraction: fraction and progress.cancel())
     with pytest.raises(Cancelled):
         read_file(path, ReadOptions(), progress)
