@@ -50,7 +50,12 @@ class Multistart:
 
     def continue_from(self, optima: Iterable[Optimum]) -> None:
         """Start from optima that were found on a subsample."""
-        self._maximise_from(starts.released(optimum, self._link) for optimum in optima)
+        for optimum in optima:
+            if optimum.at_geometric_limit:  # from further in, the way back to it takes some 20 passes
+                self._maximise_from([starts.at_the_limit(optimum)])
+                if self._found[-1].at_geometric_limit:
+                    continue
+            self._maximise_from([starts.released(optimum, self._link)])
 
     def explore(self, thorough: bool) -> None:
         """Start from the nested models' optima and, if `thorough`, from wherever another optimum may lie."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.coordinates import Coordinates
 from engine.fitting.fit import FEWEST_INFLATED_ROWS
 from engine.fitting.independent.likelihood import Likelihood
@@ -65,6 +65,18 @@ class Optimum:
             return False
         flat, spans = self.curvature.flat, self.likelihood.spans
         return bool(sum(np.sum(flat[spans[part]] ** 2) for part in self.likelihood.parts) > 1e-6)
+
+    @property
+    def at_geometric_limit(self) -> bool:
+        """Whether its one edge is the COM-Poisson's ν = 0, and the likelihood rises towards that.
+
+        Unlike at other edges, the slope's sign is not lost in rounding, unless there are random effects.
+        """
+        likelihood, kind = self.likelihood, self.likelihood.model.family.dispersion
+        if not (kind and kind.poisson_inside and self.at_edge) or self.has_infinite_coefficient:
+            return False
+        place = likelihood.spans[DISPERSION].start
+        return not likelihood.usual_start and bool(max(self.point.theta[place], self.point.score[place]) < 0)
 
     @cached_property
     def spurious(self) -> bool:

@@ -137,6 +137,12 @@ def released(optimum: Optimum, link: Link) -> Parts:
     return _split(likelihood, theta)
 
 
+def at_the_limit(optimum: Optimum) -> Parts:
+    """An optimum at ν = 0, with ν so much lower that a hundred times the rows cannot tell it from 0."""
+    parts = _split(optimum.likelihood, optimum.point.theta)
+    return {**parts, DISPERSION: parts[DISPERSION] - 5}
+
+
 def _same_dispersion(likelihood: Likelihood, phi: float) -> Floats:
     return phi * likelihood.bases[DISPERSION].constant
 

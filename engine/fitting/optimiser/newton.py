@@ -17,8 +17,6 @@ _MOST_RETREATS = 50  # in one run; more mean a wall or a kink, where no regular 
 _LOOKS = range(12, _MOST_STEPS, 3)
 _FIRST_RADIUS = 2.0
 _LONGEST_STRIDE = 4.0
-# Once a tail has this little left to gain, no optimum worth having can be leapt over.
-_SLIGHT_GAIN, _LONGEST_LAST_STRIDE = 1e-3, 16.0
 _MOST_IDLE_STEPS = 3
 # On the way to an edge the steps stay long while the gain vanishes. They are followed until the curvature
 # left is far below any that data could give, which is how an edge is recognised afterwards.
@@ -94,8 +92,7 @@ def ascent(
             break
         # The same step again and again is an exponential tail, which longer strides cross sooner.
         repeats = is_newton and before > 0 and step.dot(previous) > max(0.95 * length, 0.7 * before) * before
-        longest = _LONGEST_STRIDE if gain > _SLIGHT_GAIN else _LONGEST_LAST_STRIDE
-        stride = min(2 * stride, longest) if repeats else 1.0
+        stride = min(2 * stride, _LONGEST_STRIDE) if repeats else 1.0
         taken = stride = min(stride, objective.safe_stride(point.theta, step, stride))
         level = point.loglik - objective.rounding
         while not (higher := (yield point.theta + taken * step)).loglik >= level + 2e-4 * taken * gain:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.fitting.independent import climbs, stack
+from engine.fitting.independent import climbs, search, stack
 from engine.fitting.independent.stack import Stack
 from engine.progress import Progress
 from engine.structures.catalogue import EVERY_MODEL, MODELS
@@ -68,3 +68,21 @@ def test_a_search_that_is_resumed_ends_as_a_fresh_one(regress, seed):
     assert resumed.max_loglik(model, None, Progress()) == pytest.approx(
         fresh.max_loglik(model, None, Progress()), abs=1e-6
     )
+
+
+@pytest.mark.parametrize(("size", "status"), [(0.5, "boundary"), (1.15, "ok")])
+def test_the_geometric_limit_of_a_subsample_is_kept_only_if_it_holds(regress, monkeypatch, size, status):
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=4000)
+    rows = {"x": x, "y": rng.negative_binomial(size, size / (size + np.exp(1 + 0.3 * x)))}
+    direct = regress(rows, "y ~ x", models=("cmp",)).fits[0]
+
+    def wilder(self, rows, size):  # a subsample of the extremes, which is at the limit either way
+        picked = np.r_[0:400, len(rows) - 100 : len(rows)]
+        return picked, rows.take(picked)
+
+    monkeypatch.setattr(search, "_SUBSAMPLE_ROWS", 500)
+    monkeypatch.setattr(search.Likelihoods, "thinned", wilder)
+    continued = regress(rows, "y ~ x", models=("cmp",)).fits[0]
+    assert (direct.status, continued.status) == (status, status)
+    assert continued.loglik == pytest.approx(direct.loglik, abs=1e-6)
