@@ -48,11 +48,22 @@ class Population:
 
 
 def average_means(
-    fit: Fit, population: Population, settings: Mapping[str, Floats], progress: Progress
+    fit: Fit,
+    population: Population,
+    settings: Mapping[str, Floats],
+    progress: Progress,
+    kept: Mapping[str, float] | None = None,
 ) -> dict[str, Quantities]:
-    """For each column and each of its values, the average mean if every row had that value."""
+    """For each column and each of its values, the average mean if every row had that value.
+
+    For a column in `kept`, each row adds that multiple of its own value.
+    """
+
+    def means(block: "_Block", name: str) -> "list[_Piece]":
+        return block.means(name, settings[name], (kept or {}).get(name, 0.0))
+
     sizes = {column: len(values) for column, values in settings.items()}
-    sums = _sum(fit, population, sizes, lambda block, name: block.means(name, settings[name]), progress)
+    sums = _sum(fit, population, sizes, means, progress)
     totals = fit.sample.totals_in(population.frame)
     ceiling = np.inf if totals is None else float(population.shares @ totals)
     return {column: replace(judge_means(fit, *own), ceiling=ceiling) for column, own in sums.items()}
@@ -125,7 +136,7 @@ class _Block:
         self._frame, self._shares = population.frame, population.shares
         self._predictive = fit.population(self._frame)
 
-    def at(self, column: str, values: Floats) -> tuple[Predictive, _Entries, _Entries]:
+    def at(self, column: str, values: Floats, kept: float = 0.0) -> tuple[Predictive, _Entries, _Entries]:
         """The rows once for each value, with the entries of the column's terms before and after."""
         holders, frame, at = self._holders.get(column, []), self._frame, self._predictive.at
         ready_made = self._fit.ready_made
@@ -133,6 +144,8 @@ class _Block:
         others.update(*(ready_made.recipes[name].parents for name in ready_made.followers(column)))
         columns = {name: np.tile(frame.columns[name], len(values)) for name in others - {column}}
         columns[column] = np.repeat(values, frame.n_rows)
+        if kept:
+            columns[column] += np.tile(kept * frame.columns[column], len(values))
         repeated = Frame(frame.n_rows * len(values), ready_made.completed(columns, column))
         before = [(holder, holder.term.at(frame)) for holder in holders]
         after = [(holder, holder.term.at(repeated)) for holder in holders]
@@ -142,13 +155,13 @@ class _Block:
         }
         return Predictive(self._predictive.distribution, Predictors(parts, at.phi)), before, after
 
-    def means(self, column: str, values: Floats) -> list[_Piece]:
+    def means(self, column: str, values: Floats, kept: float) -> list[_Piece]:
         step = max(1, _CELLS_IN_CACHE // self._frame.n_rows)
-        return [self._means(column, values[i : i + step]) for i in range(0, len(values), step)]
+        return [self._means(column, values[i : i + step], kept) for i in range(0, len(values), step)]
 
-    def _means(self, column: str, values: Floats) -> _Piece:
+    def _means(self, column: str, values: Floats, kept: float) -> _Piece:
         fit, shape = self._fit, (len(values), self._frame.n_rows)
-        predictive, before, after = self.at(column, values)
+        predictive, before, after = self.at(column, values, kept)
         mean = differentiate(fit, Predictive.mean, predictive)
         by_row = {name: slope.reshape(shape) * self._shares for name, slope in mean.first.items()}
         estimable = np.ones(len(values), bool)

@@ -10,6 +10,7 @@ from engine.arrays import Floats
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.inference.effects.averaging import Population, average_means
+from engine.inference.effects.delta import Quantities
 from engine.inference.effects.marginal import plotted_population, with_values
 from engine.inference.effects.means import model_columns
 from engine.inference.effects.ratios import LARGEST_LOG, Change, Comparison, Ratio, planned, ratios_for
@@ -50,6 +51,8 @@ def averaged_ratios(
 ) -> list[Ratio | None]:
     """The average mean after each change, over that before it. Every row takes a step from its own value."""
 
+    stepped = _after_single_steps(fit, population, comparisons, progress)
+
     @cache
     @np.errstate(all="ignore")
     def log_mean(held: tuple[tuple[str, float], ...], moves: tuple[Change, ...]) -> Floats:
@@ -60,8 +63,9 @@ def averaged_ratios(
         for column, kind, _, step in moves:
             own = rows.frame.columns[column]
             rows = with_values(fit, rows, column, own * step if kind == "doubling" else own + step)
-        nothing = fit.sample.formula.outcome  # no term holds it
-        mean = average_means(fit, rows, {nothing: np.zeros(1)}, progress)[nothing]
+        if held or not (mean := stepped.get(moves)):
+            nothing = fit.sample.formula.outcome  # no term holds it
+            mean = average_means(fit, rows, {nothing: np.zeros(1)}, progress)[nothing]
         return np.append(np.log(mean.values / _base(fit, rows)), mean.gradients[0] / mean.values)
 
     def corner(comparison: Comparison, are_after: Sequence[bool]) -> Floats:
@@ -90,6 +94,20 @@ def averaged_ratios(
         )
 
     return [ratio(comparison) for comparison in comparisons]
+
+
+def _after_single_steps(
+    fit: Fit, population: Population, comparisons: Sequence[Comparison], progress: Progress
+) -> dict[tuple[Change, ...], Quantities]:
+    """In one pass over the rows. A pass for each would take time as the square of the number of predictors."""
+    alone = (own.changes[0] for own in comparisons if len(own.changes) == 1 and not own.held)
+    steps = {own.column: own for own in alone if own.kind != "between" and own.column != fit.sample.out_of}
+    if not steps:
+        return {}
+    added = {name: np.array([0.0 if own.kind == "doubling" else own.after]) for name, own in steps.items()}
+    kept = {name: own.after if own.kind == "doubling" else 1.0 for name, own in steps.items()}
+    means = average_means(fit, population, added, progress, kept)
+    return {(own,): means[name] for name, own in steps.items()}
 
 
 def _base(fit: Fit, rows: Population) -> float:
