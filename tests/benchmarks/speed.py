@@ -97,12 +97,13 @@ def typical_run(folder, *arguments, repeats=3):
     return sorted([run_python(folder, *arguments) for _ in range(1 + repeats)][1:])[repeats // 2]
 
 
-def command(path, repeats=3):
+def command(path, *options, repeats=3):
     """Seconds and peak megabytes of the whole `fit` command."""
     seconds, peak, output = typical_run(
-        path.parent, MAIN, "fit", path, FORMULA, "--json", "-", repeats=repeats
+        path.parent, MAIN, "fit", path, FORMULA, *options, "--json", "-", repeats=repeats
     )
-    assert all(model["status"] == "ok" for model in json.loads(output)["models"])
+    allowed = ("ok", "boundary") if options else ("ok",)
+    assert all(model["status"] in allowed for model in json.loads(output)["models"])
     return seconds, peak
 
 
@@ -141,6 +142,15 @@ def ten_million(table):
     print(f"| {work} | {large:.3g} s | ours on 1M rows {small:.3g} s | {ratio} | at most 11× |")
 
 
+def all_models(table):
+    (usual, _), (every, _) = (
+        command(table(1_000_000)),
+        command(table(1_000_000), "--models", "all", repeats=1),
+    )
+    ratio = f"{every / usual:.1f}× as long"
+    print(f"| 1M rows, `--models all` | {every:.3g} s | the default {usual:.3g} s | {ratio} | at most 5× |")
+
+
 def thousand(table):
     path = table(1000)
     ours, whole = fit_seconds(path, DEFAULT_MODELS, repeats=9)
@@ -171,10 +181,8 @@ def bootstrap(table):
 
 
 def main():
-    jobs = {
-        job.__name__: job
-        for job in (thousand, million, ten_million, identifiers, many_levels, other_families, bootstrap)
-    }
+    every = (thousand, million, ten_million, all_models, identifiers, many_levels, other_families, bootstrap)
+    jobs = {job.__name__: job for job in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--seed", type=int, default=0)

@@ -99,7 +99,7 @@ def averaged_ratios(
 def _after_single_steps(
     fit: Fit, population: Population, comparisons: Sequence[Comparison], progress: Progress
 ) -> dict[tuple[Change, ...], Quantities]:
-    """In one pass over the rows. A pass for each would take time as the square of the number of predictors."""
+    """In one pass over the rows. A pass for each would cost the square of their number."""
     alone = (own.changes[0] for own in comparisons if len(own.changes) == 1 and not own.held)
     steps = {own.column: own for own in alone if own.kind != "between" and own.column != fit.sample.out_of}
     if not steps:
