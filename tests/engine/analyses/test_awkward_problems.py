@@ -18,7 +18,7 @@ from engine.errors import InputError
 from engine.progress import Progress
 from engine.report.render.text import render_text
 from engine.spec import DEFAULT_MODELS
-from engine.structures.catalogue import MODELS
+from engine.structures.catalogue import MODELS, MODELS_WITH_TOTAL
 
 SLIPS = re.compile(
     r"\b(nan|inf|None(?! (of|comes|is|fitted)))\b"
@@ -48,6 +48,16 @@ MIXED_FORMULAS = (
     "y ~ x + site + (1 | site)",
     "y ~ x + g | (1 | site)",
 )
+CURVED_FORMULAS = (
+    "y ~ spline(x) + g",
+    "y ~ spline(x, 2) * g",
+    "y ~ x + g | spline(z)",
+    "y ~ spline(x) + spline(z, 4) | x",
+    "y ~ spline(x) * z + twice",
+    "y ~ spline(x) + g + (1 | site)",
+    "y ~ spline(x) + fe(site)",
+)
+GROUPED_FORMULAS = ("y ~ x + g + (1 | site)", "y ~ x + (x | site)", "y ~ x + g + fe(site)")
 QUICK_MODELS = [name for name in MODELS if not name.endswith("cmp")]
 
 
@@ -132,9 +142,60 @@ def distributions(rng):
     return DistributionSpec(column=str(rng.choice(["y", "y", "z", "x", "gain", "flag"])), **options)
 
 
+def _mould_fields(rng):
+    """Curves, totals, top-coding and unequal spread, among the other options."""
+    fields = _model_fields(rng)
+    formulas = (FORMULAS, CURVED_FORMULAS, GROUPED_FORMULAS)[rng.choice(3, p=[0.45, 0.4, 0.15])]
+    fields["formula"] = str(rng.choice(formulas))
+    fields |= _sometimes(rng, 0.35, dispersion=str(rng.choice(["g", "x", "flag + z", "spline(x)"])))
+    if (limit := rng.random()) < 0.4:
+        fields["formula"] = "won" + fields["formula"][1:]
+        fields["out_of"] = ("trials", "trials", 12)[rng.integers(3)]
+        if fields["models"] != DEFAULT_MODELS:
+            fields["models"] = tuple(rng.choice(list(MODELS_WITH_TOTAL), 3, replace=False).tolist())
+    if 0.38 < limit < 0.75:
+        fields["top_coded"] = int(rng.choice([2, 3, 5, 20]))
+    if "weights" in fields and rng.random() < 0.5:
+        fields |= {"weights": "z", "weight_kind": "sampling"}
+    if "time" in fields:
+        fields |= _sometimes(rng, 0.4, intervention="2022-01-20")
+    return fields
+
+
+def moulds(rng):
+    spec = RegressionSpec(**_mould_fields(rng), effects=True)
+    if spec.time:
+        spec = replace(spec, **_sometimes(rng, 0.4, forecast=3))
+    at, interest = ((), (("x", "4"),)), str(rng.choice(["x", "g"]))
+    spec = replace(spec, **_sometimes(rng, 0.3, at=at, interest=interest))
+    return replace(spec, **_sometimes(rng, 0.12, se="robust", rank="site", without=(("count", "g"),)))
+
+
+def moulds_validation(rng):
+    return ValidationSpec(**_mould_fields(rng), learners=("tree",), folds=2)
+
+
+def _with_successes(rng, dataset):
+    n, x, g = dataset.n_rows, dataset.column("x").values, dataset.column("g").values
+    trials = rng.integers(rng.choice([0, 1, 12]), 13, n)
+    chance = 1 / (1 + np.exp(rng.choice([-3, 0, 0, 3]) - 0.7 * x - 0.3 * g))
+    spread = rng.binomial(trials, rng.beta(3 * chance, 3 * (1 - chance)))
+    kinds = (
+        rng.binomial(trials, chance),
+        spread,
+        spread * (rng.random(n) < 0.7),
+        np.where(g == rng.integers(3), trials, spread),
+        trials * (rng.random(n) < chance),
+        np.round(trials * chance),
+    )
+    won = Column("won", Kind.COUNT, 1.0 * kinds[rng.integers(len(kinds))])
+    return replace(dataset, columns=(*dataset.columns, won, Column("trials", Kind.COUNT, 1.0 * trials)))
+
+
 def problem(make_spec, seed):
     rng = np.random.default_rng(seed)
-    return _dataset(rng), make_spec(rng)
+    dataset, spec = _dataset(rng), make_spec(rng)
+    return _with_successes(rng, dataset) if getattr(spec, "out_of", None) else dataset, spec
 
 
 def whole_report(dataset, spec):
