@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit, logit
 
 from engine.arrays import Floats, Indices
 from engine.families.terms import COUNT
+from engine.fitting.covariance import Z_95, critical_value
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.formula.sample import Frame
 from engine.inference.effects.delta import Quantities, differentiate, estimable_rows, judge, judge_means
 from engine.inference.effects.prediction import row_gradients
 from engine.progress import Progress
+from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 from engine.timeseries.feedback import Feedback, paths_for
 from engine.timeseries.long_run import multiplies_mean, persistence
@@ -22,6 +25,8 @@ from engine.timeseries.timeline import Timeline
 
 _ROWS_AT_ONCE = 20_000
 _NUDGE = 1e-3
+_TAILS = (0.025, 0.975)
+_MOST_DRAWS, _FEWEST_DRAWS, _VALUES_DRAWN = 4_000, 400, 20_000_000
 _ANGLES = np.linspace(0, 2 * math.pi, 3_600)
 
 
@@ -39,6 +44,18 @@ class Comparison:
     """The log of the first total over the second."""
     paths: int
     """How many were simulated; 0 without lags of the outcome."""
+    drawn: Floats | None = None
+    """For counts out of a total: the two `totals`, in a line for each draw of the parameters.
+
+    An extrapolated proportion flattens near 0 or 1, where the delta method would take it for certain.
+    """
+
+    @property
+    def total_limits(self) -> tuple[Floats, Floats]:
+        if self.drawn is None:
+            return self.totals.interval_above(0)
+        low, high = np.quantile(self.drawn, _TAILS, axis=0)
+        return low, high
 
     @property
     def change(self) -> float:
@@ -51,6 +68,9 @@ class Comparison:
         An extrapolated total is skewed, so this covers better than the delta method does. It also holds 0
         exactly when the interval of the ratio holds 1.
         """
+        if self.drawn is not None:
+            least, most = np.quantile(self.drawn[:, 0] - self.drawn[:, 1], _TAILS)
+            return float(least), float(most)
         own, other = self.totals.margins / self.totals.values
         if not (self.ratio and self.ratio.interval and own > 0 and other > 0):
             return None
@@ -83,16 +103,27 @@ def impact(fit: Fit, timeline: Timeline, seed: int, progress: Progress) -> Impac
     level_only = actual.with_column(ramp, zeros) if ramp else actual
     untouched = level_only.with_column(step, zeros)
     totals = _Totals(fit, timeline, rows, progress)
-    level = _log_ratio(fit, totals.of(level_only), totals.of(untouched))
+    before, after, sloping = untouched, level_only, actual
+    if fit.sample.has_total:  # a ratio of proportions changes along the trend, so it is taken at the step
+        before = _at_first(untouched, steps[rows], (timeline.column_of("trend"), timeline.time_column))
+        after = sloping = before.with_column(step, zeros + 1)
+    level = _log_ratio(fit, totals.of(after), totals.of(before))
     slope = None
     if ramp:
-        above, below = (actual.with_column(ramp, actual.columns[ramp] + by) for by in (_NUDGE, -_NUDGE))
+        above, below = (sloping.with_column(ramp, sloping.columns[ramp] + by) for by in (_NUDGE, -_NUDGE))
         slope = _log_ratio(fit, totals.of(above), totals.of(below), 2 * _NUDGE)
     long_runs = (
         _long_run(fit, timeline, name) if own and totals.lags else None
         for own, name in ((level, step), (slope, ramp))
     )
     return Impact(level, slope, next(long_runs), next(long_runs), totals.compared(actual, untouched, seed))
+
+
+def _at_first(frame: Frame, steps: Indices, columns: tuple[str, ...]) -> Frame:
+    """With these columns held as they were at the earliest of `steps`."""
+    for name in frame.columns.keys() & columns:
+        frame = frame.with_column(name, np.full(frame.n_rows, frame.columns[name][steps.argmin()]))
+    return frame
 
 
 def _long_run(fit: Fit, timeline: Timeline, name: str) -> Estimate | None:
@@ -160,5 +191,42 @@ class _Totals:
         totals = judged(np.array([fitted.sum(axis=0), without.sum(axis=0)]))
         if np.isnan(totals.values).any():
             return None
-        ratio = _log_ratio(fit, fitted, without)
-        return Comparison(self._times, fitted[:, 0], judged(without), totals, ratio, self._paths)
+        found = Comparison(self._times, fitted[:, 0], judged(without), totals, None, self._paths)
+        if (trials := fit.sample.totals_in(actual)) is None:
+            return replace(found, ratio=_log_ratio(fit, fitted, without))
+        ceiling = self._summing @ trials
+        found = replace(found, without=replace(found.without, ceiling=ceiling))
+        if np.isnan(totals.errors).any():
+            return replace(found, totals=replace(totals, errors=np.full(2, np.nan)))
+        changes = self._parameter_changes(float(totals.df.min()), seed)
+        if self.lags:
+            drawn = [self._drawn_by_time(own, ceiling, changes) for own in (fitted, without)]
+        else:
+            drawn = [self._drawn_by_row(own, changes) for own in (actual, untouched)]
+        return replace(found, drawn=np.transpose(drawn))
+
+    def _parameter_changes(self, df: float, seed: int) -> Floats:
+        """A line for each draw from the sampling distribution, widened so that 95% limits are those of t."""
+        root = self._fit.coordinates.to_parameters @ self._fit.covariance.sampling_root
+        count = min(max(_VALUES_DRAWN // len(self._steps), _FEWEST_DRAWS), _MOST_DRAWS)
+        normal = np.random.default_rng(seed).standard_normal((count, root.shape[1]))
+        return np.asarray(normal @ root.T * critical_value(df) / Z_95)
+
+    def _drawn_by_row(self, frame: Frame, changes: Floats) -> Floats:
+        fit, sums = self._fit, np.zeros(len(changes))
+        for rows in self._blocks():
+            own, weights = frame.take(rows), self._summing[:, rows].sum(axis=0)
+            predictive, ones = fit.predictive(own), np.ones(len(rows))
+            slopes = {part: row_gradients(fit, own, {part: ones})[0] for part in fit.limit.parts}
+            for place, change in enumerate(changes):
+                self._progress.check()
+                moved = {part: predictive.at.parts[part] + slope @ change for part, slope in slopes.items()}
+                at = Predictors({**predictive.at.parts, **moved}, predictive.at.phi)
+                sums[place] += weights @ replace(predictive, at=at).mean()
+        return sums
+
+    def _drawn_by_time(self, sums: Floats, ceiling: Floats, changes: Floats) -> Floats:
+        """Paths cannot be simulated for every draw, so each time's log odds is taken to be linear."""
+        share = (sums[:, 0] / ceiling).clip(1e-15, 1 - 1e-15)
+        slopes = sums[:, 1:] / (ceiling * share * (1 - share))[:, None]
+        return np.array([ceiling @ expit(logit(share) + slopes @ change) for change in changes])

@@ -33,6 +33,7 @@ class Timeline:
     """Every row that has a time and passes the filter, whether or not it can be fitted."""
 
     dataset: Dataset
+    time_column: str
     clock: Clock
     positions: Indices
     """Those rows, in time order."""
@@ -238,7 +239,7 @@ def _timeline(
             "month. To treat the rows as evenly spaced, use a column that numbers them 1, 2, 3, … in order.",
             time,
         )
-    return Timeline(dataset, clock, positions, steps, series, marker, bool(len(repeated) or len(heavy)))
+    return Timeline(dataset, time, clock, positions, steps, series, marker, bool(len(repeated) or len(heavy)))
 
 
 def _with_terms(

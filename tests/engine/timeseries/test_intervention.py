@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from scipy.special import expit
 from scipy.stats import poisson
 
 from engine.analyses.records import result_record
@@ -250,3 +251,28 @@ def test_several_lags_have_a_table_and_no_sentence_each(table, run):
     section = text(run(table(**lagged_counts(3)), lags=(1, 2, 3)), "time")
     assert "What earlier counts multiply the mean by" in section
     assert "earlier multiplies" not in section
+
+
+def test_out_of_a_total_the_ratios_and_limits_agree_with_statsmodels(table, run):
+    rng, design = np.random.default_rng(2), np.c_[np.ones(96), np.arange(96) / 12, STEP, RAMP]
+    y = rng.binomial(20, expit(design @ [-1, 0.4, -0.8, -0.2]))
+    known = sm.GLM(np.c_[y, 20 - y], design, sm.families.Binomial()).fit()
+    result = run(table(t=MONTHS, y=y), "y ~ 1", out_of=20, models=("binomial",), intervention="2020")
+    found = record(result)["intervention"]
+    after, before = expit(np.array([[1, 5, 1, 0], [1, 5, 0, 0]]) @ known.params)
+    assert found["level_ratio"] == pytest.approx(after / before)
+    drawn = rng.multivariate_normal(known.params, known.cov_params(), 50_000).T
+    changes = 20 * (expit(design[60:] @ drawn) - expit(design[60:, :2] @ drawn[:2])).sum(axis=0)
+    assert found["change_interval"] == pytest.approx(np.quantile(changes, [0.025, 0.975]), abs=3)
+
+
+@pytest.mark.parametrize("lags", [(), (1,)])
+def test_a_proportion_extrapolated_to_its_total_is_not_taken_for_certain(table, run, lags):
+    y = np.r_[10, 7, 9, 10, 9, 12, 11, np.random.default_rng(0).binomial(20, 0.5, 89)]
+    options = {"out_of": 20, "models": ("binomial",), "intervention": "Aug 2015", "lags": lags}
+    result = run(table(t=MONTHS, y=y), "y ~ 1", **options)
+    low, high = record(result)["intervention"]["change_interval"]
+    assert -20 * 89 < low < 0 < high < 20 * 89
+    compared = result.preparation.series.impact(result.focus, 0, Progress()).comparison
+    assert compared.totals.values[1] > 0.9 * 20 * 89
+    assert compared.without.interval_above(0)[1].max() <= 20

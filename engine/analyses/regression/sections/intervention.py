@@ -140,7 +140,7 @@ def _changes(result: RegressionResult, series: Series, found: Impact) -> str:
 
 
 def _amount(value: float) -> str:
-    return f"{value:,.0f}".replace("-", "−") if abs(value) >= 9.5 else rounded(value, 2)
+    return rounded(value, 2)
 
 
 def _total(result: RegressionResult, series: Series, found: Comparison | None) -> str:
@@ -197,7 +197,7 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
         is_after = series.fitted_steps >= compared.steps[0]
         rows.append(Row(("Observed", fit.sample.total(fit.sample.y * is_after), "", ""), format=shown))
         names = ("Fitted with the intervention", "Expected without it")
-        for name, value, low, high in zip(names, totals.values, *totals.interval_above(0), strict=True):
+        for name, value, low, high in zip(names, totals.values, *compared.total_limits, strict=True):
             rows.append(Row((name, value, Interval(low, high), ""), format=shown))
         sign, name = (-1, "Averted") if compared.change < 0 else (1, "Added")
         limits = sorted(sign * end for end in compared.change_interval or (math.nan, math.nan))
@@ -211,6 +211,7 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
         "The ratios are of the overall mean, so they join all parts of the model."
         if fit.limit.parts[1:]
         else "",
+        "The ratios are of proportions, at the time of the intervention." if fit.sample.has_total else "",
         "Every series is taken to have had the intervention, and the totals are over all of them."
         if series.timeline.series_column
         else "",
@@ -229,11 +230,14 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
 def _method(result: RegressionResult, series: Series, found: Impact) -> str:
     slope = " and a change of slope that was zero at that time" if result.spec.changes_slope else ""
     paths = found.comparison.paths if found.comparison else 0
+    limits = "the extremes of this difference over the 95% Wald region of the two log totals"
+    if result.sample.has_total:
+        limits = "percentiles over draws of the coefficients from their sampling distribution"
     return sentences(
         f"The intervention entered as a step from {_when(series)} on{slope}"
         f"{cite('Lopez Bernal et al. 2017')}.",
         "Its total effect is the sum of the fitted means from then on, less that sum with its terms at zero; "
-        "the limits are the extremes of this difference over the 95% Wald region of the two log totals."
+        f"the limits are {limits}."
         if found.comparison
         else "",
         f"Each series of means is the average of {paths:,} simulated paths that fed their own lags."
