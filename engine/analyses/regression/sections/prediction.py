@@ -103,7 +103,7 @@ def _values_table(fit: Fit, cases: Sequence[Case]) -> Table:
         rows.append(Row(("Typical, in every case", "; ".join(stated + more))))
     note = "A value that was not given is typical: the median of a number, or a category’s commonest level."
     needed = {own.name for own in inputs if not own.is_random}
-    table = Table("Values for the predictions", (Heading("Case"), Heading("Values")), tuple(rows))
+    table = Table("Values for the predictions", (Heading("Case"), Heading("Values")), tuple(rows), main=True)
     return replace(table, note=note) if any(needed - set(case.typed) for case in cases) else table
 
 
@@ -141,7 +141,7 @@ def _prediction_table(result: RegressionResult, fit: Fit, cases: Sequence[Case],
         errors_note(fit) if fit.covariance.is_robust else "",
     )
     caption = f"Predictions of {label_of(result.outcome.name)} from the {fit.model.short_label} model"
-    return Table(caption, headings, tuple(rows), note)
+    return Table(caption, headings, tuple(rows), note, main=True)
 
 
 def _distribution_table(result: RegressionResult, fit: Fit, cases: Sequence[Case]) -> Table:
