@@ -55,7 +55,7 @@ def find_bound(fit: Fit, progress: Progress) -> Bound | None:
     tail, top = _Tail(fit), int(fit.sample.tally.values[-1])
     if is_risk(fit):
         beyond = tail.expected_above(1)
-        return Bound(1, fit.sample.total(fit.sample.y), beyond, is_clear=beyond > _FEWEST_AT_THE_TOP)
+        return Bound(1, fit.sample.total(fit.sample.y), beyond, is_clear=beyond > _SURPRISE)
     columns = [column for column in fit.sample.dataset.columns if _could_be_total(column, fit)]
     found = []
     for column in sorted(columns, key=lambda column: not has_word(column, _TOTALS))[:_MOST_TRIED]:

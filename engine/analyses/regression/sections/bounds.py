@@ -15,7 +15,7 @@ from engine.inference.diagnostics.frequencies import SPIKE_SHARE
 from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.labels import label_of, named
 from engine.progress import Progress
-from engine.report.document import Offer
+from engine.report.document import Block, Offer, Paragraph
 from engine.report.wording import frequency, sentences
 from engine.wording import counted
 
@@ -29,8 +29,28 @@ def bound_findings(result: RegressionResult, fit: Fit, progress: Progress) -> It
         yield from _within_a_column(result, fit, bound, bound.limit)
     elif not is_risk(fit):
         yield _under_a_ceiling(result, fit, bound, bound.limit)
-    elif fit.covariance.kind in ("model", "auto") or fit.model.name != POISSON.name:
-        yield _only_0_or_1(result, fit, bound)
+    elif bound.is_clear and not _gives_risk_ratios(fit):
+        yield Finding(
+            "A model for counts takes it to vary more than it can, so the intervals are too wide.",
+            Fault.BOUND,
+            "too much spread for an outcome of 0 or 1",
+            _for_0_or_1(result, fit),
+            title=f"{named(result.outcome.name)} is only ever 0 or 1.",
+        )
+
+
+def rare_event_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
+    """Rare counts often have no 2 by chance. That is no concern, but the outcome may still be a yes or no."""
+    bound = find_bound(fit, progress) if is_risk(fit) else None
+    if bound and not (bound.is_clear or _gives_risk_ratios(fit)):
+        remedy = _for_0_or_1(result, fit)
+        text = f"{named(result.outcome.name)} is never above 1, which is within chance for counts this rare."
+        yield Paragraph(sentences(text, remedy.text), "Only 0 and 1.")
+        yield from remedy.offers
+
+
+def _gives_risk_ratios(fit: Fit) -> bool:
+    return fit.model.name == POISSON.name and fit.covariance.kind not in ("model", "auto")
 
 
 def full_row_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
@@ -110,7 +130,7 @@ def _under_a_ceiling(result: RegressionResult, fit: Fit, bound: Bound, top: int)
     )
 
 
-def _only_0_or_1(result: RegressionResult, fit: Fit, bound: Bound) -> Finding:
+def _for_0_or_1(result: RegressionResult, fit: Fit) -> Remedy:
     spec, units = result.spec, result.preparation.study.units
     cluster = spec.cluster or next((unit.column for unit in units if not unit.within), None)
     # A plain sandwich would forget the autocorrelation that automatic errors allow for.
@@ -123,13 +143,4 @@ def _only_0_or_1(result: RegressionResult, fit: Fit, bound: Bound) -> Finding:
     if not fit.fixed:
         offers.insert(0, Offer("Give odds ratios", spec.with_total(1), "Logistic regression."))
         advice = f"If it means no or yes, logistic regression gives odds ratios. {advice}"
-    return Finding(
-        "A model for counts takes it to vary more than it can, so the intervals are too wide."
-        if bound.is_clear
-        else "",
-        Fault.BOUND,
-        "too much spread for an outcome of 0 or 1",
-        Remedy(advice, offers=tuple(offers)),
-        Severity.NOTABLE if bound.is_clear else Severity.ALLOWED_FOR,
-        f"{named(result.outcome.name)} is only ever 0 or 1.",
-    )
+    return Remedy(advice, offers=tuple(offers))

@@ -20,6 +20,7 @@ from engine.analyses.regression.sections.held_out import held_out_findings
 from engine.analyses.regression.sections.mixed_checks import lag_findings
 from engine.analyses.regression.sections.random import random_findings
 from engine.analyses.regression.sections.ranking import ranking_findings
+from engine.analyses.regression.sections.top_coding import tail_findings
 from engine.fitting.fit import Fit
 from engine.fitting.notes import notes_on, singular_notes
 from engine.progress import Progress
@@ -85,6 +86,7 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     rival_findings,
     _checks,
     _edges,
+    lambda result, fit, progress: tail_findings(fit),
     deviance_findings,
     exposure_findings,
     overlooked_findings,

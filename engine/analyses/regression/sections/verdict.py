@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.bounds import rare_event_blocks
 from engine.analyses.regression.sections.choices import RIVAL_VARIANCE
 from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
 from engine.analyses.regression.sections.errors import error_blocks
@@ -65,6 +66,7 @@ def verdict_blocks(
     blocks += [Notice(note, lead=f"{best.model.short_label}:") for note in _remarks(best)]
     blocks += spread_evidence(result, best)
     blocks += top_coding_evidence(best)
+    blocks += rare_event_blocks(result, best, progress)
     blocks += random_evidence(result, best, progress)
     blocks += _without(_said_already(best, listed), Evidence(result, best, progress).blocks())
     yield from {block.label if isinstance(block, Offer) else id(block): block for block in blocks}.values()

@@ -145,3 +145,11 @@ def test_cells_are_asked_about_and_the_answer_fits_them(regress, data, top, tmp_
 def test_refusals(regress, data, formula, options, words):
     with pytest.raises(InputError, match=words):
         regress(data, formula, **{"top_coded": TOP} | options)
+
+
+@pytest.mark.parametrize(("at_top", "is_raised"), [(3, False), (60, True)])
+def test_a_mean_that_is_nearly_all_tail_is_a_concern(regress, at_top, is_raised):
+    y = np.repeat([0, 1, 2, 3, 4, 5], [40, 5, 3, 2, 1, at_top])
+    result = regress({"y": y}, "y ~ 1", models=("nb2",), top_coded=TOP)
+    raised = [concern.title for concern in concerns(result, result.focus, Progress())]
+    assert ("A mean that rests on the model’s tail." in raised) == is_raised

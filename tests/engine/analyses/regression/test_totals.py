@@ -14,7 +14,7 @@ from engine.analyses.regression.code.stata import StataScript
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.sections.concerns import concerns
 from engine.analyses.regression.sections.finding import Fault
-from engine.analyses.reports import outline
+from engine.analyses.reports import build_document, outline
 from engine.analyses.validation.run import run_validation
 from engine.analyses.validation.spec import ValidationSpec
 from engine.errors import InputError
@@ -23,6 +23,7 @@ from engine.inference.diagnostics import frequencies
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.prediction import predict
 from engine.progress import Progress
+from engine.report.document import Table
 from tests.engine.analyses.regression.test_scripts import from_r, needs_r
 from tests.engine.analyses.regression.test_words import offers, text
 
@@ -293,3 +294,17 @@ def test_a_yes_or_no_is_offered_odds_ratios_and_risk_ratios(regress, trays):
     assert not faults(risks)
     assert "The risk of “yes”" in text(risks, "summary")
     assert "Zou" in text(risks, "methods")
+
+
+def test_rare_counts_with_no_two_are_offered_the_same_but_raise_no_concern(regress):
+    result = regress({"y": 1 * (np.arange(60) % 5 == 0), "x": np.arange(60) % 2}, "y ~ x", se="auto")
+    assert not faults(result)
+    assert "within chance for counts this rare" in text(result, "summary")
+    assert {"Give odds ratios", "Give risk ratios"} <= offers(result, "summary").keys()
+
+
+def test_the_short_report_gives_a_typed_prediction_within_its_total(regress, trays):
+    result = regress(trays, "days ~ x", out_of=30, at=((("x", "40"),),))
+    (section,) = build_document(result, ["predict"], Progress(), short=True).sections
+    (row,) = [block for block in section.blocks if isinstance(block, Table)][-1].rows
+    assert 29 < row.cells[3] <= row.cells[4].high <= 30 == row.cells[-1].high
