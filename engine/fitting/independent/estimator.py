@@ -112,11 +112,16 @@ class IndependentRows(Estimator):
             other._search.resume(self._search)
         return other
 
+    @property
+    def _null_has_no_columns(self) -> bool:
+        designs = self.designs
+        return not (designs.offsets or isinstance(self.sample.out_of, str)) and designs.dispersion is CONSTANT
+
     @cached_property
     def null(self) -> Estimator:
         """Where no column is left in it, a tally of the outcome is all that it needs."""
         sample, designs = self.sample, self.designs.intercepts_only()
-        if not (designs.offsets or isinstance(sample.out_of, str)) and designs.dispersion is CONSTANT:
+        if self._null_has_no_columns:
             values, frequencies = sample.tally.values, sample.tally.frequencies
             positions = sample.positions[self._rows.order[self._rows.y.searchsorted(values)]]
             sample = replace(

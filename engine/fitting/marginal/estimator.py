@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 
+import numpy as np
+
 from engine.errors import InputError
 from engine.fitting.basis import Basis
 from engine.fitting.fit import Estimator, Integration
@@ -17,7 +19,7 @@ from engine.fitting.marginal.quadrature import MOST_EFFECTS
 from engine.fitting.marginal.search import Marginals
 from engine.formula.columns import Columns
 from engine.formula.design import Designs
-from engine.formula.groups import Grouping
+from engine.formula.groups import Grouping, numbered
 from engine.formula.sample import Sample
 from engine.progress import Progress
 from engine.spec import LinkName
@@ -122,5 +124,15 @@ class GroupedRows(IndependentRows):
 
     @cached_property
     def null(self) -> Estimator:
-        """It keeps the random terms."""
-        return self.with_designs(self.designs.intercepts_only())
+        """It keeps the random terms. With intercepts alone, a group's rows with one count are alike."""
+        sample, designs = self.sample, self.designs.intercepts_only()
+        has_slopes = any(own.factors for term in designs.random_terms for own in term.design.terms)
+        if has_slopes or not self._null_has_no_columns:
+            return self.with_designs(designs)
+        kinds = numbered(sample.y)[1]
+        for grouping in self.groupings.values():
+            kinds = numbered(kinds * float(grouping.count) + grouping.codes)[1]
+        examples = np.empty(kinds.max() + 1, np.intp)
+        examples[kinds] = np.arange(len(kinds))
+        weights = np.asarray(np.bincount(kinds, sample.frequencies), float)
+        return self._like(replace(sample.take(examples), weights=weights), designs)

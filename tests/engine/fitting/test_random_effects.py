@@ -425,3 +425,11 @@ def test_a_rule_that_passed_its_check_by_chance_is_refined_at_the_top(fit, monke
     misled = fit("poisson ~ x + (1 | site)")
     assert misled.likelihood.integrals[0]._levels > (0,)
     assert misled.parameters[:2] == pytest.approx(right.parameters[:2], abs=1e-3)
+
+
+@pytest.mark.parametrize("terms", ["(1 | site)", "(1 | site) + (1 | wave)"])
+def test_the_null_model_of_tallied_rows_is_that_of_all_rows(fit, terms):
+    data = {**DATA, "w": 1 + DATA["wave"] % 3}
+    whole = fit(f"nb2 ~ x + {terms}", "nb2", data, weights="w")
+    null = fit_model(whole.estimator.null, whole.model, Progress())
+    assert null.loglik == pytest.approx(fit(f"nb2 ~ 1 + {terms}", "nb2", data, weights="w").loglik, abs=1e-3)
