@@ -227,8 +227,8 @@ PREDICTORS = SideRole(
 ZERO_PART = SideRole(
     "Zero part",
     "Optional: what explains the zeros",
-    "Predictors of the extra zeros, of a spike, or of a hurdle. If it is empty, extra zeros are equally "
-    "likely in every row, and a hurdle uses the predictors above.",
+    "Predictors of the extra zeros, of a spike, or of a hurdle. If it is empty, extra zeros take those "
+    "of the predictors above that the data call for, and a hurdle takes them all.",
     "zero",
 )
 EXPOSURE = FieldRole(
