@@ -26,39 +26,6 @@ def numbers(fit):
     return np.array([(e.estimate, e.se) for e in fit.estimates], float)
 
 
-def options_for(family):
-    yield {}
-    if family.dispersion:
-        yield {"dispersion": "side"}
-    if not family.has_total:
-        yield {"top_coded": 6}
-
-
-@pytest.mark.parametrize(
-    ("name", "options"),
-    [(name, options) for name, model in EVERY_MODEL.items() for options in options_for(model.family)],
-    ids=str,
-)
-def test_simulation_recovers_the_parameters(regress, name, options):
-    model, rng, n = EVERY_MODEL[name], np.random.default_rng(3), 3000
-    x = rng.normal(size=n)
-    truth = {"count": (1.0, 0.4), "zero": (-1.0, 0.6), "k": (-1.5, -0.5)}
-    kind = model.family.dispersion
-    phi = kind.from_ratio(1.7, 3) if kind else 0
-    truth["dispersion"], parts = (phi, 0.1), model.all_parts if "dispersion" in options else model.parts
-    along = {part: np.sign(x) if part == "dispersion" else x for part in parts}
-    at = Predictors({part: truth[part][0] + truth[part][1] * along[part] for part in parts}, phi)
-    totals, out_of = 3.0 + np.arange(n) % 9, "n" if model.family.has_total else None
-    y = Predictive(model.distribution(k=2), at.out_of(totals)).draw(rng)
-    data = {"y": y, "x": x, "side": np.sign(x), "n": totals}
-    fit = regress(data, "y ~ x | x", models=(name,), k=2, out_of=out_of, **options).fit(name)
-    found = [*fit.estimates, *filter(None, [fit.dispersion])]
-    wanted = [value for part in parts for value in truth[part]]
-    wanted += [kind.natural(phi)] if fit.dispersion else []
-    assert fit.status == "ok"
-    assert max(abs(e.estimate - true) / e.se for e, true in zip(found, wanted, strict=True)) < 3.5
-
-
 @pytest.mark.parametrize("name", EVERY_MODEL)
 def test_simulation_recovers_a_curve_and_its_slope_in_every_part(regress, name):
     model, rng, n = EVERY_MODEL[name], np.random.default_rng(4), 3000

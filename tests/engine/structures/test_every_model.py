@@ -71,3 +71,27 @@ def test_draws_follow_the_probabilities(model, link, option):
     y = np.arange(15.0)[:, None]
     distance = np.abs((drawn <= y).mean(axis=1) - predictive.take(slice(1)).cdf(y)[:, 0]).max()
     assert distance < 1.95 / np.sqrt(draws)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning:engine")
+def test_a_fit_recovers_the_parameters(regress, model, link, option):
+    rng, n, kind = np.random.default_rng(3), 3000, model.family.dispersion
+    x, phi = rng.normal(size=n), kind.from_ratio(1.7, 3) if kind else 0
+    truth = {"count": (1.0, 0.4), "zero": (-1.0, 0.6), "k": (-1.5, -0.5), DISPERSION: (phi, 0.1)}
+    parts = model.all_parts if "dispersion" in option else model.parts
+    along = {part: np.sign(x) if part == DISPERSION else x for part in parts}
+    at = Predictors({part: truth[part][0] + truth[part][1] * along[part] for part in parts}, phi)
+    totals = 3.0 + np.arange(n) % 9
+    y = Predictive(model.distribution(2, link), at.out_of(totals)).draw(rng)
+    options = {
+        "out_of": "n" if model.family.has_total else None,
+        "dispersion": "side" if "dispersion" in option else "",
+        "top_coded": 6 if "top-coded" in option else None,
+    }
+    data = {"y": y, "x": x, "side": np.sign(x), "n": totals}
+    fit = regress(data, "y ~ x | x", models=(model.name,), k=2, link=link, **options).fit(model.name)
+    found = [*fit.estimates, *filter(None, [fit.dispersion])]
+    wanted = [value for part in parts for value in truth[part]]
+    wanted += [kind.natural(phi)] if fit.dispersion else []
+    assert fit.status == "ok"
+    assert max(abs(e.estimate - true) / e.se for e, true in zip(found, wanted, strict=True)) < 3.5
