@@ -106,6 +106,10 @@ class ReadyMade:
                 factors.append(factor)
         return tuple(factors)
 
+    def columns_of(self, term: Term) -> list[str]:
+        """Those of the term as it is `written`."""
+        return [factor.column for factor in self.written(term)]
+
     def sources(self, column: str) -> set[str]:
         """The columns, themselves not ready-made, that this one follows from; or else itself."""
         return {factor.column for factor in self.written((Factor(column),))}

@@ -160,6 +160,11 @@ class Sample:
         found = np.quantile(self.frame.columns[name], shares, method="inverted_cdf", weights=self.weights)
         return sorted(set(found.tolist()))
 
+    def quartiles(self, name: str) -> list[float]:
+        """The distinct ones; or the extremes, if they all coincide."""
+        found = self.quantiles(name, 0.25, 0.5, 0.75)
+        return found if found[1:] else self.quantiles(name, 0, 1)
+
     def weighted(self, values: Floats) -> Floats:
         return values if self.weights is None else values * self.weights
 

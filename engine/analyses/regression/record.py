@@ -8,7 +8,6 @@ from engine.analyses.regression.effect_record import ESTIMATE_FIELDS, effect_fie
 from engine.analyses.regression.impact_record import impact_fields
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.concerns import concern_texts
-from engine.analyses.regression.sections.random import has_ratios
 from engine.fitting.added_terms import readable_estimates
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import remarks_on
@@ -17,6 +16,7 @@ from engine.inference.effects.curves import strata
 from engine.inference.effects.heterogeneity import heterogeneity, median_ratio, profile_intervals
 from engine.inference.effects.new_rows import NEW_GROUP, Case, model_inputs, seen_groups, typed_cases
 from engine.inference.effects.prediction import case_frame, distribution, predict
+from engine.inference.effects.ratios import has_ratios
 from engine.inference.hypotheses.curves import curve_tests, splines_in, wald_curve_tests
 from engine.inference.hypotheses.reduction import Reduction
 from engine.inference.hypotheses.result import Test

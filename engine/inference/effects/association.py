@@ -15,7 +15,7 @@ from engine.inference.effects.means import AdjustedMeans, adjusted_means, effect
 from engine.inference.effects.overall import averaged_ratios
 from engine.inference.effects.ratios import LARGEST_LOG, Change, Comparison, Ratio, ratios, usual_change
 from engine.inference.hypotheses.result import LEVEL
-from engine.inference.hypotheses.terms import term_tests
+from engine.inference.hypotheses.terms import p_of_columns, term_places, terms_holding
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.structures.catalogue import K
@@ -39,15 +39,12 @@ class Association:
 
 
 def association(fit: Fit, column: str, progress: Progress) -> Association:
-    holders = [
-        (part, term, span, columns)
-        for part in fit.limit.parts
-        for term, span in fit.design(part).spans()
-        if column in (columns := [factor.column for factor in fit.ready_made.written(term.factors)])
-    ]
-    if not holders:  # it is only in a part that has vanished, or in the dispersion
+    if not (
+        holders := terms_holding(fit, column)
+    ):  # it is only in a part that has vanished, or in the dispersion
         return Association(column, (), None, False, ())
-    partners = tuple(dict.fromkeys(name for *_, columns in holders for name in columns if name != column))
+    names = (name for _, term, _ in holders for name in fit.ready_made.columns_of(term.factors))
+    partners = tuple(name for name in dict.fromkeys(names) if name != column)
     # With a spike or a hurdle, the overall mean is not proportional to that of the count part.
     structure = fit.limit.structure
     has_floor = K in fit.limit.parts or bool(structure.truncated and structure.spikes)
@@ -59,15 +56,8 @@ def association(fit: Fit, column: str, progress: Progress) -> Association:
         (ratio,) = averaged_ratios(fit, plotted_population(fit), [step], progress)
         return Association(column, (ratio,) if ratio else (), ratio.p if ratio else None, True, partners)
     found = tuple(own for own in _count_ratios(fit) if own.comparison.changes[0].column == column)
-    every, kept = np.arange(len(fit.parameters))[fit.spans[COUNT]], fit.basis(COUNT).kept
-    places = np.array([place for _, _, span, _ in holders for place in every[span][kept[span]]], np.intp)
-    if len(found) == len(places) == 1:
-        p: float | None = found[0].p
-    elif len(holders) == 1:  # as in the table of terms, which also copes with a level that has only zeros
-        tests = term_tests(fit, progress)
-        p = next((test.p for test in tests if (test.part, test.term) == (COUNT, holders[0][1].name)), None)
-    else:
-        p = wald.p if (wald := fit.wald(places)) else None
+    is_one_coefficient = len(found) == sum(len(term_places(fit, COUNT, span)) for *_, span in holders) == 1
+    p = found[0].p if is_one_coefficient else p_of_columns(fit, [column], progress)
     return Association(column, found, p, False, ())
 
 
@@ -93,7 +83,7 @@ def _of_adjusted_means(fit: Fit, column: str, progress: Progress) -> tuple[tuple
     found = tuple(
         Ratio(
             Comparison(term, (Change(column, "between", values[bases[j]], values[levels[j]]),), {}),
-            *(float(logs[j]), float(errors.se[j]), float(errors.df[j]), None),
+            *(float(logs[j]), float(errors.se[j]), float(errors.df[j])),
         )
         for j in known
     )
@@ -111,8 +101,7 @@ def _is_curved(fit: Fit, column: str) -> bool:
 
 
 def _at_quartiles(fit: Fit, column: str, progress: Progress) -> AdjustedMeans:
-    stops = fit.sample.quantiles(column, 0.25, 0.5, 0.75)
-    values = np.array(stops if len(stops) > 1 else fit.sample.quantiles(column, 0, 1))
+    values = np.array(fit.sample.quartiles(column))
     means = average_means(fit, plotted_population(fit), {column: values}, progress)[column]
     levels = Levels(fit.sample.dataset.column(column), values)
     return AdjustedMeans(levels, means, fit.covariance, fit.level_error)

@@ -80,10 +80,7 @@ class CrudeFits:
         """Those that hold no other column, from the first part that makes the comparison."""
         fit, changed = self._fit, {change.column for change in comparison.changes}
         for part in fit.limit.parts:
-            columns = {
-                term: {factor.column for factor in fit.ready_made.written(term.factors)}
-                for term in fit.design(part).terms
-            }
+            columns = {term: set(fit.ready_made.columns_of(term.factors)) for term in fit.design(part).terms}
             kept = [term for term, own in columns.items() if own and own <= comparison.columns]
             if any(changed <= columns[term] for term in kept):
                 return (INTERCEPT, *kept)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
 from engine.formula.design import INTERCEPT
 from engine.inference.effects.means import commonest_levels, effect_levels
-from engine.inference.effects.ratios import Change, Comparison, Ratio, ratios_for
+from engine.inference.effects.ratios import Change, Comparison, Ratio, has_ratios, ratios_for
 
 PERCENTILES = (5, 25, 75, 95)
 MOST_STRATA = 6
@@ -40,17 +39,14 @@ class Stratum:
 
 def partners(fit: Fit, part: str, column: str) -> list[str]:
     """The columns that interact with this one; first those that have levels."""
-    terms = (fit.ready_made.written(term.factors) for term in fit.design(part).terms)
-    names = dict.fromkeys(f.column for term in terms if any(f.column == column for f in term) for f in term)
+    terms = (fit.ready_made.columns_of(term.factors) for term in fit.design(part).terms)
+    names = dict.fromkeys(name for term in terms if column in term for name in term)
     return sorted((name for name in names if name != column), key=lambda name: name not in effect_levels(fit))
 
 
 def strata(fit: Fit, part: str, column: str) -> list[Stratum]:
-    """For the first partner's levels or quartiles, with any others at their reference level or median.
-
-    A probit part has no ratios, and so none.
-    """
-    if part not in (COUNT, DISPERSION) and fit.link != "logit":
+    """For the first partner's levels or quartiles, with any others at their reference level or median."""
+    if not has_ratios(fit, part):
         return []
     (median,), others = fit.sample.quantiles(column, 0.5), partners(fit, part, column)
     held = {name: _values(fit, name, 1)[0] for name in others}

@@ -27,7 +27,6 @@ from engine.inference.effects.means import (
 )
 from engine.inference.effects.overall import averaged_ratios
 from engine.inference.effects.ratios import Change, Comparison, Ratio, ratios_for, usual_change
-from engine.inference.hypotheses.terms import term_places, term_tests
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 
@@ -64,25 +63,10 @@ def interacting(fit: Fit) -> dict[tuple[str, str], list[str]]:
     columns, pairs = model_columns(fit), dict[tuple[str, str], list[str]]()
     for part in fit.limit.parts:
         for term in fit.design(part).terms:
-            own = {factor.column for factor in fit.ready_made.written(term.factors)}
+            own = fit.ready_made.columns_of(term.factors)
             for pair in combinations([name for name in columns if name in own], 2):
                 pairs[pair] = list(dict.fromkeys([*pairs.get(pair, ()), part]))
     return pairs
-
-
-def interaction_p(fit: Fit, column: str, within: str, progress: Progress) -> float | None:
-    """Of all the terms that hold both columns. For one term, it is the p in the table of terms."""
-    holders = [
-        (part, term, span)
-        for part in fit.limit.parts
-        for term, span in fit.design(part).spans()
-        if {column, within} <= {factor.column for factor in fit.ready_made.written(term.factors)}
-    ]
-    if len(holders) == 1:
-        wanted = holders[0][0], holders[0][1].name
-        return next((test.p for test in term_tests(fit, progress) if (test.part, test.term) == wanted), None)
-    wald = fit.wald(np.concatenate([term_places(fit, part, span) for part, _, span in holders]))
-    return wald.p if wald else None
 
 
 def oriented(fit: Fit, pair: tuple[str, str], interest: str | None) -> tuple[str, str]:
@@ -99,7 +83,8 @@ def _known(fit: Fit) -> dict[tuple[str, str], Interaction]:
 
 def interaction(fit: Fit, column: str, within: str, progress: Progress) -> Interaction:
     if (column, within) not in (known := _known(fit)):
-        stops, levels = stratum_values(fit, within), shown_levels(fit, column)
+        levels, of_strata = shown_levels(fit, column), shown_levels(fit, within)
+        stops = of_strata.values.tolist() if of_strata else fit.sample.quartiles(within)
         is_large = len(fit.sample.y) * len(stops) * (len(levels.values) if levels else 3) > _MOST_CELLS
         rows = plotted_population(fit) if is_large else Population.of(fit)
         if levels:
@@ -122,24 +107,13 @@ def shown_levels(fit: Fit, column: str) -> Levels | None:
     return Levels(levels.column, levels.values[kept], kept.tolist().index(levels.reference))
 
 
-def stratum_values(fit: Fit, column: str) -> list[float]:
-    """A category's levels, or a number's quartiles; its extremes, if those coincide."""
-    if levels := shown_levels(fit, column):
-        return list(levels.values.tolist())
-    quartiles = fit.sample.quantiles(column, 0.25, 0.5, 0.75)
-    return quartiles if quartiles[1:] else fit.sample.quantiles(column, 0, 1)
-
-
 def _of_levels(
     fit: Fit, rows: Population, levels: Levels, held: Mapping[str, float], sets: int, progress: Progress
 ) -> Stratum:
     ((within, at),), column = held.items(), levels.column.name
     found = average_means(fit, with_values(fit, rows, within, at), {column: levels.values}, progress)
-    means, pairs = (
-        AdjustedMeans(levels, found[column], fit.covariance, fit.level_error),
-        compared_pairs(levels),
-    )
-    compared = contrasts(means, sets)
+    means = AdjustedMeans(levels, found[column], fit.covariance, fit.level_error)
+    pairs, compared = compared_pairs(levels), contrasts(means, sets)
     for place, pair in enumerate(pairs):
         change = Change(column, "between", *levels.values[list(pair)].tolist())
         if math.isnan(compared[place].ratio) and (ratio := _within_groups(fit, change, held)):

@@ -101,7 +101,6 @@ def by_strength(fit: Fit) -> list[str]:
     strength = dict.fromkeys(model_columns(fit), 0.0)
     terms = [term for part in fit.parts for term in fit.design(part).terms for _ in range(term.width)]
     for term, estimate in zip(terms, fit.estimates, strict=True):
-        for factor in fit.ready_made.written(term.factors):
-            if factor.column in strength:
-                strength[factor.column] = max(strength[factor.column], abs(estimate.z or 0))
+        for column in strength.keys() & fit.ready_made.columns_of(term.factors):
+            strength[column] = max(strength[column], abs(estimate.z or 0))
     return sorted(strength, key=lambda column: -strength[column])

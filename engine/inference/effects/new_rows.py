@@ -154,7 +154,7 @@ def model_inputs(fit: Fit) -> list[Input]:
         elif levels:
             typical = levels.values[np.bincount(levels.codes(sample.frame), sample.weights).argmax()]
         else:
-            typical = np.quantile(values, 0.5, method="inverted_cdf", weights=sample.weights)
+            (typical,) = sample.quantiles(name, 0.5)
         labelled = dict(zip(levels.labels, levels.values.tolist(), strict=True)) if levels else {}
         spread = float(typical), float(values.min()), float(values.max())
         extrapolates = name not in fit.ready_made.recipes and any(factor in estimated for factor in own)

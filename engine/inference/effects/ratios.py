@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from engine.data.dataset import Kind
-from engine.families.terms import COUNT
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.covariance import critical_value, two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
@@ -57,7 +57,7 @@ class Ratio:
     log: float
     se: float
     df: float
-    coefficient: str | None
+    coefficient: str | None = None
     """The name of the coefficient, if the ratio rests on just one."""
 
     @property
@@ -74,9 +74,14 @@ class Ratio:
         return two_sided_p(self.log / self.se, self.df)
 
 
+def has_ratios(fit: Fit, part: str) -> bool:
+    """A probit part has none."""
+    return part in (COUNT, DISPERSION) or fit.link == "logit"
+
+
 def ratios(fit: Fit, part: str) -> list[Ratio]:
-    """Those that the data determine. A probit part has none."""
-    if part not in fit.limit.parts or (part != COUNT and fit.link != "logit"):
+    """Those that the data determine."""
+    if part not in fit.limit.parts or not has_ratios(fit, part):
         return []
     return list(filter(None, ratios_for(fit, part, planned(fit, part))))
 
@@ -168,8 +173,8 @@ class _Planner:
     def usual_change(self, name: str) -> Change:
         if not self._is_curved(name):
             return self._numeric_change(next(iter(self._spellings[name])))
-        stops = self._sample.quantiles(name, 0.25, 0.75)
-        return Change(name, "between", *(stops if len(stops) > 1 else self._sample.quantiles(name, 0, 1)))
+        stops = self._sample.quartiles(name)
+        return Change(name, "between", stops[0], stops[-1])
 
     def _is_curved(self, name: str) -> bool:
         """Whether the ratio for a change in the column depends on where the change starts."""
@@ -195,8 +200,7 @@ class _Planner:
 
     def _along_curve(self, term: CodedTerm) -> Iterator[Comparison]:
         name = term.factors[0].column
-        stops = self._sample.quantiles(name, 0.25, 0.5, 0.75)
-        for before, after in pairwise(stops if len(stops) > 1 else self._sample.quantiles(name, 0, 1)):
+        for before, after in pairwise(self._sample.quartiles(name)):
             changes = (Change(name, "between", before, after),)
             yield Comparison(term, changes, self._held(changes), is_along_curve=True)
 

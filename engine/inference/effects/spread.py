@@ -68,5 +68,4 @@ def _values(fit: Fit, column: str) -> Floats:
         return levels.values[:_MOST_LEVELS]
     if (ends := fit.sample.two_values(column)) is not None:
         return ends
-    values, weights = fit.sample.frame.columns[column], fit.sample.weights
-    return np.unique(np.quantile(values, [0.1, 0.5, 0.9], method="inverted_cdf", weights=weights))
+    return np.array(fit.sample.quantiles(column, 0.1, 0.5, 0.9))

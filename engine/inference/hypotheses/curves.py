@@ -40,7 +40,7 @@ def wald_curve_tests(fit: Fit) -> list[CurveTests]:
 
 def _tests(fit: Fit, part: str, factor: Factor, may_refit: bool, progress: Progress) -> CurveTests:
     terms = fit.design(part).terms
-    others = (t for t in terms if all(f.column != factor.column for f in fit.ready_made.written(t.factors)))
+    others = (t for t in terms if factor.column not in fit.ready_made.columns_of(t.factors))
     absent, straight = Design(tuple(others)), Design(tuple(_straight(term, factor) for term in terms))
     association, bend = (
         nested_test(fit, kind, part, factor.name, smaller, may_refit, progress)

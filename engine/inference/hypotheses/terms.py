@@ -1,6 +1,6 @@
 """Do the predictors matter: all of them together, and each term with all its coefficients at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -130,6 +130,28 @@ def _testable(fit: Fit) -> Iterator[tuple[str, CodedTerm]]:
 def _terms(fit: Fit) -> Iterator[tuple[str, CodedTerm, slice]]:
     for part in fit.fitted_parts:
         yield from ((part, term, span) for term, span in fit.design(part).spans() if term.factors)
+
+
+def terms_holding(fit: Fit, *columns: str) -> list[tuple[str, CodedTerm, slice]]:
+    """The terms of the mean that hold all these columns, each with its part and its span there."""
+    return [
+        (part, term, span)
+        for part in fit.limit.parts
+        for term, span in fit.design(part).spans()
+        if set(columns).issubset(fit.ready_made.columns_of(term.factors))
+    ]
+
+
+def p_of_columns(fit: Fit, columns: Sequence[str], progress: Progress) -> float | None:
+    """Of all the terms that hold them. For one term it is the p in the table of terms, which also copes with
+    a level that has only zeros.
+    """
+    (part, term, _), *others = holders = terms_holding(fit, *columns)
+    if not others:
+        tests = term_tests(fit, progress)
+        return next((test.p for test in tests if (test.part, test.term) == (part, term.name)), None)
+    wald = fit.wald(np.concatenate([term_places(fit, part, span) for part, _, span in holders]))
+    return wald.p if wald else None
 
 
 def term_places(fit: Fit, part: str, span: slice) -> Indices:

@@ -14,7 +14,6 @@ from engine.analyses.regression.sections.naming import event, part_name, part_ti
 from engine.analyses.regression.sections.random import (
     group_name,
     group_reading,
-    has_ratios,
     random_findings,
 )
 from engine.analyses.regression.sections.ratio_words import ratio_name
@@ -37,6 +36,7 @@ from engine.inference.effects.heterogeneity import (
     profile_intervals,
     profiles_are_quick,
 )
+from engine.inference.effects.ratios import has_ratios
 from engine.inference.hypotheses.result import LEVEL
 from engine.inference.memory import once_per_fit
 from engine.plots.chart import Chart

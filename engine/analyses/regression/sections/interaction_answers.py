@@ -11,9 +11,10 @@ from engine.analyses.regression.sections.curves import bend_words
 from engine.analyses.regression.sections.interactions import CORRECTED, interaction_figure, shown_pairs
 from engine.analyses.regression.sections.ratio_words import value_words
 from engine.fitting.fit import Fit
-from engine.inference.effects.interactions import Interaction, interaction, interaction_p
+from engine.inference.effects.interactions import Interaction, interaction
 from engine.inference.effects.means import Tested, model_columns
 from engine.inference.hypotheses.result import LEVEL
+from engine.inference.hypotheses.terms import p_of_columns
 from engine.labels import named
 from engine.progress import Progress
 from engine.report.formatting import format_p
@@ -27,7 +28,7 @@ def interaction_answers(result: RegressionResult, fit: Fit, progress: Progress) 
     """An unclear one leaves the predictor of interest to be given on average as well."""
     interest = result.spec.interest if result.spec.interest in model_columns(fit) else None
     pairs = [pair for pair in shown_pairs(result, fit) if interest is None or interest in pair]
-    tested = {pair: p for pair in pairs if (p := interaction_p(fit, *pair, progress)) is not None}
+    tested = {pair: p for pair in pairs if (p := p_of_columns(fit, pair, progress)) is not None}
     for place, (column, within) in enumerate(sorted(tested, key=lambda pair: tested[pair])[:_MOST_ANSWERS]):
         p = tested[column, within]
         depends = "depends" if p < LEVEL else "does not clearly depend"

@@ -9,7 +9,7 @@ from engine.analyses.regression.sections.ratio_words import claim, ratio_name, s
 from engine.families.terms import COUNT
 from engine.fitting.added_terms import shown_estimates
 from engine.fitting.fit import Fit
-from engine.inference.effects.ratios import Ratio
+from engine.inference.effects.ratios import Ratio, has_ratios
 from engine.labels import named, named_list
 from engine.plots.chart import MOST_NAMES_DOWN, Chart
 from engine.report.document import Figure, Paragraph
@@ -74,7 +74,7 @@ def _caption(fit: Fit) -> str:
 
 def readings(fit: Fit, part: str, ratios: Sequence[Ratio]) -> Iterator[Paragraph]:
     """Whom the part describes, and one example of each way to read its ratios."""
-    is_probit = part != COUNT and fit.link != "logit"
+    is_probit = not has_ratios(fit, part)
     if not ratios and not (is_probit and part in fit.limit.parts and fit.design(part).width > 1):
         return
     is_one_part = len(fit.limit.parts) == 1

@@ -20,6 +20,7 @@ from engine.inference.effects.heterogeneity import (
     heterogeneity,
     median_ratio,
 )
+from engine.inference.effects.ratios import has_ratios
 from engine.inference.hypotheses.result import Test
 from engine.labels import label_of, named
 from engine.progress import Progress
@@ -37,10 +38,6 @@ _FEW_GROUPS = 5
 def group_name(group: tuple[str, ...]) -> str:
     """Such as “plot” within “site”."""
     return " within ".join(map(named, reversed(group[-2:])))
-
-
-def has_ratios(fit: Fit, part: str) -> bool:
-    return part == COUNT or fit.link == "logit"
 
 
 def group_test(result: RegressionResult, fit: Fit, own: Heterogeneity) -> Test[Model] | None:
