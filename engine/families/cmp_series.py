@@ -26,6 +26,7 @@ _LOWEST, _HIGHEST = -40.0, 40.0
 _LARGEST_NU = 1e6
 _WIDEST_PANEL, _NARROWEST_PANEL = 2.0, 2.0**-5
 _FEW_ROWS = 40  # cheaper to sum for each of them than at a panel's nodes
+_MANY_ROWS = 500
 _DEGREE = 19
 _NODES = chebyshev.chebpts1(_DEGREE + 1)
 _VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE))
@@ -113,7 +114,7 @@ def _for_one_nu(flat: Floats, nu: float) -> Floats:
     stragglers = []
     while panels:
         rows, start, width = panels.pop()
-        is_shared = width == _WIDEST_PANEL and flat.size > _ROWS_IN_CACHE  # with the other blocks of rows
+        is_shared = width == _WIDEST_PANEL and flat.size > _MANY_ROWS  # with the other blocks of rows
         if (len(rows) <= _FEW_ROWS and not is_shared) or width < _NARROWEST_PANEL:
             stragglers.append(rows)
         elif (coefficients := _polynomials(nu, start, width)) is not None:
