@@ -16,10 +16,6 @@ class Progress:
         self._cancelled = threading.Event()
 
     @property
-    def cancelled(self) -> bool:
-        return self._cancelled.is_set()
-
-    @property
     def is_shown(self) -> bool:
         """Whether someone watches the work, and would notice a stall."""
         return self._listener is not None

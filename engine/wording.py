@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:  # the first window uses this module, and must not wait for NumPy
     from engine.arrays import Indices
 
+SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 _MOST_LISTED = 4
 _LONGEST_QUOTE = 120
 
@@ -30,6 +31,10 @@ def quoted_list(texts: Sequence[str], conjunction: str = "and", most: int = _MOS
 def rows_phrase(numbers: "Indices | Sequence[int]") -> str:
     first = [str(number) for number in numbers[: _MOST_LISTED + 1]]
     return f"{plural('row', len(numbers))} {joined(first, most=_MOST_LISTED, total=len(numbers))}"
+
+
+def raised(whole: int) -> str:
+    return str(whole).translate(str.maketrans("-0123456789", SUPERSCRIPTS))
 
 
 def plural(noun: str, number: float) -> str:

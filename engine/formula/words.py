@@ -7,8 +7,8 @@ from typing import NamedTuple
 from engine.formula.description import Factor, Term
 from engine.formula.design import CodedTerm, Design
 from engine.labels import label_of, titled
+from engine.wording import raised
 
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _TIMES = " × "
 
 
@@ -32,7 +32,7 @@ def factor_label(factor: Factor) -> str:
         return f"{'log' if factor.is_log else 'square root'} of {label}"
     if factor.power != round(factor.power):
         return f"{label} to the power {factor.power:g}".replace("power -", "power −")
-    return label + f"{factor.power:.0f}".translate(_RAISED)
+    return label + raised(round(factor.power))
 
 
 def term_label(term: Term) -> str:

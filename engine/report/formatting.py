@@ -5,11 +5,10 @@ from collections.abc import Callable
 from numbers import Integral
 
 from engine.report.document import Cell, Format, Interval, Offer, WithError
+from engine.wording import raised
 
 DASH = "–"
 MINUS = "−"
-SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
-_RAISED = str.maketrans("-0123456789", SUPERSCRIPTS)
 _SMALLEST_P = 0.001
 # Beyond this, a double has no decimals left to show and the digits are too many to read.
 _HUGE = 1e13
@@ -70,7 +69,7 @@ def _missing(value: float | None) -> bool:
 
 def _scientific(size: float) -> str:
     mantissa, exponent = f"{size:.2e}".split("e")
-    return f"{mantissa} × 10{str(int(exponent)).translate(_RAISED)}"
+    return f"{mantissa} × 10{raised(int(exponent))}"
 
 
 def _number(size: float) -> str:

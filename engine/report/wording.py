@@ -35,6 +35,11 @@ def told_apart(ratios: Iterable[float], log_se: float) -> list[str]:
     return [rounded(ratio, digits - (ratio < 1)) for ratio in ratios]
 
 
+def with_limits(ratios: Iterable[float], log_se: float) -> str:
+    """Of a ratio and its limits: "1.20 (95% CI 1.05 to 1.37)"."""
+    return "{} (95% CI {} to {})".format(*told_apart(ratios, log_se))
+
+
 def percent(share: float) -> str:
     """Whole percentages, with a decimal only near the ends."""
     if 0 < share < 0.0005:
@@ -43,6 +48,10 @@ def percent(share: float) -> str:
         return "over 99.9%"
     is_whole = 0.095 <= share < 0.99 or 1 <= share < 1e13 or share == 0
     return f"{share:,.0%}" if is_whole else format_number(share, Format.PERCENT)
+
+
+def percent_change(ratio: float, above: str = "higher", below: str = "lower") -> str:
+    return f"{percent(abs(ratio - 1))} {above if ratio > 1 else below}"
 
 
 def times(ratio: float) -> str:

@@ -4,17 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from engine.analyses.describe.run import Bins, bins
+from engine.analyses.describe.run import Bins
 from engine.arrays import Floats
 from engine.data.tally import Tally
 from engine.plots.chart import ACCENT, Axis, Bars, Boxes, Layer, Panel, Points, scaled_axis
 
 _MOST_OUTLIERS = 150
 _LONG_TAIL = 12
-
-
-def outcome_histogram(values: Floats, weights: Floats | None, label: str) -> Panel:
-    return histogram(bins(Tally.of(values, weights)), label)
 
 
 def histogram(binned: Bins, label: str) -> Panel:

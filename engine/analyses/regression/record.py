@@ -39,7 +39,7 @@ def regression_record(result: RegressionResult, progress: Progress) -> Record:
         "n_dropped": sample.n_dropped,
         "outcome": picked(result.outcome, "mean", "variance", "zeros"),
         **_top_coded_fields(result),
-        "recommended": result.recommendation.fit.name if result.recommendation else None,
+        "recommended": result.suggested and result.suggested.name,
         "rivals": [
             {"name": rival.fit.name, "aic": rival.fit.aic, "adopted": rival.fit in result.fits}
             for rival in result.rivals

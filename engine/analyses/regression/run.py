@@ -77,6 +77,19 @@ class RegressionResult:
         return tuple(outcome for outcome in self.outcomes if isinstance(outcome, Fit))
 
     @property
+    def failures(self) -> list[Failure]:
+        return [outcome for outcome in self.outcomes if isinstance(outcome, Failure)]
+
+    @property
+    def suggested(self) -> Fit | None:
+        return self.recommendation.fit if self.recommendation else None
+
+    @property
+    def declined(self) -> list[Fit]:
+        """The rivals that did not join the models."""
+        return [rival.fit for rival in self.rivals if rival.fit not in self.outcomes]
+
+    @property
     def focus(self) -> Fit | None:
         """The model that is examined in detail."""
         chosen = [fit for fit in self.fits if self.spec.focus and fit.model == model_named(self.spec.focus)]
@@ -126,7 +139,7 @@ def run_regression(
         if on_partial and is_new and result.fits:
             on_partial(result)
     if not result.fits:
-        reasons = dict.fromkeys(outcome.reason for outcome in result.outcomes if isinstance(outcome, Failure))
+        reasons = dict.fromkeys(failure.reason for failure in result.failures)
         raise InputError("No model could be fitted. " + " ".join(reasons))
     result = _with_recommendation(result, progress)
     progress.report("Testing the models", len(models) / (len(models) + 1))

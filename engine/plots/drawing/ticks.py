@@ -14,6 +14,7 @@ from matplotlib.transforms import IdentityTransform, Transform
 from engine.arrays import Floats
 from engine.plots.chart import Axis, Scale
 from engine.plots.drawing.text import LEADING, SMALL, height_of, width_of, wrap
+from engine.wording import raised
 
 SYMLOG = {"base": 10, "linthresh": 1, "linscale": 0.5}
 _SLANT, UPRIGHT = 40, 90
@@ -24,7 +25,6 @@ _LONGEST_SLANTED = 110.0
 _DAYS_OF_CALENDAR = (-719_000, 2_932_000)
 # By the unit of the ticks, in days.
 _DATE_FORMATS = {1 / 86_400: "%H:%M:%S", 1 / 24: "%d %b %H:%M", 1: "%d %b %Y", 30: "%b %Y", 365: "%Y"}
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -161,5 +161,5 @@ def _scientific(value: float) -> str:
         return f"{value:.0f}"
     mantissa, exponent = f"{value:.13e}".split("e")
     digits = mantissa.rstrip("0").rstrip(".")
-    power = "10" + str(int(exponent)).translate(_RAISED)
+    power = "10" + raised(int(exponent))
     return digits[:-1] + power if digits in ("1", "-1") else f"{digits}×{power}"

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 
 from engine.plots.chart import printable
 from engine.report.document import Interval, Offer, Table, WithError
-from engine.report.formatting import MINUS, SUPERSCRIPTS, format_number
+from engine.report.formatting import MINUS, format_number
 from engine.report.render.printed import Grid, PrintedCell, grid_of
+from engine.wording import SUPERSCRIPTS
 
 _LOWERED = str.maketrans(SUPERSCRIPTS, "-0123456789")
 _RAISED_RUN = re.compile(f"[{SUPERSCRIPTS}]+")

@@ -43,7 +43,7 @@ def answer_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Ite
         return
     open_ = unresolved(concerns(result, fit, progress))
     is_serious = bool(open_) and open_[0].severity is Severity.SERIOUS
-    where = "below" if result.recommendation and result.recommendation.fit is fit else "under Checks"
+    where = "below" if result.suggested is fit else "under Checks"
     if is_serious:
         text = f"They rest on a model that shows {open_[0].finding.concern}, as is explained {where}."
         yield Notice(text, "warning", "Do not rely on these findings yet.")

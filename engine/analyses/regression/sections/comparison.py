@@ -34,7 +34,6 @@ _HEADINGS = (
 def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     is_sorted = len(result.outcomes) > _MOST_UNSORTED
     fits = sorted(result.fits, key=lambda fit: fit.aic) if is_sorted else result.fits
-    suggested = result.recommendation.fit if result.recommendation else None
     lowest_aic, lowest_bic = min(fit.aic for fit in fits), min(fit.bic for fit in fits)
     rows = [
         Row(
@@ -43,14 +42,13 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
                 *(fit.aic, fit.aic - lowest_aic, fit.bic, fit.bic - lowest_bic),
                 denoised(result.pseudo_r2.get(fit.model)),
             ),
-            "strong" if fit is suggested else "plain",
+            "strong" if fit is result.suggested else "plain",
         )
         for fit in fits
     ]
     rows += [
         Row((outcome.model.short_label, "Failed", *[None] * (len(_HEADINGS) - 2)))
-        for outcome in result.outcomes
-        if isinstance(outcome, Failure)
+        for outcome in result.failures
     ]
     headings: tuple[Heading, ...] = _HEADINGS
     uneventful = all(row.cells[1] == _CONVERGED for row in rows)
@@ -67,7 +65,7 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
         if not result.outcome.zeros and not any(ZERO in fit.model.parts for fit in fits)
         else "",
         "Every fit converged." if uneventful else "",
-        "The suggested model is in bold." if suggested else "",
+        "The suggested model is in bold." if result.suggested else "",
         "Δ is the distance from the lowest value. McFadden’s pseudo-R² compares each model with its own "
         "intercept-only form, so it cannot rank them.",
         "That form keeps the fixed effects, which also count among the parameters."

@@ -159,7 +159,7 @@ def applied(remedy: Remedy, result: RegressionResult, fit: Fit) -> tuple[str, tu
         return remedy.text, (Offer(remedy.label, replace(spec, formula=str(remedy.formula))),)
     if not model or model == fit.model:
         return remedy.text, remedy.offers
-    if any(rival.fit.model == model and rival.fit not in result.fits for rival in result.rivals):
+    if any(other.model == model for other in result.declined):
         return f"{model.short_label} suits that better, but has drawbacks of its own.", ()
     if all(outcome.model != model for outcome in result.outcomes):
         return remedy.text, (
@@ -172,7 +172,7 @@ def applied(remedy: Remedy, result: RegressionResult, fit: Fit) -> tuple[str, tu
 
 def concern_texts(result: RegressionResult, progress: Progress) -> list[str]:
     """Of the suggested model; then, by name, of the model in focus if that is another."""
-    best = result.recommendation.fit if result.recommendation else result.focus
+    best = result.suggested or result.focus
     texts: dict[str, str] = {}
     for fit in dict.fromkeys(filter(None, [best, result.focus])):
         for concern in concerns(result, fit, progress):

@@ -4,8 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from engine.analyses.regression.charts.curves import curve_panels
 from engine.analyses.regression.sections.errors import joint_test_note
-from engine.analyses.regression.sections.naming import event, part_name
-from engine.analyses.regression.sections.ratio_words import ratio_name, value_words
+from engine.analyses.regression.sections.naming import in_part, part_name
+from engine.analyses.regression.sections.ratio_words import (
+    bare_value,
+    ratio_cells,
+    ratio_title,
+    value_words,
+)
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
@@ -16,7 +21,7 @@ from engine.inference.hypotheses.result import Test
 from engine.labels import label_of, named, named_list
 from engine.plots.chart import Chart, Panel, columns_for
 from engine.progress import Progress
-from engine.report.document import Block, Cell, Figure, Format, Heading, Interval, Row, Subheading, Table
+from engine.report.document import Block, Cell, Figure, Format, Heading, Row, Subheading, Table
 from engine.report.formatting import format_p
 from engine.report.wording import sentences, uncapitalised
 from engine.structures.catalogue import Model
@@ -49,10 +54,7 @@ def bends(fit: Fit, column: str, progress: Progress) -> bool:
 
 def bend_words(fit: Fit, column: str, progress: Progress) -> str:
     """For the Summary's finding on a column; empty unless it is a spline."""
-    found = [
-        format_p(test.p) + (f" in the {part_name(test.part or '').lower()}" if fit.model.parts[1:] else "")
-        for test in _bend_tests(fit, column, progress)
-    ]
+    found = [format_p(test.p) + in_part(fit, test.part or "") for test in _bend_tests(fit, column, progress)]
     verb = "bends" if bends(fit, column, progress) else "does not clearly bend"
     return f"The curve {verb} (against a straight line, {joined(found)})." if found else ""
 
@@ -119,15 +121,14 @@ def _test_table(fit: Fit, tests: Sequence[CurveTests]) -> Table:
 
 def _where(fit: Fit, stratum: Stratum) -> str:
     return ", ".join(
-        f"{label_of(name)} = {value_words(fit, name, value).strip('“”')}"
-        for name, value in stratum.held.items()
+        f"{label_of(name)} = {bare_value(fit, name, value)}" for name, value in stratum.held.items()
     )
 
 
 def _ratio_label(fit: Fit, part: str) -> str:
     if part == DISPERSION and (kind := fit.model.family.dispersion):
         return f"Ratio of {kind.exponential or kind.symbol}"
-    return ratio_name(fit, part) + ("" if part == COUNT else f" for {event(fit, part)}")
+    return ratio_title(fit, part)
 
 
 def _strata_note(fit: Fit, curves: Sequence[tuple[str, str]]) -> str:
@@ -191,7 +192,5 @@ def _ratio_rows(fit: Fit, stratum: Stratum) -> Iterator[Row]:
     name = label_of(stratum.column) + (f" ({_where(fit, stratum)})" if stratum.held else "")
     stops = stratum.stops
     for place, (value, ratio) in enumerate(zip(stops, stratum.ratios(stops), strict=True)):
-        cells: tuple[Cell, Cell] = (ratio.value, Interval(*ratio.interval)) if ratio else (None, None)
-        if value == stratum.median:
-            cells = "reference", ""
+        cells = ("reference", "") if value == stratum.median else ratio_cells(ratio)
         yield Row(("" if place else name, value_words(fit, stratum.column, value), *cells))

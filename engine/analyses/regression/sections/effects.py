@@ -96,8 +96,7 @@ def _fits_that_matter(result: RegressionResult, focus: Fit) -> list[Fit]:
     distinct = [fit for fit in ranked if fit.status == "ok" and not fit.is_spurious]
     leaders = {fit.model.structure: fit for fit in reversed(distinct)}.values()
     ranked.sort(key=lambda fit: (fit not in leaders, fit not in distinct))
-    suggested = result.recommendation.fit if result.recommendation else focus
-    return list(dict.fromkeys([focus, suggested, *ranked]))[:_MOST_MODELS]
+    return list(dict.fromkeys([focus, result.suggested or focus, *ranked]))[:_MOST_MODELS]
 
 
 def _averaging(result: RegressionResult) -> str:

@@ -32,7 +32,7 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
         return
     if result.pending:
         yield Notice(f"Models are still being fitted. Meanwhile, these are from {fit.model.short_label}.")
-    elif result.recommendation and (suggested := result.recommendation.fit) is not fit:
+    elif (suggested := result.suggested) and suggested is not fit:
         yield Notice(
             f"These estimates are from {fit.model.short_label}, which was chosen by hand. "
             f"The suggested model is {suggested.model.short_label}."

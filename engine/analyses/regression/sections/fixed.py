@@ -34,6 +34,10 @@ _USUAL_PULL = 10.0
 """Under a true model, the largest shift is seldom more than this over the root of the number of groups."""
 
 
+def is_poisson_first(fit: Fit) -> bool:
+    return bool(fit.fixed and not fit.model.family.dispersion)
+
+
 def with_fixed_effects(fit: Fit) -> str:
     """Such as “a fixed effect for each value of “firm” (346 levels)”."""
     columns = fit.fixed.columns if fit.fixed else ()

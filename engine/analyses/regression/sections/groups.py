@@ -10,7 +10,7 @@ from engine.analyses.regression.charts.groups import MOST_DRAWN, MOST_NAMED, cat
 from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import side_by_side
-from engine.analyses.regression.sections.naming import event, part_name, part_title
+from engine.analyses.regression.sections.naming import event, in_part, part_title
 from engine.analyses.regression.sections.random import (
     group_name,
     group_reading,
@@ -57,7 +57,7 @@ from engine.report.document import (
 )
 from engine.report.references import cite
 from engine.report.vocabulary import vocabulary
-from engine.report.wording import higher_or_lower, percent, rounded, sentences
+from engine.report.wording import higher_or_lower, percent_change, rounded, sentences
 from engine.wording import quoted, quoted_list
 
 _EXTREMES = 5
@@ -156,7 +156,7 @@ def _moves(before: Fit, after: Fit) -> Iterator[str]:
         yield f"The estimate for {quoted(words[term])} moves by {rounded(shifts[term], 2)} standard errors."
     term = max(widths, key=lambda term: abs(math.log(widths[term])))
     if not 1 / _NOTABLE < widths[term] < _NOTABLE:
-        size = f"{percent(abs(widths[term] - 1))} {'larger' if widths[term] > 1 else 'smaller'}"
+        size = percent_change(widths[term], "larger", "smaller")
         yield f"The standard error that changes most, that of {quoted(words[term])}, is {size}."
     for terms, change in ((lost, "no longer"), (gained, "now")):
         if terms:
@@ -275,7 +275,7 @@ def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Bloc
     panels = tuple(
         caterpillar_panel(modes, j, grouping, fit.name, label, titles[j], as_ratio) for j in places
     )
-    first, where = places[0], f" in the {part_name(own.part).lower()}" if fit.model.parts[1:] else ""
+    first, where = places[0], in_part(fit, own.part)
     values, se = modes.values[:, first], modes.se[:, first]
     above, below = (f"{np.sum(sign * values > Z_95 * se):,}" for sign in (1, -1))
     of_what = f"For {quoted(titles[first])}, of" if titles[first] else "Of"

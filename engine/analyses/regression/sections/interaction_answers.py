@@ -18,7 +18,7 @@ from engine.inference.hypotheses.terms import p_of_columns
 from engine.labels import named
 from engine.progress import Progress
 from engine.report.formatting import format_p
-from engine.report.wording import sentences, told_apart
+from engine.report.wording import sentences, with_limits
 from engine.wording import joined, quoted
 
 _MOST_ANSWERS, _MOST_IN_WORDS = 2, 3
@@ -83,4 +83,4 @@ def _sizes(fit: Fit, found: Interaction) -> str:
 
 def _with_interval(ratio: Tested) -> str:
     spread = math.log(ratio.interval[1] / ratio.interval[0]) / 4
-    return "{} (95% CI {} to {})".format(*told_apart((ratio.estimate, *ratio.interval), spread))
+    return with_limits((ratio.estimate, *ratio.interval), spread)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from engine.analyses.regression.charts.effects import forest_panel
 from engine.analyses.regression.sections.naming import event, part_name
 from engine.analyses.regression.sections.random import given_group
-from engine.analyses.regression.sections.ratio_words import claim, ratio_name, subject_of, tick
+from engine.analyses.regression.sections.ratio_words import claim, ratio_title, subject_of, tick
 from engine.families.terms import COUNT
 from engine.fitting.added_terms import shown_estimates
 from engine.fitting.fit import Fit
@@ -52,7 +52,7 @@ def forest_of_parts(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterato
             ratios,
             [tick(fit, ratio) for ratio in ratios],
             fit.name,
-            ratio_name(fit, part) + ("" if part == COUNT else f" for {event(fit, part)}"),
+            ratio_title(fit, part),
             part_name(part) if len(fit.model.parts) > 1 else "",
         )
         for part, ratios in shown.items()

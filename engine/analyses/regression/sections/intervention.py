@@ -11,6 +11,7 @@ from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.answer import Answer
 from engine.analyses.regression.sections.long_run import why_no_long_run
+from engine.analyses.regression.sections.ratio_words import exponentiated
 from engine.arrays import Floats
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
@@ -19,7 +20,7 @@ from engine.plots.chart import Axis, Chart
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Row, Subheading, Table
 from engine.report.references import cite
-from engine.report.wording import percent, rounded, sentences, told_apart
+from engine.report.wording import percent_change, rounded, sentences, told_apart
 from engine.timeseries.intervention import Comparison, Impact
 from engine.timeseries.terms import trend_unit
 
@@ -98,13 +99,8 @@ def _slope_span(series: Series) -> tuple[str, float]:
     return (unit, 1.0) if np.ptp(clock.moments(np.array([start, last]))) >= 365 else ("day", 1 / 365.25)
 
 
-def _ratios(found: Estimate, per: float = 1.0) -> list[float]:
-    """The ratio and its limits."""
-    return [math.exp(per * log) for log in (found.estimate or 0.0, *(found.interval or ()))]
-
-
 def _ratio_words(found: Estimate, per: float = 1.0) -> str:
-    value, low, high = told_apart(_ratios(found, per), per * (found.se or 1.0))
+    value, low, high = told_apart(exponentiated(found, per), per * (found.se or 1.0))
     return f"ratio {value}, 95% CI {low} to {high}"
 
 
@@ -113,9 +109,8 @@ def _is_clear(found: Estimate) -> bool:
     return low > 0 or high < 0
 
 
-def _size(found: Estimate, per: float = 1.0) -> str:
-    ratio = _ratios(found, per)[0]
-    return f"{percent(abs(ratio - 1))} {'higher' if ratio > 1 else 'lower'}"
+def _size(found: Estimate) -> str:
+    return percent_change(exponentiated(found)[0])
 
 
 def _changes(result: RegressionResult, series: Series, found: Impact) -> str:
@@ -173,7 +168,7 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
     def ratio_rows(*lines: tuple[str, Estimate | None, float]) -> Iterator[Row]:
         for name, own, scale in lines:
             if own:
-                value, *limits = _ratios(own, scale)
+                value, *limits = exponentiated(own, scale)
                 yield Row((name, value, Interval(*limits), own.p))
 
     rows = [

@@ -1,18 +1,17 @@
 """With lags, each predictor's immediate ratio beside the one at which a lasting change settles."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.answer import Answer
-from engine.analyses.regression.sections.ratio_words import tick
+from engine.analyses.regression.sections.ratio_words import exponentiated, ratio_cells, tick
 from engine.fitting.fit import Fit
 from engine.inference.effects.association import association
 from engine.progress import Progress
 from engine.report.document import Block, Cell, Format, Heading, Interval, Notice, Row, Table
-from engine.report.wording import rounded, sentences, told_apart
+from engine.report.wording import rounded, sentences, with_limits
 from engine.timeseries.long_run import long_run_ratios, persistence
 
 _MOST_ROWS = 30
@@ -42,8 +41,9 @@ def long_run_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     for ratio, settled in sorted(pairs, key=lambda pair: pair[0].comparison.term.width)[:_MOST_ROWS]:
         long_run: tuple[Cell, Cell] = (None, None)
         if settled and settled.interval:
-            long_run = math.exp(settled.estimate or 0.0), Interval(*map(math.exp, settled.interval))
-        rows.append(Row((tick(fit, ratio), ratio.value, Interval(*ratio.interval), *long_run)))
+            value, *limits = exponentiated(settled)
+            long_run = value, Interval(*limits)
+        rows.append(Row((tick(fit, ratio), *ratio_cells(ratio), *long_run)))
     note = sentences(
         "The immediate ratio is at the time of a change, with earlier values as they were. The long-run "
         "ratio is where a lasting change settles.",
@@ -81,9 +81,8 @@ def with_long_run(result: RegressionResult, fit: Fit, answer: Answer, progress: 
     ]
     if len(own) != 1 or not (settled := own[0]) or not settled.interval:
         return answer
-    ends = map(math.exp, (settled.estimate or 0.0, *settled.interval))
-    value, low, high = told_apart(ends, settled.se or 1.0)
-    text = f"That is at once; in the long run the ratio is {value} (95% CI {low} to {high})."
+    size = with_limits(exponentiated(settled), settled.se or 1.0)
+    text = f"That is at once; in the long run the ratio is {size}."
     return replace(answer, text=sentences(answer.text, text))
 
 

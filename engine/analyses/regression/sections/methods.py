@@ -8,12 +8,12 @@ import engine
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.choices import choice_methods, search_methods
 from engine.analyses.regression.sections.errors import error_methods
-from engine.analyses.regression.sections.fixed import choice_of_poisson, fixed_methods
+from engine.analyses.regression.sections.fixed import choice_of_poisson, fixed_methods, is_poisson_first
 from engine.analyses.regression.sections.random import random_methods
 from engine.analyses.regression.sections.spread import spread_methods
 from engine.analyses.regression.sections.time_terms import time_methods
 from engine.families.terms import COUNT
-from engine.fitting.fit import Failure, Fit
+from engine.fitting.fit import Fit
 from engine.formula.words import term_label
 from engine.inference.diagnostics.bounds import is_risk
 from engine.inference.inflation import chosen_terms
@@ -58,7 +58,7 @@ def _models(result: RegressionResult) -> str:
             f"{len(models)} count regressions, combining {joined([spelled_out(Model(f)) for f in families])} "
             f"distributions with {joined([structure.label or 'plain' for structure in structures])} forms"
         )
-    failed = [outcome.model.short_label for outcome in result.outcomes if isinstance(outcome, Failure)]
+    failed = [failure.model.short_label for failure in result.failures]
     likelihood = "weighted pseudo-likelihood" if result.sample.has_sampling_weights else "likelihood"
     return sentences(
         f"We modelled {outcome_words(result.sample)} by {kinds}{sources}, fitted by maximum {likelihood} in "
@@ -115,7 +115,7 @@ def _choice(result: RegressionResult) -> Iterator[str]:
     if not result.recommendation or len(result.fits) < 2 or not (focus := result.focus):
         return
     best = result.recommendation.fit
-    if best.fixed and not best.model.family.dispersion:
+    if is_poisson_first(best):
         yield choice_of_poisson()
         yield f"Estimates are reported for the {spelled_out(focus.model)} model." if focus is not best else ""
         return

@@ -9,7 +9,7 @@ from scipy.special import gammainc, ndtri
 
 from engine.analyses.regression.sections import remedies
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, Severity
-from engine.analyses.regression.sections.naming import part_name
+from engine.analyses.regression.sections.naming import in_part
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
 from engine.fitting.words import movement, worded, wording_of
@@ -204,9 +204,7 @@ def influential(found: Influence, fit: Fit) -> Finding:
     if top.estimate is None:
         return Finding("No coefficient has a standard error against which to judge a row’s influence.")
     row, size = f"row {fit.sample.dataset.row_numbers[top.position]}", abs(top.shift)
-    term = quoted(worded(fit, top.estimate.term)) + (
-        f" in the {part_name(top.estimate.part).lower()}" if len(fit.model.parts) > 1 else ""
-    )
+    term = quoted(worded(fit, top.estimate.term)) + in_part(fit, top.estimate.part)
     move = f"without {row if fit.sample.repeats is None else f'one observation of {row}'}, {term} would "
     if math.isinf(size):
         move += "have no finite estimate"

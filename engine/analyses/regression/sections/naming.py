@@ -18,6 +18,11 @@ def part_name(part: str) -> str:
     return {COUNT: "Count part", ZERO: "Zero part", DISPERSION: "Dispersion"}.get(part, "Spike part")
 
 
+def in_part(fit: Fit, part: str) -> str:
+    """ " in the zero part"; empty if the model has only one."""
+    return f" in the {part_name(part).lower()}" if fit.model.parts[1:] else ""
+
+
 def dispersion_scale(fit: Fit) -> str:
     """What the predictors of the dispersion add up to: “log α”."""
     kind = fit.model.family.dispersion

@@ -13,7 +13,7 @@ from engine.analyses.regression.sections.comparison_words import (
     ratio_kind,
 )
 from engine.analyses.regression.sections.naming import errors_note
-from engine.analyses.regression.sections.ratio_words import bare_value
+from engine.analyses.regression.sections.ratio_words import bare_value, ratio_cells
 from engine.analyses.regression.spec import RegressionSpec
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
@@ -159,18 +159,14 @@ def _rows(
             ratio = adjusted[own]
             how = " × ".join(_level_or_change(fit, change) for change in own.changes)
             if crude and has_crude:
-                of_crude = _cells(crude.ratios[own])
-            lines.append((how, *of_crude, *_cells(ratio), ratio.p if ratio else None))
+                of_crude = ratio_cells(crude.ratios[own])
+            lines.append((how, *of_crude, *ratio_cells(ratio), ratio.p if ratio else None))
         yield from (Row(("" if place else subject, *cells)) for place, cells in enumerate(lines))
 
 
 def _level_or_change(fit: Fit, change: Change) -> str:
     is_level = change.kind == "between" and change.column in effect_levels(fit)
     return bare_value(fit, change.column, change.after) if is_level else change_words(fit, change)
-
-
-def _cells(ratio: Ratio | None) -> tuple[Cell, Cell]:
-    return (ratio.value, Interval(*ratio.interval)) if ratio else (None, None)
 
 
 def _ratio_note(

@@ -9,13 +9,15 @@ from engine.analyses.regression.sections.naming import event
 from engine.arrays import Floats
 from engine.data.dataset import Kind
 from engine.families.terms import COUNT
+from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.effects.means import effect_levels
 from engine.inference.effects.ratios import Change, Ratio
 from engine.labels import label_of, named, unit_of, with_unit
+from engine.report.document import Cell, Interval
 from engine.report.formatting import MINUS, format_p
 from engine.report.vocabulary import vocabulary
-from engine.report.wording import percent, rounded, told_apart
+from engine.report.wording import percent_change, rounded, told_apart, with_limits
 from engine.wording import joined, quoted
 
 _SAME = 0.0005
@@ -24,6 +26,11 @@ _ENOUGH_VALUES = 2_000
 
 def ratio_name(fit: Fit, part: str) -> str:
     return vocabulary(fit).ratio.capitalize() if part == COUNT else "Odds ratio"
+
+
+def ratio_title(fit: Fit, part: str) -> str:
+    """For an axis, where it must say what the odds are of."""
+    return ratio_name(fit, part) + ("" if part == COUNT else f" for {event(fit, part)}")
 
 
 def unit(fit: Fit, change: Change) -> str:
@@ -55,8 +62,16 @@ def subject_of(fit: Fit, part: str, is_overall: bool = False) -> str:
 
 
 def with_interval(ratio: Ratio) -> str:
-    value, low, high = told_apart((ratio.value, *ratio.interval), ratio.se)
-    return f"{value} (95% CI {low} to {high})"
+    return with_limits((ratio.value, *ratio.interval), ratio.se)
+
+
+def ratio_cells(ratio: Ratio | None) -> tuple[Cell, Cell]:
+    return (ratio.value, Interval(*ratio.interval)) if ratio else (None, None)
+
+
+def exponentiated(log: Estimate, per: float = 1.0) -> list[float]:
+    """The ratio for so many units, and its limits if it has any."""
+    return [math.exp(per * value) for value in (log.estimate or 0.0, *(log.interval or ()))]
 
 
 def claim(fit: Fit, part: str, ratio: Ratio, subject: str, p: float | None = None) -> str:
@@ -79,7 +94,7 @@ def claim(fit: Fit, part: str, ratio: Ratio, subject: str, p: float | None = Non
         return (
             f"{opening}{subject} {verb} about the same (ratio {value}, {limits}) {_clause(fit, first, 'as')}"
         )
-    size = f"{percent(abs(ratio.value - 1))} {'higher' if ratio.value > 1 else 'lower'}"
+    size = percent_change(ratio.value)
     return f"{opening}{subject} {verb} {size} (ratio {value}, {limits}) {_clause(fit, first)}"
 
 

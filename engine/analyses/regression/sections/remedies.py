@@ -38,16 +38,15 @@ def _in_family(fit: Fit, name: str) -> Model:
 
 
 def dispersed(fit: Fit) -> Model:
-    return _in_family(fit, dispersed_model(fit.sample.has_total).name)
+    return replace(fit.limit, family=dispersed_model(fit.sample.has_total).family)
 
 
 def more_spread(fit: Fit) -> Remedy:
-    if fit.sample.has_total:
-        if fit.model.family.dispersion:
-            return Remedy("Look for a missing predictor, or for groups of rows that are alike.")
-        return Remedy("The beta-binomial allows for that.", dispersed(fit))
     if not fit.model.family.dispersion:
-        return Remedy("A negative binomial allows for that.", _in_family(fit, "nb2"))
+        name = "The beta-binomial" if fit.sample.has_total else "A negative binomial"
+        return Remedy(f"{name} allows for that.", dispersed(fit))
+    if fit.sample.has_total:
+        return Remedy("Look for a missing predictor, or for groups of rows that are alike.")
     if isinstance(fit.model.family, GeneralisedPoisson):
         return Remedy("Look for a missing predictor, or try NB2.", _in_family(fit, "nb2"))
     text = "Look for a missing predictor, or try the generalised Poisson, which has a longer tail."

@@ -6,7 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.naming import dispersion_scale
-from engine.analyses.regression.sections.ratio_words import claim, value_words
+from engine.analyses.regression.sections.ratio_words import bare_value, claim, value_words
 from engine.families.terms import DISPERSION
 from engine.fitting.fit import Fit
 from engine.formula.words import term_label
@@ -93,7 +93,7 @@ def spread_blocks(fit: Fit) -> Iterator[Block]:
     )
     lines, rows = list(spread_by_predictor(fit)), list[Row]()
     for one in lines:
-        where = f"{label_of(one.column)}: {value_words(fit, one.column, one.value).strip('“”')}"
+        where = f"{label_of(one.column)}: {bare_value(fit, one.column, one.value)}"
         shown = "no limit" if one.dispersion is None else one.dispersion
         rows.append(Row((where, shown, Interval(*one.interval or (None, None)), one.variance_ratio)))
     eta, total = typical_row(fit)

@@ -8,6 +8,7 @@ import numpy as np
 from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.dependence import short_series_bias
+from engine.analyses.regression.sections.ratio_words import exponentiated
 from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats
 from engine.families.terms import COUNT
@@ -19,7 +20,7 @@ from engine.report.document import Block, Cell, Format, Heading, Interval, Notic
 from engine.report.formatting import format_p
 from engine.report.references import cite
 from engine.report.vocabulary import vocabulary
-from engine.report.wording import rounded, sentences, told_apart
+from engine.report.wording import rounded, sentences, with_limits
 from engine.timeseries.effects import coefficient_sum, joint_p
 from engine.timeseries.forecast import PATHS
 from engine.timeseries.lag_list import spell_lags
@@ -92,14 +93,13 @@ def _ratio_and_limits(fit: Fit, terms: list[TimeTerm], change: float) -> list[fl
     found = coefficient_sum(fit, terms)
     if not found or not found.interval or not max(map(abs, found.interval)) < _WIDEST_LOG:
         return []
-    return [math.exp(change * log) for log in (found.estimate or 0.0, *found.interval)]
+    return exponentiated(found, change)
 
 
 def _ratio(fit: Fit, terms: list[TimeTerm], change: float) -> str:
     if not (ratios := _ratio_and_limits(fit, terms, change)):
         return ""
-    value, low, high = told_apart(ratios, math.log(ratios[2] / ratios[0]) / 2)
-    return f"{value} (95% CI {low} to {high})"
+    return with_limits(ratios, math.log(ratios[2] / ratios[0]) / 2)
 
 
 def _persistence(found: Estimate, past: str) -> str:

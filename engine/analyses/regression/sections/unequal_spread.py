@@ -8,6 +8,7 @@ from engine.analyses.regression.rivals import CLEARLY_BETTER
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
 from engine.analyses.regression.sections.misfit import wrong_variance
 from engine.analyses.regression.sections.ratio_words import value_words
+from engine.analyses.regression.sections.remedies import dispersed
 from engine.families.poisson import POISSON
 from engine.fitting.fit import Fit
 from engine.formula.description import Side, Term
@@ -59,11 +60,7 @@ def _model_for(found: UnequalSpread, fit: Fit) -> Model:
         variance = replace(rows.predictive, distribution=as_poisson).variance()
         if np.sum((rows.y - rows.mean) ** 2) < _UNDERDISPERSED * variance.sum():
             return replace(fit.limit, family=MODELS["cmp"].family)
-    return (
-        fit.model
-        if family.dispersion
-        else replace(fit.limit, family=dispersed_model(fit.sample.has_total).family)
-    )
+    return fit.model if family.dispersion else dispersed(fit)
 
 
 def instead_of_inflation(fit: Fit, spec: ModelSpec, progress: Progress) -> Finding:

@@ -15,7 +15,7 @@ from engine.analyses.regression.sections.examination import (
     examine,
 )
 from engine.analyses.regression.sections.finding import Fault, Severity
-from engine.analyses.regression.sections.fixed import POISSON_FIRST
+from engine.analyses.regression.sections.fixed import POISSON_FIRST, is_poisson_first
 from engine.analyses.regression.sections.misfit import clearest_gap
 from engine.analyses.regression.sections.naming import printed_notes
 from engine.analyses.regression.sections.random import random_evidence
@@ -23,7 +23,7 @@ from engine.analyses.regression.sections.spread import spread_evidence
 from engine.analyses.regression.sections.top_coding import top_coding_evidence
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.added_terms import readable_estimates
-from engine.fitting.fit import Failure, Fit
+from engine.fitting.fit import Fit
 from engine.fitting.notes import notes_on
 from engine.fitting.words import wording_of
 from engine.inference.diagnostics.bounds import is_yes_or_no
@@ -74,7 +74,7 @@ def verdict_blocks(
     if is_sound and (can_be_checked(best) or not result.test("deviance", best.model)):
         yield Paragraph(_absolute_fit(examine(result, best, progress)), "Fit.")
     if len(result.fits) > 1:
-        has_declined = result.rivals and all(rival.fit not in result.fits for rival in result.rivals)
+        has_declined = result.rivals and len(result.declined) == len(result.rivals)
         text = _alternatives(result, recommendation)
         method = _GRADES if "evidence" in text else ""
         yield Paragraph(text, "The rest." if has_declined else "Alternatives.", method=method)
@@ -117,7 +117,7 @@ def _fits_poorly(listed: Sequence[Concern]) -> bool:
 
 
 def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) -> Notice:
-    failed = [outcome.model.short_label for outcome in result.outcomes if isinstance(outcome, Failure)]
+    failed = [failure.model.short_label for failure in result.failures]
     caveats = sentences(
         f"{joined(failed, most=4)} could not be fitted." if failed else "",
         f"With {counted(best.sample.n, 'observation')} for {counted(best.n_params, 'parameter')}, the tests "
@@ -131,14 +131,12 @@ def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) ->
             text = sentences("No other was fitted to compare it with.", caveats)
             return Notice(text, "verdict", f"Model: {name}.")
         reason = f"Of the {others + 1} models compared, it is the simplest that no other clearly improves on."
-        if declined := [
-            rival.fit.model.short_label for rival in result.rivals if rival.fit not in result.fits
-        ]:
+        if declined := [fit.model.short_label for fit in result.declined]:
             reason += f" {declined[0]}, tried beside them, has a lower AIC but is passed over: see below."
-        reason = POISSON_FIRST if _is_poisson_first(best) else reason
+        reason = POISSON_FIRST if is_poisson_first(best) else reason
         return Notice(sentences(_needs(best), reason, caveats), "verdict", f"Suggested model: {name}.")
     subject = f"The best of the {others + 1} models is the {name}, but it" if others else f"The {name} model"
-    if others and _is_poisson_first(best):
+    if others and is_poisson_first(best):
         subject = "The Poisson model is the one to use with fixed effects, but it"
     raised = f"{len(open_)} concerns, the worst first" if open_[1:] else "a concern"
     if _fits_poorly(listed):
@@ -148,10 +146,6 @@ def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) ->
     else:
         lead = "Read these results with care."
     return Notice(sentences(f"{subject} raises {raised}.", caveats), "warning", lead)
-
-
-def _is_poisson_first(fit: Fit) -> bool:
-    return bool(fit.fixed and not fit.model.family.dispersion)
 
 
 def _needs(fit: Fit) -> str:
@@ -194,7 +188,7 @@ def _absolute_fit(examination: Examination) -> str:
 
 def _alternatives(result: RegressionResult, recommendation: Recommendation) -> str:
     best, close = recommendation.fit, recommendation.close
-    if _is_poisson_first(best):
+    if is_poisson_first(best):
         others = [fit for fit in result.fits if fit is not best]
         return sentences(
             f"It was compared with {joined([fit.model.short_label for fit in others])}.",
