@@ -214,6 +214,11 @@ class Formula:
         sides = filter(None, [self.count, self.zero, self.dispersion])
         return tuple(dict.fromkeys(factor for side in sides for factor in side.factors))
 
+    def keeps(self, references: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
+        """The reference levels whose columns it still has."""
+        columns = {factor.column for factor in self.factors}
+        return tuple(pair for pair in references if pair[0] in columns)
+
     @property
     def hurdle(self) -> Side:
         """A hurdle's zero part. Without a `|` it copies the count part, but for the random slopes."""

@@ -81,8 +81,7 @@ def reduce_model(fit: Fit, spec: FitSpec, errors: ErrorRule | None, progress: Pr
         return None
     progress.report(f"Refitting {fit.model.short_label} with fewer terms")
     reduced = _reduced_formula(formula, fit.model, omitted)
-    references = tuple(pair for pair in spec.references if pair[0] in {f.column for f in reduced.factors})
-    smaller = replace(spec, formula=str(reduced), references=references, without=())
+    smaller = replace(spec, formula=str(reduced), references=reduced.keeps(spec.references), without=())
     if any(not side.terms and not side.intercept for side in sides(reduced, fit.model).values()):
         return Reduction(omitted, smaller, Failure(fit.model, "Nothing would be left in one of its parts."))
     estimator = fit.estimator.with_designs(build_designs(fit.sample, reduced, smaller))

@@ -103,7 +103,7 @@ def _ungrouped(fit: Fit, result: RegressionResult, progress: Progress) -> Fit | 
         formula = without_group(formula, group)
     if fit.sample.formula.zero and not formula.zero:
         formula = replace(formula, zero=replace(fit.sample.formula.zero, random=()))
-    references = tuple(pair for pair in result.spec.references if pair[0] in formula.predictors)
+    references = formula.keeps(result.spec.references)
     spec = replace(result.spec, formula=str(formula), k=fit.k, references=references)
     try:
         other = Preparation(dataset, spec, progress).fit(fit.model, spec, progress)

@@ -133,7 +133,7 @@ def intercept_offer(result: RegressionResult, units: Sequence[Unit]) -> Iterator
 
 
 def _offer(result: RegressionResult, label: str, formula: Formula, hint: str = "") -> Offer:
-    references = tuple(pair for pair in result.spec.references if pair[0] in formula.predictors)
+    references = formula.keeps(result.spec.references)
     return Offer(label, replace(result.spec, formula=str(formula), references=references), hint)
 
 

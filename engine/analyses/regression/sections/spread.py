@@ -9,6 +9,7 @@ from engine.analyses.regression.sections.naming import dispersion_scale
 from engine.analyses.regression.sections.ratio_words import bare_value, claim, value_words
 from engine.families.terms import DISPERSION
 from engine.fitting.fit import Fit
+from engine.formula.description import Side
 from engine.formula.words import term_label
 from engine.inference.effects.ratios import planned, ratios_for
 from engine.inference.effects.spread import spread_by_predictor, typical_row
@@ -48,9 +49,7 @@ def spread_evidence(result: RegressionResult, fit: Fit) -> Iterator[Block]:
         text = sentences(f"{finding} with {names} ({numbers}).", _range(fit) if test.rejects else "")
     yield Paragraph(text, "Unequal spread.")
     if all(one.p is not None and not one.rejects for one in _tests(result)):
-        references = tuple(
-            pair for pair in result.spec.references if pair[0] in fit.sample.formula.predictors
-        )
+        references = replace(fit.sample.formula, dispersion=Side()).keeps(result.spec.references)
         yield Offer("Use one dispersion", replace(result.spec, dispersion="", references=references))
 
 

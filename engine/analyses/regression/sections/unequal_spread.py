@@ -17,7 +17,7 @@ from engine.inference.diagnostics.observations import Observations
 from engine.inference.diagnostics.unequal_spread import UnequalSpread
 from engine.inference.hypotheses.result import MISFIT_LEVEL
 from engine.inference.inflation import chosen_terms
-from engine.labels import named
+from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.formatting import format_p
 from engine.report.wording import times
@@ -97,7 +97,7 @@ def _pull(fit: Fit, term: Term) -> float:
 def _remedy(column: str, side: Side, model: Model, shown: Model) -> Remedy:
     where = "" if model == shown else f", in {model.short_label}"
     text = f"Let the dispersion depend on {named(column)}{where}."
-    return Remedy(text, model, label=f"Let the spread differ with {column}", dispersion=side)
+    return Remedy(text, model, label=f"Let the spread differ with {label_of(column)}", dispersion=side)
 
 
 def aic_with(remedy: Remedy, fit: Fit, spec: ModelSpec, progress: Progress) -> float:

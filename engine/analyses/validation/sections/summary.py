@@ -10,7 +10,7 @@ from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.notes import all_notes, called, design_notes, division, noun
 from engine.analyses.validation.sections.scores import ranking_table
 from engine.analyses.validation.spec import ALL_LEARNERS
-from engine.labels import named
+from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.document import (
     Block,
@@ -105,7 +105,9 @@ def _design(result: ValidationResult) -> Iterator[Block]:
         if cluster and time and not spec.holdout_last:
             hint = "Tests on later times, but lets training see the earlier rows of the same units."
             yield Offer(
-                f"Predict the future of each {cluster}", replace(spec, time=time, split="given"), hint
+                f"Predict the future of each {label_of(cluster)}",
+                replace(spec, time=time, split="given"),
+                hint,
             )
         hint = "Keeps rows together or in order only where you name the column."
         yield Offer("Treat the rows as independent", replace(spec, split="given"), hint)

@@ -10,6 +10,7 @@ from engine.analyses.records import result_record
 from engine.analyses.regression.code.stata import StataScript
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.sections.concerns import concerns
+from engine.analyses.regression.sections.random import intercept_offer
 from engine.analyses.reports import build_section
 from engine.errors import InputError
 from engine.inference.effects.marginal import marginal_effects
@@ -127,3 +128,11 @@ def test_a_ranking_says_that_it_needs_one_dispersion(regress, arms):
 def test_refusals(regress, arms, formula, dispersion, words):
     with pytest.raises(InputError, match=words):
         regress(arms, formula, dispersion=dispersion)
+
+
+def test_a_random_intercept_keeps_the_reference_level_of_the_dispersion(regress, arms):
+    references = (("arm", "b"),)
+    options = {"models": ("nb2",), "dispersion": "arm", "se": "auto", "cluster": "site"}
+    result = regress(arms, "uneven ~ x", references=references, **options)
+    (offer,) = intercept_offer(result, result.preparation.study.units)
+    assert offer.spec.references == references
