@@ -49,8 +49,8 @@ def is_yes_or_no(fit: Fit) -> bool:
 
 @once_per_fit
 def find_bound(fit: Fit, progress: Progress) -> Bound | None:
-    """A column that holds each row's limit; failing that, one limit for all. A risk always has one."""
-    if fit.sample.has_total:
+    """A column that holds each row's limit; failing that, one limit for all. A risk that varies has one."""
+    if fit.sample.has_total or len(fit.sample.tally.values) == 1:
         return None
     tail, top = _Tail(fit), int(fit.sample.tally.values[-1])
     if is_risk(fit):

@@ -49,7 +49,13 @@ def association(fit: Fit, column: str, progress: Progress) -> Association:
     structure = fit.limit.structure
     has_floor = K in fit.limit.parts or bool(structure.truncated and structure.spikes)
     has_floor |= fit.sample.has_total and bool(structure.spikes)  # even a constant share changes the odds
-    if partners or has_floor or any(part != COUNT for part, *_ in holders):
+    # Without an intercept, a category's coefficients are its levels' own means, and compare nothing.
+    lacks_reference = any(
+        len(shown) == len(levels.values)
+        for _, term, _ in holders
+        for levels, shown in term.categories.values()
+    )
+    if partners or has_floor or lacks_reference or any(part != COUNT for part, *_ in holders):
         if column in effect_levels(fit) or _is_curved(fit, column):
             return Association(column, *_of_adjusted_means(fit, column, progress), True, partners)
         step = Comparison(holders[0][1], (usual_change(fit, holders[0][0], column),), {})
@@ -87,11 +93,13 @@ def _of_adjusted_means(fit: Fit, column: str, progress: Progress) -> tuple[tuple
         )
         for j in known
     )
-    if len(found) < 2:
-        return found, found[0].p if found else None
-    gradients = adjusted.means.gradients / adjusted.means.values[:, None]
-    wald = fit.covariance.wald((gradients[levels] - gradients[bases])[known], logs[known])
-    return found, wald.p if wald else None
+    p = found[0].p if found else None
+    if len(found) > 1:
+        gradients = adjusted.means.gradients / adjusted.means.values[:, None]
+        wald = fit.covariance.wald((gradients[levels] - gradients[bases])[known], logs[known])
+        p = wald.p if wald else None
+    # Some of the levels can show an association, but not that there is none.
+    return found, p if len(found) == len(pairs) or (p is not None and p < LEVEL) else None
 
 
 def _is_curved(fit: Fit, column: str) -> bool:

@@ -210,6 +210,8 @@ def whole_report(dataset, spec):
     ("make_spec", "seed"),
     [(regression, seed) for seed in (*range(10), 35, 65, 86, 110, 122, 173, 188, 456, 636)]
     + [(mixed, seed) for seed in (17, 18, 21, 26, 28, 29, 30, 36, 38, 41, 45, 49, 50)]
+    + [(moulds, seed) for seed in (0, 4, 7, 13, 21, 28, 43, 45, 68, 87, 205, 234)]
+    + [(moulds_validation, seed) for seed in (17, 23)]
     + [(mixed_validation, seed) for seed in range(2)]
     + [(validation, seed) for seed in range(4)]
     + [(distributions, seed) for seed in (0, 2, 3)],

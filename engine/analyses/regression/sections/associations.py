@@ -63,13 +63,13 @@ def association_answers(
     for own in clear[:_MOST_CLEAR]:
         text = sentences(capitalised(_finding(fit, own)), bend_words(fit, own.column, progress))
         yield Answer(text, (own.column,), figure, _method([own]))
-    unclear = [own for own in found if not own.is_clear and own.ratios]
+    unclear = [own for own in found if not own.is_clear and own.ratios and own.p is not None]
     rest = sentences(
         f"There are also associations with {named_list([own.column for own in clear[_MOST_CLEAR:]])}."
         if clear[_MOST_CLEAR:]
         else "",
         _unclear(fit, unclear),
-        *(_finding(fit, own) for own in found if not own.is_clear and not own.ratios),
+        *(capitalised(_finding(fit, own)) for own in found if not own.is_clear and own not in unclear),
         f"The {counted(len(columns) - len(found), 'weaker predictor')} can be found among the estimates."
         if len(found) < len(columns)
         else "",
@@ -83,7 +83,7 @@ def association_answers(
 
 def _of_interest(result: RegressionResult, fit: Fit, own: Association, progress: Progress) -> Answer:
     text = capitalised(_finding(fit, own))
-    if own.ratios and not own.is_clear:
+    if own.ratios and own.p is not None and not own.is_clear:
         text += " That is within chance, which does not show that there is no association."
     if own.is_clear:
         text = sentences(text, bend_words(fit, own.column, progress))
@@ -114,9 +114,9 @@ def _finding(fit: Fit, own: Association) -> str:
     differs = "differs" if own.is_clear else "does not clearly differ"
     if subject.startswith("the odds"):
         differs = "differ" if own.is_clear else "do not clearly differ"
-    overall = f"{averaged}{subject} {differs} with {name}" + (
-        f" ({format_p(own.p)})" if own.p is not None else ""
-    )
+    overall = f"{averaged}the data give no test of {name} as a whole"
+    if own.p is not None:
+        overall = f"{averaged}{subject} {differs} with {name} ({format_p(own.p)})"
     if not own.ratios:
         return (
             f"{capitalised(overall)}, but the data give no finite ratio."
@@ -163,7 +163,7 @@ def _unclear(fit: Fit, found: Sequence[Association]) -> str:
 def _size(fit: Fit, own: Association) -> str:
     ratio, *others = own.ratios
     if others:
-        return "" if own.p is None else f" ({format_p(own.p)})"
+        return f" ({format_p(own.p)})"
     value, low, high = told_apart((ratio.value, *ratio.interval), ratio.se)
     change = ratio.comparison.changes[0]
     step = f"per {unit(fit, change) or 'unit'}"

@@ -191,3 +191,20 @@ def test_several_analyses_share_their_references_and_a_row_for_the_predictor_of_
 def test_one_of_a_unit_is_singular(unit, one):
     with labelled({"x": Label("", unit)}):
         assert (with_unit("x", "1"), with_unit("x", "10")) == (f"1 {one}", f"10 {unit}")
+
+
+@pytest.mark.parametrize("model", ["poisson", "hurdle-poisson"])
+def test_a_level_with_no_finite_ratio_is_not_taken_for_no_association(regress, model):
+    y, g = np.r_[np.tile([0, 1, 1, 2, 3, 5], 20), np.full(60, 5)], np.repeat(["a", "b", "c"], 60)
+    data = {"y": y, "g": g, "x": np.arange(180) % 7}
+    for interest in (None, "g"):
+        result = regress(data, "y ~ g + x", models=(model,), top_coded=5, se="robust", interest=interest)
+        words = " ".join(next(own for own in findings(result) if isinstance(own, Bullets)).items)
+        assert "The data give no test of “g” as a whole. Against “a”, the ratio is" in words
+        assert "within chance" not in words
+
+
+def test_levels_are_compared_without_an_intercept(regress, trial):
+    plain, own = (regress(trial, f"plain ~ {terms}").focus for terms in ("arm", "arm - 1"))
+    (known,), (found,) = (association(fit, "arm", Progress()).ratios for fit in (plain, own))
+    assert (found.log, found.se) == pytest.approx((known.log, known.se), rel=1e-4)

@@ -308,3 +308,9 @@ def test_the_short_report_gives_a_typed_prediction_within_its_total(regress, tra
     (section,) = build_document(result, ["predict"], Progress(), short=True).sections
     (row,) = [block for block in section.blocks if isinstance(block, Table)][-1].rows
     assert 29 < row.cells[3] <= row.cells[4].high <= 30 == row.cells[-1].high
+
+
+@pytest.mark.parametrize("count", [1, 3])
+def test_an_outcome_that_never_varies_is_offered_no_limit_that_would_be_refused(regress, count):
+    result = regress({"y": np.full(60, count), "x": np.arange(60)}, "y ~ x", se="auto")
+    assert not any(own.out_of or own.top_coded for own in offers(result, "summary").values())
