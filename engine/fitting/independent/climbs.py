@@ -14,7 +14,7 @@ from engine.fitting.optimiser.objective import Point
 from engine.progress import Progress
 
 # How near a run must come to an earlier path: in root mean square, and in any one row's inflation predictor.
-_NEAR, _NEAR_IN_A_ROW = 0.3, 1.2
+_NEAR, _NEAR_IN_A_ROW = 0.2, 0.8
 
 
 class Climbs:
