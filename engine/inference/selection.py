@@ -61,15 +61,15 @@ def recommend(
     has_design = not is_textbook and (bool(groupings) or fits[0].sample.has_sampling_weights)
     price = cache(lambda fit: _price(fit, k_from_data, is_textbook))
 
-    def contest(entrants: Iterable[Fit]) -> tuple[list[Fit], dict[Fit, float]]:
+    def in_order(candidates: Iterable[Fit]) -> tuple[list[Fit], dict[Fit, float]]:
         # Rounded, so that of two models that coincide the first asked for wins, whatever the rounding error.
         ranked = sorted(
-            entrants, key=lambda fit: (singles_out_rows(fit), round(price(fit) - 2 * fit.loglik, 3))
+            candidates, key=lambda fit: (singles_out_rows(fit), round(price(fit) - 2 * fit.loglik, 3))
         )
         discounted = _discounted(ranked, price, groupings, progress) if has_design else {}
         return sorted(ranked, key=lambda fit: fit in discounted), discounted
 
-    (best, *others), discounted = contest(fits)
+    (best, *others), discounted = in_order(fits)
     # Inflation that would pass as a constant must not be lost for the price of predictors that add little.
     # So a model that might win in that form enters in both.
     hopeful = [
@@ -82,7 +82,7 @@ def recommend(
     ]
     if any(fit is not best for fit in hopeful):
         forms = {form: fit for fit in hopeful if (form := _constant_form(fit, progress))}
-        ranked, discounted = contest([*fits, *forms])
+        ranked, discounted = in_order([*fits, *forms])
         best = forms.get(ranked[0], ranked[0])
         others = [fit for fit in ranked if fit in fits and fit is not best]
         discounted = {fit: effect for fit, effect in discounted.items() if fit in fits and fit is not best}

@@ -31,7 +31,7 @@ _ANGLES = np.linspace(0, 2 * math.pi, 3_600)
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Counterfactual:
     """The fitted counts from the intervention on, and those that the model gives without it."""
 
     steps: Indices
@@ -91,7 +91,7 @@ class Impact:
     """For each unit of the trend."""
     long_run_level: Estimate | None
     long_run_slope: Estimate | None
-    comparison: Comparison | None
+    comparison: Counterfactual | None
 
 
 def impact(fit: Fit, timeline: Timeline, seed: int, progress: Progress) -> Impact:
@@ -181,7 +181,7 @@ class _Totals:
             cuts = np.unique(self._series.searchsorted(self._series[cuts]))
         yield from np.split(np.arange(len(self._series)), cuts[1:])
 
-    def compared(self, actual: Frame, untouched: Frame, seed: int) -> Comparison | None:
+    def compared(self, actual: Frame, untouched: Frame, seed: int) -> Counterfactual | None:
         """With lags, both series are simulated, so that the chance shocks that did occur favour neither."""
         fit, fitted, without = self._fit, self.of(actual, seed), self.of(untouched, seed)
 
@@ -191,7 +191,7 @@ class _Totals:
         totals = judged(np.array([fitted.sum(axis=0), without.sum(axis=0)]))
         if np.isnan(totals.values).any():
             return None
-        found = Comparison(self._times, fitted[:, 0], judged(without), totals, None, self._paths)
+        found = Counterfactual(self._times, fitted[:, 0], judged(without), totals, None, self._paths)
         if (trials := fit.sample.totals_in(actual)) is None:
             return replace(found, ratio=_log_ratio(fit, fitted, without))
         ceiling = self._summing @ trials

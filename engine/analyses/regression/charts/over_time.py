@@ -8,7 +8,7 @@ from engine.plots.chart import ACCENT, WARNING, Axis, Band, Bars, Chart, Layer, 
 from engine.timeseries.autocorrelation import Correlogram
 from engine.timeseries.clock import Clock
 from engine.timeseries.forecast import Forecast
-from engine.timeseries.intervention import Comparison
+from engine.timeseries.intervention import Counterfactual
 from engine.timeseries.seasonality import Decomposition
 
 MOST_STEPS = 2_000
@@ -64,7 +64,7 @@ def series_panel(
 
 
 def intervention_panel(
-    clock: Clock, observed: Floats, fitted: Floats, found: Comparison, start: int, model: tuple[str, str]
+    clock: Clock, observed: Floats, fitted: Floats, found: Counterfactual, start: int, model: tuple[str, str]
 ) -> Panel:
     """The fitted line breaks at the intervention, so that its step shows."""
     shown = np.unique(np.linspace(0, len(found.steps) - 1, MOST_STEPS).round()).astype(np.intp)

@@ -8,7 +8,7 @@ from engine.analyses.regression.sections.choices import chosen_terms_blocks, des
 from engine.analyses.regression.sections.examination import can_be_checked, examine
 from engine.analyses.regression.sections.finding import Fault, Finding, Remedy
 from engine.analyses.regression.sections.fixed import fixed_evidence
-from engine.analyses.regression.sections.hypotheses import bootstrap_offer
+from engine.analyses.regression.sections.hypothesis_tables import bootstrap_offer
 from engine.analyses.regression.sections.remedies import less_spread, more_spread
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import Spread, pearson_spread

@@ -1,6 +1,6 @@
 """The tests, each with what it means for these data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
@@ -8,46 +8,33 @@ from engine.analyses.regression.sections.choices import design_name
 from engine.analyses.regression.sections.distinct import distinct_fits, repeats_note
 from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.fixed import TESTS_LEFT_OUT
+from engine.analyses.regression.sections.hypothesis_tables import (
+    MOST_ROWS,
+    P_VALUE,
+    READING,
+    tests_named,
+    with_design_effects,
+)
+from engine.analyses.regression.sections.pairs import likelihood_ratio_blocks, vuong_blocks
 from engine.analyses.regression.sections.spread import spread_tests
-from engine.analyses.regression.spec import RegressionSpec
 from engine.formula.words import group_label
 from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.hypotheses.result import Test
-from engine.inference.inflation import chosen_terms
 from engine.labels import named
 from engine.progress import Progress
-from engine.report.document import Block, Format, Heading, Notice, Offer, Paragraph, Row, Subheading, Table
+from engine.report.document import Block, Format, Heading, Notice, Row, Subheading, Table
 from engine.report.formatting import denoised
 from engine.report.references import cite
 from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
-from engine.structures.catalogue import ZERO, K, Model
+from engine.structures.catalogue import Model
 from engine.wording import joined, quoted
 
-REPLICATES = 499
-_MOST_ROWS = 14
 _CAMERON_TRIVEDI = {
     "cameron-trivedi-nb2": "Cameron–Trivedi, NB2 form",
     "cameron-trivedi-nb1": "Cameron–Trivedi, NB1 form",
 }
-_P = Heading("p", Format.P)
-_READING = Heading("At the 5% level")
-_MOST_PAIRS = 15
 _OF_SINGLE_ROWS = "The deviance, the Cameron–Trivedi tests and the score test of zeros"
-_FORMS = {"vuong": "raw", "vuong-aic": "AIC", "vuong-bic": "BIC"}
-_HEADINGS = (
-    Heading("First"),
-    Heading("Second"),
-    *(
-        heading
-        for form in ("Raw", "AIC", "BIC")
-        for heading in (
-            Heading(f"{form} z", Format.NUMBER, "Positive favours the first model, negative the second."),
-            Heading("p", Format.P, "One-sided, so a model is favoured at 5% only below 0.025."),
-        )
-    ),
-    Heading("Favours", help="A model is favoured only where p is below 0.025."),
-)
 
 
 def hypothesis_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
@@ -95,7 +82,7 @@ def _scope(result: RegressionResult) -> Iterator[Notice]:
 
 
 def _vuong_over(result: RegressionResult, groups: str) -> str:
-    return f"Vuong’s test is over the groups of {groups}." if _named(result, "vuong") else ""
+    return f"Vuong’s test is over the groups of {groups}." if tests_named(result, "vuong") else ""
 
 
 def _tables(result: RegressionResult, progress: Progress) -> Iterator[Block]:
@@ -103,28 +90,19 @@ def _tables(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     yield from _dispersion(result)
     yield from spread_tests(result)
     yield from _zeros(result, progress)
-    for blocks in (_groups, _likelihood_ratios, vuong_blocks, _predictors):
+    for blocks in (_groups, likelihood_ratio_blocks, vuong_blocks, _predictors):
         yield from blocks(result)
-
-
-def bootstrap_offer(spec: RegressionSpec, label: str = "Bootstrap") -> Offer:
-    hint = f"Finds p by simulating {REPLICATES} data sets from the simpler model and refitting both."
-    return Offer(label, replace(spec, bootstrap=REPLICATES), hint)
-
-
-def _named(result: RegressionResult, *names: str) -> list[Test[Model]]:
-    return [test for test in result.tests if test.name in names]
 
 
 def _of_distinct(result: RegressionResult, name: str) -> list[Test[Model]]:
     models = {fit.model for fit in distinct_fits(result)}
-    return [test for test in _named(result, name) if test.models[0] in models]
+    return [test for test in tests_named(result, name) if test.models[0] in models]
 
 
-def _of_interest(result: RegressionResult, name: str) -> tuple[list[Test[Model]], str]:
+def _shortlist(result: RegressionResult, name: str) -> tuple[list[Test[Model]], str]:
     """A test of each model, or of those like the one in focus if there are many; and a note that says so."""
     tests, focus = _of_distinct(result, name), result.focus
-    if len(tests) <= _MOST_ROWS or not focus:
+    if len(tests) <= MOST_ROWS or not focus:
         return tests, ""
     structure = focus.model.structure
     alike = [test for test in tests if test.models[0].structure is structure]
@@ -132,7 +110,7 @@ def _of_interest(result: RegressionResult, name: str) -> tuple[list[Test[Model]]
 
 
 def _deviance(result: RegressionResult) -> Iterator[Block]:
-    for test in _named(result, "deviance"):
+    for test in tests_named(result, "deviance"):
         simplest = test.models[0]
         reading = f"{simplest.short_label} does not fit" if test.rejects else "The fit is within chance"
         yield Subheading(f"Does the {simplest.label} fit?")
@@ -142,8 +120,8 @@ def _deviance(result: RegressionResult) -> Iterator[Block]:
                 Heading("Model"),
                 Heading("Deviance", Format.FIXED),
                 Heading("df", Format.INTEGER),
-                _P,
-                _READING,
+                P_VALUE,
+                READING,
             ),
             (Row((test.models[0].short_label, test.statistic, test.df, test.p, reading)),),
             "Against a model that fits every row exactly; p is from χ², since the expected counts are large. "
@@ -154,8 +132,8 @@ def _deviance(result: RegressionResult) -> Iterator[Block]:
 
 
 def _dispersion(result: RegressionResult) -> Iterator[Block]:
-    regressions = _named(result, *_CAMERON_TRIVEDI)
-    walds, shortened = _of_interest(result, "wald-dispersion")
+    regressions = tests_named(result, *_CAMERON_TRIVEDI)
+    walds, shortened = _shortlist(result, "wald-dispersion")
     if not regressions + walds:
         return
     rows = []
@@ -174,7 +152,11 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
         "Tests of dispersion",
         (
             *(Heading("Test"), Heading("Model"), Heading("Estimate", Format.NUMBER, "The dispersion.")),
-            *(Heading("z", Format.NUMBER, f"Positive means more spread than a {simplest}."), _P, _READING),
+            *(
+                Heading("z", Format.NUMBER, f"Positive means more spread than a {simplest}."),
+                P_VALUE,
+                READING,
+            ),
         ),
         tuple(rows),
         sentences(
@@ -227,7 +209,7 @@ def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         "Score tests for zero inflation",
         (
             *(Heading("Model"), Heading("Zeros", Format.INTEGER), Heading("Expected", Format.FIXED)),
-            *(Heading("χ²", Format.FIXED), _P, _READING),
+            *(Heading("χ²", Format.FIXED), P_VALUE, READING),
         ),
         tuple(rows),
         "Against a constant share of extra zeros, on 1 degree of freedom. Overdispersion alone makes a "
@@ -236,22 +218,7 @@ def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
         main=True,
         method=f"Zero inflation was tested by the score test{cite(*sources)}.",
     )
-    yield _with_design_effects(table, tests)
-
-
-def _with_design_effects(table: Table, tests: Sequence[Test[Model]]) -> Table:
-    """A column before the last p, or before the reading where there are several, if any test needs it."""
-    if all(round(test.design_effect, 2) == 1 for test in tests):
-        return table
-    place = -2 if table.headings[-2] is _P else -1
-    heading = Heading("Design effect", Format.FIXED, "How many times too large χ² is in this study.")
-    rows = (
-        replace(row, cells=(*row.cells[:place], test.design_effect, *row.cells[place:]))
-        for row, test in zip(table.rows, tests, strict=True)
-    )
-    return replace(
-        table, headings=(*table.headings[:place], heading, *table.headings[place:]), rows=tuple(rows)
-    )
+    yield with_design_effects(table, tests)
 
 
 def _zeros_reading(test: Test[Model], excess: float) -> str:
@@ -268,90 +235,8 @@ def _zeros_reading(test: Test[Model], excess: float) -> str:
     return f"No evidence against {name}"
 
 
-def _likelihood_ratios(result: RegressionResult) -> Iterator[Block]:
-    everything = tests = _named(result, "lrt")
-    if not tests or not (focus := result.focus):
-        return
-    if len(tests) > _MOST_ROWS:
-        tests = [
-            test
-            for test in tests
-            if all(model.family is focus.model.family for model in test.models)
-            or all(model.structure is focus.model.structure for model in test.models)
-        ]
-    nulls = {test.null for test in tests}
-    chose_k = result.spec.k is None and any(K in test.models[1].parts for test in tests)
-    yield Subheading("Does the larger model earn its extra parameters?")
-    table = Table(
-        "Likelihood-ratio tests of nested models",
-        (
-            *(Heading("Simpler"), Heading("Larger"), Heading("Null hypothesis")),
-            *(
-                Heading("LR", Format.FIXED, "Twice the gain in log-likelihood."),
-                Heading("df", Format.INTEGER),
-            ),
-            *(Heading("Null distribution", help="The distribution that gives p."), _P, _READING),
-        ),
-        tuple(_ratio_row(test, result) for test in tests),
-        sentences(
-            f"Of {len(everything)} tests, these are the {len(tests)} within the family or the structure of "
-            f"{focus.model.short_label}."
-            if len(tests) < len(everything)
-            else "",
-            "½χ²₀ + ½χ²₁ applies where one parameter is tested at the edge of its range."
-            if "mixture" in nulls
-            else "",
-            "Where the null distribution is unknown, several parameters vanish at once and χ² does not "
-            "apply; only a bootstrap gives a p."
-            if "none" in nulls
-            else "",
-            f"A bootstrap p comes from {max(test.replicates for test in tests):,} data sets simulated "
-            "from the simpler model."
-            if "bootstrap" in nulls
-            else "",
-            "k was chosen from the data, so the p of a spike is too small." if chose_k else "",
-        ),
-        main=True,
-        method=_ratio_method(result, tests),
-    )
-    yield _with_design_effects(table, tests)
-    if "none" in nulls:
-        yield Paragraph(
-            f"The missing p-values come with Bootstrap in the window, or with --bootstrap {REPLICATES}."
-        )
-
-
-def _ratio_method(result: RegressionResult, tests: Sequence[Test[Model]]) -> str:
-    distributions = []
-    if any(test.null == "mixture" for test in tests):
-        distributions.append(f"½χ²₀ + ½χ²₁ for one parameter on a boundary{cite('Self and Liang 1987')}")
-    if replicates := max(test.replicates for test in tests):
-        searched = any(map(chosen_terms, result.fits))
-        distributions.append(
-            f"a parametric bootstrap of {replicates:,} replicates where p has no closed form"
-            + (", with the inflation terms chosen afresh in each" if searched else "")
-        )
-    using = f", using {joined(distributions)}" if distributions else ""
-    return f"Nested models were compared by likelihood ratios{using}."
-
-
-def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
-    simpler, larger = test.models
-    added = [("zeros" if part == ZERO else "k") for part in larger.parts if part not in simpler.parts]
-    hypothesis = f"No extra {' or '.join(added)}" if added else f"{simpler.family.short_label} variance"
-    null = {"mixture": "½χ²₀ + ½χ²₁", "bootstrap": "Bootstrap", "none": "Unknown"}.get(test.null, "χ²")
-    reading = f"Favours {larger.short_label}" if test.rejects else f"{simpler.short_label} suffices"
-    if test.p is None:
-        by_bic = min(map(result.fit, test.models), key=lambda fit: fit.bic)
-        reading = f"No p; BIC favours {by_bic.model.short_label}"
-    p = bootstrap_offer(result.spec) if test.null == "none" else test.p
-    return Row(
-        (simpler.short_label, larger.short_label, hypothesis, test.statistic, test.df, null, p, reading)
-    )
-
-
 def _groups(result: RegressionResult) -> Iterator[Block]:
-    tests, shortened = _of_interest(result, "lrt-random")
+    tests, shortened = _shortlist(result, "lrt-random")
     if not tests:
         return
     yield Subheading("Do the groups differ?")
@@ -363,10 +248,10 @@ def _groups(result: RegressionResult) -> Iterator[Block]:
         cells = (test.models[0].short_label, name, test.statistic, test.df, test.p, reading)
         is_focus = len(result.fits) > 1 and result.fit(test.models[0]) is result.focus
         rows.append(Row(cells, "strong" if is_focus else "plain"))
-    numbers = (Heading("LR", Format.FIXED), Heading("df", Format.INTEGER), _P)
+    numbers = (Heading("LR", Format.FIXED), Heading("df", Format.INTEGER), P_VALUE)
     yield Table(
         "Likelihood-ratio tests against the same model without one grouping",
-        (Heading("Model"), Heading("Groups"), *numbers, _READING),
+        (Heading("Model"), Heading("Groups"), *numbers, READING),
         tuple(rows),
         sentences(
             "A variance cannot be negative, so p is from ½χ²(df − 1) + ½χ²(df). That is exact for one "
@@ -379,8 +264,8 @@ def _groups(result: RegressionResult) -> Iterator[Block]:
 
 
 def _predictors(result: RegressionResult) -> Iterator[Block]:
-    is_wald = bool(_named(result, "wald-null"))
-    tests, shortened = _of_interest(result, "wald-null" if is_wald else "lrt-null")
+    is_wald = bool(tests_named(result, "wald-null"))
+    tests, shortened = _shortlist(result, "wald-null" if is_wald else "lrt-null")
     if not tests:
         return
     yield Subheading("Do the predictors matter at all?")
@@ -399,69 +284,8 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
         caution = joint_test_note(result.fit(tests[0].models[0]))
     table = Table(
         f"{method} tests against the same model with {kept} only",
-        (Heading("Model"), Heading(statistic, Format.FIXED), Heading("df", Format.INTEGER), _P, _READING),
+        (Heading("Model"), Heading(statistic, Format.FIXED), Heading("df", Format.INTEGER), P_VALUE, READING),
         tuple(rows),
         sentences("" if is_wald else caution, spread, shortened or repeats_note(result)),
     )
-    yield _with_design_effects(table, tests)
-
-
-def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
-    pairs: dict[tuple[Model, ...], list[Test[Model]]] = {}
-    distinct = {fit.model for fit in distinct_fits(result)}
-    for test in result.tests:
-        if test.name in _FORMS and distinct.issuperset(test.models):
-            pairs.setdefault(test.models, []).append(test)
-    if not pairs or not (focus := result.focus):
-        return
-    shown = [pair for pair in pairs if len(pairs) <= _MOST_PAIRS or focus.model in pair]
-    rows = []
-    for pair in shown:
-        numbers = (number for test in pairs[pair] for number in (denoised(test.statistic), test.p))
-        winner = favoured(pairs[pair]) + (" †" if _is_nested(pair) else "")
-        rows.append(Row((*(model.short_label for model in pair), *numbers, winner)))
-    method = f"Vuong statistics{cite('Vuong 1989')} are given raw and with AIC and BIC corrections"
-    method += cite("Desmarais and Harden 2013")
-    if any(map(_is_nested, shown)):
-        method += f", but were not used to decide on inflation{cite('Wilson 2015')}"
-    yield Subheading("Which of two models is closer to the data?")
-    table = Table(
-        "Vuong tests, raw and corrected for the number of parameters",
-        _HEADINGS,
-        tuple(rows),
-        sentences(
-            f"Of {len(pairs)} pairs, these are the {len(shown)} that involve {focus.model.short_label}."
-            if len(shown) < len(pairs)
-            else "",
-            "Positive z favours the first model and negative the second. p is one-sided, so a model is "
-            "favoured at the 5% level only where p is below 0.025.",
-            "† A model against its own inflated form. z is not normal here (Wilson 2015), so this is no test "
-            "of inflation: use the likelihood ratio and the information criteria."
-            if any(map(_is_nested, shown))
-            else "",
-            repeats_note(result),
-        ),
-        main=True,
-        method=f"{method}.",
-    )
-    yield _with_design_effects(table, [pairs[pair][0] for pair in shown])
-
-
-def favoured(tests: Sequence[Test[Model]]) -> str:
-    """The model that a pair's statistics favour, and by which of them if they differ."""
-    winners: dict[str, list[str]] = {}
-    for test in tests:
-        if test.statistic is None:
-            return "Same fit"
-        if test.favoured:
-            winners.setdefault(test.favoured.short_label, []).append(_FORMS[test.name])
-    verdicts = [
-        name if len(forms) == len(tests) else f"{name} ({joined(forms)} only)"
-        for name, forms in winners.items()
-    ]
-    return "; ".join(verdicts) or "Neither"
-
-
-def _is_nested(pair: tuple[Model, ...]) -> bool:
-    first, second = pair
-    return first.nests(second) or second.nests(first)
+    yield with_design_effects(table, tests)

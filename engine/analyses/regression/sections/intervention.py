@@ -21,7 +21,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Row, Subheading, Table
 from engine.report.references import cite
 from engine.report.wording import percent_change, rounded, sentences, told_apart
-from engine.timeseries.intervention import Comparison, Impact
+from engine.timeseries.intervention import Counterfactual, Impact
 from engine.timeseries.terms import trend_unit
 
 _HEADINGS = (
@@ -138,7 +138,7 @@ def _amount(value: float) -> str:
     return rounded(value, 2)
 
 
-def _total(result: RegressionResult, series: Series, found: Comparison | None) -> str:
+def _total(result: RegressionResult, series: Series, found: Counterfactual | None) -> str:
     if not found:
         return "There is no total, because the model cannot say what would have been without it."
     sign, word = (-1, "fewer") if found.change < 0 else (1, "more")
@@ -241,7 +241,7 @@ def _method(result: RegressionResult, series: Series, found: Impact) -> str:
     )
 
 
-def _figure(result: RegressionResult, series: Series, fit: Fit, found: Comparison) -> Figure:
+def _figure(result: RegressionResult, series: Series, fit: Fit, found: Counterfactual) -> Figure:
     def by_step(steps: np.ndarray, values: Floats) -> Floats:
         sizes = np.bincount(steps)
         return np.where(sizes > 0, np.bincount(steps, values), np.nan)

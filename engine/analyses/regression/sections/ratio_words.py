@@ -33,14 +33,17 @@ def ratio_title(fit: Fit, part: str) -> str:
     return ratio_name(fit, part) + ("" if part == COUNT else f" for {event(fit, part)}")
 
 
+def ends(fit: Fit, change: Change) -> list[str]:
+    return [value_words(fit, change.column, value) for value in (change.before, change.after)]
+
+
 def unit(fit: Fit, change: Change) -> str:
     """What a ratio is per: "10,000", "doubling", "year", "1 °C"; empty for a level or a plain one unit."""
     if change.kind == "doubling":
         return "doubling"
     if change.kind == "between":
         is_one_step = change.column in fit.designs.levels or change.after - change.before == 1
-        ends = (value_words(fit, change.column, value) for value in (change.before, change.after))
-        return "" if is_one_step else " to ".join(ends)
+        return "" if is_one_step else " to ".join(ends(fit, change))
     size = _plain_number(change.after)
     if fit.sample.dataset.column(change.column).kind is Kind.DATE:
         return "year" if change.after > 100 else "day" if change.after == 1 else f"{size} days"
@@ -101,14 +104,14 @@ def claim(fit: Fit, part: str, ratio: Ratio, subject: str, p: float | None = Non
 def _clause(fit: Fit, change: Change, link: str = "than") -> str:
     if change.kind != "between":
         return f"for {_noun(fit, change)}"
-    before, after = (value_words(fit, change.column, value) for value in (change.before, change.after))
+    before, after = ends(fit, change)
     return f"where {named(change.column)} is {after} {link} where it is {before}"
 
 
 def _noun(fit: Fit, change: Change) -> str:
     name = named(change.column)
     if change.kind == "between":
-        before, after = (value_words(fit, change.column, value) for value in (change.before, change.after))
+        before, after = ends(fit, change)
         return f"{name} ({after} against {before})"
     if change.kind == "doubling":
         return f"each doubling of {name}"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.errors import joint_test_note
+from engine.analyses.regression.sections.hypothesis_tables import P_VALUE, READING, tests_named
 from engine.analyses.regression.sections.naming import dispersion_scale
 from engine.analyses.regression.sections.ratio_words import bare_value, claim, value_words
 from engine.families.terms import DISPERSION
@@ -13,20 +14,14 @@ from engine.formula.description import Side
 from engine.formula.words import term_label
 from engine.inference.effects.ratios import planned, ratios_for
 from engine.inference.effects.spread import spread_by_predictor, typical_row
-from engine.inference.hypotheses.result import Test
 from engine.inference.hypotheses.terms import DISPERSION_TESTS
 from engine.labels import label_of, named, named_list
 from engine.report.document import Block, Format, Heading, Interval, Offer, Paragraph, Row, Subheading, Table
 from engine.report.formatting import format_p
 from engine.report.wording import capitalised, fixed, rounded, sentences
-from engine.structures.catalogue import Model
 from engine.wording import joined, plural, quoted
 
 _MOST_SENTENCES = 6
-
-
-def _tests(result: RegressionResult) -> list[Test[Model]]:
-    return [test for test in result.tests if test.name in DISPERSION_TESTS]
 
 
 def spread_evidence(result: RegressionResult, fit: Fit) -> Iterator[Block]:
@@ -34,7 +29,7 @@ def spread_evidence(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     if not (columns := fit.sample.formula.dispersion.columns):
         return
     test, names = (
-        next((one for one in _tests(result) if one.models == (fit.model,)), None),
+        next((one for one in tests_named(result, *DISPERSION_TESTS) if one.models == (fit.model,)), None),
         named_list(columns),
     )
     if DISPERSION not in fit.fitted_parts:
@@ -48,7 +43,7 @@ def spread_evidence(result: RegressionResult, fit: Fit) -> Iterator[Block]:
         names += ", taken together" if columns[1:] else ""
         text = sentences(f"{finding} with {names} ({numbers}).", _range(fit) if test.rejects else "")
     yield Paragraph(text, "Unequal spread.")
-    if all(one.p is not None and not one.rejects for one in _tests(result)):
+    if all(one.p is not None and not one.rejects for one in tests_named(result, *DISPERSION_TESTS)):
         references = replace(fit.sample.formula, dispersion=Side()).keeps(result.spec.references)
         yield Offer("Use one dispersion", replace(result.spec, dispersion="", references=references))
 
@@ -121,7 +116,7 @@ def spread_blocks(fit: Fit) -> Iterator[Block]:
 
 
 def spread_tests(result: RegressionResult) -> Iterator[Block]:
-    if not (tests := _tests(result)):
+    if not (tests := tests_named(result, *DISPERSION_TESTS)):
         return
     is_wald, rows = tests[0].name.startswith("wald"), []
     for test in tests:
@@ -134,7 +129,7 @@ def spread_tests(result: RegressionResult) -> Iterator[Block]:
         f"{capitalised(method)} tests against the same model with one dispersion",
         (
             *(Heading("Model"), Heading("χ²" if is_wald else "LR", Format.FIXED)),
-            *(Heading("df", Format.INTEGER), Heading("p", Format.P), Heading("At the 5% level")),
+            *(Heading("df", Format.INTEGER), P_VALUE, READING),
         ),
         tuple(rows),
         sentences(
