@@ -19,7 +19,7 @@ from engine.fitting.fitter import ErrorRule
 from engine.inference.covariance.autoregressive import autoregressive
 from engine.inference.covariance.bias_reduced import Sandwiches
 from engine.inference.covariance.grouped import GroupVariances
-from engine.inference.covariance.source import Source, positive_part, residual_df
+from engine.inference.covariance.source import Source, is_saturated, positive_part, residual_df
 from engine.inference.covariance.spelt_out import spelt_out
 from engine.inference.covariance.study import Study
 from engine.progress import Progress
@@ -92,6 +92,8 @@ def automatic(study: Study) -> ErrorRule:
             of_groups = tuple(GroupVariances(fit, progress).sources(study.units))
             return Automatic(fit.coordinates.root, "auto", study.wording, sources=of_groups)
         trusts_model = not fit.sample.has_sampling_weights
+        if trusts_model and is_saturated(fit):  # no residual is left to estimate any other variance from
+            return Covariance(fit.coordinates.root)
         if wider := spelt_out(fit, study.units, progress):
             sources = [wider.turned(own) for own in _sources(wider.fit, study, trusts_model, progress)]
         else:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from engine.arrays import Floats
-from engine.families.terms import DISPERSION
+from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.coordinates import product
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.adequacy import informative_rows
@@ -49,6 +49,11 @@ def n_dispersion(fit: Fit) -> int:
 def residual_df(fit: Fit) -> int:
     effects = fit.fixed.n_finite if fit.fixed else 0
     return n_informative(fit) - effects - fit.coordinates.n_free + n_dispersion(fit)
+
+
+def is_saturated(fit: Fit) -> bool:
+    """Whether the means take up every observation, and the variance follows from them alone."""
+    return tuple(fit.spans) == (COUNT,) and residual_df(fit) < 1
 
 
 def n_informative(fit: Fit) -> int:

@@ -33,6 +33,14 @@ def error_blocks(result: RegressionResult, fit: Fit, progress: Progress) -> Iter
     spec, study = result.spec, result.preparation.study
     if spec.se != "auto":
         return
+    if not fit.covariance.is_robust:
+        yield Paragraph(
+            f"They are the model’s own, and assume {fit.limit.family.label} variation in independent rows. "
+            "The model is saturated: it fits every count exactly, so nothing is left to check that. If the "
+            "counts vary more, the intervals are too narrow.",
+            "Standard errors.",
+        )
+        return
     reasons = [_on_unit(unit, fit) for unit in study.units]
     if study.groups:
         names = quoted_list([group_label(own.columns) for own in study.groups])
@@ -159,7 +167,12 @@ def error_methods(result: RegressionResult) -> str:
         kind = f"allowed for autocorrelation, with Bartlett weights over {reach}{cite('Newey and West 1987')}"
     elif covariance.is_robust:
         kind = f"were robust sandwich estimates{cite('White 1982')}"
-    return f"Standard errors {kind}, and intervals are 95% Wald intervals."
+    return sentences(
+        f"Standard errors {kind}, and intervals are 95% Wald intervals.",
+        "The model was saturated, so the variance that it assumes could not be checked."
+        if result.spec.se == "auto"
+        else "",
+    )
 
 
 def _automatic_methods(study: Study, trusts_model: bool) -> str:
