@@ -1,4 +1,4 @@
-"""Whether the intervals of an intervention and of a ranking cover the truth, with the default errors."""
+"""Whether intervals for interventions, predictions and rankings cover the truth, with the default errors."""
 
 import argparse
 
@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 
 from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.spec import RegressionSpec
+from engine.inference.effects.prediction import predict
 from engine.inference.ranking import rank_units
 from engine.progress import Progress
 from tests.benchmarks.shared import dataset_of
@@ -40,17 +41,25 @@ def lagged(rng, effect, memory):
     return y, with_it.mean() - without.mean()
 
 
+WAVES, LAG = {"waves": 1, "period": 12}, {"lags": (1,)}
+SERIES = {
+    **{f"Noise with correlation {r}": (noisy, r, WAVES) for r in (0, 0.5, 0.8)},
+    **{f"A lag of {memory}, fitted": (lagged, memory, LAG) for memory in (0.5, 0.8)},
+    **{f"Noise with correlation {r}, fitted with a lag": (noisy, r, WAVES | LAG) for r in (0.5, 0.8)},
+}
+
+
 def holds(interval, truth):
     return bool(interval and interval[0] <= truth <= interval[1])
 
 
 def interventions(count):
-    print("| Series | False alarms: level | Slope | Total | Total, with model errors | Total covered |")
-    print("|---" * 6 + "|")
+    print(
+        "| Series | False alarms: level | Slope | Total | Total, with model errors | Total covered | Power |"
+    )
+    print("|---" * 7 + "|")
     rng = np.random.default_rng(1)
-    designs = {f"Noise with correlation {r}": (noisy, r, {"waves": 1, "period": 12}) for r in (0, 0.5, 0.8)}
-    designs["A lag of 0.5, fitted"] = (lagged, 0.5, {"lags": (1,)})
-    for name, (draw, strength, options) in designs.items():
+    for name, (draw, strength, options) in SERIES.items():
 
         def impact(y, se="auto", options=options):
             spec = RegressionSpec(formula="y ~ 1", models=("nb2",), time="t", intervention=str(START), se=se)
@@ -60,12 +69,32 @@ def interventions(count):
         found = []
         for _ in range(count):
             y, (changed, truth) = draw(rng, 0, strength)[0], draw(rng, -0.2, strength)
-            null = impact(y)
+            null, real = impact(y), impact(changed).comparison
             tests = (null.level, null.slope, null.comparison.ratio, impact(y, "model").comparison.ratio)
             found.append(
-                [*(own.p < 0.05 for own in tests), holds(impact(changed).comparison.change_interval, truth)]
+                [*(own.p < 0.05 for own in tests), holds(real.change_interval, truth), real.ratio.p < 0.05]
             )
         print(f"| {name} | {' | '.join(f'{share:.1%}' for share in np.mean(found, axis=0))} |", flush=True)
+
+
+def predictions(count):
+    """Each of the last 12 counts, one step ahead."""
+    print("| Series | Count covered | Width over the mean |\n|---|---|---|")
+    rng = np.random.default_rng(3)
+    spec = RegressionSpec(
+        formula="y ~ 1", models=("nb2",), time="t", intervention=str(START), holdout_last=12
+    )
+    for name, (draw, strength, options) in SERIES.items():
+        found = []
+        for _ in range(count):
+            data = dataset_of(t=np.arange(TIMES), y=draw(rng, 0, strength)[0])
+            result = run_regression(data, spec.changed(**options), Progress())
+            rows = result.preparation.holdout.scored
+            own = predict(result.focus, rows.frame, Progress())
+            covered = (own.count_low <= rows.y) & (rows.y <= own.count_high)
+            found.append((covered.mean(), np.nanmean((own.count_high - own.count_low) / own.mean)))
+        covered, width = np.nanmean(found, axis=0)
+        print(f"| {name} | {covered:.1%} | {width:.2f} |", flush=True)
 
 
 def rankings(count):
@@ -92,7 +121,7 @@ def rankings(count):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (interventions, rankings)}
+    jobs = {job.__name__: job for job in (interventions, predictions, rankings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--count", type=int, default=200)

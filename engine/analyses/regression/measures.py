@@ -8,7 +8,6 @@ from engine.families.poisson import POISSON
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.fitter import fit_model
 from engine.inference.covariance.automatic import automatic
-from engine.inference.covariance.autoregressive import Timing
 from engine.inference.covariance.study import Study, find_study
 from engine.inference.effects.crude import CrudeFits
 from engine.inference.effects.means import effect_levels
@@ -74,10 +73,6 @@ def _study(result: RegressionResult, progress: Progress) -> Study:
     preparation, spec, series = result.preparation, result.spec, result.preparation.series
     if spec.se == "auto":
         return preparation.study
-    timing = (
-        Timing(spec.time, series.fitted_steps.astype(float), series.fitted_series)
-        if series and spec.time
-        else None
-    )
+    timing = series.timing if series else None
     groups, none = list(preparation.estimator.groupings.values()), Failure(Model(POISSON), "")
     return find_study(lambda: none, result.sample, spec.cluster, timing, progress, groups)

@@ -24,7 +24,7 @@ from engine.formula.description import chosen_models
 from engine.formula.parser import parse_formula
 from engine.inference.covariance import sandwich
 from engine.inference.covariance.automatic import automatic
-from engine.inference.covariance.autoregressive import Timing, is_autocorrelated
+from engine.inference.covariance.autoregressive import is_autocorrelated
 from engine.inference.covariance.candidates import declared_unit
 from engine.inference.covariance.study import Study, check_clusters, find_study
 from engine.inference.diagnostics.dependence import time_blocks
@@ -105,9 +105,7 @@ class Preparation:
         if spec.cluster and (spec.se == "auto" or not spec.as_given):
             check_clusters(sample, spec.cluster)
         if spec.se == "auto":
-            timing = None
-            if series and spec.time:
-                timing = Timing(spec.time, series.fitted_steps.astype(float), series.fitted_series)
+            timing = series.timing if series else None
             groups, reference = list(self.estimator.groupings.values()), partial(self._reference, progress)
             self.study = find_study(reference, sample, spec.cluster, timing, progress, groups)
             return automatic(self.study)

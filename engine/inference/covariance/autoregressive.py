@@ -6,15 +6,17 @@ Its share and its correlation are uncertain, so the variance is averaged over a 
 the restricted likelihood; the spread over that grid gives the degrees of freedom.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 import numpy as np
+from scipy.linalg import null_space
 from scipy.linalg.lapack import dpttrf, dpttrs
 
 from engine.arrays import Floats, Indices
+from engine.fitting.coordinates import product
 from engine.fitting.fit import Fit
 from engine.inference.covariance.scores import group_sums
 from engine.inference.covariance.source import Source, variances
@@ -25,9 +27,12 @@ from engine.structures.predictive import Predictive
 
 _CORRELATIONS = (0.15, 0.3, 0.45, 0.55, 0.65, 0.73, 0.8, 0.86, 0.91, 0.95, 0.98)
 _SHARES = (0.15, 0.4, 0.7, 1.0)
-_GRID = ((0.0, 0.0), *product(_CORRELATIONS, _SHARES))
+_GRID = ((0.0, 0.0), *itertools.product(_CORRELATIONS, _SHARES))
 # Chosen by simulation: a flat prior gives 2% false alarms at the 5% level, and loses a third of the power.
 _PRIOR = np.array([3, *((1 - correlation) ** 1.5 for correlation, _ in _GRID[1:])])
+# Lags partly hide a drift, so that prior would give up to 13%. The slowest drift still needs strong evidence:
+# a short series cannot tell it from the level, whose interval it would stretch without limit.
+_PRIOR_WITH_LAGS = np.array([20, *(1 if correlation < 0.95 else 0.01 for correlation, _ in _GRID[1:])])
 _NEGLIGIBLE = 1e-3
 _FEWEST_SPARE = 5
 # In times × parameters². The grid is weighted on the first part of a longer series.
@@ -42,6 +47,8 @@ class Timing:
     column: str
     times: Floats
     series: Indices | None = None
+    lags: frozenset[str] = frozenset()
+    """The columns that hold earlier counts."""
 
     @cached_property
     def cells(self) -> tuple[Indices, Floats]:
@@ -79,16 +86,19 @@ def autoregressive(
         return None
     residuals, slopes = _pooled(fit, cells, progress)
     first = min(_MOST_TIMES_TO_WEIGH, int(_MOST_WORK_TO_WEIGH / size**2))
-    axes, lengths, _ = np.linalg.svd(slopes[:first], full_matrices=False)
+    free = _with_lags_held(fit, timing.lags)
+    axes, lengths, _ = np.linalg.svd(product(slopes[:first], free), full_matrices=False)
     both = np.column_stack([axes[:, lengths > 1e-6 * lengths[0]], residuals[:first]])
     df = len(both) - both.shape[1] + 1
-    if df < _FEWEST_SPARE or not residuals[:first].any():
+    held = len(free) - free.shape[1]
+    spare = df - held  # the lags were estimated all the same
+    if spare < _FEWEST_SPARE or not residuals[:first].any():
         return None
     try:
         logliks, scales = np.transpose([_restricted(both, gaps[: first - 1], df, *point) for point in _GRID])
     except np.linalg.LinAlgError:  # the model leaves nothing of the series
         return None
-    weights = _PRIOR * np.exp(logliks - logliks.max())
+    weights = (_PRIOR_WITH_LAGS if held else _PRIOR) * np.exp(logliks - logliks.max())
     kept = np.flatnonzero(weights > _NEGLIGIBLE * weights.sum())
     weights = weights[kept] / weights[kept].sum()
     # Only the part of the score that moves with the residuals changes; the rest keeps its variance.
@@ -97,9 +107,25 @@ def autoregressive(
         progress.check()
         correlation, share = _GRID[j]
         related = slopes.T @ _solve(*_precision(gaps, correlation), slopes)[0]
-        meats.append(independent - own + scales[j] * ((1 - share) * own + share * related))
+        meats.append(independent - own + scales[j] * (df / spare) * ((1 - share) * own + share * related))
     at_one_step = float(weights @ np.prod(_GRID, axis=1)[kept])
-    return Autoregressive(np.tensordot(weights, meats, 1), df, np.array(meats), weights, at_one_step)
+    return Autoregressive(np.tensordot(weights, meats, 1), spare, np.array(meats), weights, at_one_step)
+
+
+def _with_lags_held(fit: Fit, lags: frozenset[str]) -> Floats:
+    """The directions, one a column, in which the fit can move without changing the lags' coefficients.
+
+    A lag with independent residuals fits about as well as no lag with autoregressive ones. If the restricted
+    likelihood could refit the lags, it would favour both, and count again what the lags have absorbed.
+    """
+    is_lag = np.zeros(len(fit.parameters), bool)
+    for part in fit.predictors:
+        for term, span in fit.design(part).spans():
+            is_lag[fit.spans[part]][span] = any(factor.column in lags for factor in term.factors)
+    if not is_lag.any():
+        return np.eye(fit.coordinates.root.shape[1])
+    gradients = np.nan_to_num(fit.whitened(np.eye(len(is_lag))[is_lag]))  # one at an edge is held already
+    return np.asarray(null_space(gradients @ fit.coordinates.root))
 
 
 def is_autocorrelated(fit: Fit, timing: Timing, progress: Progress) -> bool:

@@ -10,6 +10,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import linalg, stats
 
+from engine.analyses.regression.sections.errors import error_blocks, error_methods
 from engine.errors import InputError
 from engine.inference.covariance import autoregressive
 from engine.inference.effects.marginal import marginal_effects
@@ -228,3 +229,44 @@ def test_covariates_bands_and_durations_are_neither_units_nor_times(auto, study)
     }
     chosen = auto(data, "nb2 ~ x + group", "nb2").preparation.study
     assert (chosen.units, chosen.time) == ((), None)
+
+
+def following(seed, effect=0.0, steps=96):
+    rng, y = np.random.default_rng(seed), [20]
+    for step in range(steps):
+        y.append(rng.poisson(np.sqrt(20 * max(y[-1], 1)) * np.exp(effect * (step >= 60))))
+    return {"y": y[1:], "week": np.arange(steps)}
+
+
+def test_autocorrelation_that_a_lag_has_absorbed_is_not_counted_again(auto):
+    def level(seed, effect):
+        result = auto(following(seed, effect), "y ~ 1", time="week", lags=(1,), intervention="60")
+        return slope(result, "intervention")
+
+    assert sum(level(seed, 0).p < 0.05 for seed in range(40)) <= 4
+    assert sum(level(seed, -0.3).p < 0.05 for seed in range(40)) >= 20
+
+
+def test_a_lag_is_held_whatever_becomes_of_its_indicator_of_zeros(auto):
+    data = following(0)
+    for zeros, held in (([], 1), ([10, 30], 2), ([10, 11], 2), ([94, 95], 1)):  # at last it is infinite
+        y = np.where(np.isin(data["week"], zeros), 0, data["y"])
+        result = auto({**data, "y": y}, "y ~ 1", time="week", lags=(1,))
+        fit = result.fits[0]
+        free = autoregressive._with_lags_held(fit, result.preparation.study.timing.lags)
+        assert len(free) - free.shape[1] == held
+        moves = fit.coordinates.to_parameters @ fit.coordinates.root @ free
+        assert moves[1] == pytest.approx(0, abs=1e-9)
+        assert moves[0].any()
+
+
+def test_a_saturated_table_has_the_models_errors_and_says_so(auto):
+    table = {"y": [4, 9, 30, 22], "arm": list("abab"), "age": list("ccdd"), "years": [50, 70, 90, 40]}
+    result = auto(table, "y ~ arm * age", exposure="years")
+    fit = result.fits[0]
+    assert slope(result).se == pytest.approx(np.sqrt(1 / 4 + 1 / 9))
+    assert fit.covariance.label == "model-based"
+    assert "nothing is left to check that" in str(list(error_blocks(result, fit, Progress())))
+    assert "saturated" in error_methods(result)
+    assert "sandwich" not in error_methods(result)
+    assert auto(table, "y ~ arm + age", exposure="years").fits[0].covariance.kind == "auto"
