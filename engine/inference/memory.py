@@ -14,13 +14,17 @@ Value = TypeVar("Value")
 def once_per_fit(
     compute: Callable[Concatenate[Fit, Rest], Value],
 ) -> Callable[Concatenate[Fit, Rest], Value]:
-    """The value must depend on the fit alone, and must not hold it, or neither could ever be freed."""
-    known: WeakKeyDictionary[Fit, Value] = WeakKeyDictionary()
+    """The value must depend only on the fit and on any names that follow it, such as a column's.
+
+    It must not hold the fit, or neither could ever be freed.
+    """
+    known: WeakKeyDictionary[Fit, dict[tuple[str, ...], Value]] = WeakKeyDictionary()
 
     @wraps(compute)
     def remembered(fit: Fit, /, *args: Rest.args, **kwargs: Rest.kwargs) -> Value:
-        if fit not in known:
-            known[fit] = compute(fit, *args, **kwargs)
-        return known[fit]
+        own, names = known.setdefault(fit, {}), tuple(arg for arg in args if isinstance(arg, str))
+        if names not in own:
+            own[names] = compute(fit, *args, **kwargs)
+        return own[names]
 
     return remembered

@@ -71,19 +71,9 @@ def own_intercept(fit: Fit, column: str) -> VarianceComponent | None:
     return own[0] if len(own) == 1 and own[0].part == COUNT and own[0].names == ("Intercept",) else None
 
 
+@once_per_fit
 def rank_units(fit: Fit, column: str, progress: Progress) -> Ranking:
     """`fit` is of NB2 without random effects, or has an `own_intercept` whose deviation is above 0."""
-    if column not in (known := _rankings(fit)):
-        known[column] = _rank_units(fit, column, progress)
-    return known[column]
-
-
-@once_per_fit
-def _rankings(fit: Fit) -> dict[str, Ranking]:
-    return {}
-
-
-def _rank_units(fit: Fit, column: str, progress: Progress) -> Ranking:
     sample, source = fit.sample, fit.sample.dataset.column(column)
     values = source.values[sample.positions]
     rows = np.flatnonzero(~np.isnan(values))

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from engine.report.document import Block, Bullets, Subheading
 
-# Each work under the name by which the text cites it, in alphabetical order.
 REFERENCES = Subheading("References")
+# Each work under the name by which the text cites it, in alphabetical order.
 _WORKS = {
     "Akaike 1974": "Akaike, H. (1974). A new look at the statistical model identification. IEEE Transactions "
     "on Automatic Control, 19(6), 716–723.",

@@ -77,26 +77,20 @@ def oriented(fit: Fit, pair: tuple[str, str], interest: str | None) -> tuple[str
 
 
 @once_per_fit
-def _known(fit: Fit) -> dict[tuple[str, str], Interaction]:
-    return {}
-
-
 def interaction(fit: Fit, column: str, within: str, progress: Progress) -> Interaction:
-    if (column, within) not in (known := _known(fit)):
-        levels, of_strata = shown_levels(fit, column), shown_levels(fit, within)
-        stops = of_strata.values.tolist() if of_strata else fit.sample.quartiles(within)
-        is_large = len(fit.sample.y) * len(stops) * (len(levels.values) if levels else 3) > _MOST_CELLS
-        rows = plotted_population(fit) if is_large else Population.of(fit)
-        if levels:
-            change, count = None, len(stops) * len(compared_pairs(levels))
-            strata = [_of_levels(fit, rows, levels, {within: at}, len(stops), progress) for at in stops]
-        else:
-            part = next(parts[0] for pair, parts in interacting(fit).items() if {*pair} == {column, within})
-            change, count = usual_change(fit, part, column), len(stops)
-            strata = [_of_number(fit, rows, change, {within: at}, count, progress) for at in stops]
-        sampled = rows.frame.n_rows if rows.frame.n_rows < len(fit.sample.y) else None
-        known[column, within] = Interaction(column, within, strata, change, count, sampled)
-    return known[column, within]
+    levels, of_strata = shown_levels(fit, column), shown_levels(fit, within)
+    stops = of_strata.values.tolist() if of_strata else fit.sample.quartiles(within)
+    is_large = len(fit.sample.y) * len(stops) * (len(levels.values) if levels else 3) > _MOST_CELLS
+    rows = plotted_population(fit) if is_large else Population.of(fit)
+    if levels:
+        change, count = None, len(stops) * len(compared_pairs(levels))
+        strata = [_of_levels(fit, rows, levels, {within: at}, len(stops), progress) for at in stops]
+    else:
+        part = next(parts[0] for pair, parts in interacting(fit).items() if {*pair} == {column, within})
+        change, count = usual_change(fit, part, column), len(stops)
+        strata = [_of_number(fit, rows, change, {within: at}, count, progress) for at in stops]
+    sampled = rows.frame.n_rows if rows.frame.n_rows < len(fit.sample.y) else None
+    return Interaction(column, within, strata, change, count, sampled)
 
 
 def shown_levels(fit: Fit, column: str) -> Levels | None:

@@ -87,11 +87,8 @@ def averaged_ratios(
             return None
         errors = fit.whitened_errors(total[None, 1:])
         is_known = errors.se[0] > _NO_ERROR and abs(total[0]) + errors.margins()[0] < LARGEST_LOG
-        return (
-            Ratio(comparison, float(total[0]), float(errors.se[0]), float(errors.df[0]), None)
-            if is_known
-            else None
-        )
+        numbers = float(total[0]), float(errors.se[0]), float(errors.df[0])
+        return Ratio(comparison, *numbers) if is_known else None
 
     return [ratio(comparison) for comparison in comparisons]
 

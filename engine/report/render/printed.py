@@ -30,8 +30,8 @@ PrintedBlock: TypeAlias = Paragraph | Bullets | Notice | Subheading | Table | Fi
 
 _KINDS: dict[type, str] = {Table: "Table", Figure: "Figure", Code: "Listing"}
 _WHOLE_PART = re.compile(r"[^\d∞]*[\d,∞]+")
-# Longer text in a column of numbers is a remark, which must be free to wrap.
 _INDENT = "\N{NO-BREAK SPACE}" * 3
+# Longer text in a column of numbers is a remark, which must be free to wrap.
 _LONGEST_NUMBER_WORD = 12
 
 

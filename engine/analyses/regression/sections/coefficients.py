@@ -49,6 +49,10 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
     headings += (
         [Heading("Per", help="The change in the predictor that the ratio is for.")] if has_units else []
     )
+
+    def padded(*cells: Cell) -> tuple[Cell, ...]:
+        return (*cells, *[""] * len(headings))[: len(headings)]
+
     rows = []
     for part in fit.parts:
         if len(fit.parts) > 1:
@@ -58,18 +62,16 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
             cells = _wald_cells(estimate)
             if ratio := ratios.get(key := (part, estimate.term)):
                 cells += (ratio.value, Interval(*ratio.interval), units[key])
-            lines[estimate.term] = (*cells, "", "", "", "", "", "")[: len(headings) - 1]
+            lines[estimate.term] = padded(*cells)[:-1]
         rows += term_rows(fit.design(part).terms, lines)
     if dispersion := fit.dispersion:
         interval = Interval(*fit.dispersion_interval or (None, None))
         shown = _STATES["edge"][0] if dispersion.estimate is None else dispersion.estimate
         rows.append(Row(("Dispersion",), "group"))
-        rows.append(Row((dispersion.term, shown, dispersion.se, interval, "", "", "", "")[: len(headings)]))
+        rows.append(Row(padded(dispersion.term, shown, dispersion.se, interval)))
     if fit.random:
         rows.append(Row((_RANDOM,), "group", main=False))  # Groups gives them with their intervals
-        rows += [
-            Row((*line, "", "", "", "", "", "")[: len(headings)], main=False) for line in _random_lines(fit)
-        ]
+        rows += [Row(padded(*line), main=False) for line in _random_lines(fit)]
     note = sentences(
         f"Estimates are for the {vocabulary(fit).linear_predictor}." if len(fit.parts) == 1 else "",
         "Coefficients are for a given group." if fit.random else "",

@@ -12,6 +12,7 @@ from engine.analyses.regression.sections.naming import errors_note
 from engine.data.dataset import Kind
 from engine.fitting.fit import Fit
 from engine.inference.effects.delta import lowest_mean
+from engine.inference.effects.interactions import MOST_LEVELS
 from engine.inference.effects.marginal import Effect, is_unclear, marginal_effects
 from engine.inference.effects.means import (
     MOST_LEVELS_FOR_ALL_PAIRS,
@@ -36,7 +37,6 @@ ADJUSTED_MEANS = (
     "Adjusted means are the model’s predictions with a predictor set to a value, averaged over the "
     "observations; their intervals are by the delta method."
 )
-_MOST_LEVELS = 20
 _UNKNOWN = "not determined"
 _UNKNOWN_NOTE = (
     "Not determined: the data cannot give the number, because columns are collinear, a combination of levels "
@@ -63,7 +63,7 @@ def _effect_label(fit: Fit, effect: Effect) -> str:
 def listed_effects(fit: Fit, progress: Progress) -> list[Effect]:
     """Without the rarer levels of a category that has many."""
     shown = {
-        name: set(commonest_levels(fit, own.levels, _MOST_LEVELS).tolist())
+        name: set(commonest_levels(fit, own.levels, MOST_LEVELS).tolist())
         for name, own in adjusted_means(fit, progress).items()
     }
     return [e for e in marginal_effects(fit, progress) if e.level is None or e.level in shown[e.column]]
@@ -89,16 +89,14 @@ def _gaps_note(values: Sequence[float | None], errors: Sequence[float | None]) -
 
 
 def _many_levels_note(categories: Sequence[AdjustedMeans]) -> str:
-    names = [named(own.levels.column.name) for own in categories if len(own.levels.values) > _MOST_LEVELS]
+    names = [named(own.levels.column.name) for own in categories if len(own.levels.values) > MOST_LEVELS]
     sampled = [
         f"Means for {named(own.levels.column.name)} are averaged over a stratified sample of "
         f"{own.sampled_rows:,} rows."
         for own in categories
         if own.sampled_rows
     ]
-    cut = (
-        f"For {joined(names, most=4)}, only the {_MOST_LEVELS} commonest levels are listed." if names else ""
-    )
+    cut = f"For {joined(names, most=4)}, only the {MOST_LEVELS} commonest levels are listed." if names else ""
     return sentences(cut, *sampled)
 
 
@@ -165,7 +163,7 @@ def mean_headings(scale: Scale) -> list[Heading]:
 
 def mean_rows(fit: Fit, own: AdjustedMeans, scale: Scale) -> Iterator[Row]:
     lines = own.means.values, own.means.errors, *own.means.interval_above(lowest_mean(fit))
-    for level in commonest_levels(fit, own.levels, _MOST_LEVELS):
+    for level in commonest_levels(fit, own.levels, MOST_LEVELS):
         mean, se, low, high = (scale.factor * float(line[level]) for line in lines)
         cells = (_UNCLEAR,) if own.is_unclear(level, fit) else (_cell(mean), se, Interval(low, high))
         yield Row((own.levels.labels[level], *cells))
@@ -203,7 +201,7 @@ def tested_cells(difference: Tested, ratio: Tested, scale: Scale) -> tuple[Cell,
 
 
 def contrast_rows(fit: Fit, own: AdjustedMeans, found: Sequence[Contrast], scale: Scale) -> Iterator[Row]:
-    shown = {own.levels.labels[level] for level in commonest_levels(fit, own.levels, _MOST_LEVELS)}
+    shown = {own.levels.labels[level] for level in commonest_levels(fit, own.levels, MOST_LEVELS)}
     unclear = {label for level, label in enumerate(own.levels.labels) if own.is_unclear(level, fit)}
     for pair in (pair for pair in found if pair.level in shown):
         cells = (_UNCLEAR,) if unclear & {pair.level, pair.base} else tested_cells(*pair.tests, scale)

@@ -94,7 +94,7 @@ def _intervention(own: Variant, progress: Progress) -> dict[str, Ratio | None]:
     logs = {"change of level": impact.level, f"change of trend per {trend_unit(series.clock)}": impact.slope}
     nothing = Comparison(INTERCEPT, (), {})
     return {
-        how: Ratio(nothing, log.estimate or 0.0, log.se, log.df, None) if log and log.se else None
+        how: Ratio(nothing, log.estimate or 0.0, log.se, log.df) if log and log.se else None
         for how, log in logs.items()
     }
 
