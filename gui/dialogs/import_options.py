@@ -9,13 +9,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QTableWidget, QTableWidgetItem, QWidget
 
-from engine.data.reading.options import (
-    DECIMAL_NAMES,
-    NO_HEADER,
-    SEPARATOR_NAMES,
-    Doubt,
-    ReadOptions,
-)
+from engine.data.reading.options import DECIMAL_NAMES, NO_HEADER, SEPARATOR_NAMES, Doubt, ReadOptions
 from engine.errors import InputError
 from engine.progress import Progress
 from gui.dialogs.import_questions import Questions

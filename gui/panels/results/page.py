@@ -211,12 +211,7 @@ class Loader(QObject):
             show((Notice(str(error), "warning"),))
 
         self._jobs.start(
-            self._job,
-            build,
-            show,
-            label=f"Preparing {title}",
-            on_error=refuse,
-            on_stop=self._stop,
+            self._job, build, show, label=f"Preparing {title}", on_error=refuse, on_stop=self._stop
         )
 
     def forget(self) -> None:

@@ -52,11 +52,7 @@ def cell_chart(
 
     if len(series) > len(_STYLES):
         panels = (
-            Panel(
-                (scale, dots(line, 0.0, _STYLES[0], "")),
-                *axes,
-                f"{titled(split)}: {name}",
-            )
+            Panel((scale, dots(line, 0.0, _STYLES[0], "")), *axes, f"{titled(split)}: {name}")
             for name, line in zip(series, lines, strict=True)
         )
         return Chart(tuple(panels))

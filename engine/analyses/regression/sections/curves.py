@@ -5,12 +5,7 @@ from collections.abc import Iterator, Sequence
 from engine.analyses.regression.charts.curves import curve_panels
 from engine.analyses.regression.sections.errors import joint_test_note
 from engine.analyses.regression.sections.naming import in_part, part_name
-from engine.analyses.regression.sections.ratio_words import (
-    bare_value,
-    ratio_cells,
-    ratio_title,
-    value_words,
-)
+from engine.analyses.regression.sections.ratio_words import bare_value, ratio_cells, ratio_title, value_words
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor

@@ -11,11 +11,7 @@ from engine.analyses.regression.sections.finding import Fault, Finding, Remedy, 
 from engine.fitting.fit import Fit
 from engine.labels import named
 from engine.progress import Progress
-from engine.report.document import (
-    Block,
-    Notice,
-    Offer,
-)
+from engine.report.document import Block, Notice, Offer
 from engine.report.formatting import format_p
 from engine.report.wording import fixed, rounded, sentences, uncapitalised
 from engine.timeseries.autocorrelation import Correlogram, suggested_lags

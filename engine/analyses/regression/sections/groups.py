@@ -11,11 +11,7 @@ from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import side_by_side
 from engine.analyses.regression.sections.naming import event, in_part, part_title
-from engine.analyses.regression.sections.random import (
-    group_name,
-    group_reading,
-    random_findings,
-)
+from engine.analyses.regression.sections.random import group_name, group_reading, random_findings
 from engine.analyses.regression.sections.ratio_words import ratio_name
 from engine.errors import InputError
 from engine.families.terms import COUNT

@@ -15,11 +15,7 @@ from engine.formula import regrouping
 from engine.formula.description import Formula, RandomTerm, Side
 from engine.formula.words import factor_label
 from engine.inference.covariance.candidates import Unit
-from engine.inference.effects.heterogeneity import (
-    Heterogeneity,
-    heterogeneity,
-    median_ratio,
-)
+from engine.inference.effects.heterogeneity import Heterogeneity, heterogeneity, median_ratio
 from engine.inference.effects.ratios import has_ratios
 from engine.inference.hypotheses.result import Test
 from engine.labels import label_of, named

@@ -9,11 +9,7 @@ from engine.analyses.regression.sections.choices import RIVAL_VARIANCE
 from engine.analyses.regression.sections.concerns import Concern, concerns, unresolved
 from engine.analyses.regression.sections.errors import error_blocks
 from engine.analyses.regression.sections.evidence import Evidence
-from engine.analyses.regression.sections.examination import (
-    Examination,
-    can_be_checked,
-    examine,
-)
+from engine.analyses.regression.sections.examination import Examination, can_be_checked, examine
 from engine.analyses.regression.sections.finding import Fault, Severity
 from engine.analyses.regression.sections.fixed import POISSON_FIRST, is_poisson_first
 from engine.analyses.regression.sections.misfit import clearest_gap
