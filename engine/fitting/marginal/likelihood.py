@@ -276,7 +276,9 @@ class ByQuadrature(Marginal):
 
     def _with_exact_loglik(self, point: Point, progress: Progress) -> Point:
         logliks = self.map_integrals(point.theta, lambda own, at: own.logliks(at, progress).sum(), progress)
-        return replace(point, loglik=float(sum(logliks)), error=sum(own.error for own in self.integrals))
+        # A finer rule can reach effects at which a family has no probabilities.
+        loglik = float(total) if np.isfinite(total := sum(logliks)) else -np.inf
+        return replace(point, loglik=loglik, error=sum(own.error for own in self.integrals))
 
 
 class ByLaplace(Marginal):

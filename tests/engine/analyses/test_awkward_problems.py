@@ -226,3 +226,8 @@ def test_a_problem_that_cannot_be_fitted_is_refused_with_its_cause():
     with pytest.raises(InputError, match="23 of the 47 values are negative") as refusal:
         whole_report(*problem(distributions, 1))
     assert not SLIPS.search(str(refusal.value))
+
+
+def test_an_integral_that_is_not_a_number_leaves_a_refusal():
+    with pytest.raises(InputError, match="vary too little for a generalised Poisson"):
+        whole_report(*problem(moulds, 438))
