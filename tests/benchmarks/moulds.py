@@ -14,6 +14,8 @@ from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.spec import RegressionSpec
 from engine.progress import Progress
 from engine.structures.catalogue import model_named
+from engine.structures.distribution import Predictors
+from engine.structures.predictive import Predictive
 from tests.benchmarks.groups import fastest
 from tests.benchmarks.peers import r_fit
 from tests.benchmarks.shared import dataset_of, nb2
@@ -31,6 +33,7 @@ class Case(NamedTuple):
     """Of the spec."""
     glmmtmb: str
     """Its arguments, but for the data. Empty if it lacks the model."""
+    rows: int = ROWS
 
 
 CASES = {
@@ -75,6 +78,12 @@ CASES = {
         UNEVEN | {"formula": "uneven ~ x1 + x2 + x3 + (1 | unit)", "integration": "laplace"},
         f"{UNEVEN_IN_R.replace('x3', 'x3 + (1 | unit)')}, family = nbinom2",
     ),
+    "unequal spread, narrow": Case(
+        "cmp",
+        {"formula": "narrow ~ x1", "dispersion": "x2"},
+        "narrow ~ x1, dispformula = ~ x2, family = compois",
+        20_000,
+    ),
     "top-coded": Case("nb2", {"formula": "uneven ~ x1 + x2 + x3", "top_coded": 10}, ""),
     "top-coded with groups": Case(
         "nb2", {"formula": "uneven ~ x1 + x2 + x3 + (1 | unit)", "top_coded": 10}, ""
@@ -95,6 +104,10 @@ def simulated():
     table["won0"] = table.won * (rng.logistic(size=ROWS) > table.x2 - 1.5)
     table["uneven"] = nb2(rng, np.exp(1 + line + 0.2 * table.x1), np.exp(0.4 * table.x1 + 0.3 * table.g - 1))
     table["uneven0"] = table.uneven * (rng.logistic(size=ROWS) > table.x2 - 1.5)
+    at = Predictors(
+        {"count": 1 + 0.4 * table.x1.to_numpy(), "dispersion": 0.4 + 0.3 * table.x2.to_numpy()}, 0.0
+    )
+    table["narrow"] = Predictive(model_named("cmp").distribution(), at).draw(rng)
     return table
 
 
@@ -121,6 +134,7 @@ if __name__ == "__main__":
     names, table = parser.parse_args().only, simulated()
     print("| Work | Countwise | Peer | Ratio | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
-        table.to_csv(path := Path(folder) / "moulds.csv", index=False)
         for name in names:
-            compare(name, dataset_of(**table), path)
+            rows = table[: CASES[name].rows]
+            rows.to_csv(path := Path(folder) / "moulds.csv", index=False)
+            compare(name, dataset_of(**rows), path)
