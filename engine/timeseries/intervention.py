@@ -91,7 +91,7 @@ class Impact:
     """For each unit of the trend."""
     long_run_level: Estimate | None
     long_run_slope: Estimate | None
-    comparison: Counterfactual | None
+    counterfactual: Counterfactual | None
 
 
 def impact(fit: Fit, timeline: Timeline, seed: int, progress: Progress) -> Impact:

@@ -69,8 +69,13 @@ def interventions(count):
         found = []
         for _ in range(count):
             y, (changed, truth) = draw(rng, 0, strength)[0], draw(rng, -0.2, strength)
-            null, real = impact(y), impact(changed).comparison
-            tests = (null.level, null.slope, null.comparison.ratio, impact(y, "model").comparison.ratio)
+            null, real = impact(y), impact(changed).counterfactual
+            tests = (
+                null.level,
+                null.slope,
+                null.counterfactual.ratio,
+                impact(y, "model").counterfactual.ratio,
+            )
             found.append(
                 [*(own.p < 0.05 for own in tests), holds(real.change_interval, truth), real.ratio.p < 0.05]
             )

@@ -20,7 +20,7 @@ def impact_fields(result: RegressionResult, progress: Progress) -> Record:
         return fields
     if (start := series.timeline.intervention) is not None:
         found = series.impact(fit, spec.seed, progress) or Impact(None, None, None, None, None)
-        compared = found.comparison
+        compared = found.counterfactual
         fitted, without = compared.totals.values if compared else (None, None)
         fields["intervention"] = {
             "model": fit.name,

@@ -273,6 +273,6 @@ def test_a_proportion_extrapolated_to_its_total_is_not_taken_for_certain(table, 
     result = run(table(t=MONTHS, y=y), "y ~ 1", **options)
     low, high = record(result)["intervention"]["change_interval"]
     assert -20 * 89 < low < 0 < high < 20 * 89
-    compared = result.preparation.series.impact(result.focus, 0, Progress()).comparison
+    compared = result.preparation.series.impact(result.focus, 0, Progress()).counterfactual
     assert compared.totals.values[1] > 0.9 * 20 * 89
     assert compared.without.interval_above(0)[1].max() <= 20

@@ -12,6 +12,7 @@ from engine.analyses.regression.sections.effect_tables import ADJUSTED_MEANS
 from engine.analyses.regression.sections.interpretation import forest_figure
 from engine.analyses.regression.sections.ratio_words import (
     claim,
+    ends,
     ratio_name,
     subject_of,
     unit,
@@ -129,8 +130,7 @@ def _finding(fit: Fit, own: Association) -> str:
         return f"{averaged}{claim(fit, COUNT, first, subject, own.p)}."
     if not levels:
         steps = [
-            f"{with_interval(ratio)} from {value_words(fit, own.column, change.before)} to "
-            + value_words(fit, own.column, change.after)
+            f"{with_interval(ratio)} from {' to '.join(ends(fit, change))}"
             for ratio in own.ratios
             for change in ratio.comparison.changes
         ]
@@ -168,7 +168,7 @@ def _size(fit: Fit, own: Association) -> str:
     change = ratio.comparison.changes[0]
     step = f"per {unit(fit, change) or 'unit'}"
     if change.kind == "between":
-        before, after = (value_words(fit, own.column, at) for at in (change.before, change.after))
+        before, after = ends(fit, change)
         step = f"for {after} against {before}"
     kind = "odds ratio" if fit.sample.has_total and not own.is_overall else "ratio"
     return f" ({kind} {value} {step}, 95% CI {low} to {high})"

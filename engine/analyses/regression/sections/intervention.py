@@ -36,15 +36,15 @@ def intervention_answers(result: RegressionResult, fit: Fit, progress: Progress)
     series = result.preparation.series
     if not series or not (found := series.impact(fit, result.spec.seed, progress)):
         return
-    if not (found.level or found.comparison):
+    if not (found.level or found.counterfactual):
         yield Answer(_no_estimate(series, fit), _columns(result, series))
         return
     text = sentences(
         "" if found.level else _no_estimate(series, fit),
         _changes(result, series, found),
-        _total(result, series, found.comparison),
+        _total(result, series, found.counterfactual),
     )
-    figure = _figure(result, series, fit, found.comparison) if found.comparison else None
+    figure = _figure(result, series, fit, found.counterfactual) if found.counterfactual else None
     yield Answer(text, _columns(result, series), figure, _method(result, series, found))
 
 
@@ -54,12 +54,12 @@ def intervention_blocks(
     if not (found := series.impact(fit, result.spec.seed, progress)):
         return
     yield Subheading(f"The intervention at {_when(series)}")
-    if not (found.level or found.comparison):
+    if not (found.level or found.counterfactual):
         yield Notice(_no_estimate(series, fit))
         return
     yield _table(result, series, fit, found)
-    if found.comparison:
-        yield _figure(result, series, fit, found.comparison)
+    if found.counterfactual:
+        yield _figure(result, series, fit, found.counterfactual)
 
 
 def _columns(result: RegressionResult, series: Series) -> tuple[str, ...]:
@@ -180,7 +180,7 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
             (f"Change of slope per {unit}, long run", found.long_run_slope, per),
         ),
     ]
-    if compared := found.comparison:
+    if compared := found.counterfactual:
         rows += ratio_rows(("Over the whole period", compared.ratio, 1))
         rows = rows if rows[1:] else []  # no heading without a ratio
         first, last = (series.time_name(int(step)) for step in compared.steps[[0, -1]])
@@ -224,7 +224,7 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
 
 def _method(result: RegressionResult, series: Series, found: Impact) -> str:
     slope = " and a change of slope that was zero at that time" if result.spec.changes_slope else ""
-    paths = found.comparison.paths if found.comparison else 0
+    paths = found.counterfactual.paths if found.counterfactual else 0
     limits = "the extremes of this difference over the 95% Wald region of the two log totals"
     if result.sample.has_total:
         limits = "percentiles over draws of the coefficients from their sampling distribution"
@@ -233,7 +233,7 @@ def _method(result: RegressionResult, series: Series, found: Impact) -> str:
         f"{cite('Lopez Bernal et al. 2017')}.",
         "Its total effect is the sum of the fitted means from then on, less that sum with its terms at zero; "
         f"the limits are {limits}."
-        if found.comparison
+        if found.counterfactual
         else "",
         f"Each series of means is the average of {paths:,} simulated paths that fed their own lags."
         if paths
