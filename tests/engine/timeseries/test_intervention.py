@@ -160,7 +160,7 @@ def test_an_intervention_that_other_terms_describe_has_no_estimate(table, run, r
 def test_a_hold_out_of_the_whole_intervention_says_so_and_plots_what_it_scores(
     table, run, rates, formula, options
 ):
-    result = run(table(**rates, law=STEP), formula, holdout_last=40, **options)
+    result = run(table(**rates, law=STEP), formula, exposure="people", holdout_last=40, **options)
     assert any("cannot be estimated" in concern for concern in record(result)["concerns"][:1])
     offers = [b for b in build_section(result, "summary", Progress()).blocks if isinstance(b, Offer)]
     assert any(offer.spec.holdout_last == 0 for offer in offers)
