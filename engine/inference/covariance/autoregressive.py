@@ -30,9 +30,6 @@ _SHARES = (0.15, 0.4, 0.7, 1.0)
 _GRID = ((0.0, 0.0), *itertools.product(_CORRELATIONS, _SHARES))
 # Chosen by simulation: a flat prior gives 2% false alarms at the 5% level, and loses a third of the power.
 _PRIOR = np.array([3, *((1 - correlation) ** 1.5 for correlation, _ in _GRID[1:])])
-# Lags partly hide a drift, so that prior would give up to 13%. The slowest drift still needs strong evidence:
-# a short series cannot tell it from the level, whose interval it would stretch without limit.
-_PRIOR_WITH_LAGS = np.array([20, *(1 if correlation < 0.95 else 0.01 for correlation, _ in _GRID[1:])])
 _NEGLIGIBLE = 1e-3
 _FEWEST_SPARE = 5
 # In times × parameters². The grid is weighted on the first part of a longer series.
@@ -98,7 +95,7 @@ def autoregressive(
         logliks, scales = np.transpose([_restricted(both, gaps[: first - 1], df, *point) for point in _GRID])
     except np.linalg.LinAlgError:  # the model leaves nothing of the series
         return None
-    weights = (_PRIOR_WITH_LAGS if held else _PRIOR) * np.exp(logliks - logliks.max())
+    weights = (_prior_with_lags(gaps) if held else _PRIOR) * np.exp(logliks - logliks.max())
     kept = np.flatnonzero(weights > _NEGLIGIBLE * weights.sum())
     weights = weights[kept] / weights[kept].sum()
     # Only the part of the score that moves with the residuals changes; the rest keeps its variance.
@@ -126,6 +123,18 @@ def _with_lags_held(fit: Fit, lags: frozenset[str]) -> Floats:
         return np.eye(fit.coordinates.root.shape[1])
     gradients = np.nan_to_num(fit.whitened(np.eye(len(is_lag))[is_lag]))  # one at an edge is held already
     return np.asarray(null_space(gradients @ fit.coordinates.root))
+
+
+def _prior_with_lags(gaps: Floats) -> Floats:
+    """Flat over the correlations, since lags partly hide a drift: `_PRIOR` gives up to 13% false alarms.
+
+    A drift that lasts over a sixth of a series needs strong evidence. It is hard to tell from the level,
+    whose interval it would stretch a hundredfold.
+    """
+    length = (len(gaps) + 1) / (np.isinf(gaps).sum() + 1)
+    return np.array(
+        [20, *(1 if 1 / (1 - correlation) < length / 6 else 0.01 for correlation, _ in _GRID[1:])]
+    )
 
 
 def is_autocorrelated(fit: Fit, timing: Timing, progress: Progress) -> bool:

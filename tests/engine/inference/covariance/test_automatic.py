@@ -270,3 +270,11 @@ def test_a_saturated_table_has_the_models_errors_and_says_so(auto):
     assert "saturated" in error_methods(result)
     assert "sandwich" not in error_methods(result)
     assert auto(table, "y ~ arm + age", exposure="years").fits[0].covariance.kind == "auto"
+
+
+def test_with_lags_a_slow_drift_is_doubted_only_where_each_series_is_short():
+    gaps = np.ones(399)
+    one = autoregressive._prior_with_lags(gaps)
+    gaps[49::50] = np.inf
+    eight = autoregressive._prior_with_lags(gaps)
+    assert one[-1] == one[1] == eight[1] > 10 * eight[-1]
