@@ -210,10 +210,8 @@ def _group_effects(fit: MixedFit) -> Iterator[tuple[str, Floats]]:
     """Each row's group's conditional modes, by name."""
     for own in fit.random:
         if modes := fit.modes(own):
-            codes, part = (
-                fit.estimator.groupings[own.term.group].codes,
-                "" if own.part == COUNT else f"{own.part} part ",
-            )
+            codes = fit.estimator.groupings[own.term.group].codes
+            part = "" if own.part == COUNT else f"{own.part} part "
             for name, values in zip(own.names, modes.values.T, strict=True):
                 yield f"{part}effect of {own.group} on {name}", values[codes]
 

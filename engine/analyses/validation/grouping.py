@@ -55,11 +55,9 @@ def find_grouping(arranged: Arranged, spec: ValidationSpec, progress: Progress) 
         if study.timing and not (time or spec.holdout_last) and study.time not in known:
             time, times = study.time, numbered(study.timing.times)
         if not cluster and (modelled := _random_groups(sample, known)):
-            cluster, clusters, reason = (
-                modelled.name,
-                modelled.codes,
-                "the formula gives each a random effect",
-            )
+            cluster = modelled.name
+            clusters = modelled.codes
+            reason = "the formula gives each a random effect"
         for unit in () if cluster else chain(study.units, _identified(sample, reference, progress)):
             if unit.column not in known and (reason := _why_together(unit, reference())):
                 cluster, clusters, constant = unit.column, unit.codes, next(iter(unit.constant), None)

@@ -59,11 +59,9 @@ def moments(
     # In the directions that are not at an edge, each with a model variance of 1.
     root = np.vstack(list(fit.coordinates.roots_by_part().values()))
     size = len(root)
-    own, shared, added = (
-        root.T @ total[:size, :size] @ root,
-        root.T @ total[:size, size:],
-        total[size:-1, size:],
-    )
+    own = root.T @ total[:size, :size] @ root
+    shared = root.T @ total[:size, size:]
+    added = total[size:-1, size:]
     variance = added - shared.T @ np.linalg.lstsq(own, shared)[0]
     scale = np.sqrt(np.maximum(np.diag(added), 1e-300))
     sums = total[-1, size:] / np.sqrt(fit.sample.design_effect)

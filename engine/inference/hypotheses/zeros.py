@@ -34,11 +34,9 @@ def score_zero(fit: Fit, progress: Progress) -> Test[Model]:
     def work(block: slice) -> tuple[float, float, float]:
         own, zero = weights[block], family.terms(ZEROS, eta[block], fit.phi, derivatives=True)
         information = np.nan_to_num(family.mean(eta[block]) ** 2 / family.variance(eta[block], fit.phi))
-        log_zero[block], slope[block], curvature[block] = (
-            zero.value,
-            own * zero.first[COUNT],
-            own * information,
-        )
+        log_zero[block] = zero.value
+        slope[block] = own * zero.first[COUNT]
+        curvature[block] = own * information
         in_phi = zero.first.get(DISPERSION, np.zeros(len(own)))
         return float(own @ np.exp(zero.value)), float(own @ in_phi), float(own @ phi_information(eta[block]))
 

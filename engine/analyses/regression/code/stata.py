@@ -93,10 +93,8 @@ class StataScript(Script):
         if fit.sample.is_top_coded:
             command, options = model.family.elsewhere.stata_top_coded, [f"ul({fit.sample.top})"]
         elif DISPERSION in fit.parts:
-            command, options = (
-                model.family.elsewhere.stata_dispersion,
-                [f"lnalpha({self._terms(fit, DISPERSION)})"],
-            )
+            command = model.family.elsewhere.stata_dispersion
+            options = [f"lnalpha({self._terms(fit, DISPERSION)})"]
         if fit.random:
             command, *options = model.family.elsewhere.stata_mixed
             is_exact = fit.integration == "quadrature"

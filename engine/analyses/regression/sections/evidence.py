@@ -74,10 +74,8 @@ class Evidence:
 
     def _dispersion(self) -> Iterator[Block]:
         best, result = self._best, self._result
-        poisson, estimate = (
-            self._fits.get(replace(best.model, family=best.model.family.nested or best.model.family)),
-            best.dispersion,
-        )
+        poisson = self._fits.get(replace(best.model, family=best.model.family.nested or best.model.family))
+        estimate = best.dispersion
         value = f"{estimate.term} = {rounded(estimate.estimate)}" if estimate and estimate.estimate else ""
         text = "It is at the edge of its range, as the note above says." if estimate else ""
         if poisson and (test := result.test("lrt", poisson.model, best.model)):

@@ -151,20 +151,16 @@ def _holdout_figure(
             found = found._replace(mean=mean, count_low=low, count_high=high)
         inside += rows.total((found.count_low <= rows.y) & (rows.y <= found.count_high))
         judged += rows.total(~np.isnan(found.count_low))
-        x, axis, title = (
-            rows.dataset.row_numbers[rows.positions].astype(np.float64),
-            Axis("Row", whole=True),
-            "",
-        )
+        x = rows.dataset.row_numbers[rows.positions].astype(np.float64)
+        axis = Axis("Row", whole=True)
+        title = ""
         if series:
             x, axis = places(series.clock, series.timeline.steps_of(rows)), series_axes(result, series)[0]
             title = series.timeline.names[own]
         if not np.isnan(found.count_low).all():
             predicted = np.array([found.mean, found.count_low, found.count_high])
-            model, axes = (
-                (fit.name, fit.model.short_label),
-                (axis, Axis(titled(result.outcome.name), whole=True)),
-            )
+            model = (fit.name, fit.model.short_label)
+            axes = (axis, Axis(titled(result.outcome.name), whole=True))
             along, against = holdout_panels(x, rows.y, predicted, rows.positions, model, axes)
             panels += [replace(along, title=title)] if title else [along, against]
     reading = sentences(

@@ -185,10 +185,8 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
         rows = rows if rows[1:] else []  # no heading without a ratio
         first, last = (series.time_name(int(step)) for step in compared.steps[[0, -1]])
         rows.append(Row((f"Totals from {first} to {last}",), "group"))
-        totals, shown = (
-            compared.totals,
-            Format.INTEGER if compared.totals.values.max() >= 50 else Format.FIXED,
-        )
+        totals = compared.totals
+        shown = Format.INTEGER if compared.totals.values.max() >= 50 else Format.FIXED
         is_after = series.fitted_steps >= compared.steps[0]
         rows.append(Row(("Observed", fit.sample.total(fit.sample.y * is_after), "", ""), format=shown))
         names = ("Fitted with the intervention", "Expected without it")

@@ -28,10 +28,8 @@ def spread_evidence(result: RegressionResult, fit: Fit) -> Iterator[Block]:
     """For the Summary."""
     if not (columns := fit.sample.formula.dispersion.columns):
         return
-    test, names = (
-        next((one for one in tests_named(result, *DISPERSION_TESTS) if one.models == (fit.model,)), None),
-        named_list(columns),
-    )
+    test = next((one for one in tests_named(result, *DISPERSION_TESTS) if one.models == (fit.model,)), None)
+    names = named_list(columns)
     if DISPERSION not in fit.fitted_parts:
         text = f"{fit.limit.short_label} has no dispersion, so its spread cannot differ with {names}."
     elif not test or test.p is None:

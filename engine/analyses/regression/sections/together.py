@@ -135,10 +135,8 @@ def _table(variants: Sequence[Variant], lines: _Lines, interests: Sequence[str])
         Row((f"{subject}: {how}", *(_cell(line[j]) if j in line else "" for j in places)))
         for (subject, how), line in lines.items()
     ]
-    outcomes, kinds = (
-        [label_of(fit.sample.formula.outcome) for fit in fits],
-        [ratio_kind(fit) for fit in fits],
-    )
+    outcomes = [label_of(fit.sample.formula.outcome) for fit in fits]
+    kinds = [ratio_kind(fit) for fit in fits]
     errors = dict.fromkeys(fit.covariance.label for fit in fits)  # too long for a cell
     marks = {label: f"note {number}" for number, label in enumerate(errors, 1)}
     rows.append(Row(("The analysis",), "group"))
