@@ -125,12 +125,6 @@ def straightened(term: Term) -> list[Term]:
     return list(product(*forms))[1:]
 
 
-def recoded(terms: Iterable[Term], form: Factor) -> tuple[Term, ...]:
-    """The terms with this form of a column in place of every other."""
-    changed = (tuple(dict.fromkeys(form if f.column == form.column else f for f in term)) for term in terms)
-    return tuple(dict.fromkeys(changed))
-
-
 @dataclass(frozen=True)
 class RandomTerm:
     """Correlated normal effects for each group: `(1 + x | site)`."""
@@ -181,6 +175,11 @@ class Side:
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(factor.column for factor in self.factors))
+
+    def recoded(self, form: Factor) -> "Side":
+        """With this form of a column in place of every other."""
+        terms = (tuple(dict.fromkeys(form if f.column == form.column else f for f in t)) for t in self.terms)
+        return replace(self, terms=tuple(dict.fromkeys(terms)))
 
     def __str__(self) -> str:
         terms = [":".join(map(str, term)) for term in self.terms]

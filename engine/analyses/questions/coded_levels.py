@@ -113,14 +113,9 @@ def _units_within(fit: QuickFit, codes: Indices, progress: Progress) -> Iterator
 
 def _question(spec: ModelSpec, formula: Formula, name: str, split: _Split) -> Doubt:
     category = Factor(name, "C")
-
-    def recoded(side: Side) -> Side:
-        terms = (
-            tuple(category if factor.column == name else factor for factor in term) for term in side.terms
-        )
-        return replace(side, terms=tuple(terms))
-
-    changed = replace(formula, count=recoded(formula.count), zero=formula.zero and recoded(formula.zero))
+    changed = replace(
+        formula, count=formula.count.recoded(category), zero=formula.zero and formula.zero.recoded(category)
+    )
     levels, share = split.levels, split.missed / (split.missed + split.by_slope)
     text = (
         f"{quoted(name)} has only {len(levels)} values, from {levels[0]:g} to {levels[-1]:g}, and a slope "

@@ -17,7 +17,12 @@ from engine.formula.groups import Grouping
 from engine.inference.covariance.scores import group_scores
 from engine.inference.diagnostics.adequacy import LEAST_VARIANCE
 from engine.inference.diagnostics.observations import Observations
-from engine.inference.diagnostics.omitted import OmittedTerm, candidate_terms, clearest_omission
+from engine.inference.diagnostics.omitted import (
+    PRICE_OF_A_COEFFICIENT,
+    OmittedTerm,
+    candidate_terms,
+    clearest_omission,
+)
 from engine.inference.diagnostics.residuals import NormalPlot, normal_order
 from engine.inference.effects.delta import differentiate
 from engine.progress import Progress
@@ -25,7 +30,6 @@ from engine.structures.predictive import Predictive
 
 FEWEST_GROUPS = 10
 _FEWEST_SPARE, _MOST_COLUMNS = 5, 120
-_PRICE_OF_A_COEFFICIENT = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +93,7 @@ def omission_between(fit: MixedFit, progress: Progress) -> OmittedTerm | None:
                 explained = float(np.sum((new @ levels) ** 2))
                 noise = max(float(levels @ levels) - explained, 1e-12) / spare
                 p, size = fdtrc(df, spare, explained / df / noise), max(explained - df, 0) / groups.count
-                gain = explained - _PRICE_OF_A_COEFFICIENT * df
+                gain = explained - PRICE_OF_A_COEFFICIENT * df
                 tested.append(OmittedTerm(term, float(p), sd * math.sqrt(size), 0.0, gain))
     return clearest_omission(tested)
 

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr
 
 from engine.arrays import Floats
 from engine.data.dataset import Column
 from engine.data.names import has_word
+from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.screening import QuickFit, Screen, some_rows
 from engine.progress import Progress
@@ -53,7 +53,7 @@ class Slope:
         return Slope(float(fit.slopes[-1]), math.sqrt(max(variance, 1e-300)), df)
 
     def p_against(self, value: float) -> float:
-        return float(2 * stdtr(self.df, -abs(self.estimate - value) / self.se))
+        return two_sided_p((self.estimate - value) / self.se, self.df)
 
     @property
     def is_near_one(self) -> bool:

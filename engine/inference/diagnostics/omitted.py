@@ -5,7 +5,7 @@ right, so a wrong variance is not taken for a missing term.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -31,7 +31,7 @@ _MOST_CROSSED, _WIDEST = 6, 12
 _FEWEST_SPARE = 5
 _MOST_LEVERAGE = 0.95
 # In deviance, so that of two terms that explain the same, the narrower is named.
-_PRICE_OF_A_COEFFICIENT = 4
+PRICE_OF_A_COEFFICIENT = 4
 
 
 @dataclass(frozen=True)
@@ -53,10 +53,16 @@ def likeliest_omission(observations: Observations, progress: Progress) -> Omitte
     rows = observations.take(observations.can_vary)
     if len(rows) < fit.n_params + _FEWEST_SPARE:
         return None
-    regression, tested = _Auxiliary(rows), []
+    return best_candidate(rows, _Auxiliary(rows).test, progress)
+
+
+def best_candidate(
+    rows: Observations, test: Callable[[Term, Floats], OmittedTerm | None], progress: Progress
+) -> OmittedTerm | None:
+    tested = []
     for term, columns in candidate_terms(rows):
         progress.check()
-        if found := regression.test(term, columns):
+        if found := test(term, columns):
             tested.append(found)
     return clearest_omission(tested)
 
@@ -97,13 +103,10 @@ class _Auxiliary:
         slope, residuals = self._slopes[COUNT], self._residuals
         lines = (columns - columns.mean(axis=1, keepdims=True)) * slope
         lines /= np.maximum(np.linalg.norm(lines, axis=1, keepdims=True), 1e-300)
-        left = self._remainder(lines)
-        variances, directions = np.linalg.eigh(left @ left.T)
-        is_new = variances > 1e-9
-        df, total = int(is_new.sum()), float(residuals @ residuals)
+        basis = orthonormal(self._remainder(lines))
+        df, total = len(basis), float(residuals @ residuals)
         if not df or self._spare - df < _FEWEST_SPARE or total < 1e-9:
             return None
-        basis = (directions[:, is_new] / np.sqrt(variances[is_new])).T @ left
         scores = basis @ residuals
         explained = float(scores @ scores)
         noise = max(total - explained, 1e-12) / (self._spare - df)
@@ -118,8 +121,15 @@ class _Auxiliary:
             float(fdtrc(df, self._spare - df, explained / df / variance)),
             math.sqrt(excess / float(slope @ slope)),
             excess / total,
-            explained / noise - _PRICE_OF_A_COEFFICIENT * df,
+            explained / noise - PRICE_OF_A_COEFFICIENT * df,
         )
+
+
+def orthonormal(lines: Floats) -> Floats:
+    """Without the directions in which next to nothing is left."""
+    variances, directions = np.linalg.eigh(lines @ lines.T)
+    is_new = variances > 1e-9
+    return np.asarray((directions[:, is_new] / np.sqrt(variances[is_new])).T @ lines)
 
 
 def candidate_terms(rows: Observations) -> Iterator[tuple[Term, Floats]]:

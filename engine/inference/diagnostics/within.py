@@ -10,22 +10,20 @@ from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
 from engine.formula.description import Term
 from engine.inference.diagnostics.observations import Observations
-from engine.inference.diagnostics.omitted import OmittedTerm, candidate_terms, clearest_omission
+from engine.inference.diagnostics.omitted import (
+    PRICE_OF_A_COEFFICIENT,
+    OmittedTerm,
+    best_candidate,
+    orthonormal,
+)
 from engine.inference.hypotheses.result import chi_squared_p
 from engine.progress import Progress
-
-_PRICE_OF_A_COEFFICIENT = 4
 
 
 def omission_within(fit: Fit, fixed: FixedEffects, progress: Progress) -> OmittedTerm | None:
     """Score tests of the terms that the mean might lack, with their variance taken from the groups."""
     rows = Observations(fit, np.arange(len(fit.sample.y)), fit.predictive())
-    regression, tested = _WithinRegression(rows, fixed, progress), []
-    for term, columns in candidate_terms(rows):
-        progress.check()
-        if found := regression.test(term, columns):
-            tested.append(found)
-    return clearest_omission(tested)
+    return best_candidate(rows, _WithinRegression(rows, fixed, progress).test, progress)
 
 
 class _WithinRegression:
@@ -38,14 +36,14 @@ class _WithinRegression:
         self._fixed, self._slopes, self._residuals = fixed, rows.mean * scale, (rows.y - rows.mean) * scale
         own = np.empty((basis.rank, len(rows)))
         own[:, basis.order] = basis.columns.dense
-        self._own = _orthonormal(fixed.within(own, progress) * self._slopes)
+        self._own = orthonormal(fixed.within(own, progress) * self._slopes)
 
     def test(self, term: Term, columns: Floats) -> OmittedTerm | None:
         """None if the model already spans the term, or the groups are too few to judge it."""
         centred = columns - columns.mean(axis=1, keepdims=True)
         centred /= np.maximum(np.linalg.norm(centred * self._slopes, axis=1, keepdims=True), 1e-300)
         lines = self._fixed.within(centred, self._progress) * self._slopes
-        lines = _orthonormal(lines - lines @ self._own.T @ self._own)
+        lines = orthonormal(lines - lines @ self._own.T @ self._own)
         codes: Indices = self._fixed.units.codes
         if not 0 < len(lines) < self._fixed.units.count:
             return None
@@ -58,12 +56,5 @@ class _WithinRegression:
             chi_squared_p(statistic, len(lines)),
             math.sqrt(excess / float(self._slopes @ self._slopes)),
             excess / max(float(self._residuals @ self._residuals), 1e-12),
-            statistic - _PRICE_OF_A_COEFFICIENT * len(lines),
+            statistic - PRICE_OF_A_COEFFICIENT * len(lines),
         )
-
-
-def _orthonormal(lines: Floats) -> Floats:
-    """Without the directions in which next to nothing is left."""
-    variances, directions = np.linalg.eigh(lines @ lines.T)
-    is_new = variances > 1e-9
-    return np.asarray((directions[:, is_new] / np.sqrt(variances[is_new])).T @ lines)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
 
 from engine.arrays import Floats, Indices
+from engine.fitting.covariance import critical_value, two_sided_p
 
 FEWEST_UNITS = 5
 
@@ -27,13 +27,13 @@ class Difference:
     @property
     def p(self) -> float | None:
         """Two-sided."""
-        return None if self.statistic is None else float(2 * stdtr(self.df, -abs(self.statistic)))
+        return None if self.statistic is None else two_sided_p(self.statistic, self.df)
 
     @property
     def interval(self) -> tuple[float, float] | None:
         if self.se is None:
             return None
-        reach = float(stdtrit(self.df, 0.975)) * self.se
+        reach = float(critical_value(self.df)) * self.se
         return self.mean - reach, self.mean + reach
 
 
@@ -71,7 +71,7 @@ def ratio_interval(
     )
     if own.se is None or other.se is None or apart.se is None or not other.mean:
         return None
-    t_squared = float(stdtrit(own.df, 0.975)) ** 2
+    t_squared = float(critical_value(own.df)) ** 2
     # The accepted ratios r are those with a r² − 2 b r + c ≤ 0.
     a, c = (
         (one.mean / other.mean) ** 2 - t_squared * (se / other.mean) ** 2

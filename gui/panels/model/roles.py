@@ -6,7 +6,7 @@ from typing import Literal
 
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Dataset, Kind
-from engine.formula.description import SPLINE_DF, Factor, Formula, Side, Term, Transform, recoded, term_name
+from engine.formula.description import SPLINE_DF, Factor, Formula, Side, Term, Transform, term_name
 from engine.formula.functions import MAX_SPLINE_DF
 from engine.formula.totals import possible_totals
 from engine.options import Spec
@@ -157,7 +157,9 @@ class SideRole(Role):
             return self.holding(spec, [tuple(swap.get(f, f) for f in term) for term in self.terms(spec)])
 
         def curved(df: int) -> Spec:
-            return self.holding(spec, recoded(self.terms(spec), Factor(name, "spline", df=df)))
+            return self.holding(
+                spec, Side(tuple(self.terms(spec))).recoded(Factor(name, "spline", df=df)).terms
+            )
 
         choices = {"Use as it is": using("")}
         if not factor.is_spline:

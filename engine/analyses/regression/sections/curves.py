@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from engine.analyses.regression.charts.curves import curve_panels
 from engine.analyses.regression.sections.errors import joint_test_note
+from engine.analyses.regression.sections.hypothesis_tables import joint_cells
 from engine.analyses.regression.sections.naming import in_part, part_name
 from engine.analyses.regression.sections.ratio_words import bare_value, ratio_cells, ratio_title, value_words
 from engine.families.terms import COUNT, DISPERSION
@@ -16,7 +17,7 @@ from engine.inference.hypotheses.result import Test
 from engine.labels import label_of, named, named_list
 from engine.plots.chart import Chart, Panel, columns_for
 from engine.progress import Progress
-from engine.report.document import Block, Cell, Figure, Format, Heading, Row, Subheading, Table
+from engine.report.document import Block, Figure, Format, Heading, Row, Subheading, Table
 from engine.report.formatting import format_p
 from engine.report.wording import sentences, uncapitalised
 from engine.structures.catalogue import Model
@@ -82,16 +83,13 @@ def _knots(fit: Fit, factor: Factor) -> str:
 
 
 def _test_table(fit: Fit, tests: Sequence[CurveTests]) -> Table:
-    def cells(test: Test[Model]) -> tuple[Cell, ...]:
-        return "Wald" if test.name.startswith("wald") else "Likelihood ratio", test.statistic, test.df, test.p
-
     rows = []
     for part in dict.fromkeys(own.part for own in tests):
         if len(fit.parts) > 1:
             rows.append(Row((part_name(part),), "group"))
         for own in (own for own in tests if own.part == part):
-            rows.append(Row((label_of(own.factor.column), "No association", *cells(own.association))))
-            rows.append(Row(("", "A straight line", *cells(own.bend))))
+            rows.append(Row((label_of(own.factor.column), "No association", *joint_cells(own.association))))
+            rows.append(Row(("", "A straight line", *joint_cells(own.bend))))
     factors = list(dict.fromkeys(own.factor for own in tests))
     is_joint = any(partners(fit, own.part, own.factor.column) for own in tests)
     return Table(

@@ -20,6 +20,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
 from engine.report.formatting import format_p
 from engine.report.model_names import spelled_out
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import fixed, frequency, higher_or_lower, percent, rounded, sentences, times
 from engine.structures.catalogue import (
     HURDLE,
@@ -31,7 +32,6 @@ from engine.structures.catalogue import (
     ZERO_TRUNCATED,
     K,
     Model,
-    simplest_model,
 )
 from engine.wording import counted
 
@@ -89,7 +89,7 @@ class Evidence:
         elif (wald := result.test("wald-dispersion", best.model)) and wald.statistic is not None:
             direction = "more" if wald.statistic > 0 else "less"
             finding = "The counts vary" if wald.rejects else "It is not clear that the counts vary"
-            simplest = simplest_model(best.sample.has_total).label
+            simplest = vocabulary(best).simplest
             text = f"{finding} {direction} than a {simplest} allows ({value}, Wald {format_p(wald.p)})."
         yield from self._said("Dispersion", text)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
 from engine.inference.hypotheses.result import Test
-from engine.report.document import Format, Heading, Offer, Table
+from engine.report.document import Cell, Format, Heading, Offer, Table
 from engine.structures.catalogue import Model
 
 REPLICATES = 499
@@ -37,3 +37,7 @@ def with_design_effects(table: Table, tests: Sequence[Test[Model]]) -> Table:
     return replace(
         table, headings=(*table.headings[:place], heading, *table.headings[place:]), rows=tuple(rows)
     )
+
+
+def joint_cells(test: Test[Model]) -> tuple[Cell, ...]:
+    return "Wald" if test.name.startswith("wald") else "Likelihood ratio", test.statistic, test.df, test.p

@@ -79,7 +79,7 @@ def series_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
         yield Bullets(readings)
         yield from lag_table(series, fit)
     progress.check()
-    yield Subheading(f"The {_noun(series)} themselves")
+    yield Subheading(f"The {series.noun}s themselves")
     yield from _white_noise(series)
     progress.check()
     yield from _decomposition(result, series)
@@ -209,12 +209,8 @@ def _cells(found: Correlogram) -> tuple[float | None, ...]:
     return found.tested, found.statistic, found.df, found.p, first
 
 
-def _noun(series: Series) -> str:
-    return f"{series.noun}s"
-
-
 def _white_noise(series: Series) -> Iterator[Block]:
-    learned, noun = series.learned(series.rates), _noun(series)
+    learned, noun = series.learned(series.rates), f"{series.noun}s"
     counts, changes = (correlogram(values, series.period) for values in (learned, learned.changes()))
     if not counts:
         yield Paragraph("The series is too short or too even for a test of white noise.")
@@ -269,7 +265,7 @@ def _decomposition(result: RegressionResult, series: Series) -> Iterator[Block]:
         f"The seasonal pattern accounts for {percent(parts.share)} of the variation round the trend."
         if is_seasonal
         else "The seasonal pattern is no larger than chance would make it.",
-        f"The trend is a moving average of {clock.count(period)}. The parts add up to the {_noun(series)}.",
+        f"The trend is a moving average of {clock.count(period)}. The parts add up to the {series.noun}s.",
         f"It bridges {clock.count(parts.filled)} without a count by straight lines." if parts.filled else "",
         "The exposure is not allowed for." if (spec.exposure or spec.offset) and not series.offsets else "",
         "This is the average of the series, each first moved to their common mean."

@@ -9,7 +9,7 @@ from engine.data.dataset import Kind
 from engine.families.genpois import GeneralisedPoisson
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
-from engine.formula.description import Factor, Side, Term, recoded
+from engine.formula.description import Factor, Term
 from engine.formula.spline import freer_spline
 from engine.formula.words import factor_label, term_label
 from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR
@@ -119,10 +119,10 @@ def frequencies(fit: Fit, table: Frequencies) -> Remedy:
 def add_term(fit: Fit, term: Term) -> Remedy:
     formula, name, factor = fit.sample.formula, term_label(term), term[0]
     if len(term) == 1 and factor.forces_category:
-        zero = formula.zero and _recoded(formula.zero, factor)
+        zero = formula.zero and formula.zero.recoded(factor)
         return Remedy(
             f"Treat {quoted(name)} as a category, which gives each value a level of its own.",
-            formula=replace(formula, count=_recoded(formula.count, factor), zero=zero),
+            formula=replace(formula, count=formula.count.recoded(factor), zero=zero),
             label=f"Treat {name} as a category",
         )
     if len(term) == 1 and factor not in fit.designs.offsets and (curve := _curve(fit, factor.column)):
@@ -130,10 +130,6 @@ def add_term(fit: Fit, term: Term) -> Remedy:
         return replace(curve, text=sentences(curve.text, simpler))
     count = replace(formula.count, terms=(*formula.count.terms, term))
     return Remedy(f"Add the term {quoted(name)}.", formula=replace(formula, count=count), label=f"Add {name}")
-
-
-def _recoded(side: Side, form: Factor) -> Side:
-    return replace(side, terms=recoded(side.terms, form))
 
 
 def _curve(fit: Fit, column: str) -> Remedy | None:
@@ -144,7 +140,7 @@ def _curve(fit: Fit, column: str) -> Remedy | None:
         return None
     if not (spline := freer_spline(fit.sample, forms)):
         return None
-    changed, name = replace(formula, count=_recoded(formula.count, spline)), label_of(column)
+    changed, name = replace(formula, count=formula.count.recoded(spline)), label_of(column)
     if any(form.is_spline for form in forms):
         text = f"Let the curve in {named(column)} bend more, with {spline.df} degrees of freedom."
         return Remedy(text, formula=changed, label=f"Let {name} bend more")

@@ -6,6 +6,7 @@ from dataclasses import replace
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.coefficients import side_by_side
 from engine.analyses.regression.sections.errors import joint_test_note
+from engine.analyses.regression.sections.hypothesis_tables import joint_cells
 from engine.analyses.regression.sections.naming import part_name, printed_notes
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.added_terms import added_terms
@@ -22,7 +23,6 @@ from engine.report.wording import fixed, sentences
 from engine.structures.catalogue import Model
 from engine.wording import counted, joined, quoted
 
-_METHODS = {"lrt": "Likelihood ratio", "wald": "Wald"}
 _SELECTION = (
     "If these terms were chosen by looking at the results, the p-values of the reduced model and of this "
     "test are not valid: what remains looks more certain than it is. Report the full model too."
@@ -66,19 +66,7 @@ def _term_table(
         own = [test for test in tests if test.part == part]
         if own and len(fit.parts) > 1:
             rows.append(Row((part_name(part),), "group"))
-        rows += [
-            Row(
-                (
-                    words[test.term or ""],
-                    _method(test),
-                    test.statistic,
-                    test.df,
-                    test.p,
-                    _toggle(test, spec, free),
-                )
-            )
-            for test in own
-        ]
+        rows += [Row((words[test.term or ""], *joint_cells(test), _toggle(test, spec, free))) for test in own]
     kinds = {"Wald" if test.name.startswith("wald") else "likelihood-ratio" for test in tests}
     has_interactions = any(len(term.factors) > 1 for p in fit.model.parts for term in fit.design(p).terms)
     return Table(
@@ -96,10 +84,6 @@ def _term_table(
         ),
         method=f"Each term was assessed by a {joined(sorted(kinds), 'or')} test.",
     )
-
-
-def _method(test: Test[Model]) -> str:
-    return _METHODS[test.name.partition("-")[0]]
 
 
 def _toggle(test: Test[Model], spec: RegressionSpec, free: Sequence[Omission]) -> Offer | str:

@@ -18,6 +18,7 @@ from engine.inference.hypotheses.terms import DISPERSION_TESTS
 from engine.labels import label_of, named, named_list
 from engine.report.document import Block, Format, Heading, Interval, Offer, Paragraph, Row, Subheading, Table
 from engine.report.formatting import format_p
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import capitalised, fixed, rounded, sentences
 from engine.wording import joined, plural, quoted
 
@@ -57,14 +58,10 @@ def _range(fit: Fit) -> str:
         return ""
     low, high = min(values), max(values)
     return (
-        f"At a typical mean, the variance is {rounded(low, 2)} times a {_plain(fit)}’s where {named(column)} "
-        f"is {value_words(fit, column, values[low])}, and {rounded(high, 2)} times where it is "
-        f"{value_words(fit, column, values[high])}."
+        f"At a typical mean, the variance is {rounded(low, 2)} times a {vocabulary(fit).simplest}’s "
+        f"where {named(column)} is {value_words(fit, column, values[low])}, and {rounded(high, 2)} "
+        f"times where it is {value_words(fit, column, values[high])}."
     )
-
-
-def _plain(fit: Fit) -> str:
-    return (fit.limit.family.nested or fit.limit.family).label
 
 
 def spread_blocks(fit: Fit) -> Iterator[Block]:
@@ -95,13 +92,13 @@ def spread_blocks(fit: Fit) -> Iterator[Block]:
         f"The spread in the {fit.model.short_label} model",
         (
             *(Heading("Where"), Heading(kind.symbol, Format.NUMBER), Heading("95% CI", Format.NUMBER)),
-            Heading("Variance ratio", Format.NUMBER, f"1 is the spread of a {_plain(fit)}."),
+            Heading("Variance ratio", Format.NUMBER, f"1 is the spread of a {vocabulary(fit).simplest}."),
         ),
         tuple(rows),
         sentences(
             f"The ratio is the variance at a mean of {mean}"
             + ("" if total is None else f" out of {total[0]:,.0f}")
-            + f", over that of a {_plain(fit)}.",
+            + f", over that of a {vocabulary(fit).simplest}.",
             "It leaves out what the other parts and the groups add."
             if len(fit.limit.parts) > 1 or fit.random
             else "",
