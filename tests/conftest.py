@@ -8,6 +8,8 @@ from hypothesis import settings
 from engine.data.dataset import Column, Dataset, Kind
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+if os.name == "nt":  # off the screen, Qt finds no font there, and lays out boxes
+    os.environ.setdefault("QT_QPA_FONTDIR", str(Path(__file__).parents[1] / "resources" / "fonts"))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 

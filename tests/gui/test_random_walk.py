@@ -295,6 +295,7 @@ def test_a_random_walk_has_no_crash_hang_stale_result_or_leaked_thread(window, s
     answer("save_first", False)
     answer("choose", None)
     answer("text", "A & <i>B</i>")
+    answer("whole_number", 30)
     window.commands.open(survey)
     settle(window)
     walker = Walker(window, random.Random(ACTIONS), survey, answer, qtbot)

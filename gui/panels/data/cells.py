@@ -213,7 +213,11 @@ class ColumnHeader(QHeaderView):
         self.setDefaultSectionSize(16 * self.fontMetrics().averageCharWidth())
 
     def sizeHint(self) -> QSize:
-        return QSize(0, 3 * self.fontMetrics().height() + _BARS_HEIGHT + 6)
+        return QSize(0, 3 * self._line_height() + _BARS_HEIGHT + 6)
+
+    def _line_height(self) -> int:
+        """Windows' fonts are set so close that a line would touch the icon and the bars."""
+        return max(self.fontMetrics().height(), _ICON_ROOM + 1)
 
     def sectionSizeFromContents(self, section: int) -> QSize:
         column = self._data.dataset.columns[section]
@@ -227,7 +231,7 @@ class ColumnHeader(QHeaderView):
 
     def paintSection(self, painter: QPainter, rect: QRect, section: int) -> None:
         column, shades = self._data.dataset.columns[section], colours()
-        line, small = self.fontMetrics().height(), _smaller(self.font())
+        line, small = self._line_height(), _smaller(self.font())
         _paint_ground(painter, rect, section == self._table.currentIndex().column())
         title = QRect(rect.left() + PAD, rect.top() + 4, rect.width() - PAD - MENU_WIDTH, line)
         _write(painter, title, column.name, bold(self.font()), shades.text)
