@@ -9,8 +9,8 @@ import numpy as np
 from scipy.signal import lfilter
 
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concerns
-from engine.analyses.regression.sections.finding import Fault
+from engine.analyses.regression.sections.checks.concerns import concerns
+from engine.analyses.regression.sections.checks.finding import Fault
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Kind
 from engine.progress import Progress

@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 from engine.analyses.regression.preparation import Preparation
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concerns, unresolved
+from engine.analyses.regression.sections.checks.concerns import concerns, unresolved
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Kind
 from engine.progress import Progress

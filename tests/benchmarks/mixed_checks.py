@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concerns
+from engine.analyses.regression.sections.checks.concerns import concerns
 from engine.analyses.regression.spec import RegressionSpec
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS

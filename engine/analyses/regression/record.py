@@ -7,7 +7,7 @@ import numpy as np
 from engine.analyses.regression.effect_record import ESTIMATE_FIELDS, effect_fields, measure_fields
 from engine.analyses.regression.impact_record import impact_fields
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.concerns import concern_texts
+from engine.analyses.regression.sections.checks.concerns import concern_texts
 from engine.fitting.added_terms import readable_estimates
 from engine.fitting.fit import Failure, Fit
 from engine.fitting.notes import remarks_on

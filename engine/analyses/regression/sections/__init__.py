@@ -1,1 +1,1 @@
-"""The sections of a regression report, one a file."""
+"""The sections of a regression report, in folders by job. `contents` lists them."""

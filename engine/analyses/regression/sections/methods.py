@@ -6,12 +6,16 @@ from collections.abc import Iterator
 
 import engine
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.choices import choice_methods, search_methods
-from engine.analyses.regression.sections.errors import error_methods
-from engine.analyses.regression.sections.fixed import choice_of_poisson, fixed_methods, is_poisson_first
-from engine.analyses.regression.sections.random import random_methods
-from engine.analyses.regression.sections.spread import spread_methods
-from engine.analyses.regression.sections.time_terms import time_methods
+from engine.analyses.regression.sections.estimates.spread import spread_methods
+from engine.analyses.regression.sections.groups.fixed import (
+    choice_of_poisson,
+    fixed_methods,
+    is_poisson_first,
+)
+from engine.analyses.regression.sections.groups.random import random_methods
+from engine.analyses.regression.sections.over_time.time_terms import time_methods
+from engine.analyses.regression.sections.summary.choices import choice_methods, search_methods
+from engine.analyses.regression.sections.summary.errors import error_methods
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.words import term_label

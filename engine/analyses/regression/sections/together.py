@@ -7,12 +7,12 @@ import numpy as np
 
 from engine.analyses.differences import edit_differences, option_differences
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.comparison_words import comparison_words, ratio_kind
-from engine.analyses.regression.sections.concerns import concerns, unresolved
-from engine.analyses.regression.sections.finding import Severity
-from engine.analyses.regression.sections.formula_words import formula_changes, formula_in_words
-from engine.analyses.regression.sections.naming import errors_note
-from engine.analyses.regression.sections.ratio_tables import listed_ratios
+from engine.analyses.regression.sections.checks.concerns import concerns, unresolved
+from engine.analyses.regression.sections.checks.finding import Severity
+from engine.analyses.regression.sections.estimates.ratio_tables import listed_ratios
+from engine.analyses.regression.sections.words.comparison_words import comparison_words, ratio_kind
+from engine.analyses.regression.sections.words.formula_words import formula_changes, formula_in_words
+from engine.analyses.regression.sections.words.naming import errors_note
 from engine.data.editing.edits import Edit
 from engine.fitting.fit import Fit
 from engine.formula.design import INTERCEPT

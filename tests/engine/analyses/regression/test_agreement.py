@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from engine.analyses.regression.sections.concerns import concerns
-from engine.analyses.regression.sections.misfit import influential
+from engine.analyses.regression.sections.checks.concerns import concerns
+from engine.analyses.regression.sections.checks.misfit import influential
 from engine.analyses.reports import build_document
 from engine.inference.diagnostics.adequacy import has_poor_frequencies, pearson_spread
 from engine.inference.diagnostics.frequencies import frequencies

@@ -8,7 +8,7 @@ import pytest
 import statsmodels.api as sm
 
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concern_texts
+from engine.analyses.regression.sections.checks.concerns import concern_texts
 from engine.analyses.reports import build_section
 from engine.cli.app import run_command
 from engine.families.terms import COUNT

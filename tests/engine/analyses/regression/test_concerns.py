@@ -7,8 +7,8 @@ from scipy import stats
 
 from engine.analyses.records import result_record
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concerns
-from engine.analyses.regression.sections.finding import Severity
+from engine.analyses.regression.sections.checks.concerns import concerns
+from engine.analyses.regression.sections.checks.finding import Severity
 from engine.analyses.reports import build_section
 from engine.inference.diagnostics.dependence import Dependence
 from engine.inference.diagnostics.observations import every_row

@@ -10,7 +10,7 @@ import statsmodels.formula.api as smf
 from patsy import build_design_matrices
 
 from engine.analyses.regression.record import regression_record
-from engine.analyses.regression.sections.concerns import concerns
+from engine.analyses.regression.sections.checks.concerns import concerns
 from engine.fitting import basis
 from engine.formula.description import Factor
 from engine.formula.sample import Frame

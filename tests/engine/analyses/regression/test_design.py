@@ -8,9 +8,9 @@ import statsmodels.api as sm
 from scipy import signal, stats
 
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concern_texts, concerns
-from engine.analyses.regression.sections.errors import error_blocks
-from engine.analyses.regression.sections.hypotheses import hypothesis_blocks
+from engine.analyses.regression.sections.checks.concerns import concern_texts, concerns
+from engine.analyses.regression.sections.comparing.hypotheses import hypothesis_blocks
+from engine.analyses.regression.sections.summary.errors import error_blocks
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Kind
 from engine.inference.diagnostics.adequacy import pearson_spread

@@ -12,9 +12,9 @@ from engine.analyses.regression.code.r import RScript
 from engine.analyses.regression.code.script import DATA_FILE
 from engine.analyses.regression.code.stata import StataScript
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concerns
+from engine.analyses.regression.sections.checks.concerns import concerns
+from engine.analyses.regression.sections.checks.examination import examine
 from engine.analyses.regression.sections.contents import REGRESSION
-from engine.analyses.regression.sections.examination import examine
 from engine.analyses.reports import build_section
 from engine.analyses.run import result_columns, run_analysis
 from engine.analyses.validation.spec import ValidationSpec

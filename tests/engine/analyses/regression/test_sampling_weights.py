@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 
 from engine.analyses.regression.code.stata import StataScript
-from engine.analyses.regression.sections.concerns import concern_texts
+from engine.analyses.regression.sections.checks.concerns import concern_texts
 from engine.analyses.validation.run import run_validation
 from engine.analyses.validation.spec import ValidationSpec
 from engine.errors import InputError

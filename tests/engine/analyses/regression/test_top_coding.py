@@ -11,7 +11,7 @@ from engine.analyses.records import result_record
 from engine.analyses.regression.code.r import RScript
 from engine.analyses.regression.code.stata import StataScript
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concerns
+from engine.analyses.regression.sections.checks.concerns import concerns
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.reading.load import read_file
 from engine.data.reading.options import ReadOptions

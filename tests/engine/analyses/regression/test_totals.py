@@ -12,8 +12,8 @@ from scipy.special import expit, logit
 from engine.analyses.distributions.fitting.catalogue import distribution_named
 from engine.analyses.regression.code.stata import StataScript
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concerns
-from engine.analyses.regression.sections.finding import Fault
+from engine.analyses.regression.sections.checks.concerns import concerns
+from engine.analyses.regression.sections.checks.finding import Fault
 from engine.analyses.reports import build_document, outline
 from engine.analyses.validation.run import run_validation
 from engine.analyses.validation.spec import ValidationSpec

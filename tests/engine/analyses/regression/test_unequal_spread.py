@@ -9,8 +9,8 @@ import pytest
 from engine.analyses.records import result_record
 from engine.analyses.regression.code.stata import StataScript
 from engine.analyses.regression.run import run_regression
-from engine.analyses.regression.sections.concerns import concerns
-from engine.analyses.regression.sections.random import intercept_offer
+from engine.analyses.regression.sections.checks.concerns import concerns
+from engine.analyses.regression.sections.groups.random import intercept_offer
 from engine.analyses.reports import build_section
 from engine.errors import InputError
 from engine.inference.effects.marginal import marginal_effects

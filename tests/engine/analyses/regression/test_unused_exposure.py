@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.analyses.regression.sections.concerns import concern_texts
-from engine.analyses.regression.sections.summary import summary_blocks
+from engine.analyses.regression.sections.checks.concerns import concern_texts
+from engine.analyses.regression.sections.summary.summary import summary_blocks
 from engine.progress import Progress
 from engine.report.document import Offer
 

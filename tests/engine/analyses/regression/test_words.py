@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.analyses.regression.sections.pairs import favoured
+from engine.analyses.regression.sections.comparing.pairs import favoured
 from engine.analyses.reports import build_section
 from engine.inference.hypotheses.result import Test
 from engine.progress import Progress

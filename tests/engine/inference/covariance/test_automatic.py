@@ -10,7 +10,7 @@ import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import linalg, stats
 
-from engine.analyses.regression.sections.errors import error_blocks, error_methods
+from engine.analyses.regression.sections.summary.errors import error_blocks, error_methods
 from engine.errors import InputError
 from engine.inference.covariance import autoregressive
 from engine.inference.effects.marginal import marginal_effects

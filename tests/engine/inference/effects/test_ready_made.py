@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from engine.analyses.regression.sections.concerns import concerns
+from engine.analyses.regression.sections.checks.concerns import concerns
 from engine.analyses.reports import build_document
 from engine.formula.ready_made import find_ready_made
 from engine.inference.effects.averaging import Population

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from scipy.special import logsumexp
 
-from engine.analyses.regression.sections.concerns import concerns
+from engine.analyses.regression.sections.checks.concerns import concerns
 from engine.inference.hypotheses.terms import term_tests
 from engine.progress import Progress
 

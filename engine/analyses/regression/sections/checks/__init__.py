@@ -1,0 +1,1 @@
+"""Checks of fit, the concerns that they raise, and their remedies."""

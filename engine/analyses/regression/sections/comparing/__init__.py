@@ -1,0 +1,1 @@
+"""The models against one another: criteria and tests."""

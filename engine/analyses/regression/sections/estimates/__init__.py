@@ -1,0 +1,1 @@
+"""Coefficients, ratios, curves, effects and predictions."""

@@ -1,0 +1,1 @@
+"""Random and fixed effects, and the ranking of units."""

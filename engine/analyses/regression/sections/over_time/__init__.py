@@ -1,0 +1,1 @@
+"""Series, lags, interventions, hold-outs and forecasts."""

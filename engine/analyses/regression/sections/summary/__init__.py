@@ -1,0 +1,1 @@
+"""The Summary: what the model found, which model to use, and why."""

@@ -1,0 +1,1 @@
+"""What the sections call a part, a ratio, a comparison and a formula."""
