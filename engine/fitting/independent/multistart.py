@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 
 from engine.fitting.independent import starts
-from engine.fitting.independent.climbs import Climbs
 from engine.fitting.independent.optimum import Optimum
+from engine.fitting.independent.runs import Runs
 from engine.fitting.independent.starts import Parts
 from engine.progress import Progress
 from engine.structures.catalogue import Model
@@ -17,11 +17,9 @@ FAINT = 10.0  # a gain in log-likelihood from inflation, below which other optim
 
 
 class Multistart:
-    def __init__(
-        self, climbs: Climbs, link: Link, nested: Mapping[Model, Optimum], progress: Progress
-    ) -> None:
-        self._climbs, self._link, self._nested, self._progress = climbs, link, nested, progress
-        self._likelihood, self._model = climbs.likelihood, climbs.likelihood.model
+    def __init__(self, runs: Runs, link: Link, nested: Mapping[Model, Optimum], progress: Progress) -> None:
+        self._runs, self._link, self._nested, self._progress = runs, link, nested, progress
+        self._likelihood, self._model = runs.likelihood, runs.likelihood.model
         dispersion = self._model.family.dispersion
         self._edges = [
             optimum
@@ -33,7 +31,7 @@ class Multistart:
 
     def _maximise_from(self, beginnings: Iterable[Parts], may_join: bool = False) -> None:
         thetas = (starts.assemble(self._likelihood, parts) for parts in beginnings)
-        for optimum in self._climbs.follow(thetas, self._to_beat, self._progress, may_join):
+        for optimum in self._runs.follow(thetas, self._to_beat, self._progress, may_join):
             self._found.append(optimum)  # one by one, since each may raise the bar for the next
 
     def _to_beat(self) -> float:

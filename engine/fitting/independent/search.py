@@ -8,11 +8,11 @@ from engine.arrays import Indices
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
 from engine.fitting.independent import starts
-from engine.fitting.independent.climbs import Climbs
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.independent.multistart import FAINT, Multistart
 from engine.fitting.independent.optimum import Optimum
 from engine.fitting.independent.rows import Rows
+from engine.fitting.independent.runs import Runs
 from engine.progress import Progress
 from engine.spec import LinkName
 from engine.structures.catalogue import K, Model
@@ -55,7 +55,7 @@ class Search:
         self._likelihoods, self._top = likelihoods, top
         self._rows, self._basis_for, self._link, self.thorough = rows, basis_for, link, thorough
         self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
-        self._climbs: dict[tuple[Model, int | None], Climbs] = {}
+        self._runs: dict[tuple[Model, int | None], Runs] = {}
         self._subsample: Search | None = None
 
     def ranking(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
@@ -75,11 +75,9 @@ class Search:
             return math.inf
         if known[0].likelihood.model.all_parts != model.all_parts or known[0].spurious or known[0].at_edge:
             return math.inf
-        climbs = self._climbs_of(model, k, progress)
-        parts = starts.from_other_family(climbs.likelihood, LINKS[self._link], known[0])
-        (end,) = climbs.follow(
-            [starts.assemble(climbs.likelihood, parts)], lambda: -math.inf, progress, False
-        )
+        runs = self._runs_of(model, k, progress)
+        parts = starts.from_other_family(runs.likelihood, LINKS[self._link], known[0])
+        (end,) = runs.follow([starts.assemble(runs.likelihood, parts)], lambda: -math.inf, progress, False)
         plain = self.ranking(Model(model.family), None, progress)[0]
         is_clear = end.curvature and not (end.at_edge or end.spurious) and end.loglik > plain.loglik + FAINT
         return end.loglik if is_clear else math.inf
@@ -90,7 +88,7 @@ class Search:
 
     def resume(self, other: "Search") -> None:
         """Keep the runs of a less thorough search of the same problem."""
-        self._climbs = other._climbs
+        self._runs = other._runs
 
     def _multistart(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
         bases = self._bases(model, progress)
@@ -109,7 +107,7 @@ class Search:
                 if not few.ranking(own, k, progress)[0].loglik < rivals[0].loglik - _OUT_OF_REACH
             ]
         nested = {own: self.ranking(own, k, progress)[0] for own in simpler}
-        multistart = Multistart(self._climbs_of(model, k, progress), LINKS[self._link], nested, progress)
+        multistart = Multistart(self._runs_of(model, k, progress), LINKS[self._link], nested, progress)
         if rivals:
             multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
         else:
@@ -119,11 +117,11 @@ class Search:
     def _bases(self, model: Model, progress: Progress) -> dict[str, Basis]:
         return {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
 
-    def _climbs_of(self, model: Model, k: int | None, progress: Progress) -> Climbs:
-        if (model, k) not in self._climbs:
+    def _runs_of(self, model: Model, k: int | None, progress: Progress) -> Runs:
+        if (model, k) not in self._runs:
             distribution, bases = model.distribution(k, self._link, self._top), self._bases(model, progress)
-            self._climbs[model, k] = Climbs(self._likelihoods.build(model, distribution, self._rows, bases))
-        return self._climbs[model, k]
+            self._runs[model, k] = Runs(self._likelihoods.build(model, distribution, self._rows, bases))
+        return self._runs[model, k]
 
     def _on_subsample(self, size: int) -> "Search":
         if self._subsample is None:

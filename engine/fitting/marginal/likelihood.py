@@ -18,12 +18,12 @@ from engine.fitting.independent.rows import Rows
 from engine.fitting.marginal.blocks import Block
 from engine.fitting.marginal.integral import Integral
 from engine.fitting.marginal.joint import Joint, NotFinite
+from engine.fitting.marginal.known_optima import KnownOptima, Reached
 from engine.fitting.marginal.laplace import Laplace
 from engine.fitting.marginal.precision import Layout
 from engine.fitting.marginal.quadrature import Quadrature
 from engine.fitting.marginal.screen import Screen
 from engine.fitting.marginal.shifted import Shifted
-from engine.fitting.marginal.summits import Reached, Summits
 from engine.fitting.optimiser.newton import short_step
 from engine.fitting.optimiser.objective import Point
 from engine.fitting.random import LARGEST_SD, RandomEffect
@@ -60,7 +60,7 @@ class Marginal(Likelihood, ABC):
         self.usual_start = {effect.name: _FIRST_SD * np.eye(bases[effect.name].rank)[0] for effect in effects}
         self.rounding += self._noise()
         self.penalty: Callable[[Point], Point] | None = None
-        self._summits = Summits([self.spans[effect.name] for effect in effects], self.n_rows)
+        self._optima = KnownOptima([self.spans[effect.name] for effect in effects], self.n_rows)
         self._screen: Screen | None = None
         self._screened_at = -np.inf
         self._predicted: tuple[Floats, Predictive] | None = None
@@ -69,7 +69,7 @@ class Marginal(Likelihood, ABC):
         return type(self)(self.model, self.distribution, self.rows, bases, self.effects, self.blocks)
 
     def rough(self) -> Self:
-        """A copy that is accurate enough for a profile, or to climb by."""
+        """A copy that is accurate enough for a profile, or to search by."""
         return self.with_bases(self.bases)
 
     def further_starts(self, best: Point, progress: Progress) -> Iterator[Mapping[str, Floats]]:
@@ -123,7 +123,7 @@ class Marginal(Likelihood, ABC):
         def work(integral: Integral, coefficients: Floats) -> tuple[float, Floats, Floats]:
             return integral.integrate(coefficients, progress).totals()
 
-        self._summits.check(theta)
+        self._optima.check(theta)
         try:
             point = self._point(theta, self.map_integrals(theta, work, progress))
         except NotFinite:
@@ -149,12 +149,12 @@ class Marginal(Likelihood, ABC):
     ) -> Point:
         """The sign of a column of L means nothing, and one that has all but vanished is made to."""
         try:
-            with self._summits.watched():
+            with self._optima.watched():
                 point = super().maximise(
                     self._approach(start, progress, is_unwanted), progress, to_beat, is_unwanted
                 )
         except Reached as known:
-            return known.summit
+            return known.optimum
         if not self.penalty and point.loglik > -np.inf:
             to_beat = np.inf if is_unwanted and is_unwanted(point) else to_beat
             point = self._polished(point, to_beat, progress)
@@ -167,7 +167,7 @@ class Marginal(Likelihood, ABC):
         theta, hessian = point.theta * signs * kept, point.hessian * np.outer(signs, signs)
         point = replace(point, theta=theta, score=point.score * signs * kept, hessian=hessian)
         if not self.penalty and point.loglik > to_beat:
-            self._summits.add(point)
+            self._optima.add(point)
         return point
 
     def _approach(
@@ -227,7 +227,7 @@ class ByQuadrature(Marginal):
     @cached_property
     def _scout(self) -> Self:
         scout = self.rough()
-        scout._summits = self._summits
+        scout._optima = self._optima
         return scout
 
     def _approach(
@@ -267,7 +267,7 @@ class ByQuadrature(Marginal):
         exact = self._with_exact_loglik(point, progress)
         if abs(exact.loglik - point.loglik) < 2 * self._tolerance:
             return exact
-        # Two rules agreed by chance, or no longer do here, so the climb may have been misled.
+        # Two rules agreed by chance, or no longer do here, so the run may have been misled.
         for integral in self.integrals:
             assert isinstance(integral, Quadrature)
             integral.refine()

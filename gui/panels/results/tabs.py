@@ -19,6 +19,7 @@ from engine.report.outline import Report, always
 from gui.panels.results.glossary import SECTIONS
 from gui.widgets.basics import add_item, described, literal, styled, tool_button
 
+_COMMONEST = "groups"
 _GAP, _LEAST_GAP = 16, 8
 _TYPE_SCALES = (1, 0.95, 0.9, 0.85, 0.8)
 _REPORTS: dict[type, Report[Any]] = {ValidationSpec: VALIDATION, DistributionSpec: DISTRIBUTION}
@@ -28,7 +29,8 @@ _STEPS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Up: -1, Qt.Key.Key_Rig
 def places_for(spec: Spec) -> list[tuple[str, str]]:
     """Every tab that such an analysis can have. Those that come and go are last, so they move no other."""
     topics = sorted(
-        _REPORTS.get(type(spec), REGRESSION).topics, key=lambda topic: topic.applies is not always
+        _REPORTS.get(type(spec), REGRESSION).topics,
+        key=lambda topic: 0 if topic.applies is always else 1 if topic.key == _COMMONEST else 2,
     )
     return [(topic.key, topic.title) for topic in topics]
 

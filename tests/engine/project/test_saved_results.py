@@ -1,5 +1,5 @@
 """Projects in `version-1/` hold simulated data. Commit 4fc14d3 saved them, and wrote the JSON beside each
-with `countwise run`. Neither is ever regenerated.
+with `countwise run`. Release 0.2.0 did the same for `version-2/`. None is ever regenerated.
 """
 
 import json
@@ -36,12 +36,12 @@ def leaves(value, path=()):
         yield path, value
 
 
-def assert_same_results(found, saved):
+def assert_same_results(found, saved, tolerance=1e-5):
     """A later version may add keys."""
     found, saved = dict(leaves(found)), dict(leaves(saved))
     assert len(saved) > 100
     for path, value in saved.items():
-        expected = pytest.approx(value, rel=1e-5, abs=1e-7) if isinstance(value, float) else value
+        expected = pytest.approx(value, rel=tolerance, abs=1e-7) if isinstance(value, float) else value
         assert found[path] == expected, path
 
 
@@ -53,6 +53,15 @@ def saved_results(name):
 def test_a_project_gives_the_results_that_it_gave_when_it_was_saved(name, capsys):
     assert run_command(["run", str(FOLDER / f"{name}.countwise"), "--json", "-"]) == 0
     assert_same_results(json.loads(capsys.readouterr().out), saved_results(name))
+
+
+def test_a_project_in_format_2_keeps_its_results_and_its_labels(capsys):
+    path = FOLDER.with_name("version-2") / "sites.countwise"
+    assert run_command(["run", str(path), "--json", "-"]) == 0
+    saved = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    assert_same_results(json.loads(capsys.readouterr().out), saved, 2e-3)  # quadrature is no more exact
+    presentation = load_project(path, Progress()).presentation
+    assert (presentation.title, dict(presentation.columns)["x"].unit) == ("Sites", "mg")
 
 
 @pytest.mark.parametrize(("name", "place"), [("clinic", 1), ("months", 0)])

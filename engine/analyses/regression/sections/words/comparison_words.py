@@ -10,6 +10,7 @@ from engine.report.vocabulary import vocabulary
 from engine.wording import joined
 
 _TIMES = " × "
+_SPANS_OF_TIME = ("seconds", "minutes", "hours", "days", "weeks", "months", "years")
 
 
 def ratio_kind(fit: Fit, many: bool = False, of_means: bool = False) -> str:
@@ -42,6 +43,8 @@ def per_words(scale: Scale) -> str:
     if not scale.exposure:
         return ""
     label, own_unit = label_of(scale.exposure), unit_of(scale.exposure)
+    if scale.per == 1 and not own_unit and label.casefold().removeprefix("person-") in _SPANS_OF_TIME:
+        return f"per {label[:-1]}"
     if scale.per == 1:
         return (
             f"per {with_unit(scale.exposure, '1').removeprefix('1 ')}" if own_unit else f"per unit of {label}"

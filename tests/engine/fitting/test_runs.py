@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.fitting.independent import climbs, search, stack
+from engine.fitting.independent import runs, search, stack
 from engine.fitting.independent.stack import Stack
 from engine.progress import Progress
 from engine.structures.catalogue import EVERY_MODEL, MODELS
@@ -52,7 +52,7 @@ def test_faint_inflation_reaches_the_maximum_of_separate_runs(regress, monkeypat
     rows, models = table(np.random.default_rng(seed), extra_zeros=0), ("zi-poisson", "zi-nb2")
     quick = regress(rows, "y ~ x | x + z", models=models).fits
     monkeypatch.setattr(stack, "_MOST_CELLS", 0)
-    monkeypatch.setattr(climbs, "_NEAR", 0)
+    monkeypatch.setattr(runs, "_NEAR", 0)
     separate = regress(rows, "y ~ x | x + z", models=models).fits
     assert [fit.loglik for fit in quick] == pytest.approx([fit.loglik for fit in separate], abs=1e-6)
 

@@ -15,11 +15,11 @@ _FALL, _FALL_PER_ROW = 1.0, 0.002
 
 
 class Reached(Exception):
-    def __init__(self, summit: Point) -> None:
-        self.summit = summit
+    def __init__(self, optimum: Point) -> None:
+        self.optimum = optimum
 
 
-class Summits:
+class KnownOptima:
     def __init__(self, columns_of_l: Sequence[slice], n_rows: int) -> None:
         self._columns_of_l = columns_of_l
         self._l, self._fall = slice(columns_of_l[0].start, None), max(_FALL, _FALL_PER_ROW * n_rows)
@@ -40,13 +40,13 @@ class Summits:
             self._is_watching = False
 
     def check(self, theta: Floats) -> None:
-        """Ends a watched run that steps this close to a summit."""
+        """Ends a watched run that steps this close to an optimum."""
         theta = theta.copy()
-        for span in self._columns_of_l:  # the sign of a column means nothing, and a summit's is positive
+        for span in self._columns_of_l:  # the sign of a column means nothing, and an optimum's is positive
             theta[span] *= math.copysign(1, theta[span.start])
-        for summit in self._found if self._is_watching else ():
-            gap = theta - summit.theta
+        for optimum in self._found if self._is_watching else ():
+            gap = theta - optimum.theta
             # An SD of 0 can be a maximum of its own, however close it is.
-            has_same_sds = (np.abs(gap[self._l]) <= _NEAR_SHARE_OF_L * np.abs(summit.theta[self._l])).all()
-            if has_same_sds and gap @ gap < _NEAR**2 and -gap @ summit.hessian @ gap < 2 * self._fall:
-                raise Reached(summit)
+            has_same_sds = (np.abs(gap[self._l]) <= _NEAR_SHARE_OF_L * np.abs(optimum.theta[self._l])).all()
+            if has_same_sds and gap @ gap < _NEAR**2 and -gap @ optimum.hessian @ gap < 2 * self._fall:
+                raise Reached(optimum)

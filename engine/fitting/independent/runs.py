@@ -17,7 +17,7 @@ from engine.progress import Progress
 _NEAR, _NEAR_IN_A_ROW = 0.2, 0.8
 
 
-class Climbs:
+class Runs:
     def __init__(self, likelihood: Likelihood) -> None:
         self.likelihood = likelihood
         self._ends: dict[bytes, Optimum] = {}
