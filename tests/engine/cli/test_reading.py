@@ -75,6 +75,8 @@ def test_levels_can_be_reordered(fit):
 
 def test_an_output_that_links_to_itself_is_refused(fit, tmp_path):
     (tmp_path / "loop.html").symlink_to("loop.html")
+    if not (tmp_path / "loop.html").is_symlink():
+        pytest.skip("Wine makes no links, and does not say so")
     assert "leads back to itself" in fit("y ~ 1", "--html", tmp_path / "loop.html")
 
 
