@@ -77,8 +77,8 @@ def glmmtmb_seconds(table, job):
         return (peer_fit("glmmTMB", path, f"mixed-{job}") or [None])[0]
 
 
-def four_models(dataset, formula):
-    spec = RegressionSpec(formula=formula, models=DEFAULT_MODELS[::-1], se="model")
+def four_models(dataset, formula, rivals=True):
+    spec = RegressionSpec(formula=formula, models=DEFAULT_MODELS, se="model", rivals=rivals)
     return lambda: run_regression(dataset, spec, Progress())
 
 
@@ -99,9 +99,10 @@ def peers(clock, cases):
         row(work, ours, "glmmTMB", glmmtmb_seconds(small, "four"), 10)
     if "salamanders" in cases and SALAMANDERS.exists():
         dataset = read_file(SALAMANDERS, ReadOptions(), Progress()).dataset
-        ours = fastest(four_models(dataset, "count ~ mined + spp + (1 | site) | mined"), clock)
         theirs = (peer_fit("glmmTMB", SALAMANDERS, "mixed-salamanders") or [None])[0]
-        row("The salamanders, four models with their tests", ours, "glmmTMB", theirs, 10)
+        for rivals, models in ((False, "four models"), (True, "the default, which adds NB1,")):
+            ours = fastest(four_models(dataset, "count ~ mined + spp + (1 | site) | mined", rivals), clock)
+            row(f"The salamanders, {models} with their tests", ours, "glmmTMB", theirs, 10)
 
 
 def scaling(clock, cases):

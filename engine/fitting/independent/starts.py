@@ -129,7 +129,7 @@ def beside(likelihood: Likelihood, link: Link, nested: Optimum) -> Parts:
 
 
 def released(optimum: Optimum, link: Link) -> Parts:
-    """A optimum's parameters, with any that ran to infinity brought back to where they can move again."""
+    """An optimum's parameters, with any that ran to infinity brought back to where they can move again."""
     likelihood, theta = optimum.likelihood, optimum.point.theta
     if optimum.curvature and optimum.at_edge:
         flat = optimum.curvature.flat

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Mask
 from engine.fitting.basis import Basis
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Outcome
@@ -33,7 +33,7 @@ from engine.structures.catalogue import Model
 from engine.structures.distribution import CountDistribution, Predictors
 from engine.structures.predictive import Predictive
 
-_FIRST_SD = 0.5
+_FIRST_SD, _SMALL_SD = 0.5, 0.05
 _CLEARLY_HIGHER = 0.01
 _NO_VARIANCE = 1e-5  # the square of a parameter of L over its standard error
 _LEAST_ERROR, _MOST_ERROR = 1e-4, 0.005
@@ -236,6 +236,8 @@ class ByQuadrature(Marginal):
         """With many rows or three effects the nodes of a fine rule are dear, and wasted on the way up."""
         if self.n_rows > BLOCK_ROWS and not self.penalty:
             start = self._stepped_coarsely(start, progress)
+            if self._vanished(start).any():  # only now are the others near enough to tell if it will stay so
+                start = self._stepped_coarsely(start, progress)
         if len(self.effects) < 3 or self._tolerance > _ROUGH_ERROR / 10:
             return start
         return Likelihood.maximise(self._scout, start, progress, np.inf, is_unwanted).theta
@@ -251,7 +253,15 @@ class ByQuadrature(Marginal):
             point = self._point(start, self.map_integrals(start, work, progress))
         except NotFinite:
             return start
+        # An SD too small for the subsample to see is a saddle here, from which Newton's method would leap.
+        if (is_saddle := self._vanished(start) & (point.hessian.diagonal() > 0)).any():
+            return np.where(is_saddle, _SMALL_SD, start)
         return start + short_step(self, point, _LONGEST_COARSE_STEP)
+
+    def _vanished(self, theta: Floats) -> Mask:
+        """The diagonal entries of L that are all but 0."""
+        diagonal = [self.spans[effect.name].start for effect in self.effects]
+        return np.isin(np.arange(self.size), diagonal) & (np.abs(theta) < _SMALL_SD / 10)
 
     def _noise(self) -> float:
         return min(2 * self._tolerance, _MOST_ERROR)
