@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy.special import gammaln
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Indices
+
+_MANY_ROWS = 1_000
 
 
 class Counts:
@@ -22,7 +24,22 @@ class Counts:
 
     def tabulate(self, function: Callable[[Floats], Floats]) -> Floats:
         """A function of the count alone, for each row; it may add a leading axis."""
-        return function(self.values)
+        if self._places is None:
+            return function(self.values)
+        return function(np.arange(1.0, self._places.max() + 2)).take(self._places, axis=-1)
+
+    @cached_property
+    def _places(self) -> Indices | None:
+        """In a table of 1, 2, 3, …, if that is much shorter than the rows."""
+        values = self.values
+        if (
+            values.ndim != 1
+            or len(values) < _MANY_ROWS
+            or not 1 <= values.min() <= values.max() < len(values) / 4
+        ):
+            return None
+        whole = values.astype(np.intp)
+        return whole - 1 if np.array_equal(whole, values) else None
 
     @cached_property
     def log_factorial(self) -> Floats:
