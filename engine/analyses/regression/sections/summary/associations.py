@@ -11,12 +11,12 @@ from engine.analyses.regression.sections.estimates.interpretation import forest_
 from engine.analyses.regression.sections.summary.answer import Answer
 from engine.analyses.regression.sections.words.comparison_words import mean_noun, mean_title
 from engine.analyses.regression.sections.words.ratio_words import (
+    bare_value,
     claim,
     ends,
     ratio_name,
     subject_of,
     unit,
-    value_words,
     with_interval,
 )
 from engine.families.terms import COUNT
@@ -30,7 +30,7 @@ from engine.progress import Progress
 from engine.report.document import Figure
 from engine.report.formatting import format_p
 from engine.report.wording import capitalised, sentences, told_apart
-from engine.wording import counted, joined
+from engine.wording import counted, joined, quoted
 
 _MOST_EXAMINED, _MOST_CLEAR, _MOST_SIZED = 12, 4, 3
 _MOST_RATIOS_IN_WORDS = 2
@@ -135,12 +135,12 @@ def _finding(fit: Fit, own: Association) -> str:
             for change in ratio.comparison.changes
         ]
         return f"{overall}, along a curve. Between its quartiles, the ratio is {joined(steps)}."
-    base = value_words(fit, own.column, first.comparison.changes[0].before)
+    base = quoted(bare_value(fit, own.column, first.comparison.changes[0].before))
     shown = list(own.ratios)
     if is_range := len(shown) > _MOST_RATIOS_IN_WORDS:
         shown = [extreme(shown, key=lambda ratio: ratio.log) for extreme in (min, max)]
     sizes = [
-        f"{with_interval(ratio)} for {value_words(fit, own.column, ratio.comparison.changes[0].after)}"
+        f"{with_interval(ratio)} for {quoted(bare_value(fit, own.column, ratio.comparison.changes[0].after))}"
         for ratio in shown
     ]
     ratios = f"runs from {sizes[0]} to {sizes[1]}" if is_range else f"is {joined(sizes)}"
