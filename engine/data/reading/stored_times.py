@@ -59,5 +59,6 @@ def _days(stored: Floats, unit: str, epoch: int) -> Floats:
     months, extra = (
         (periods // 52 * 12, periods % 52 * 7) if unit == "weeks" else (periods * _MONTHS_IN[unit], 0)
     )
-    days = (np.datetime64("1960-01") + months).astype("datetime64[D]").astype(np.int64) + extra
+    firsts = np.datetime64("1960-01") + months.astype("timedelta64[M]")
+    days = firsts.astype("datetime64[D]").astype(np.int64) + extra
     return np.where(np.isnan(stored), np.nan, days)
