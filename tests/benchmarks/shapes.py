@@ -1,4 +1,4 @@
-"""Every feature on few rows and on many, and the fits on awkward shapes. Prints Markdown tables."""
+"""The fits on awkward shapes, and reading and writing, on few rows and on many. Prints Markdown tables."""
 
 import argparse
 import tempfile
@@ -31,52 +31,6 @@ SHAPES = {
     "200 numbers": {"numbers": 200},
 }
 
-STUDIES = {
-    "Rates, with an interaction": ("y ~ x + arm * kind", {"exposure": "t", "interest": "arm"}),
-    "A spline": ("y ~ spline(x) + arm", {}),
-    "Out of a total": ("some ~ x + arm", {"out_of": "total"}),
-    "Top-coded": ("y ~ x + arm", {"top_coded": 6}),
-    "Predictors of the dispersion": ("y ~ x + arm", {"dispersion": "arm"}),
-    "A random intercept, with a ranking": ("y ~ x + arm + (1 | unit)", {"rank": "unit"}),
-    "Fixed effects": ("y ~ x + fe(unit)", {}),
-    "Series with a lag and an intervention": (
-        "y ~ x",
-        {"time": "step", "series": "unit", "lags": (1,), "intervention": "16"},
-    ),
-}
-
-
-def study(rows, rng):
-    """Units of 30 rows each."""
-    unit, x = np.arange(rows) // 30, rng.normal(size=rows).round(4)
-    arm, kind = rng.integers(2, size=unit[-1] + 1)[unit], rng.integers(5, size=rows)
-    t, total = rng.uniform(0.8, 1.25, rows), rng.integers(5, 30, rows)
-    eta = 0.3 * x - 0.4 * arm + 0.1 * kind + rng.normal(0, 0.4, unit[-1] + 1)[unit]
-    return dataset_of(
-        y=nb2(rng, t * np.exp(0.7 + eta), 0.4),
-        some=rng.binomial(total, 1 / (1 + np.exp(-eta))),
-        arm=Column("arm", Kind.CATEGORY, arm.astype(float), ("control", "new")),
-        kind=Column("kind", Kind.CATEGORY, kind.astype(float), tuple("abcde")),
-        unit=Column("unit", Kind.COUNT, unit.astype(float)),
-        x=x,
-        t=t,
-        total=total,
-        step=np.arange(rows) % 30 + 1,
-    )
-
-
-def studies(sizes, heading, rng):
-    print(f"| The default analysis + the short report's sections | {heading}")
-    datasets = [study(rows, rng) for rows in sizes]
-    for name, (formula, options) in STUDIES.items():
-        cells = []
-        for dataset in datasets:
-            result, fitting = timed(
-                run_analysis, dataset, RegressionSpec(formula=formula, **options), Progress()
-            )
-            cells.append(f"{fitting:.2f} + {timed(report, result, True)[1]:.2f} s")
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
-
 
 def simulate(rows, rng, numbers=6, levels=(), log_mean=1, alpha=0.5, extra_zeros=0.25, roles=None):
     columns, eta = {}, np.full(rows, float(log_mean))
@@ -94,8 +48,8 @@ def simulate(rows, rng, numbers=6, levels=(), log_mean=1, alpha=0.5, extra_zeros
     return dataset_of(y=nb2(rng, np.exp(eta), alpha) * (rng.random(rows) >= extra_zeros), **columns), spec
 
 
-def report(result, short=False):
-    return build_document(result, chosen_sections(result, (), brief=False), Progress(), short)
+def report(result):
+    return build_document(result, chosen_sections(result, (), brief=False), Progress())
 
 
 def features(dataset, spec, folder):
@@ -140,8 +94,7 @@ def main():
         + "|"
     )
 
-    studies(options.rows, heading, np.random.default_rng(options.seed))
-    print(f"\n| Four fits with their tests + every section of the report | {heading}")
+    print(f"| Four fits with their tests + every section of the report | {heading}")
     for name, shape in SHAPES.items():
         cells = []
         for rows in options.rows:

@@ -1,6 +1,6 @@
 """How soon the window appears, how long it ever stalls, and how soon Cancel acts. Prints Markdown tables.
 
-It needs a display; QT_QPA_PLATFORM=offscreen stands in for one. Your own settings are not touched.
+It needs a display; QT_QPA_PLATFORM=offscreen stands in for one.
 """
 
 import argparse
@@ -8,20 +8,15 @@ import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import median
 
-from PySide6.QtCore import QEventLoop, QSettings, QStandardPaths, Qt, QTimer
-
-from engine.process import prepare_process
-from gui.app import Application, start
+from tests.benchmarks.watch import ms, watched_window
 
 ROOT = Path(__file__).parents[2]
-TICK_MS = 4
 CANCEL_AFTER_SECONDS = (0.15, 0.4, 0.9)
 _FIRST_PAINT = """
 import os, sys
@@ -72,65 +67,15 @@ def first_window(code, folder):
         return time.perf_counter() - began
 
 
-class Watch:
-    """Runs the event loop, and notes the longest time for which it did not turn."""
+def step(watch, title, act=lambda: None):
+    seconds, stall = watch.do(act)
+    print(f"| {title} | {seconds:.2f} s | {ms(stall)} |", flush=True)
 
-    def __init__(self, window):
-        self.window = window
 
-    def idle(self):
-        workspace = self.window.workspace
-        if workspace.jobs.busy or workspace.runner.working:
-            return False
-        return not (workspace.state and self.window.bench.results.page.filling)
-
-    def until(self, done, act=lambda: None, linger=0.0):
-        """The seconds until `done` holds and goes on holding for `linger`, and the longest stall."""
-        loop, timer = QEventLoop(), QTimer(interval=TICK_MS, timerType=Qt.TimerType.PreciseTimer)
-        ticks = [began := time.perf_counter()]
-        busy = [began]
-
-        def tick():
-            ticks.append(time.perf_counter())
-            if len(ticks) == 2:
-                act()
-            elif not done():
-                busy.append(ticks[-1])
-            elif ticks[-1] - busy[-1] >= linger:
-                loop.quit()
-
-        timer.timeout.connect(tick)
-        timer.start()
-        loop.exec()
-        timer.stop()
-        return busy[-1] - began, max(map(float.__sub__, ticks[1:], ticks))
-
-    def step(self, title, act=lambda: None):
-        seconds, stall = self.until(self.idle, act, linger=0.2)
-        print(f"| {title} | {seconds:.2f} s | {stall * 1000:.0f} ms |", flush=True)
-
-    def cancel(self, title, act):
-        """The worst of several moments: until the window is free, and until the work has really ended."""
-        answered, ended = [], []
-        for delay in CANCEL_AFTER_SECONDS:
-            due = time.perf_counter() + delay
-            self.until(lambda due=due: time.perf_counter() > due, act)
-            jobs = [thread for thread in threading.enumerate() if thread.name.startswith("job ")]
-            self.window.workspace.cancel()
-            self.window.repaint()
-            answered.append(time.perf_counter() - due)
-            self.until(lambda jobs=jobs: not any(thread.is_alive() for thread in jobs))
-            ended.append(time.perf_counter() - due)
-            self.until(self.idle, linger=0.2)
-        print(f"| {title} | {max(answered) * 1000:.0f} ms | {max(ended) * 1000:.0f} ms |", flush=True)
-
-    def scroll_through(self):
-        """Down the page a screen at a time, so that every plot is drawn."""
-        bar, worst = self.window.bench.results.page.verticalScrollBar(), 0.0
-        while bar.value() < bar.maximum():
-            turn = partial(bar.setValue, bar.value() + bar.pageStep())
-            worst = max(worst, self.until(self.idle, turn, linger=0.08)[1])
-        return worst
+def cancel(watch, title, act):
+    """The worst of several moments."""
+    free, ended = zip(*(watch.cancel(act, delay) for delay in CANCEL_AFTER_SECONDS), strict=True)
+    print(f"| {title} | {ms(max(free))} | {ms(max(ended))} |", flush=True)
 
 
 def respec(workspace, **values):
@@ -140,23 +85,25 @@ def respec(workspace, **values):
 def stalls(watch, folder, formula):
     window, workspace = watch.window, watch.window.workspace
     print("\n| Work | Takes | Longest stall (target 100 ms) |\n|---|---|---|")
-    watch.step("Loading the engine")
-    watch.step("Opening 1,500 columns", partial(workspace.files.open, folder / "wide.csv"))
-    watch.step("Opening the long file", partial(workspace.files.open, folder / "long.csv"))
-    watch.step("Four fits and the summary", partial(respec, workspace, formula=formula))
+    step(watch, "Loading the engine")
+    step(watch, "Opening 1,500 columns", partial(workspace.files.open, folder / "wide.csv"))
+    step(watch, "Opening the long file", partial(workspace.files.open, folder / "long.csv"))
+    step(watch, "Four fits and the summary", partial(respec, workspace, formula=formula))
     for key, title in workspace.runner.run.outline[1:]:
-        seconds, stall = watch.until(watch.idle, partial(window.bench.results.show_section, key), 0.2)
-        print(f"| The {title} tab | {seconds:.2f} s | {max(stall, watch.scroll_through()) * 1000:.0f} ms |")
-    watch.step("Sorting", partial(window.bench.data.model.sort_by, "x1", False))
-    watch.step("Saving the project", partial(workspace.files.save, folder / "long.countwise"))
+        seconds, stall = watch.open_tab(key)
+        print(f"| The {title} tab | {seconds:.2f} s | {ms(stall)} |")
+    step(watch, "Sorting", partial(window.bench.data.model.sort_by, "x1", False))
+    step(watch, "Saving the project", partial(workspace.files.save, folder / "long.countwise"))
     from gui.exports import export_report, export_table
 
     for kind in ("pdf", "docx"):
         report = partial(export_report, workspace, folder / f"report.{kind}", kind, "a4")
-        watch.step(f"Exporting the report as {kind}", report)
+        step(watch, f"Exporting the report as {kind}", report)
     for kind in ("csv", "xlsx"):
-        watch.step(
-            f"Exporting the data as {kind}", partial(export_table, workspace, folder / f"exported.{kind}")
+        step(
+            watch,
+            f"Exporting the data as {kind}",
+            partial(export_table, workspace, folder / f"exported.{kind}"),
         )
 
 
@@ -182,7 +129,7 @@ def reshapings(watch, folder):
 
     workspace = watch.window.workspace
     print("\n| Reshaping | Takes | Longest stall (target 100 ms) |\n|---|---|---|")
-    watch.step("Opening a file with identifiers", partial(workspace.files.open, folder / "wards.csv"))
+    step(watch, "Opening a file with identifiers", partial(workspace.files.open, folder / "wards.csv"))
     for title, kind, fill_in in (
         ("Counting rows", reshaping.GroupDialog, lambda dialog: dialog.by.choose(["ward"])),
         ("Adding up", reshaping.GroupDialog, add_up),
@@ -199,8 +146,8 @@ def reshapings(watch, folder):
         )
         times, stalls = zip(*(watch.until(watch.idle, act, linger=0.3) for act in acts), strict=True)
         assert len(workspace.edits) == 1, title
-        print(f"| {title} | {sum(times):.2f} s | {max(stalls) * 1000:.0f} ms |", flush=True)
-        watch.until(watch.idle, workspace.undo, linger=0.2)
+        print(f"| {title} | {sum(times):.2f} s | {ms(max(stalls))} |", flush=True)
+        watch.do(workspace.undo)
 
 
 def cancels(watch, folder, formula):
@@ -210,14 +157,16 @@ def cancels(watch, folder, formula):
     print(
         "\n| Cancel while | The window is free after (target 250 ms) | The work ends after |\n|---|---|---|"
     )
-    watch.cancel("Exporting the PDF", partial(export_report, workspace, folder / "report.pdf", "pdf", "a4"))
+    cancel(watch, "Exporting the PDF", partial(export_report, workspace, folder / "report.pdf", "pdf", "a4"))
     for kind in ("csv", "xlsx"):
-        watch.cancel(
-            f"Exporting the data as {kind}", partial(export_table, workspace, folder / f"exported.{kind}")
+        cancel(
+            watch,
+            f"Exporting the data as {kind}",
+            partial(export_table, workspace, folder / f"exported.{kind}"),
         )
     others = iter(formula.replace(f" + x{number}", "", 1) for number in range(3, 9))
-    watch.cancel("Fitting", lambda: respec(workspace, formula=next(others)))
-    watch.cancel("Opening", partial(workspace.files.open, folder / "long.csv"))
+    cancel(watch, "Fitting", lambda: respec(workspace, formula=next(others)))
+    cancel(watch, "Opening", partial(workspace.files.open, folder / "long.csv"))
 
 
 def main():
@@ -234,18 +183,10 @@ def main():
         # Made elsewhere, so that this process loads its libraries when the app would.
         make = [sys.executable, "-c", _TABLES, str(options.rows), folder]
         formula = subprocess.check_output(make, cwd=ROOT, text=True).strip()
-        QStandardPaths.setTestModeEnabled(True)
-        QSettings.setDefaultFormat(QSettings.Format.IniFormat)
-        QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, name)
-        prepare_process()
-        app = Application()
-        watch = Watch(start(app))
-        try:
+        with watched_window() as (watch, _):
             stalls(watch, folder, formula)
             cancels(watch, folder, formula)
             reshapings(watch, folder)
-        finally:
-            watch.window.shut_down()
 
 
 if __name__ == "__main__":
