@@ -22,9 +22,9 @@ from resources import RESOURCES
 
 FIRST_PAGES = (
     *("tutorial", "window", "data-files", "data-panel", "models", "choosing-a-model", "effects"),
-    *("standard-errors", "diagnostics", "reports", "grouped-data", "curves-and-limits", "time-series"),
+    *("standard-errors", "reports", "grouped-data", "curves-and-limits", "time-series"),
     *("prediction", "distributions"),
-    *("methods", "accuracy", "reading-rules", "other-software", "command-line", "project-format"),
+    *("methods", "accuracy", "other-software", "command-line", "project-format"),
 )
 """The manual and then the reference pages, in this order; those for developers follow."""
 OBJECT = "\N{OBJECT REPLACEMENT CHARACTER}"
