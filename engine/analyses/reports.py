@@ -35,15 +35,16 @@ _REPORTS: dict[type, Report[Any]] = {
 
 
 def _describe(result: Result, progress: Progress) -> Sequence[Block]:
+    spec, out_of = result.spec, None
     if isinstance(result, DistributionResult):
         outcome, predictors = result.spec.column, tuple(filter(None, [result.spec.by]))
     else:
-        formula = result.sample.formula
+        formula, out_of = result.sample.formula, result.spec.out_of
         outcome, predictors = formula.outcome, tuple(formula.predictors)
     predictors = tuple(name for name in predictors if name in result.dataset.names)  # lags are not
-    is_survey = getattr(result.spec, "weight_kind", None) == "sampling"
+    is_survey = spec.weight_kind == "sampling"
     return describe_section(
-        result.dataset, outcome, predictors, progress, result.spec.weights, is_survey
+        result.dataset, outcome, predictors, progress, spec.weights, is_survey, out_of
     ).blocks
 
 

@@ -15,6 +15,8 @@ class Format(StrEnum):
     """Two decimals, for likelihoods and information criteria."""
     NUMBER = "number"
     """Three decimals, or as many as a small value needs."""
+    RATIO = "ratio"
+    """As a number, but from 10 up with four significant digits."""
     P = "p"
     PERCENT = "percent"
 

@@ -82,6 +82,12 @@ def _number(size: float) -> str:
     return f"{size:#.2g}" if size >= 1e-4 else _scientific(size)
 
 
+def _ratio(size: float) -> str:
+    if size < 10 or isinstance(size, Integral):
+        return _number(size)
+    return f"{size:,.{max(0, 3 - math.floor(math.log10(size)))}f}"
+
+
 def _p(p: float) -> str:
     if p >= 0.9995:
         return "> 0.999"
@@ -102,6 +108,7 @@ _WRITERS: dict[Format, Callable[[float], str]] = {
     Format.INTEGER: "{:,.0f}".format,
     Format.FIXED: "{:,.2f}".format,
     Format.NUMBER: _number,
+    Format.RATIO: _ratio,
     Format.P: _p,
     Format.PERCENT: _percent,
 }

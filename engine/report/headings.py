@@ -11,6 +11,10 @@ CRITERIA_OF_FIT = (
 )
 
 
+def ratio_headings(title: str, help: str = "") -> tuple[Heading, Heading]:
+    return Heading(title, Format.RATIO, help), Heading("95% CI", Format.RATIO)
+
+
 def mase_yardstick(is_series: bool) -> str:
     """Completes “MASE is the mean absolute error over that of …”."""
     return "guessing the previous count, in the rows fitted" if is_series else "the scored rows’ own mean"

@@ -37,6 +37,8 @@ _FEW_VALUES = 5
 """A numeric predictor with no more values than this also sorts the rows into groups."""
 _LARGEST_MATRIX = 8
 _MOST_PAIRS = 20
+_Statistics = dict[tuple[str, Format], list[float]]
+"""A value for each group, by heading. The first is the one that the text compares."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +56,23 @@ class _Sample:
         return Tally.of(self.values(column), self.weights)
 
 
+@dataclass(frozen=True, eq=False)
+class _Outcome:
+    name: str
+    values: Floats
+    """Proportions, if there is a total: counts out of different totals cannot be compared."""
+    trials: Floats | None = None
+    """Each row's total, times its weight."""
+
+    @property
+    def subject(self) -> str:
+        return label_of(self.name) if self.trials is None else f"the proportion of {label_of(self.name)}"
+
+    @property
+    def title(self) -> str:
+        return titled(self.name) if self.trials is None else f"Proportion of {label_of(self.name)}"
+
+
 def describe_section(
     dataset: Dataset,
     outcome: str | None,
@@ -61,6 +80,7 @@ def describe_section(
     progress: Progress,
     weights: str | None = None,
     is_survey: bool = False,
+    out_of: str | int | None = None,
 ) -> Section:
     """Each row counts as often as the column `weights` says, unless those are a survey's weights."""
     sample = _sample(dataset, None if is_survey else weights)
@@ -73,8 +93,9 @@ def describe_section(
             Notice(f"{named(outcome)} is a {column.kind}. An outcome must hold numbers.", "warning")
         )
     elif (tallied := sample.tally(column)).n:
-        blocks += _outcome(outcome, tallied)
-        blocks += _groupings(column, chosen, sample, progress)
+        described = _described(dataset, column, out_of, sample)
+        blocks += _outcome(described, tallied, sample)
+        blocks += _groupings(described, chosen, sample, progress)
     blocks += _correlations(chosen, sample, progress)
     return Section("describe", "Describe", tuple(blocks))
 
@@ -88,6 +109,20 @@ def _sample(dataset: Dataset, weights: str | None) -> _Sample:
     if not column.is_numeric or ((values < 0) | (np.floor(values) < values)).any():
         raise InputError(f"The weights in “{weights}” must be whole numbers from zero up.", weights)
     return _Sample(kept, values, float(values.sum()))
+
+
+def _described(dataset: Dataset, column: Column, out_of: str | int | None, sample: _Sample) -> _Outcome:
+    values = sample.values(column)
+    if isinstance(out_of, str):
+        total = dataset.column(out_of)
+        totals = sample.values(total) if total.is_numeric else np.zeros(len(values))
+    else:
+        totals = np.full(len(values), float(out_of or 0))
+    is_known = np.isfinite(values) & np.isfinite(totals) & (totals >= 1)
+    trials = np.where(is_known, totals, 0) * (1 if sample.weights is None else sample.weights)
+    if not trials.any():
+        return _Outcome(column.name, values)
+    return _Outcome(column.name, values / np.where(is_known, totals, np.nan), trials)
 
 
 def _opening(dataset: Dataset, sample: _Sample, weights: str | None) -> Iterator[Block]:
@@ -112,7 +147,7 @@ def _headings(first: str, *others: tuple[str, Format]) -> tuple[Heading, ...]:
     return (Heading(first), *(Heading(*other) for other in others))
 
 
-def _shown(value: float) -> Cell:
+def _shown(value: float) -> float:
     """Whole values, such as the largest count, need no decimals."""
     return int(value) if float(value).is_integer() else float(value)
 
@@ -154,14 +189,19 @@ def _statistics(column: Column, tallied: Tally) -> tuple[Cell, ...]:
     return len(tallied.values), column.format(tallied.values[top]), tallied.frequencies[top] / tallied.n
 
 
-def _outcome(name: str, tallied: Tally) -> Iterator[Block]:
-    binned = bins(tallied)
+def _outcome(outcome: _Outcome, tallied: Tally, sample: _Sample) -> Iterator[Block]:
+    """`tallied` has the counts, also where there is a total."""
+    name, binned, drawn = outcome.name, bins(tallied), tallied
     reading = f"The mean is {format_number(tallied.mean)} and the variance {format_number(tallied.variance)}"
+    if outcome.trials is not None:
+        drawn, pooled = (Tally.of(outcome.values, weights) for weights in (sample.weights, outcome.trials))
+        overall = format_number(pooled.mean, Format.PERCENT)
+        reading = f"In all it is {pooled.mean * pooled.n:,.0f} of {pooled.n:,} ({overall})"
     if tallied.is_counts:
-        reading += f"; {format_number(tallied.zero_share, Format.PERCENT)} of the values are zero"
-    panels = histogram(binned, titled(name)), box_plot([tallied], ["All rows"], "", titled(name))
+        reading += f"; {format_number(drawn.zero_share, Format.PERCENT)} of the values are zero"
+    panels = histogram(bins(drawn), outcome.title), box_plot([drawn], ["All rows"], "", outcome.title)
     yield Subheading(f"The outcome, {label_of(name)}")
-    yield Figure(f"Histogram and box plot of {label_of(name)}", Chart(panels), reading + ".", key="outcome")
+    yield Figure(f"Histogram and box plot of {outcome.subject}", Chart(panels), reading + ".", key="outcome")
     shares = binned.frequencies / tallied.n
     cumulative = np.cumsum(binned.frequencies) / tallied.n
     lines = zip(binned.labels, binned.frequencies, shares, cumulative, strict=True)
@@ -172,9 +212,9 @@ def _outcome(name: str, tallied: Tally) -> Iterator[Block]:
 
 
 def _groupings(
-    outcome: Column, predictors: Sequence[Column], sample: _Sample, progress: Progress
+    outcome: _Outcome, predictors: Sequence[Column], sample: _Sample, progress: Progress
 ) -> list[Block]:
-    values = sample.values(outcome)
+    values = outcome.values
     shown: list[tuple[Figure, Table]] = []
     for column in predictors:
         progress.check()
@@ -188,30 +228,55 @@ def _groupings(
         tallies = tally_by_group(values, groups, largest.tolist(), sample.weights)
         total = len(sizes.values)
         note = f"The {_MOST_GROUPS} largest of {total:,} groups." if len(largest) < total else ""
-        shown.append(_by_group(outcome.name, column.name, list(map(column.format, largest)), tallies, note))
+        names = list(map(column.format, largest))
+        if outcome.trials is None:
+            table = _counts_by_group(tallies)
+        else:
+            table = _proportions_by_group(
+                tallies, tally_by_group(values, groups, largest.tolist(), outcome.trials)
+            )
+        shown.append(_by_group(outcome, column.name, names, tallies, table, note))
     return [Subheading("The outcome by group"), *(block for pair in shown for block in pair)] if shown else []
 
 
+def _counts_by_group(tallies: Sequence[Tally]) -> _Statistics:
+    return {
+        ("Mean", Format.NUMBER): [own.mean for own in tallies],
+        ("Variance", Format.NUMBER): [own.variance for own in tallies],
+        ("Median", Format.NUMBER): [_shown(own.quantiles(0.5)[0]) for own in tallies],
+        ("Max", Format.NUMBER): [_shown(own.values[-1]) for own in tallies],
+    }
+
+
+def _proportions_by_group(tallies: Sequence[Tally], by_trial: Sequence[Tally]) -> _Statistics:
+    return {
+        ("Proportion", Format.PERCENT): [own.mean for own in by_trial],
+        ("Out of", Format.INTEGER): [own.n for own in by_trial],
+        ("Median row", Format.PERCENT): [own.quantiles(0.5)[0] for own in tallies],
+        ("At the total", Format.PERCENT): [own.shares[own.values == 1].sum() for own in tallies],
+    }
+
+
 def _by_group(
-    outcome: str, grouping: str, names: Sequence[str], tallies: Sequence[Tally], note: str
+    outcome: _Outcome,
+    grouping: str,
+    names: Sequence[str],
+    tallies: Sequence[Tally],
+    table: _Statistics,
+    note: str,
 ) -> tuple[Figure, Table]:
-    means = np.array([group.mean for group in tallies])
-    low, high = (f"{format_number(means[at])} (“{names[at]}”)" for at in np.argsort(means)[[0, -1]].tolist())
+    (measure, form), levels = next(iter(table.items()))
+    low, high = (f"{format_number(levels[at], form)} (“{names[at]}”)" for at in np.argsort(levels)[[0, -1]])
     figure = Figure(
-        f"Box plots of {label_of(outcome)} by {label_of(grouping)}",
-        Chart((box_plot(tallies, names, titled(grouping), titled(outcome)),), columns=1),
-        f"The means run from {low} to {high}, before any adjustment. {note}".strip(),
+        f"Box plots of {outcome.subject} by {label_of(grouping)}",
+        Chart((box_plot(tallies, names, titled(grouping), outcome.title),), columns=1),
+        f"The {measure.lower()}s run from {low} to {high}, before any adjustment. {note}".strip(),
         key=f"outcome by {grouping}",
     )
-    numbers = [(title, Format.NUMBER) for title in ("Mean", "Variance", "Median", "Max")]
-    rows = (
-        Row((name, int(t.n), t.mean, t.variance, *map(_shown, t.quantiles(0.5, 1)), t.zero_share))
-        for name, t in zip(names, tallies, strict=True)
-    )
-    headings = _headings(titled(grouping), ("n", Format.INTEGER), *numbers, ("Zeros", Format.PERCENT))
-    return figure, Table(
-        f"Summary of {label_of(outcome)} by {label_of(grouping)}", headings, tuple(rows), note
-    )
+    lines = zip(names, tallies, *table.values(), strict=True)
+    rows = tuple(Row((name, own.n, *numbers, own.zero_share)) for name, own, *numbers in lines)
+    headings = _headings(titled(grouping), ("n", Format.INTEGER), *table, ("Zeros", Format.PERCENT))
+    return figure, Table(f"Summary of {label_of(outcome.name)} by {label_of(grouping)}", headings, rows, note)
 
 
 def _correlations(predictors: Sequence[Column], sample: _Sample, progress: Progress) -> Iterator[Block]:

@@ -164,8 +164,12 @@ def describe_request(study: Study) -> Request:
     """The description of the data, which needs no fit and follows the roles as they are filled."""
     data, (outcome, predictors, weights) = study.dataset, described_roles(study)
     is_survey = getattr(study.spec, "weight_kind", None) == "sampling"
-    describe = partial(describe_section, data, outcome, predictors, weights=weights, is_survey=is_survey)
-    return Request(data, (DESCRIBE, outcome, predictors, weights, is_survey), describe)
+    total = getattr(study.spec, "out_of", None)
+    total = total if isinstance(total, int) or total in data.names else None
+    describe = partial(
+        describe_section, data, outcome, predictors, weights=weights, is_survey=is_survey, out_of=total
+    )
+    return Request(data, (DESCRIBE, outcome, predictors, weights, is_survey, total), describe)
 
 
 class Loader(QObject):

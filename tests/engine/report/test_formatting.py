@@ -63,3 +63,10 @@ def test_cells(cell, text):
 
 def test_p_in_a_sentence():
     assert [format_p(p) for p in (0.026, 0.001, 1e-9)] == ["p = 0.026", "p = 0.001", "p < 0.001"]
+
+
+def test_a_large_ratio_has_four_significant_digits():
+    printed = [
+        format_number(value, Format.RATIO) for value in (0.01234, 1.23456, 12.3456, 123.456, 1234.567, 1)
+    ]
+    assert printed == ["0.012", "1.235", "12.35", "123.5", "1,235", "1"]

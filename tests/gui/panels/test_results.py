@@ -214,7 +214,7 @@ def test_a_concern_s_button_applies_its_remedy(window, tmp_path, respec, settle,
     respec(window, formula="y ~ x")
     settle(window)
     page = window.bench.results.page
-    assert {"Do not rely on these results yet.", "A missing curve."} <= set(leads(page))
+    assert {"Do not rely on these findings yet.", "A missing curve."} <= set(leads(page))
     next(own for own in page.findChildren(QPushButton) if own.text() == "Fit x as a curve").click()
     settle(window)
     assert window.workspace.spec.formula == "y ~ spline(x)"

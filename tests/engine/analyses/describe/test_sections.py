@@ -64,3 +64,22 @@ def test_one_row_and_one_column_are_singular():
     assert (
         describe_section(dataset, None, [], Progress()).blocks[0].text == "The data have 1 row and 1 column."
     )
+
+
+def test_a_count_out_of_a_total_is_described_by_its_proportions():
+    numbers = {"grown": [1, 9, 0, 4, 2, 0], "sown": [2, 18, 10, 4, np.nan, 0], "times": [1, 1, 2, 1, 1, 1]}
+    columns = [Column(name, Kind.COUNT, np.array(own, float)) for name, own in numbers.items()]
+    arm = Column("arm", Kind.CATEGORY, np.array([0.0, 0, 1, 1, 1, 1]), ("a", "b"))
+    data = Dataset("seeds.csv", (*columns, arm), np.arange(6) + 2)
+    section = describe_section(data, "grown", ["arm"], Progress(), weights="times", out_of="sown")
+    whole, by_arm = (block for block in section.blocks if isinstance(block, Figure))
+    assert whole.reading == "In all it is 14 of 44 (31.8%); 40.0% of the values are zero."
+    assert by_arm.reading.startswith("The proportions run from 16.7% (“b”) to 50.0% (“a”)")
+    assert by_arm.chart.panels[0].y.label == "Proportion of grown"
+    assert tables(section)["Summary of grown by arm"][1] == pytest.approx(
+        ("b", 3, 4 / 24, 24, 0, 1 / 3, 2 / 3)
+    )
+    of_twenty = describe_section(data, "grown", [], Progress(), out_of=20)
+    assert any(
+        "16 of 120 (13.3%)" in block.reading for block in of_twenty.blocks if isinstance(block, Figure)
+    )

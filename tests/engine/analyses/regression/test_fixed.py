@@ -209,3 +209,13 @@ def test_fixest_gives_our_numbers(short, tmp_path, options):
     for fit, line in zip(result.fits, lines, strict=True):
         ours = [fit.loglik, *(e.estimate for e in fit.estimates), *(e.se for e in fit.estimates)]
         assert list(map(float, line)) == pytest.approx(ours, 2e-3)
+
+
+def test_a_band_says_that_it_is_for_these_groups(regress):
+    result = regress(panel(), TWO_WAY, interest="x")
+    blocks = [
+        block for key in ("summary", "effects") for block in build_section(result, key, Progress()).blocks
+    ]
+    readings = [block.reading for block in blocks if isinstance(block, Figure)]
+    assert len(readings) == 3
+    assert all("for these same values of “firm”" in reading for reading in readings)

@@ -314,3 +314,16 @@ def test_the_short_report_gives_a_typed_prediction_within_its_total(regress, tra
 def test_an_outcome_that_never_varies_is_offered_no_limit_that_would_be_refused(regress, count):
     result = regress({"y": np.full(60, count), "x": np.arange(60)}, "y ~ x", se="auto")
     assert not any(own.out_of or own.top_coded for own in offers(result, "summary").values())
+
+
+def test_a_table_prints_a_large_ratio_without_idle_decimals(regress):
+    rng, arm = np.random.default_rng(1), np.arange(400) % 2
+    data = {"y": rng.binomial(50, np.where(arm, 0.95, 0.05)), "arm": arm}
+    printed = text(regress(data, "y ~ arm", out_of=50, models=("binomial",)), "estimates")
+    assert re.search(r" 3\d\d\.\d +[23]\d\d\.\d to [34]\d\d\.\d ", printed)
+
+
+def test_a_serious_concern_warns_off_the_results_once(regress, trays):
+    summary = text(regress(trays | {"y": np.r_[900, trays["grown"][1:]]}, "y ~ x"), "summary")
+    assert summary.count("Do not rely") == 1
+    assert "There is a serious concern." in summary

@@ -16,6 +16,7 @@ from engine.inference.effects.ratios import Ratio
 from engine.labels import label_of
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
 from engine.report.formatting import denoised
+from engine.report.headings import ratio_headings
 from engine.report.term_rows import term_rows
 from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
@@ -45,7 +46,7 @@ def coefficient_table(fit: Fit, by_part: Mapping[str, Sequence[Ratio]], caption:
     headings.append(Heading("p", Format.P, "Two-sided Wald test of zero."))
     if ratios:
         title = kinds[0] if len(kinds) == 1 else "Ratio"
-        headings += [Heading(title, Format.NUMBER, "1 is no association."), Heading("95% CI", Format.NUMBER)]
+        headings += ratio_headings(title, "1 is no association.")
     headings += (
         [Heading("Per", help="The change in the predictor that the ratio is for.")] if has_units else []
     )

@@ -24,6 +24,7 @@ from engine.plots.chart import Chart, Panel, columns_for
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Row, Subheading, Table
 from engine.report.formatting import format_p
+from engine.report.headings import ratio_headings
 from engine.report.wording import sentences, uncapitalised
 from engine.structures.catalogue import Model
 from engine.wording import joined
@@ -174,10 +175,7 @@ def _ratio_table(fit: Fit, curves: Sequence[tuple[str, str]]) -> Table:
         "Ratios along each curve, against its median",
         (
             *(Heading("Predictor"), Heading("Value")),
-            *(
-                Heading("Ratio" if fit.parts[1:] else _ratio_label(fit, COUNT), Format.NUMBER),
-                Heading("95% CI", Format.NUMBER),
-            ),
+            *ratio_headings("Ratio" if fit.parts[1:] else _ratio_label(fit, COUNT)),
         ),
         tuple(rows),
         sentences(

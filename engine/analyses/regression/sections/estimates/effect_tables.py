@@ -1,12 +1,13 @@
 """Tables of marginal effects, adjusted means and contrasts."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from engine.analyses.regression.measures import scale_of
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.groups.fixed import level_note
 from engine.analyses.regression.sections.words.comparison_words import mean_noun, scale_note
 from engine.analyses.regression.sections.words.naming import errors_note
 from engine.data.dataset import Kind
@@ -29,9 +30,9 @@ from engine.labels import label_of, named, named_list, unit_of, with_unit
 from engine.progress import Progress
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table, WithError
 from engine.report.formatting import denoised
+from engine.report.headings import ratio_headings
 from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
-from engine.wording import joined
 
 ADJUSTED_MEANS = (
     "Adjusted means are the model’s predictions with a predictor set to a value, averaged over the "
@@ -88,16 +89,21 @@ def _gaps_note(values: Sequence[float | None], errors: Sequence[float | None]) -
     return _NO_ERROR_NOTE if (no_error & ~unknown).any() else ""
 
 
-def _many_levels_note(categories: Sequence[AdjustedMeans]) -> str:
-    names = [named(own.levels.column.name) for own in categories if len(own.levels.values) > MOST_LEVELS]
+def commonest_note(fit: Fit, columns: Iterable[str]) -> str:
+    """For a table that has only the commonest levels of any of these columns."""
+    levels = effect_levels(fit)
+    many = [name for name in columns if name in levels and len(levels[name].values) > MOST_LEVELS]
+    return f"For {named_list(many, most=4)}, the {MOST_LEVELS} commonest levels are listed." if many else ""
+
+
+def _many_levels_note(fit: Fit, categories: Sequence[AdjustedMeans]) -> str:
     sampled = [
         f"Means for {named(own.levels.column.name)} are averaged over a stratified sample of "
         f"{own.sampled_rows:,} rows."
         for own in categories
         if own.sampled_rows
     ]
-    cut = f"For {joined(names, most=4)}, only the {MOST_LEVELS} commonest levels are listed." if names else ""
-    return sentences(cut, *sampled)
+    return sentences(commonest_note(fit, (own.levels.column.name for own in categories)), *sampled)
 
 
 def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Table:
@@ -126,7 +132,7 @@ def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Tabl
     note = sentences(
         errors_note(fit).removesuffix(".") + ", by the delta method.",
         scale_note(scale) or ("Each row keeps its own exposure." if fit.designs.offsets else ""),
-        _many_levels_note(list(adjusted_means(fit, progress).values())),
+        _many_levels_note(fit, list(adjusted_means(fit, progress).values())),
         _gaps_note([effect.estimate for effect in effects], [effect.se for effect in effects]),
         "An effect carries the uncertainty of the mean too, so its p can differ from its coefficient’s.",
     )
@@ -182,7 +188,8 @@ def means_table(result: RegressionResult, fit: Fit, categories: Sequence[Adjuste
         f"These are the {len(categories)} strongest of {total} categories."
         if len(categories) < total
         else "",
-        _many_levels_note(categories),
+        level_note(fit),
+        _many_levels_note(fit, categories),
         _gaps_note(values, errors),
     )
     caption = f"Adjusted {mean_noun(scale)}s in the {fit.model.short_label} model"
@@ -190,8 +197,8 @@ def means_table(result: RegressionResult, fit: Fit, categories: Sequence[Adjuste
 
 
 def contrast_headings(difference: str) -> tuple[Heading, ...]:
-    test = Heading("95% CI", Format.NUMBER), Heading("p", Format.P)
-    return Heading(difference, Format.NUMBER), *test, Heading("Ratio", Format.NUMBER), *test
+    limits, p = Heading("95% CI", Format.NUMBER), Heading("p", Format.P)
+    return Heading(difference, Format.NUMBER), limits, p, *ratio_headings("Ratio"), p
 
 
 def tested_cells(difference: Tested, ratio: Tested, scale: Scale) -> tuple[Cell, ...]:

@@ -23,6 +23,7 @@ from engine.analyses.regression.sections.estimates.effect_tables import (
 )
 from engine.analyses.regression.sections.estimates.interactions import interaction_blocks
 from engine.analyses.regression.sections.estimates.interpretation import ready_made_note
+from engine.analyses.regression.sections.groups.fixed import level_note
 from engine.analyses.regression.sections.groups.random import whole_population
 from engine.analyses.regression.sections.over_time.time_terms import effects_caveat
 from engine.analyses.regression.sections.words.comparison_words import mean_noun, mean_title, per_words
@@ -122,6 +123,7 @@ def _fitted_figure(
         if is_adjusted
         else "",
         "The intervals are for the mean, not for single counts.",
+        level_note(fits[0]),
         f"A random {MOST_POINTS:,} of the {result.sample.n:,} observations are drawn."
         if result.sample.n > MOST_POINTS
         else "",
@@ -151,6 +153,7 @@ def _effect_figure(
             reading += " Numbers run over the middle 98% of their values."
         if len(drawn.columns) < count:
             reading += f" Of the {count} predictors, these are the strongest whose effect the data determine."
+        reading = sentences(reading, level_note(fit))
         caption = f"Effects on the {mean_noun(scale)} in the {fit.model.short_label} model"
         yield Figure(f"{caption}, with 95% confidence limits", drawn.chart, reading, key="effects")
 

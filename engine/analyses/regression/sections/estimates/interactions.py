@@ -8,6 +8,7 @@ from engine.analyses.regression.measures import scale_of
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.estimates.effect_tables import (
     ADJUSTED_MEANS,
+    commonest_note,
     contrast_headings,
     contrast_rows,
     mean_headings,
@@ -15,6 +16,7 @@ from engine.analyses.regression.sections.estimates.effect_tables import (
     table_with_gaps,
     tested_cells,
 )
+from engine.analyses.regression.sections.groups.fixed import level_note
 from engine.analyses.regression.sections.words.comparison_words import (
     change_words,
     mean_noun,
@@ -23,7 +25,7 @@ from engine.analyses.regression.sections.words.comparison_words import (
 )
 from engine.analyses.regression.sections.words.ratio_words import bare_value
 from engine.fitting.fit import Fit
-from engine.inference.effects.interactions import MOST_LEVELS, Interaction, interacting, interaction, oriented
+from engine.inference.effects.interactions import Interaction, interacting, interaction, oriented
 from engine.inference.effects.means import effect_levels
 from engine.inference.effects.rates import Scale
 from engine.labels import label_of, named, named_list
@@ -79,7 +81,7 @@ def interaction_figure(fit: Fit, found: Interaction, scale: Scale, progress: Pro
         Figure(
             caption,
             chart,
-            _quartiles_note(fit, found),
+            sentences(_quartiles_note(fit, found), level_note(fit)),
             method=ADJUSTED_MEANS,
             key=f"{found.column} within {found.within}",
         )
@@ -148,14 +150,13 @@ def _quartiles_note(fit: Fit, found: Interaction) -> str:
 
 
 def _averaging_note(fit: Fit, found: Interaction) -> str:
-    both, levels = (found.column, found.within), effect_levels(fit)
+    both = found.column, found.within
     others = [name for pair in interacting(fit) if found.column in pair for name in pair if name not in both]
-    many = [name for name in both if name in levels and len(levels[name].values) > MOST_LEVELS]
     return sentences(
         f"The results are averaged over {named_list(others, most=4)}, with which {named(found.column)} also "
         "interacts."
         if others
         else "",
-        f"For {named_list(many)}, the {MOST_LEVELS} commonest levels are compared." if many else "",
+        commonest_note(fit, both),
         f"Averages are over a random {found.sampled_rows:,} rows." if found.sampled_rows else "",
     )

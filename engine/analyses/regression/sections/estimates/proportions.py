@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from engine.analyses.regression.sections.estimates.effect_tables import commonest_note
 from engine.fitting.fit import Fit
 from engine.inference.diagnostics.bounds import is_risk
 from engine.inference.effects.interactions import MOST_LEVELS
@@ -31,9 +32,7 @@ def proportion_table(fit: Fit) -> Iterator[Table]:
         *(Heading("Predictor"), Heading("Level"), Heading(outcome, Format.INTEGER)),
         *(Heading("Out of", Format.INTEGER), Heading("Proportion", Format.PERCENT)),
     )
-    has_many = any(len(levels.values) > MOST_LEVELS for levels in categories.values())
     note = sentences(
-        "All are weighted." if sample.has_sampling_weights else "",
-        f"At most the {MOST_LEVELS} commonest levels are listed." if has_many else "",
+        "All are weighted." if sample.has_sampling_weights else "", commonest_note(fit, categories)
     )
     yield Table(f"Observed proportions of {outcome}", headings, tuple(rows), note, main=True)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from engine.analyses.regression.measures import Crude, crude_ratios, rates_by_group
 from engine.analyses.regression.run import RegressionResult
+from engine.analyses.regression.sections.estimates.effect_tables import commonest_note
 from engine.analyses.regression.sections.words.comparison_words import (
     change_words,
     comparison_words,
@@ -27,6 +28,7 @@ from engine.inference.effects.ratios import Change, Comparison, Ratio
 from engine.labels import label_of, named, named_list, titled
 from engine.progress import Progress
 from engine.report.document import Cell, Format, Heading, Interval, Row, Table
+from engine.report.headings import ratio_headings
 from engine.report.vocabulary import vocabulary
 from engine.report.wording import sentences
 from engine.structures.catalogue import Model
@@ -63,7 +65,7 @@ def rate_table(result: RegressionResult, fit: Fit, progress: Progress) -> Iterat
         f"Observed rates of {label_of(result.outcome.name)} {per_words(Scale(1, exposure, per))}",
         headings,
         tuple(rows),
-        sentences(_limits_note(result, fit), _cut_note(fit)),
+        sentences(_limits_note(result, fit), commonest_note(fit, effect_levels(fit))),
         main=len(rows) > 1,
         method=how,
     )
@@ -79,11 +81,6 @@ def _limits_note(result: RegressionResult, fit: Fit) -> str:
     if fit.limit != Model(POISSON) or (spread and spread.is_off):
         return f"{exact} These counts do not vary as those do, so judge differences by the ratios."
     return exact
-
-
-def _cut_note(fit: Fit) -> str:
-    many = [name for name, levels in effect_levels(fit).items() if len(levels.values) > MOST_LEVELS]
-    return f"For {named_list(many, most=4)}, the {MOST_LEVELS} commonest levels are listed." if many else ""
 
 
 def listed_ratios(fit: Fit, progress: Progress) -> dict[Comparison, Ratio | None]:
@@ -108,13 +105,12 @@ def ratio_table(result: RegressionResult, fit: Fit, progress: Progress) -> Itera
     crude: Crude | None = crude_ratios(fit, result, progress)
     if crude and not _adds_something(crude.ratios, adjusted, is_adjusted):
         crude = None
-    interval, own = Heading("95% CI", Format.NUMBER), "Adjusted" if is_adjusted else fit.model.short_label
+    own = "Adjusted" if is_adjusted else fit.model.short_label
     headings = (
         Heading("Predictor"),
         Heading("Level or change"),
-        *((Heading("Crude ratio", Format.NUMBER, "With no other predictor."), interval) if crude else ()),
-        Heading(f"{own} ratio" if crude else "Ratio", Format.NUMBER, "1 is no association."),
-        interval,
+        *(ratio_headings("Crude ratio", "With no other predictor.") if crude else ()),
+        *ratio_headings(f"{own} ratio" if crude else "Ratio", "1 is no association."),
         Heading("p", Format.P, "Two-sided Wald test that the model’s ratio is 1."),
     )
     kind = ratio_kind(fit, many=True)
@@ -196,7 +192,7 @@ def _ratio_note(
             for name in dict.fromkeys(own.changes[0].column for own in adjusted if own.is_along_curve)
         ),
         "A dash marks a ratio that the data do not determine." if not all(adjusted.values()) else "",
-        _cut_note(fit),
+        commonest_note(fit, effect_levels(fit)),
     )
 
 

@@ -92,7 +92,7 @@ def spread_blocks(fit: Fit) -> Iterator[Block]:
         f"The spread in the {fit.model.short_label} model",
         (
             *(Heading("Where"), Heading(kind.symbol, Format.NUMBER), Heading("95% CI", Format.NUMBER)),
-            Heading("Variance ratio", Format.NUMBER, f"1 is the spread of a {vocabulary(fit).simplest}."),
+            Heading("Variance ratio", Format.RATIO, f"1 is the spread of a {vocabulary(fit).simplest}."),
         ),
         tuple(rows),
         sentences(

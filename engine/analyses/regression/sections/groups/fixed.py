@@ -53,6 +53,17 @@ def not_checked(fixed: FixedEffects) -> str:
     )
 
 
+def level_note(fit: Fit) -> str:
+    """For adjusted means, whose limits can pinch to almost nothing near a predictor's average."""
+    if not fit.fixed:
+        return ""
+    return (
+        f"The limits are for these same values of {named(fit.fixed.units.name)}, whose overall level the "
+        "fixed effects reproduce. So they are narrowest at a predictor’s average, and show how uncertain a "
+        "change from there is."
+    )
+
+
 def fixed_evidence(fit: Fit, fixed: FixedEffects) -> Iterator[Block]:
     """In place of the Summary's paragraphs on dispersion and zeros."""
     yield Paragraph(

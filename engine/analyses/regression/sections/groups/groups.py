@@ -216,17 +216,17 @@ def _meanings(fit: Fit, intervals: Profiles, progress: Progress) -> Table:
             if not has_ratios(fit, part):
                 continue
             kind = vocabulary(fit).ratio if part == COUNT else f"odds ratio of {event(fit, part)}"
-            put(f"Median {kind}", Format.NUMBER, place, median_ratio(sd))
+            put(f"Median {kind}", Format.RATIO, place, median_ratio(sd))
             first, *more = [
                 i for i, c in enumerate(fit.random) if (c.part, c.term.group) == (part, own.group)
             ]
             is_lone_intercept = not more and fit.random[first].names == ("Intercept",)
             if is_lone_intercept and intervals and (ends := intervals[first, 0][0]):
                 limits = median_ratio(ends[0]), median_ratio(ends[1])
-                put(f"Median {kind}, 95% CI", Format.NUMBER, place, _interval(limits))
-            put(f"Middle 95% of groups, as {kind}", Format.NUMBER, place, _middle(0, sd))
+                put(f"Median {kind}, 95% CI", Format.RATIO, place, _interval(limits))
+            put(f"Middle 95% of groups, as {kind}", Format.RATIO, place, _middle(0, sd))
         for title, cell in _slope_ranges(fit, own.group):
-            put(title, Format.NUMBER, place, cell)
+            put(title, Format.RATIO, place, cell)
         put("Share of variance", Format.PERCENT, place, own.share)
     ordered = sorted(lines.items(), key=lambda line: line[0][1] is Format.PERCENT)
     rows = f"a random {MOST_ROWS:,} rows" if len(fit.sample.y) > MOST_ROWS else "the rows"
@@ -305,6 +305,6 @@ def _each_group(fit: Fit, own: VarianceComponent, modes: Modes) -> Iterator[Bloc
         term = f", for {titles[first]}" if titles[first] else ""
         yield Table(
             f"The groups of {name} at either end{where}{term}",
-            (*headings, Heading(label, Format.NUMBER), Heading("95% interval", Format.NUMBER)),
+            (*headings, Heading(label, Format.RATIO), Heading("95% interval", Format.RATIO)),
             tuple(rows),
         )

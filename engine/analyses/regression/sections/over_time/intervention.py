@@ -19,17 +19,13 @@ from engine.labels import label_of, named, titled
 from engine.plots.chart import Axis, Chart
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Row, Subheading, Table
+from engine.report.headings import ratio_headings
 from engine.report.references import cite
 from engine.report.wording import percent_change, rounded, sentences, told_apart
 from engine.timeseries.intervention import Counterfactual, Impact
 from engine.timeseries.terms import trend_unit
 
-_HEADINGS = (
-    Heading("Quantity"),
-    Heading("Estimate", Format.NUMBER),
-    Heading("95% CI", Format.NUMBER),
-    Heading("p", Format.P),
-)
+_HEADINGS = (Heading("Quantity"), *ratio_headings("Estimate"), Heading("p", Format.P))
 
 
 def intervention_answers(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Answer]:

@@ -16,8 +16,9 @@ from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import LEVEL
 from engine.labels import named
-from engine.report.document import Block, Cell, Format, Heading, Interval, Notice, Row, Table
+from engine.report.document import Block, Cell, Heading, Interval, Notice, Row, Table
 from engine.report.formatting import format_p
+from engine.report.headings import ratio_headings
 from engine.report.references import cite
 from engine.report.vocabulary import vocabulary
 from engine.report.wording import rounded, sentences, with_limits
@@ -125,7 +126,7 @@ def lag_table(series: Series, fit: Fit) -> Iterator[Table]:
         return
     headings, rows = [Heading("Earlier by")], {lag: list[Cell]() for lag in cells["log lag"]}
     for role in shown:
-        headings += [Heading(changes[role][0].rstrip(","), Format.NUMBER), Heading("95% CI", Format.NUMBER)]
+        headings += ratio_headings(changes[role][0].rstrip(","))
         for lag, found in cells[role].items():
             rows[lag] += (found[0], Interval(*found[1:3])) if found else (None, None)
     lines = tuple(Row((series.clock.count(lag), *own)) for lag, own in rows.items())

@@ -8,6 +8,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.estimates.curves import bend_words, bends
 from engine.analyses.regression.sections.estimates.effect_tables import ADJUSTED_MEANS
 from engine.analyses.regression.sections.estimates.interpretation import forest_figure
+from engine.analyses.regression.sections.groups.fixed import level_note
 from engine.analyses.regression.sections.summary.answer import Answer
 from engine.analyses.regression.sections.words.comparison_words import mean_noun, mean_title
 from engine.analyses.regression.sections.words.ratio_words import (
@@ -99,7 +100,7 @@ def _mean_figure(result: RegressionResult, fit: Fit, column: str, progress: Prog
     kind = mean_noun(scale)
     caption = f"Adjusted {kind} of {label_of(outcome)} by {label_of(column)}, with 95% confidence limits"
     return (
-        Figure(caption, drawn.chart, key=f"adjusted by {column}", method=ADJUSTED_MEANS)
+        Figure(caption, drawn.chart, level_note(fit), key=f"adjusted by {column}", method=ADJUSTED_MEANS)
         if drawn.columns
         else None
     )

@@ -138,7 +138,7 @@ def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) ->
     if _fits_poorly(listed):
         lead = "No model here fits well." if others else "The model does not fit well."
     elif open_[0].severity is Severity.SERIOUS:
-        lead = "Do not rely on these results yet."
+        lead = "There is a serious concern."  # the findings have said not to rely on them
     else:
         lead = "Read these results with care."
     return Notice(sentences(f"{subject} raises {raised}.", caveats), "warning", lead)
