@@ -1,7 +1,8 @@
 // The PDF report. Its content arrives as JSON and is only ever placed as text, never evaluated.
-#let data = json(bytes(sys.inputs.content))
+// The sections stand apart so that a change to one leaves the page's style, and Typst's cache, as they were.
+#let (sections, ..data) = json("content.json")
 // For each figure that found no room, whether it floats to the next page.
-#let floats = json(bytes(sys.inputs.floats))
+#let floats = json("floats.json")
 
 #let sans = "Liberation Sans"
 #let ink = rgb("#1f2328")
@@ -24,8 +25,6 @@
 #set text(font: "Libertinus Serif", size: 10pt, fill: ink, lang: "en", region: "gb", costs: (hyphenation: 400%))
 #set par(justify: true, leading: 0.54em, spacing: 0.95em)
 #set list(indent: 0.4em, spacing: 0.65em)
-// "p = 0.03" stays on one line.
-#show regex("\b\S{1,5} [=<>≤≥] [−\d.,]{1,14}"): box
 
 // A very long name may break after its punctuation or, failing that, anywhere.
 #let prose(words) = words.replace(regex("[!-~\p{Latin}\p{Greek}\p{Cyrillic}]{32,}"), word => {
@@ -166,7 +165,7 @@
 #let is-heading(blocks, place) = place < 0 or place == blocks.len() or blocks.at(place).kind == "Subheading"
 
 #place-anchor
-#for section in data.sections {
+#for section in sections {
   // A figure that floats stays among the results.
   if section.is_methods { place.flush() }
   heading(prose(section.title))

@@ -92,8 +92,10 @@ def _advance(character: str, bold: bool) -> float:
     return font.load_glyph(glyph, LoadFlags.NO_SCALE).horiAdvance / font.units_per_EM
 
 
-def needs_other_fonts(text: str) -> bool:
-    return any(_family_with(character) != FAMILY for character in text if character.isalpha())
+def lacking(text: str) -> set[str]:
+    """The characters for which the report's typeface has no shape."""
+    font = get_font(_REGULAR)
+    return {character for character in set(text) - {"\n"} if not font.get_char_index(ord(character))}
 
 
 def font_for(text: str, size: float, bold: bool = False) -> FontProperties:
@@ -109,7 +111,7 @@ def _font(families: list[str], size: float, bold: bool) -> FontProperties:
 @cache
 def _family_with(character: str) -> str:
     """The report's typeface if it has the character, or else an upright one on this computer that does."""
-    if get_font(_REGULAR).get_char_index(ord(character)):
+    if not lacking(character):
         return FAMILY
     return _first_with(character, fontManager.ttflist) or _first_with(character, _all_fonts()) or FAMILY
 

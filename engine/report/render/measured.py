@@ -12,7 +12,7 @@ from engine.plots.draw import PRINT_WIDTH
 from engine.plots.drawing.text import width_of
 from engine.report.document import Table, WithError
 from engine.report.render.columns import Column, ColumnText, Medium, column_texts, fits, share, split
-from engine.report.render.printed import Grid, PrintedCell, PrintedRow, grid_of, split_for_alignment
+from engine.report.render.printed import Grid, PrintedCell, PrintedRow, grid_of, split_for_alignment, unbroken
 
 TEXT_WIDTH = PRINT_WIDTH * 72
 PADDING = 4.0
@@ -115,7 +115,7 @@ def _part(grid: Grid, columns: list[Column], chosen: list[int], size: float) -> 
             cells = [
                 _number(row.cells[index], columns[index], width, size, row.style == "strong")
                 if row.cells[index].is_number and grid.numeric[index]
-                else [SetLine(row.cells[index].text)]
+                else [SetLine(unbroken(row.cells[index].text))]
                 for index, width in zip(chosen, widths, strict=True)
             ]
         rows.append(SetRow(cells, row.style))

@@ -1,17 +1,16 @@
 """The document as a PDF. Typst gets it as JSON data for one fixed template, so no text is ever markup."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 import typst
 
 from engine import __version__
 from engine.plots.chart import Chart, printable
 from engine.plots.draw import chart_height, chart_pages
-from engine.plots.drawing.text import needs_other_fonts, width_of, wrap
+from engine.plots.drawing.text import lacking, width_of, wrap
 from engine.progress import Progress
 from engine.report.document import Document, Figure, Table
 from engine.report.outline import METHODS
@@ -21,6 +20,8 @@ from resources import RESOURCES
 
 _TEMPLATE = RESOURCES / "report" / "report.typ"
 _LOWEST_SHARE = 0.75
+_SIGNS_IN_TYPST = set("⁻⁰✓")
+"""Those of a report that its own typeface lacks."""
 
 
 def render_pdf(document: Document, paper: Paper, progress: Progress) -> bytes:
@@ -57,13 +58,18 @@ def _typeset(content: dict[str, Any], figures: dict[str, Chart], progress: Progr
     """
     blocks = {block["label"]: block for section in content["sections"] for block in section["blocks"]}
     floats: dict[str, bool] = {}
+    fonts = _fonts(with_system=not lacking(_as_json(content).decode()) <= _SIGNS_IN_TYPST)
     while True:
         progress.check()
-        inputs = {"content": json.dumps(_cleaned(content), ensure_ascii=False), "floats": json.dumps(floats)}
-        compiler = typst.Compiler(_TEMPLATE, font_paths=_fonts(), sys_inputs=inputs)
-        (crowded,) = json.loads(compiler.query("<crowded-out>", field="value"))
+        # As files, not as `sys_inputs`: Typst then reuses the layout of every block that has not changed.
+        files: Any = {
+            "main.typ": _TEMPLATE.read_bytes(),
+            "content.json": _as_json(content),
+            "floats.json": _as_json(floats),
+        }
+        (crowded,) = json.loads(typst.query(files, "<crowded-out>", field="value", font_paths=fonts))
         if not crowded:
-            return cast(bytes, compiler.compile())
+            return typst.compile(files, font_paths=fonts)
         first = crowded[0]
         block = blocks[first["label"]]
         chart = figures.pop(first["label"], None)  # it is lowered only once
@@ -89,8 +95,9 @@ def _lowered(chart: Chart, points: float) -> Chart | None:
 
 
 @cache
-def _fonts() -> typst.Fonts:
-    return typst.Fonts(font_paths=[RESOURCES / "fonts"])
+def _fonts(with_system: bool) -> typst.Fonts:
+    """Listing the computer's fonts holds up every thread, and so the window."""
+    return typst.Fonts(with_system, font_paths=[RESOURCES / "fonts"])
 
 
 def _block(label: str, block: PrintedBlock, progress: Progress) -> dict[str, Any]:
@@ -106,15 +113,10 @@ def _block(label: str, block: PrintedBlock, progress: Progress) -> dict[str, Any
 
 
 def _pictures(chart: Chart, progress: Progress) -> list[str]:
-    # Inside an SVG, Typst garbles scripts such as Thai, and cannot mix several in a line.
-    outlines = needs_other_fonts("".join(_words(chart)))
-    return [page.decode() for page in chart_pages(chart, "svg", progress, outlines)]
-
-
-def _words(chart: Chart) -> Iterator[str]:
-    yield from chart.titles
-    for panel in chart.panels:
-        yield from (*panel.x.names, *panel.y.names, *(layer.label for layer in panel.layers))
+    pages = [page.decode() for page in chart_pages(chart, "svg", progress)]
+    if lacking("".join(pages)):  # inside an SVG, Typst garbles scripts such as Thai, and cannot mix typefaces
+        return [page.decode() for page in chart_pages(chart, "svg", progress, outlines=True)]
+    return pages
 
 
 def _part(part: Part) -> dict[str, Any]:
@@ -137,6 +139,10 @@ def _part(part: Part) -> dict[str, Any]:
         if not row.stays_with_next:
             runs.append([])
     return {"size": part.size, "widths": part.widths, "numeric": part.numeric, "titles": titles, "runs": runs}
+
+
+def _as_json(value: Any) -> bytes:
+    return json.dumps(_cleaned(value), ensure_ascii=False).encode()
 
 
 def _cleaned(value: Any) -> Any:

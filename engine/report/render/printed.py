@@ -28,9 +28,11 @@ from engine.report.formatting import DASH, format_cell
 Paper: TypeAlias = Literal["a4", "letter"]
 PrintedBlock: TypeAlias = Paragraph | Bullets | Notice | Subheading | Table | Figure | Code
 
+NO_BREAK = "\N{NO-BREAK SPACE}"
 _KINDS: dict[type, str] = {Table: "Table", Figure: "Figure", Code: "Listing"}
 _WHOLE_PART = re.compile(r"[^\d∞]*[\d,∞]+")
-_INDENT = "\N{NO-BREAK SPACE}" * 3
+_STATISTIC = re.compile(r"\b\S{1,5} [=<>≤≥] (?=[−\d])")
+_INDENT = NO_BREAK * 3
 # Longer text in a column of numbers is a remark, which must be free to wrap.
 _LONGEST_NUMBER_WORD = 12
 
@@ -93,22 +95,35 @@ def printed_sections(document: Document, progress: Progress | None = None) -> It
             if not isinstance(block, Offer):
                 kind = _KINDS.get(type(block), "")
                 counts[kind] += 1
-                blocks.append((f"{kind} {counts[kind]}" if kind else "", _closed(_without_buttons(block))))
+                blocks.append((f"{kind} {counts[kind]}" if kind else "", _for_print(block)))
         if blocks:
             number += 1
             yield PrintedSection(number, section.key, section.title, tuple(blocks))
 
 
-def _closed(block: PrintedBlock) -> PrintedBlock:
-    """A caption of several sentences ends as its others do."""
-    if isinstance(block, Figure) and ". " in block.caption:
-        return replace(block, caption=block.caption.removesuffix(".") + ".")
+def unbroken(text: str) -> str:
+    """So that "p < 0.001" stays on one line."""
+    return _STATISTIC.sub(lambda found: found[0].replace(" ", NO_BREAK), text)
+
+
+def _for_print(block: PrintedBlock) -> PrintedBlock:
+    match block:
+        case Paragraph() | Notice():
+            return replace(block, text=unbroken(block.text))
+        case Bullets():
+            return replace(block, items=tuple(map(unbroken, block.items)))
+        case Table():
+            return replace(_without_buttons(block), note=unbroken(block.note))
+        case Figure(caption):
+            if ". " in caption:  # a caption of several sentences ends as its others do
+                caption = caption.removesuffix(".") + "."
+            return replace(block, caption=unbroken(caption), reading=unbroken(block.reading))
     return block
 
 
-def _without_buttons(block: PrintedBlock) -> PrintedBlock:
+def _without_buttons(block: Table) -> Table:
     """A table's last column, if it has no title and holds offers, means nothing on paper."""
-    if not isinstance(block, Table) or block.headings[-1].title:
+    if block.headings[-1].title:
         return block
     width = len(block.headings) - 1
     if not any(isinstance(cell, Offer) for row in block.rows for cell in row.cells[width:]):

@@ -9,7 +9,7 @@ from itertools import zip_longest
 from engine.plots.chart import printable
 from engine.report.document import Bullets, Code, Document, Figure, Notice, Paragraph, Subheading, Table
 from engine.report.render.columns import Medium, column_texts, share, split
-from engine.report.render.printed import Grid, PrintedBlock, grid_of, printed_sections
+from engine.report.render.printed import NO_BREAK, Grid, PrintedBlock, grid_of, printed_sections
 
 _WIDTH = 110
 _GAP = "  "
@@ -24,7 +24,7 @@ def render_text(document: Document) -> str:
     for section in printed_sections(document):
         parts.append("\n" + _underlined(f"{section.number}  {section.title}", "="))
         parts += ["\n".join(_block(label, block)) for label, block in section.blocks]
-    return printable("\n\n".join(parts)) + "\n"
+    return printable("\n\n".join(parts)).replace(NO_BREAK, " ") + "\n"
 
 
 def _block(label: str, block: PrintedBlock) -> list[str]:

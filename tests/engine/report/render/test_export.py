@@ -56,6 +56,14 @@ def test_a_table_too_wide_for_the_page_loses_no_number(side_by_side, tmp_path, k
     assert text.count("A note.") == 1
 
 
+@pytest.mark.parametrize("kind", ["text", "pdf", "docx", "html"])
+def test_no_line_ends_inside_a_p_value(tmp_path, kind):
+    paragraphs = [Paragraph(f"{'word ' * words}(p < 0.001). " * 3) for words in range(12, 30)]
+    # Word and a browser break lines for themselves, at any ordinary space.
+    space = "\N{NO-BREAK SPACE}" if kind in ("docx", "html") else "[^\n]"
+    assert len(re.findall(f"p{space}<{space}0.001", printed(holding(*paragraphs), tmp_path, kind))) == 54
+
+
 def test_pdf_repeats_headers_and_has_page_numbers_and_bookmarks(side_by_side, tmp_path):
     pdf = PdfReader(exported(holding(side_by_side(3, 90)), tmp_path, "pdf", "letter"))
     assert (pdf.pages[0].mediabox.width, pdf.pages[0].mediabox.height) == (612, 792)
