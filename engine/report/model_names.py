@@ -8,7 +8,7 @@ from engine.structures.catalogue import Model
 def spelled_out(model: Model) -> str:
     """The full name with the abbreviation that tables use: "zero-inflated Poisson (ZIP)"."""
     name = model.label.removesuffix(f" ({model.family.short_label})")
-    return name if name.casefold() == model.short_label.casefold() else f"{name} ({model.short_label})"
+    return name if name == model.mention else f"{name} ({model.mention})"
 
 
 def abbreviations(models: Iterable[Model]) -> str:
@@ -16,7 +16,7 @@ def abbreviations(models: Iterable[Model]) -> str:
     meanings: dict[str, str] = {}
     for model in models:
         family, structure = model.family, model.structure
-        if family.short_label not in model.short_label.split():
+        if Model(family).mention not in model.mention.split():
             meanings[model.short_label] = model.label.replace(" (NB2)", "")
             continue
         if family.dispersion:

@@ -108,10 +108,16 @@ class Model:
         return f"{self.structure.label} {self.family.label}".strip()
 
     @property
-    def short_label(self) -> str:
-        """For tables and legends: “ZIP”, “Hurdle NB2”."""
+    def mention(self) -> str:
+        """The short form, for the middle of a sentence: “ZIP”, “hurdle NB2”, “ZI binomial”."""
         aliases = {name: alias.upper() for alias, name in _ALIASES.items()}
-        return aliases.get(self.name, f"{self.structure.short_label} {self.family.short_label}".strip())
+        words = aliases.get(self.name, f"{self.structure.short_label} {self.family.short_label}").split()
+        return " ".join(word.lower() if word.lower() in self.label.split() else word for word in words)
+
+    @property
+    def short_label(self) -> str:
+        """For tables, legends and the start of a sentence."""
+        return self.mention[0].upper() + self.mention[1:]
 
     @property
     def parts(self) -> tuple[str, ...]:

@@ -102,7 +102,7 @@ class PredictDialog(Dialog):
     """One form, which shows the case whose tab is chosen."""
 
     def __init__(self, workspace: Workspace, fit: Fit, parent: QWidget) -> None:
-        super().__init__(parent, f"Predict with the {fit.model.short_label} model")
+        super().__init__(parent, f"Predict with the {fit.model.mention} model")
         self._workspace, self._fit = workspace, fit
         self._inputs = [own for own in model_inputs(fit) if own.name not in fit.ready_made.recipes]
         self._cases = [self._still_used(typed) for typed in workspace.spec_as(RegressionSpec).at] or [{}]

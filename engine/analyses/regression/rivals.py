@@ -60,7 +60,7 @@ def clear_rivals(
         # Differences between clusters or stretches of time alone leave fewer zeros than NB2 expects.
         if model.structure is HURDLE and best.limit.family.dispersion and preparation.groupings:
             continue
-        progress.report(f"Trying {model.short_label}")
+        progress.report(f"Trying {model.mention}")
         if not preparation.may_beat(best, CLEARLY_BETTER, model, spec, progress):
             continue
         fit = preparation.fit(model, spec, progress)

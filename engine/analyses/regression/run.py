@@ -132,7 +132,7 @@ def run_regression(
     models = preparation.models(spec, progress)
     result = RegressionResult(spec, preparation, ())
     for done, model in enumerate(models):
-        progress.report(f"Fitting {model.short_label}", done / (len(models) + 1))
+        progress.report(f"Fitting {model.mention}", done / (len(models) + 1))
         is_new = not preparation.has_fit(model, spec)
         outcomes = (*result.outcomes, preparation.fit(model, spec, progress))
         result = replace(result, outcomes=outcomes, pending=len(models) - done)

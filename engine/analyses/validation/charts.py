@@ -69,7 +69,7 @@ def gain_chart(gains: Sequence[Gain]) -> Chart:
         assert gain.interval
         low, high = gain.interval
         layers.append(_interval(place, 100 * gain.share, 100 * max(low, edge), 100 * high, gain.learner.name))
-    x = Axis(f"Fall in mean squared error from {gains[0].model.method.short_label} (%)")
+    x = Axis(f"Fall in mean squared error from {gains[0].model.mention} (%)")
     return Chart((Panel(tuple(layers), x, Axis(names=tuple(g.learner.method.short_label for g in gains))),))
 
 

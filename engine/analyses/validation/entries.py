@@ -63,6 +63,14 @@ class Entry:
         return self.method.name
 
     @property
+    def mention(self) -> str:
+        """For the middle of a sentence: "the random forest", "ZINB"."""
+        method = self.method
+        if not isinstance(method, Learner):
+            return method.mention
+        return f"the {method.label}" if method.label.islower() else method.label
+
+    @property
     def is_learner(self) -> bool:
         return isinstance(self.method, Learner)
 

@@ -98,7 +98,7 @@ def bootstrap_ratio(
     statistics = []
     for replicate in range(replicates):
         progress.report(
-            f"Bootstrap: {restricted.model.short_label} against {full.model.short_label}",
+            f"Bootstrap: {restricted.model.mention} against {full.model.mention}",
             replicate / replicates,
         )
         y = simulate(np.random.default_rng([seed, stream, replicate]))

@@ -79,7 +79,7 @@ def reduce_model(fit: Fit, spec: FitSpec, errors: ErrorRule | None, progress: Pr
     present = [(name, term_name(term)) for name, side in full.items() for term in side.terms]
     if not (omitted := tuple(omission for omission in present if omission in spec.without)):
         return None
-    progress.report(f"Refitting {fit.model.short_label} with fewer terms")
+    progress.report(f"Refitting {fit.model.mention} with fewer terms")
     reduced = _reduced_formula(formula, fit.model, omitted)
     smaller = replace(spec, formula=str(reduced), references=reduced.keeps(spec.references), without=())
     if any(not side.terms and not side.intercept for side in sides(reduced, fit.model).values()):

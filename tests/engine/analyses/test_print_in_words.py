@@ -21,6 +21,7 @@ from engine.report.document import Code, Paragraph
 from engine.report.reproducibility import FORMULA
 
 CODE = re.compile(r"\b(C|I|log|sqrt|ns|fe|offset)\((?!n\))|\w\[[^]]*\]|\w:[^\W\d]|\*\*|\(1 \||`")
+WRONG_CASE = re.compile(r"[\w,;] (Binomial|Beta-binomial|Hurdle)|(^|\. )(binomial|beta-binomial|hurdle)[ ,]")
 RAW = "zq"
 
 
@@ -88,6 +89,8 @@ SPECS = {
     "totals": fit(
         "zqy ~ zqarm * zqwind + log(zqdose)", out_of="zqtotal", models=("binomial", "betabinomial")
     ),
+    "totals with zeros": fit("zqy ~ zqx", out_of="zqtotal", models=("all",), holdout_last=12, at=((),)),
+    "series of totals": fit("zqy ~ zqx", out_of="zqtotal", models=("binomial",), forecast=2, time="zqstep"),
     "validation of totals": ValidationSpec(
         formula="zqy ~ zqx", out_of="zqtotal", models=("betabinomial",), dispersion="C(zqyear)", folds=2
     ),
@@ -129,7 +132,7 @@ def report(result):
 def test_a_report_has_no_code_and_no_raw_name(data, spec):
     result = run_analysis(data, spec, Progress())
     plain, record = report(result), result_record(result, Progress())
-    assert [text for text in plain if CODE.search(text)] == []
+    assert [text for text in plain if CODE.search(text) or WRONG_CASE.search(text)] == []
     # The same result, so that whatever it remembers from the first report would show.
     with labelled(labels(data)):
         printed = report(result)

@@ -29,7 +29,7 @@ from engine.report.references import cite
 from engine.report.reproducibility import reproducibility_blocks
 from engine.report.rows_used import offset_phrase, outcome_words, rows_for_methods, top_coding_method
 from engine.report.vocabulary import vocabulary
-from engine.report.wording import sentences
+from engine.report.wording import capitalised, sentences
 from engine.structures.catalogue import HURDLE, K, Model
 from engine.wording import joined, plural, quoted
 
@@ -62,12 +62,12 @@ def _models(result: RegressionResult) -> str:
             f"{len(models)} count regressions, combining {joined([spelled_out(Model(f)) for f in families])} "
             f"distributions with {joined([structure.label or 'plain' for structure in structures])} forms"
         )
-    failed = [failure.model.short_label for failure in result.failures]
+    failed = [failure.model.mention for failure in result.failures]
     likelihood = "weighted pseudo-likelihood" if result.sample.has_sampling_weights else "likelihood"
     return sentences(
         f"We modelled {outcome_words(result.sample)} by {kinds}{sources}, fitted by maximum {likelihood} in "
         f"Countwise {engine.__version__}.",
-        f"{joined(failed)} could not be fitted." if failed else "",
+        f"{capitalised(joined(failed))} could not be fitted." if failed else "",
     )
 
 
@@ -87,9 +87,7 @@ def _parts(result: RegressionResult) -> Iterator[str]:
     inflated = {chosen_terms(fit): fit for fit in fits if fit.model.structure.inflated}
     for terms, fit in inflated.items():
         alike = [
-            one.model.short_label
-            for one in fits
-            if one.model.structure.inflated and chosen_terms(one) == terms
+            one.model.mention for one in fits if one.model.structure.inflated and chosen_terms(one) == terms
         ]
         where = f"In {joined(alike, most=4)}, the" if len(inflated) > 1 else "The"
         predictors = _predictors(fit, fit.model.parts[1])

@@ -6,7 +6,7 @@ from engine.analyses.validation.charts import importance_chart
 from engine.analyses.validation.entries import Entry
 from engine.analyses.validation.importance import MOST_REPEATS, SHUFFLED_OBSERVATIONS
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import called, featured, omitted
+from engine.analyses.validation.sections.notes import featured, omitted
 from engine.labels import label_of, named
 from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Paragraph, Row, Table
@@ -65,7 +65,7 @@ def _relied_on(entry: Entry) -> dict[str, float]:
 
 
 def _leaders(best: Entry) -> str:
-    name = capitalised(called(best))
+    name = capitalised(best.mention)
     if not (columns := list(_relied_on(best).items())):
         return f"{name}, which has the smallest error, makes little use of any one column."
     (first, value), others = columns[0], [named(column) for column, _ in columns[1:4]]
@@ -90,6 +90,6 @@ def _missed(result: ValidationResult) -> str:
     if not columns:
         return ""
     return (
-        f"{capitalised(called(gain.learner))} makes far more of {joined(columns, most=4)} than "
-        f"{called(gain.model)} does, so try a square, a logarithm or an interaction there."
+        f"{capitalised(gain.learner.mention)} makes far more of {joined(columns, most=4)} than "
+        f"{gain.model.mention} does, so try a square, a logarithm or an interaction there."
     )

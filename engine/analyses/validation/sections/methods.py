@@ -7,7 +7,7 @@ import engine
 from engine.analyses.validation import trees
 from engine.analyses.validation.learners import TUNING_SHARE, Learner
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import called, division, noun
+from engine.analyses.validation.sections.notes import division, noun
 from engine.formula.design import Design
 from engine.formula.words import term_label
 from engine.labels import named, named_list
@@ -80,7 +80,7 @@ def _irregularities(result: ValidationResult) -> Iterator[str]:
         yield f"A level of {joined(unseen, 'or')} that training lacked was replaced by a typical one."
     if not plan.spec.plain_scores and set(plan.unseen) - set(plan.designs.all_levels):
         yield "Test rows in a cell of an interaction that training lacked were not scored."
-    if failed := [called(entry) for entry in result.entries if entry.failed]:
+    if failed := [entry.mention for entry in result.entries if entry.failed]:
         yield f"{joined(failed)} could not be fitted to every training set, and so went unscored."
 
 
@@ -139,8 +139,8 @@ def _learners(result: ValidationResult) -> Iterator[str]:
         source, settings = _SETTINGS[entry.name]
         size = entry.capped_at
         capped = f"; it was trained on a random {counted(size, noun(plan))}" if size else ""
-        yield f"{capitalised(called(entry))}{cite(source)} {settings}{capped}."
-    if others := [called(entry) for entry in entries if entry.name != "xgboost"]:
+        yield f"{capitalised(entry.mention)}{cite(source)} {settings}{capped}."
+    if others := [entry.mention for entry in entries if entry.name != "xgboost"]:
         yield (
             f"{capitalised(joined(others))} came from scikit-learn{cite('Pedregosa et al. 2011')}, with a "
             "smallest leaf of the cube root of the number of rows."
@@ -159,7 +159,7 @@ def _scores(result: ValidationResult) -> Iterator[str]:
         totals = "clusters" if found.cluster else "runs of neighbouring times" if found.time else ""
         yield (
             "Each learner was compared with the count model of lowest test RMSE, "
-            f"{called(result.gains[0].model)}, by a two-sided paired t test of squared errors"
+            f"{result.gains[0].model.mention}, by a two-sided paired t test of squared errors"
             + (f", totalled over {totals}" if totals else "")
             + f". Its variance was widened for the reuse of training rows{cite('Nadeau and Bengio 2003')}"
             + (f", and p was adjusted over the learners{cite('Holm 1979')}" if len(result.gains) > 1 else "")

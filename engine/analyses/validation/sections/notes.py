@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from engine.analyses.validation.entries import Entry
 from engine.analyses.validation.grouping import Grouping
-from engine.analyses.validation.learners import Learner
 from engine.analyses.validation.plan import Plan
 from engine.analyses.validation.run import ValidationResult
 from engine.formula.words import group_label, term_label
@@ -13,14 +12,6 @@ from engine.report.wording import sentences
 from engine.wording import counted, joined, plural, quoted
 
 _FEW_TESTED = 30
-
-
-def called(entry: Entry) -> str:
-    """For the middle of a sentence: "the random forest", "ZINB"."""
-    method = entry.method
-    if not isinstance(method, Learner):
-        return method.short_label
-    return f"the {method.label}" if method.label.islower() else method.label
 
 
 def noun(plan: Plan) -> str:
@@ -162,19 +153,21 @@ def _in_folds(numbers: Sequence[int], plan: Plan) -> str:
 
 def all_notes(result: ValidationResult) -> tuple[str, ...]:
     """Methods of which the same is true share a note."""
-    methods: dict[str, list[str]] = {}
+    methods: dict[str, list[Entry]] = {}
     for entry in result.entries:
         for note in entry_notes(entry):
-            methods.setdefault(note, []).append(entry.method.short_label)
+            methods.setdefault(note, []).append(entry)
     shared = (
-        f"{names[0]} {note}" if len(names) == 1 else f"Each of {joined(names, most=8)} {note}"
-        for note, names in methods.items()
+        f"Each of {joined([entry.mention for entry in own], most=8)} {note}"
+        if own[1:]
+        else f"{own[0].method.short_label} {note}"
+        for note, own in methods.items()
     )
     return (*result.dataset.notes, *plan_notes(result.plan), *shared)
 
 
 def omitted(result: ValidationResult, shown: Sequence[Entry]) -> str:
-    left = [entry.method.short_label for entry in result.ranking if entry not in shown]
+    left = [entry.mention for entry in result.ranking if entry not in shown]
     return f"Not shown, for room: {joined(left, most=4)}." if left else ""
 
 

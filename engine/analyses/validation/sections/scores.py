@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from engine.analyses.validation.charts import MOST_POINTS, predicted_chart, score_chart
 from engine.analyses.validation.entries import Attempt, Entry
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import called, featured, noun, omitted
+from engine.analyses.validation.sections.notes import featured, noun, omitted
 from engine.inference.scores import Scores
 from engine.labels import label_of
 from engine.progress import Progress
@@ -71,7 +71,7 @@ def score_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block
 
 def _overfitting(entries: Sequence[Entry]) -> str:
     flattered = [e for e in entries if (e.train.rmse or 0) < _OVERFITTED * (e.test.rmse or 0)]
-    names = capitalised(joined([called(entry) for entry in flattered], most=5))
+    names = capitalised(joined([entry.mention for entry in flattered], most=5))
     return sentences(
         "Only the test scores say how well a method will predict new rows. Its training scores are "
         "flattered by the noise that it has learned.",
@@ -102,7 +102,7 @@ def predicted_blocks(result: ValidationResult, progress: Progress) -> Iterator[B
     tested = plan.weights.sum()
     observed, predicted = (float(plan.weights @ values / tested) for values in (plan.y, best.mean))
     yield Paragraph(
-        f"The test {noun(plan)}s have a mean count of {rounded(observed)}, and {called(best)} predicted "
+        f"The test {noun(plan)}s have a mean count of {rounded(observed)}, and {best.mention} predicted "
         f"{rounded(predicted)}. A prediction is a mean, so single counts scatter widely round it even when "
         "it is right. The averages of many should lie near the dashed line."
     )

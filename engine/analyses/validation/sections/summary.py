@@ -7,7 +7,7 @@ from dataclasses import replace
 from engine.analyses.validation.charts import gain_chart
 from engine.analyses.validation.gains import Gain
 from engine.analyses.validation.run import ValidationResult
-from engine.analyses.validation.sections.notes import all_notes, called, design_notes, division, noun
+from engine.analyses.validation.sections.notes import all_notes, design_notes, division, noun
 from engine.analyses.validation.sections.scores import ranking_table
 from engine.analyses.validation.spec import ALL_LEARNERS
 from engine.labels import label_of, named
@@ -53,7 +53,7 @@ def summary_blocks(result: ValidationResult, progress: Progress) -> Iterator[Blo
 
 
 def _gain_table(result: ValidationResult) -> Table:
-    model = result.gains[0].model.method.short_label
+    model = result.gains[0].model.mention
     headings = (
         Heading("Learner"),
         Heading("Gain", Format.PERCENT, f"The fall in mean squared error from {model}."),
@@ -75,7 +75,7 @@ def _gain_table(result: ValidationResult) -> Table:
 
 def verdict_blocks(result: ValidationResult) -> Iterator[Block]:
     if result.pending:
-        done = joined([called(entry) for entry in result.ranking], most=6)
+        done = joined([entry.mention for entry in result.ranking], most=6)
         yield Notice(f"Tested so far: {done}. The verdict follows when all are done.", lead="Still working.")
         return
     lead, text = _against_learners(result) if result.gains else _without_rivals(result)
@@ -87,7 +87,7 @@ def verdict_blocks(result: ValidationResult) -> Iterator[Block]:
 
 
 def _unequal_training(result: ValidationResult) -> str:
-    capped = [f"{called(entry)} on {entry.capped_at:,}" for entry in result.ranking if entry.capped_at]
+    capped = [f"{entry.mention} on {entry.capped_at:,}" for entry in result.ranking if entry.capped_at]
     if not (capped and result.fits):
         return ""
     most = max(tested.n_train for tested in result.plan.tested)
@@ -135,7 +135,7 @@ def _against_learners(result: ValidationResult) -> tuple[str, str]:
 
     better = [gain for gain in result.gains if gain.finding == "better"]
     gain = min(better or result.gains, key=by_error)
-    learner, model, share = called(gain.learner), called(gain.model), gain.share or 0
+    learner, model, share = gain.learner.mention, gain.model.mention, gain.share or 0
     if len(result.fits) > 1:
         model += ", the best count model"
     change = f"{percent(abs(share))} {'below' if share > 0 else 'above'} that of {model}"
@@ -177,10 +177,10 @@ def _without_rivals(result: ValidationResult) -> tuple[str, str]:
     best, *others = result.ranking
     missing = "No count model was scored" if best.is_learner else "No tree learner was run"
     if not others:
-        return f"Only {called(best)} has scores.", "Add other models or learners to compare it with."
+        return f"Only {best.mention} has scores.", "Add other models or learners to compare it with."
     errors = [format_number(entry.test.rmse) for entry in (best, others[0])]
-    return f"{capitalised(called(best))} has the smallest error on unseen rows.", (
-        f"Its RMSE is {errors[0]}, against {errors[1]} for {called(others[0])}. Small differences can change "
+    return f"{capitalised(best.mention)} has the smallest error on unseen rows.", (
+        f"Its RMSE is {errors[0]}, against {errors[1]} for {others[0].mention}. Small differences can change "
         f"with the division of the rows. {missing}, so there is no gain of learners to test."
     )
 
@@ -188,7 +188,7 @@ def _without_rivals(result: ValidationResult) -> tuple[str, str]:
 def _accuracy(result: ValidationResult) -> str:
     best = result.ranking[0]
     scores = best.test
-    miss = f"The root mean squared error of {called(best)} is {rounded(scores.rmse or 0)}"
+    miss = f"The root mean squared error of {best.mention} is {rounded(scores.rmse or 0)}"
     if scores.r2 is None:
         return f"{miss}. The test counts are all the same, so MASE and R² do not exist."
     if scores.r2 <= 0:
@@ -203,5 +203,5 @@ def _probabilities(result: ValidationResult) -> str:
     best = min(scored, key=lambda entry: entry.test.log_score or 0)
     return (
         "Count models often predict much the same mean, and differ in the probability that they give to each "
-        f"count. By that measure, the log score, {called(best)} does best."
+        f"count. By that measure, the log score, {best.mention} does best."
     )

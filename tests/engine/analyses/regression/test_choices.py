@@ -205,7 +205,7 @@ def test_too_few_zeros_bring_a_hurdle(regress):
     assert result.recommendation.fit.name == "hurdle-poisson"
     assert "was tried beside the usual four" in said(result, "summary")
     assert (
-        len(run_regression(result.dataset, offered(result, "Leave out Hurdle Poisson"), Progress()).fits) == 4
+        len(run_regression(result.dataset, offered(result, "Leave out hurdle Poisson"), Progress()).fits) == 4
     )
 
 

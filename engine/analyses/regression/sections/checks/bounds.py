@@ -121,7 +121,7 @@ def _under_a_ceiling(result: RegressionResult, fit: Fit, bound: Bound, top: int)
         offers.insert(0, Offer(f"The counts are out of {top:,}", spec.with_total(top), hint))
     return Finding(
         f"{named(result.outcome.name)} is {top:,} in {counted(bound.reached, 'observation')} and never "
-        f"higher, where {fit.model.short_label} expects about {frequency(bound.expected_beyond)} above it.",
+        f"higher, where {fit.model.mention} expects about {frequency(bound.expected_beyond)} above it.",
         Fault.BOUND,
         f"a misfit at the limit of {top:,}",
         Remedy(sentences(*advice), offers=(*offers, _dismissal("It is no limit", result, bound))),

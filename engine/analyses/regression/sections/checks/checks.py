@@ -170,7 +170,7 @@ def _residuals(examination: Examination) -> Check:
     fit, residuals = examination.fit, examination.residuals
     return _figure(
         "residuals",
-        f"Randomised quantile residuals of {fit.model.short_label}: against normal quantiles, with a 95% "
+        f"Randomised quantile residuals of {fit.model.mention}: against normal quantiles, with a 95% "
         "envelope for the whole curve, and against the fitted mean" + drawing_note([residuals]),
         [normal_panel(examination.plot, fit), trend_panel(residuals, examination.along_mean)],
         *(examination.findings[name] for name in ("shape", "mean", "outlying", "frequencies")),
@@ -253,13 +253,13 @@ def _simulated(examination: Examination, simulation: Simulation) -> Iterator[Che
     findings = [finding for finding in found if finding.text]
     if not named:
         yield (
-            Notice(f"Data simulated from {fit.model.short_label} do not vary, so they check nothing."),
+            Notice(f"Data simulated from {fit.model.mention} do not vary, so they check nothing."),
             findings,
         )
         return
     yield _figure(
         "simulations",
-        f"The data beside {REPLICATES} data sets simulated from {fit.model.short_label}"
+        f"The data beside {REPLICATES} data sets simulated from {fit.model.mention}"
         + _subset(simulation.n, fit),
         [simulated_panel(statistic, name, fit) for name, statistic in named.items()],
         *(findings or [_resemblance(named, examination)]),

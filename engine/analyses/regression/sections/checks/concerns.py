@@ -165,11 +165,9 @@ def applied(remedy: Remedy, result: RegressionResult, fit: Fit) -> tuple[str, tu
     if any(other.model == model for other in result.declined):
         return f"{model.short_label} suits that better, but has drawbacks of its own.", ()
     if all(outcome.model != model for outcome in result.outcomes):
-        return remedy.text, (
-            Offer(f"Add {model.short_label}", replace(spec, models=(*spec.models, model.name))),
-        )
+        return remedy.text, (Offer(f"Add {model.mention}", replace(spec, models=(*spec.models, model.name))),)
     if any(other.model == model and other.bic < fit.bic for other in result.fits):
-        return remedy.text, (Offer(f"Show {model.short_label}", replace(spec, focus=model.name)),)
+        return remedy.text, (Offer(f"Show {model.mention}", replace(spec, focus=model.name)),)
     return f"{model.short_label} does little or no better, so look for a missing predictor.", ()
 
 

@@ -45,7 +45,7 @@ def fit_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block]:
     examination = examine(result, focus, progress)
     counted = {fit: examination.allowing(frequencies(fit, progress)) for fit in fits}
     plotted, outcome = leading_fits(fits, focus, _MOST_PLOTTED), titled(result.outcome.name)
-    which = f" of {focus.model.short_label} and the best others by AIC" if len(plotted) < len(counted) else ""
+    which = f" of {focus.model.mention} and the best others by AIC" if len(plotted) < len(counted) else ""
     yield Figure(
         f"Hanging {plural('rootogram', len(plotted))}{which}. Observed bars hang from the expected line; "
         "if a model fits, about 19 in 20 end within the band round zero. A bar below it is a count that is "
@@ -124,7 +124,7 @@ def _comparison_reading(counted: Mapping[Fit, Frequencies]) -> str:
     )
     unsure = [fit for fit in within if replace(counted[fit], design_effect=1.0).misfits]
     within = [fit for fit in within if fit not in unsure]
-    shares = [f"{fit.model.short_label} ({percent(counted[fit].misplaced)})" for fit in off]
+    shares = [f"{fit.model.mention} ({percent(counted[fit].misplaced)})" for fit in off]
     return sentences(
         f"Within chance of the data: {_names(within)}." if within else "",
         f"Off, but no more than rows that are alike can explain: {_names(unsure)}." if unsure else "",
@@ -153,7 +153,7 @@ def _residuals_reading(residuals: Mapping[Fit, Residuals], trends: Mapping[Fit, 
 
 
 def _names(fits: Sequence[Fit]) -> str:
-    return joined([fit.model.short_label for fit in fits], most=6)
+    return joined([fit.model.mention for fit in fits], most=6)
 
 
 def _table(counted: Mapping[Fit, Frequencies], outcome: str) -> Table:

@@ -82,7 +82,7 @@ def instead_of_inflation(fit: Fit, spec: ModelSpec, progress: Progress) -> Findi
         return Finding("")
     name = named(remedies[best])
     text = (
-        f"What {fit.model.short_label} takes for extra zeros may be unequal spread: {model.short_label} with "
+        f"What {fit.model.mention} takes for extra zeros may be unequal spread: {model.mention} with "
         f"a dispersion that depends on {name} has an AIC {gains[best]:.1f} lower."
     )
     return Finding(text, Fault.VARIANCE, f"a spread that differs with {name}", best)
@@ -95,7 +95,7 @@ def _pull(fit: Fit, term: Term) -> float:
 
 
 def _remedy(column: str, side: Side, model: Model, shown: Model) -> Remedy:
-    where = "" if model == shown else f", in {model.short_label}"
+    where = "" if model == shown else f", in {model.mention}"
     text = f"Let the dispersion depend on {named(column)}{where}."
     return Remedy(text, model, label=f"Let the spread differ with {label_of(column)}", dispersion=side)
 

@@ -15,7 +15,7 @@ from engine.report.formatting import denoised
 from engine.report.headings import CRITERIA_OF_FIT
 from engine.report.model_names import abbreviations
 from engine.report.references import cite
-from engine.report.wording import fixed, sentences
+from engine.report.wording import capitalised, fixed, sentences
 from engine.structures.catalogue import ZERO
 from engine.wording import counted, joined
 
@@ -84,7 +84,7 @@ def comparison_blocks(result: RegressionResult, progress: Progress) -> Iterator[
 
 def _status(fit: Fit) -> str:
     if fit.limit != fit.model:
-        return f"Equals {fit.limit.short_label}"
+        return f"Equals {fit.limit.mention}"
     return "Boundary" if fit.status == "boundary" else _CONVERGED
 
 
@@ -93,7 +93,7 @@ def _reading(fits: Sequence[Fit]) -> str:
     by_bic = min(fits, key=lambda fit: fit.bic)
     return sentences(
         f"Shorter is better. {first.model.short_label} has the lowest AIC, {fixed(second.aic - first.aic)} "
-        f"below that of {second.model.short_label}.",
+        f"below that of {second.model.mention}.",
         f"{by_bic.model.short_label} has the lowest BIC." if by_bic.bic < first.bic - 0.005 else "",
     )
 
@@ -107,8 +107,8 @@ def _grouped_notes(outcomes: Sequence[Fit | Failure]) -> Iterator[Paragraph]:
             (*printed_notes(outcome), *remarks_on(outcome)) if isinstance(outcome, Fit) else (outcome.reason,)
         ):
             general = note.replace(f"the {limit.label} model", "the simpler model named in the table")
-            groups.setdefault(general, {})[outcome.model.short_label] = note
+            groups.setdefault(general, {})[outcome.model.mention] = note
     for general, notes in groups.items():
         own = set(notes.values())
-        names = "All models" if len(notes) == len(outcomes) > 2 else joined(list(notes))
+        names = "All models" if len(notes) == len(outcomes) > 2 else capitalised(joined(list(notes)))
         yield Paragraph(own.pop() if len(own) == 1 else general, f"{names}.")

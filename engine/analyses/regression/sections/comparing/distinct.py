@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.fitting.fit import Fit
+from engine.report.wording import capitalised
 from engine.structures.catalogue import K_INFLATED, PLAIN, ZERO, K
 from engine.wording import joined
 
@@ -39,11 +40,11 @@ def distinct_fits(result: RegressionResult) -> list[Fit]:
 
 def repeats_note(result: RegressionResult) -> str:
     distinct = distinct_fits(result)
-    names = [fit.model.short_label for fit in result.fits if fit not in distinct]
+    names = [fit.model.mention for fit in result.fits if fit not in distinct]
     if not names:
         return ""
     reason = "are not shown, since each" if names[1:] else "is not shown, since it"
-    return f"{joined(names, most=4)} {reason} reduces to a simpler model."
+    return f"{capitalised(joined(names, most=4))} {reason} reduces to a simpler model."
 
 
 def leading_fits(fits: Sequence[Fit], focus: Fit, most: int) -> list[Fit]:

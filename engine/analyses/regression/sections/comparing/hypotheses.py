@@ -190,9 +190,9 @@ def _spread(test: Test[Model], result: RegressionResult) -> str:
             "likelihood ratio": result.test("lrt", simpler, model),
         }
         name = next((name for name, other in stronger.items() if other and other.rejects), None)
-        return f"Too weak here; see the {name}" if name else f"No evidence against {simpler.short_label}"
+        return f"Too weak here; see the {name}" if name else f"No evidence against {simpler.mention}"
     kind = "Overdispersed" if test.statistic > 0 else "Underdispersed"
-    return f"{kind}: favours {model.short_label}" if model.family.dispersion else f"{kind}: rejects Poisson"
+    return f"{kind}: favours {model.mention}" if model.family.dispersion else f"{kind}: rejects Poisson"
 
 
 def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
@@ -223,7 +223,7 @@ def _zeros(result: RegressionResult, progress: Progress) -> Iterator[Block]:
 
 def _zeros_reading(test: Test[Model], excess: float) -> str:
     """`excess` is the number of zeros as a normal deviate. The score weighs each zero by 1 / P(0) instead."""
-    name = test.models[0].short_label
+    name = test.models[0].mention
     if test.rejects and abs(excess) < 1:
         return f"Rejects {name}, though the total is about right"
     if test.rejects:

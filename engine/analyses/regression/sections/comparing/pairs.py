@@ -66,7 +66,7 @@ def likelihood_ratio_blocks(result: RegressionResult) -> Iterator[Block]:
         tuple(_ratio_row(test, result) for test in tests),
         sentences(
             f"Of {len(everything)} tests, these are the {len(tests)} within the family or the structure of "
-            f"{focus.model.short_label}."
+            f"{focus.model.mention}."
             if len(tests) < len(everything)
             else "",
             "½χ²₀ + ½χ²₁ applies where one parameter is tested at the edge of its range."
@@ -111,10 +111,10 @@ def _ratio_row(test: Test[Model], result: RegressionResult) -> Row:
     added = [("zeros" if part == ZERO else "k") for part in larger.parts if part not in simpler.parts]
     hypothesis = f"No extra {' or '.join(added)}" if added else f"{simpler.family.short_label} variance"
     null = {"mixture": "½χ²₀ + ½χ²₁", "bootstrap": "Bootstrap", "none": "Unknown"}.get(test.null, "χ²")
-    reading = f"Favours {larger.short_label}" if test.rejects else f"{simpler.short_label} suffices"
+    reading = f"Favours {larger.mention}" if test.rejects else f"{simpler.short_label} suffices"
     if test.p is None:
         by_bic = min(map(result.fit, test.models), key=lambda fit: fit.bic)
-        reading = f"No p; BIC favours {by_bic.model.short_label}"
+        reading = f"No p; BIC favours {by_bic.model.mention}"
     p = bootstrap_offer(result.spec) if test.null == "none" else test.p
     return Row(
         (simpler.short_label, larger.short_label, hypothesis, test.statistic, test.df, null, p, reading)
@@ -145,7 +145,7 @@ def vuong_blocks(result: RegressionResult) -> Iterator[Block]:
         _HEADINGS,
         tuple(rows),
         sentences(
-            f"Of {len(pairs)} pairs, these are the {len(shown)} that involve {focus.model.short_label}."
+            f"Of {len(pairs)} pairs, these are the {len(shown)} that involve {focus.model.mention}."
             if len(shown) < len(pairs)
             else "",
             "Positive z favours the first model and negative the second. p is one-sided, so a model is "

@@ -99,7 +99,7 @@ def _test_table(fit: Fit, tests: Sequence[CurveTests]) -> Table:
     factors = list(dict.fromkeys(own.factor for own in tests))
     is_joint = any(partners(fit, own.part, own.factor.column) for own in tests)
     return Table(
-        f"Tests of the curves in the {fit.model.short_label} model",
+        f"Tests of the curves in the {fit.model.mention} model",
         (
             *(Heading("Predictor"), Heading("Against"), Heading("Test"), Heading("χ²", Format.FIXED)),
             *(Heading("df", Format.INTEGER), Heading("p", Format.P)),

@@ -136,9 +136,7 @@ def effect_table(result: RegressionResult, fit: Fit, progress: Progress) -> Tabl
         _gaps_note([effect.estimate for effect in effects], [effect.se for effect in effects]),
         "An effect carries the uncertainty of the mean too, so its p can differ from its coefficient’s.",
     )
-    return table_with_gaps(
-        f"Average marginal effects in the {fit.model.short_label} model", headings, rows, note
-    )
+    return table_with_gaps(f"Average marginal effects in the {fit.model.mention} model", headings, rows, note)
 
 
 def effects_by_model(fits: Sequence[Fit], scale: Scale, progress: Progress) -> Iterator[Table]:
@@ -146,7 +144,7 @@ def effects_by_model(fits: Sequence[Fit], scale: Scale, progress: Progress) -> I
     crowded = [name for name, own in levels.items() if len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS]
     lines: dict[str, list[Cell]] = {}
     for place, fit in enumerate(fits):
-        progress.report(f"Finding the effects of {fit.model.short_label}", place / len(fits))
+        progress.report(f"Finding the effects of {fit.model.mention}", place / len(fits))
         for effect in (one for one in marginal_effects(fit, progress) if one.column not in crowded):
             shown = effect.times(scale.factor)
             cell = _UNKNOWN if shown.estimate is None else WithError(shown.estimate, shown.se)
@@ -192,7 +190,7 @@ def means_table(result: RegressionResult, fit: Fit, categories: Sequence[Adjuste
         _many_levels_note(fit, categories),
         _gaps_note(values, errors),
     )
-    caption = f"Adjusted {mean_noun(scale)}s in the {fit.model.short_label} model"
+    caption = f"Adjusted {mean_noun(scale)}s in the {fit.model.mention} model"
     return table_with_gaps(caption, (Heading("Level"), *mean_headings(scale)), rows, note)
 
 
@@ -233,6 +231,6 @@ def contrast_table(fit: Fit, categories: Sequence[AdjustedMeans], scale: Scale) 
         else "",
         scale_note(scale),
     )
-    caption = f"Contrasts of adjusted {mean_noun(scale)}s in the {fit.model.short_label} model"
+    caption = f"Contrasts of adjusted {mean_noun(scale)}s in the {fit.model.mention} model"
     if rows:
         yield table_with_gaps(caption, (Heading("Comparison"), *contrast_headings("Difference")), rows, note)

@@ -53,9 +53,7 @@ def effect_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     yield from effects_caveat(result)
     if not model_columns(focus):
         other = "other " if focus.sample.paired else ""
-        yield Paragraph(
-            f"The {focus.model.short_label} model has no {other}predictors, so it has no effects."
-        )
+        yield Paragraph(f"The {focus.model.mention} model has no {other}predictors, so it has no effects.")
         return
     yield from interaction_blocks(result, focus, progress)
     yield Subheading("Average marginal effects")
@@ -154,7 +152,7 @@ def _effect_figure(
         if len(drawn.columns) < count:
             reading += f" Of the {count} predictors, these are the strongest whose effect the data determine."
         reading = sentences(reading, level_note(fit))
-        caption = f"Effects on the {mean_noun(scale)} in the {fit.model.short_label} model"
+        caption = f"Effects on the {mean_noun(scale)} in the {fit.model.mention} model"
         yield Figure(f"{caption}, with 95% confidence limits", drawn.chart, reading, key="effects")
 
 

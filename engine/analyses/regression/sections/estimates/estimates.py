@@ -31,14 +31,14 @@ def estimate_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bl
     if not (fit := result.focus):
         return
     if result.pending:
-        yield Notice(f"Models are still being fitted. Meanwhile, these are from {fit.model.short_label}.")
+        yield Notice(f"Models are still being fitted. Meanwhile, these are from {fit.model.mention}.")
     elif (suggested := result.suggested) and suggested is not fit:
         yield Notice(
-            f"These estimates are from {fit.model.short_label}, which was chosen by hand. "
-            f"The suggested model is {suggested.model.short_label}."
+            f"These estimates are from {fit.model.mention}, which was chosen by hand. "
+            f"The suggested model is {suggested.model.mention}."
         )
     elif result.spec.focus and (wanted := model_named(result.spec.focus)) != fit.model:
-        yield Notice(f"{wanted.short_label} has no estimates, so these are from {fit.model.short_label}.")
+        yield Notice(f"{wanted.short_label} has no estimates, so these are from {fit.model.mention}.")
     by_part = {part: ratios(fit, part) for part in fit.model.parts}
     progress.check()
     yield from rate_table(result, fit, progress)
@@ -66,7 +66,7 @@ def _all_models(result: RegressionResult, focus: Fit) -> Iterator[Block]:
         return
     if len(fits) > _MODELS_ON_A_PAGE and sum(len(fit.estimates) for fit in fits) > _MOST_CELLS:
         fits = leading_fits(fits, focus, _MODELS_ON_A_PAGE)
-        notes.append(f"For room, only {focus.model.short_label} and the others of lowest AIC are shown.")
+        notes.append(f"For room, only {focus.model.mention} and the others of lowest AIC are shown.")
     if len({(fit.model.structure.inflated, fit.model.structure.truncated) for fit in fits}) > 1:
         notes.append(
             "Count parts of different structures describe different populations, so their coefficients "

@@ -61,7 +61,7 @@ def forest_of_parts(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterato
     every = (ratio.comparison for ratios in shown.values() for ratio in ratios)
     is_as_in_summary = len(fit.limit.parts) == 1 and not any(own.held or own.changes[1:] for own in every)
     yield Figure(
-        _caption(fit) if is_as_in_summary else f"Ratios for each term of the {fit.model.short_label} model",
+        _caption(fit) if is_as_in_summary else f"Ratios for each term of the {fit.model.mention} model",
         Chart(panels, columns=1),
         sentences(_HOW_TO_READ, f"It shows {plotted} of the {total:,} ratios." if plotted < total else ""),
         key="ratios" if is_as_in_summary else "ratios of each term",
@@ -69,7 +69,7 @@ def forest_of_parts(fit: Fit, by_part: Mapping[str, Sequence[Ratio]]) -> Iterato
 
 
 def _caption(fit: Fit) -> str:
-    return f"Ratios in the {fit.model.short_label} model, with 95% intervals"
+    return f"Ratios in the {fit.model.mention} model, with 95% intervals"
 
 
 def readings(fit: Fit, part: str, ratios: Sequence[Ratio]) -> Iterator[Paragraph]:

@@ -61,7 +61,7 @@ def prediction_blocks(result: RegressionResult, progress: Progress) -> Iterator[
             distribution_panel(rows.take(slice(i, i + 1)), limits, fit.name, outcome, _title(cases[i]))
         )
     if panels:
-        caption = f"Predicted distribution of {outcome} in the {fit.model.short_label} model"
+        caption = f"Predicted distribution of {outcome} in the {fit.model.mention} model"
         yield Figure(caption, Chart(tuple(panels)), _EXACT, key="predictions")
     for start in range(0, len(known), _CASES_IN_TABLE):
         yield _distribution_table(result, fit, [cases[i] for i in known[start : start + _CASES_IN_TABLE]])
@@ -140,7 +140,7 @@ def _prediction_table(result: RegressionResult, fit: Fit, cases: Sequence[Case],
         "one new count: the 2.5% and 97.5% points of the fitted distribution, widened for error in the mean.",
         errors_note(fit) if fit.covariance.is_robust else "",
     )
-    caption = f"Predictions of {label_of(result.outcome.name)} from the {fit.model.short_label} model"
+    caption = f"Predictions of {label_of(result.outcome.name)} from the {fit.model.mention} model"
     return Table(caption, headings, tuple(rows), note, main=True)
 
 

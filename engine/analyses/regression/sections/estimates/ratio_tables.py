@@ -168,7 +168,7 @@ def _level_or_change(fit: Fit, change: Change) -> str:
 def _ratio_note(
     fit: Fit, adjusted: Mapping[Comparison, Ratio | None], crude: Crude | None, is_adjusted: bool
 ) -> str:
-    source = f"from the {fit.model.short_label} model"
+    source = f"from the {fit.model.mention} model"
     observed = "rates" if fit.designs.offsets else f"{vocabulary(fit).mean}s"
     if fit.sample.has_total and is_proportional(fit):
         observed = "odds"

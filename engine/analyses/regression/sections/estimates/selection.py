@@ -70,7 +70,7 @@ def _term_table(
     kinds = {"Wald" if test.name.startswith("wald") else "likelihood-ratio" for test in tests}
     has_interactions = any(len(term.factors) > 1 for p in fit.model.parts for term in fit.design(p).terms)
     return Table(
-        f"Joint test of each term in the {fit.model.short_label} model",
+        f"Joint test of each term in the {fit.model.mention} model",
         (
             *(Heading("Term"), Heading("Test"), Heading("χ²", Format.FIXED), Heading("df", Format.INTEGER)),
             *(Heading("p", Format.P), Heading("")),
@@ -122,7 +122,7 @@ def _reduced(full: Fit, reduction: Reduction) -> Iterator[Block]:
         main=True,
         method=f"A reduced model, without {terms}, was fitted to the same rows.",
     )
-    caption = f"The {full.model.short_label} model in full and reduced"
+    caption = f"The {full.model.mention} model in full and reduced"
     yield replace(side_by_side({"Full": full, "Reduced": reduced}, caption, ""), main=True)
     known = printed_notes(full)
     yield from (

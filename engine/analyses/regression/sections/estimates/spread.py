@@ -89,7 +89,7 @@ def spread_blocks(fit: Fit) -> Iterator[Block]:
     mean = rounded(float(fit.limit.family.out_of(total).mean(eta)[0]), 2)
     columns = {one.column for one in lines}
     yield Table(
-        f"The spread in the {fit.model.short_label} model",
+        f"The spread in the {fit.model.mention} model",
         (
             *(Heading("Where"), Heading(kind.symbol, Format.NUMBER), Heading("95% CI", Format.NUMBER)),
             Heading("Variance ratio", Format.RATIO, f"1 is the spread of a {vocabulary(fit).simplest}."),

@@ -66,7 +66,7 @@ def group_blocks(result: RegressionResult, progress: Progress) -> Iterator[Block
         return
     if not (isinstance(fit, MixedFit) and fit.random_effects):
         yield Notice(
-            f"The random terms are in the zero part, which {fit.limit.short_label} does not have. To see "
+            f"The random terms are in the zero part, which {fit.limit.mention} does not have. To see "
             "them, show a model with a zero part in detail."
         )
         return
@@ -111,9 +111,11 @@ def _ungrouped(fit: Fit, result: RegressionResult, progress: Progress) -> Fit | 
 
 
 def _changes(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Block]:
-    other, name = _ungrouped(fit, result, progress), fit.model.short_label
+    other, name = _ungrouped(fit, result, progress), fit.model.mention
     if isinstance(other, Failure):
-        yield Notice(other.reason, lead=f"{name} could not be fitted without its random effects.")
+        yield Notice(
+            other.reason, lead=f"{fit.model.short_label} could not be fitted without its random effects."
+        )
         return
     yield Notice(
         sentences(

@@ -189,7 +189,7 @@ def random_methods(result: RegressionResult) -> Iterator[str]:
     methods = []
     if any(fit.integration == "quadrature" for fit in fits):
         methods.append(f"adaptive Gauss–Hermite quadrature{cite('Pinheiro and Bates 1995')}")
-    if by_laplace := [fit.model.short_label for fit in fits if fit.integration == "laplace"]:
+    if by_laplace := [fit.model.mention for fit in fits if fit.integration == "laplace"]:
         methods.append("Laplace’s approximation" + (f" for {joined(by_laplace)}" if methods else ""))
     yield f"The random effects were integrated out by {joined(methods, 'or')}."
     yield (

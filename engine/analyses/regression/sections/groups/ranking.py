@@ -78,7 +78,7 @@ def ranking_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
             "chance, so its expected count is drawn towards the prediction. The excess is expected minus "
             "predicted.",
             "The prediction includes the estimated effects of the other groups." if others else "",
-            f"This method needs NB2 or a random intercept, so it uses NB2 and not {focus.model.short_label}."
+            f"This method needs NB2 or a random intercept, so it uses NB2 and not {focus.model.mention}."
             if focus and focus is not found.fit
             else "",
         ),

@@ -69,7 +69,7 @@ def dependence_blocks(
 ) -> Iterator[Block]:
     if not found.rejects:
         yield Notice(
-            f"The residuals of {fit.model.short_label} look independent from one time to the next"
+            f"The residuals of {fit.model.mention} look independent from one time to the next"
             f"{within(series)} ({_test(found)}).",
             lead="No sign of autocorrelation.",
         )
@@ -103,7 +103,7 @@ def _evidence(series: Series, fit: Fit, found: Correlogram) -> str:
 
     lags = [1, found.clearest] if abs(found.acf[0]) > found.band[0] else [found.clearest]
     return (
-        f"Those of {fit.model.short_label} are related from one time to another{within(series)} "
+        f"Those of {fit.model.mention} are related from one time to another{within(series)} "
         f"({_test(found)}), with a correlation of {joined([size(lag) for lag in dict.fromkeys(lags)])}."
     )
 

@@ -231,7 +231,9 @@ def _forecast(
         for own in shown
     )
     yield Figure(f"Forecast of {name}", Chart(panels), reading, key="forecast")
-    yield _forecast_table(result, series, list(found.values()), f"Forecast of {name} by the {label} model")
+    yield _forecast_table(
+        result, series, list(found.values()), f"Forecast of {name} by the {fit.model.mention} model"
+    )
 
 
 def _expected(series: Series, found: Forecast) -> str:

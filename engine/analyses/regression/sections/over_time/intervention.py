@@ -77,7 +77,7 @@ def _no_estimate(series: Series, fit: Fit) -> str:
     ):
         reason = "other terms, such as a step of your own or a level for each year, already describe it"
     else:
-        reason = f"it rests on coefficients of {fit.model.short_label} that the data do not determine"
+        reason = f"it rests on coefficients of {fit.model.mention} that the data do not determine"
     return f"The change at {_when(series)} has no estimate, because {reason}."
 
 
@@ -210,9 +210,7 @@ def _table(result: RegressionResult, series: Series, fit: Fit, found: Impact) ->
         else "",
         "Anything else that changed at the same time is part of the effect.",
     )
-    caption = (
-        f"The intervention’s effect on {label_of(result.outcome.name)} in the {fit.model.short_label} model"
-    )
+    caption = f"The intervention’s effect on {label_of(result.outcome.name)} in the {fit.model.mention} model"
     return Table(caption, _HEADINGS, tuple(rows), note, main=True, method=_method(result, series, found))
 
 

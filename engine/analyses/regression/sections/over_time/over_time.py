@@ -75,7 +75,7 @@ def series_blocks(result: RegressionResult, progress: Progress) -> Iterator[Bloc
     yield Subheading("Autocorrelation that the model leaves")
     yield from _residuals(result, series, fit, progress)
     if readings := tuple(term_sentences(series, fit)):
-        yield Subheading(f"What the time terms say in the {fit.model.short_label} model")
+        yield Subheading(f"What the time terms say in the {fit.model.mention} model")
         yield Bullets(readings)
         yield from lag_table(series, fit)
     progress.check()
@@ -180,7 +180,7 @@ def _residuals(result: RegressionResult, series: Series, fit: Fit, progress: Pro
     yield replace(verdict, main=True, method=method)
     yield from offers
     yield Figure(
-        f"Autocorrelation of the Pearson residuals of the {fit.model.short_label} model{within(series)}",
+        f"Autocorrelation of the Pearson residuals of the {fit.model.mention} model{within(series)}",
         correlogram_chart(found, fit.name),
         sentences(
             "The ACF is the correlation of residuals that many steps apart. The PACF is what remains of it "

@@ -65,10 +65,14 @@ def rival_blocks(result: RegressionResult) -> Iterator[Block]:
         name = adopted.fit.model.short_label
         yield Paragraph(
             f"{name} was tried beside the usual four, and joined them because its AIC is "
-            f"{fixed(adopted.gain)} below that of {adopted.beaten.short_label}.",
+            f"{fixed(adopted.gain)} below that of {adopted.beaten.mention}.",
             "Other models.",
         )
-        yield Offer(f"Leave out {name}", replace(result.spec, rivals=False), "Fits only the ticked models.")
+        yield Offer(
+            f"Leave out {adopted.fit.model.mention}",
+            replace(result.spec, rivals=False),
+            "Fits only the ticked models.",
+        )
     elif result.rivals:
         rival = max(result.rivals, key=lambda rival: rival.gain)
         yield Paragraph(_declined(rival), "Other models.")
@@ -96,14 +100,14 @@ def _declined(rival: Rival) -> str:
         )
     return (
         f"The {spelled_out(rival.fit.model)} model was also tried, and its AIC is {fixed(rival.gain)} below "
-        f"that of {rival.beaten.short_label}. {reason}"
+        f"that of {rival.beaten.mention}. {reason}"
     )
 
 
 def _use(result: RegressionResult, rival: Rival) -> Offer:
     model, spec = rival.fit.model, result.spec
     offered = replace(spec, models=(*spec.models, model.name), focus=model.name)
-    return Offer(f"Use {model.short_label}", offered, "Adds it to the models, and shows it in detail.")
+    return Offer(f"Use {model.mention}", offered, "Adds it to the models, and shows it in detail.")
 
 
 def search_methods(result: RegressionResult, fit: Fit) -> str:

@@ -114,14 +114,14 @@ class Evidence:
     def _zero_part(self) -> Iterator[Block]:
         best, zeros = self._best, self._result.outcome.zeros
         simpler = replace(best.model, structure=K_INFLATED if K in best.model.parts else PLAIN)
-        own = f"{best.model.short_label} expects {frequency(self._expected_zeros(best))}"
+        own = f"{best.model.mention} expects {frequency(self._expected_zeros(best))}"
         if not (plain := self._fits.get(simpler)):
             text = f"{self._zeros_seen()}, and {own}. Whether it needs its zero part was not tested."
             yield from self._said("Zeros", text, simpler)
             return
         expected, test = self._expected_zeros(plain), self._result.test("lrt", plain.model, best.model)
         text = sentences(
-            f"{self._zeros_seen()}; {plain.model.short_label} expects {frequency(expected)}, and {own}.",
+            f"{self._zeros_seen()}; {plain.model.mention} expects {frequency(expected)}, and {own}.",
             f"The zero part improves the fit ({self._gain(plain, best)}).",
             "That ratio has no standard p; a bootstrap gives one." if test and test.p is None else "",
             "The gain lies in which rows are zero and in the shape of the rest, not in the number of zeros."
@@ -151,7 +151,7 @@ class Evidence:
         elif score and not rival and not is_off:
             scored = f"The score test finds no inflation ({format_p(score.p)})."
         text = sentences(
-            f"{self._zeros_seen()}, and {best.model.short_label} expects {frequency(zeros - excess)}"
+            f"{self._zeros_seen()}, and {best.model.mention} expects {frequency(zeros - excess)}"
             f"{', a gap beyond chance' if is_off else ''}.",
             "Many zeros are not in themselves inflation."
             if not is_doubted and zeros > _MANY_ZEROS * best.sample.n
@@ -167,9 +167,7 @@ class Evidence:
         best = self._best
         is_truncated = best.limit.structure.truncated
         plain = self._fits.get(replace(best.limit, structure=PLAIN)) if is_truncated else best
-        where = (
-            plain and f", where {plain.model.short_label} expects {frequency(self._expected_zeros(plain))}"
-        )
+        where = plain and f", where {plain.model.mention} expects {frequency(self._expected_zeros(plain))}"
         text = f"No count is zero{where or ''}."
         if is_truncated:
             text += f" {best.model.short_label} is right only if zeros could not be recorded."
@@ -212,7 +210,7 @@ class Evidence:
                 test
                 and test.rejects
                 and (
-                    f"The test of {rival.model.short_label} rejects ({format_p(test.p)}), but its spike at "
+                    f"The test of {rival.model.mention} rejects ({format_p(test.p)}), but its spike at "
                     f"{rival.k:,} was picked from the data, and the suggestion allows for that search."
                 )
             )
@@ -243,7 +241,7 @@ class Evidence:
         spec = self._result.spec
         if wanted and all(outcome.model != wanted for outcome in self._result.outcomes):
             yield Paragraph(f"{text} Try the {spelled_out(wanted)} model.", f"{topic}.")
-            yield Offer(f"Add {wanted.short_label}", replace(spec, models=(*spec.models, wanted.name)))
+            yield Offer(f"Add {wanted.mention}", replace(spec, models=(*spec.models, wanted.name)))
         elif text:
             yield Paragraph(text, f"{topic}.")
 
@@ -276,7 +274,7 @@ class Evidence:
 
 def _varies(spread: Spread, fit: Fit) -> str:
     counts = "positive counts" if spread.of_positives else "counts"
-    return f"The {counts} vary {times(spread.ratio)} as much as {fit.model.short_label} allows"
+    return f"The {counts} vary {times(spread.ratio)} as much as {fit.model.mention} allows"
 
 
 def _deviance(test: Test[Model]) -> str:
@@ -303,6 +301,6 @@ def _ratio(test: Test[Model]) -> str:
 
 def _occurs(spike: Spike, fit: Fit) -> str:
     return (
-        f"The count {spike.k:,} occurs {counted(spike.observed, 'time')}, where {fit.model.short_label} "
+        f"The count {spike.k:,} occurs {counted(spike.observed, 'time')}, where {fit.model.mention} "
         f"expects {frequency(spike.expected)}"
     )

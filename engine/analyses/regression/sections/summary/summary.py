@@ -24,7 +24,7 @@ def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
         yield from exposure_offer(result, result.recommendation.fit, progress)
         yield from time_offer(result)
     else:
-        done = joined([fit.model.short_label for fit in result.fits], most=6)
+        done = joined([fit.model.mention for fit in result.fits], most=6)
         yield Notice(
             f"Fitted so far: {done}. The suggestion follows when all are done.", lead="Still working."
         )

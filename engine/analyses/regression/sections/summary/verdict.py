@@ -30,7 +30,7 @@ from engine.report.document import Block, Notice, Offer, Paragraph
 from engine.report.formatting import format_p
 from engine.report.model_names import spelled_out
 from engine.report.references import cite
-from engine.report.wording import fixed, higher_or_lower, sentences
+from engine.report.wording import capitalised, fixed, higher_or_lower, sentences
 from engine.spec import ALL_MODELS
 from engine.structures.catalogue import ZERO, K
 from engine.wording import counted, joined, quoted
@@ -113,9 +113,9 @@ def _fits_poorly(listed: Sequence[Concern]) -> bool:
 
 
 def _headline(result: RegressionResult, best: Fit, listed: Sequence[Concern]) -> Notice:
-    failed = [failure.model.short_label for failure in result.failures]
+    failed = [failure.model.mention for failure in result.failures]
     caveats = sentences(
-        f"{joined(failed, most=4)} could not be fitted." if failed else "",
+        f"{capitalised(joined(failed, most=4))} could not be fitted." if failed else "",
         f"With {counted(best.sample.n, 'observation')} for {counted(best.n_params, 'parameter')}, the tests "
         "and intervals are rough."
         if best.sample.n < _FEW_OBSERVATIONS_EACH * best.n_params and not best.fixed
@@ -162,7 +162,7 @@ def _needs(fit: Fit) -> str:
 def _absolute_fit(examination: Examination) -> str:
     """For a model that raises no concern."""
     fit, table, spread = examination.fit, examination.table, examination.spread
-    name = fit.model.short_label
+    name = fit.model.mention
     if fit.fixed:
         return "The checks for missing curves and interactions, and for influential groups, raise no concern."
     if not can_be_checked(fit):
@@ -187,14 +187,14 @@ def _alternatives(result: RegressionResult, recommendation: Recommendation) -> s
     if is_poisson_first(best):
         others = [fit for fit in result.fits if fit is not best]
         return sentences(
-            f"It was compared with {joined([fit.model.short_label for fit in others])}.",
+            f"It was compared with {joined([fit.model.mention for fit in others])}.",
             _agreement(best, others),
         )
     if not close:
         return _distant([fit for fit in result.fits if fit.limit != best.limit], best)
-    names = [fit.model.short_label for fit in close]
+    names = [fit.model.mention for fit in close]
     return sentences(
-        f"{joined(names, most=6)} {'come' if close[1:] else 'comes'} close.",
+        f"{capitalised(joined(names, most=6))} {'come' if close[1:] else 'comes'} close.",
         *(
             f"{_standing(fit, best, fit.model.short_label if close[1:] else 'It')}."
             for fit in close[:_MOST_ALTERNATIVES]
@@ -209,7 +209,7 @@ def _alternatives(result: RegressionResult, recommendation: Recommendation) -> s
 def _distant(different: Sequence[Fit], best: Fit) -> str:
     """Where the only models that are level with the suggested one, if any, owe that to chance."""
     if not different:
-        return f"At its best, every other model reduces to {best.limit.short_label}."
+        return f"At its best, every other model reduces to {best.limit.mention}."
     behind = [fit for fit in different if min(fit.aic - best.aic, fit.bic - best.bic) > CLOSE]
     level = [fit for fit in different if fit not in behind and (singles_out_rows(fit) or fit.k)]
     pieces = []
@@ -217,13 +217,13 @@ def _distant(different: Sequence[Fit], best: Fit) -> str:
         cause = "a part that was picked to suit these data, which AIC and BIC do not allow for"
         if all(map(singles_out_rows, level)):
             cause = "a part that was shaped to a few of these rows"
-        names = joined([fit.model.short_label for fit in level], most=4)
+        names = capitalised(joined([fit.model.mention for fit in level], most=4))
         pieces.append(f"{names} score{'' if level[1:] else 's'} as well or better, but only through {cause}.")
     if behind:
         runner_up = min(behind, key=lambda fit: (fit.limit != fit.model, fit.aic))
         is_far = runner_up.aic - best.aic > _NO_SUPPORT
         opening = "None comes close." if is_far else "None is level with it."
-        nearest = f"The {'next' if level else 'nearest different'} model, {runner_up.model.short_label},"
+        nearest = f"The {'next' if level else 'nearest different'} model, {runner_up.model.mention},"
         pieces += ["" if level else opening, f"{_standing(runner_up, best, nearest)}."]
     return sentences(*pieces) or "The others reduce to models that fit no better."
 
@@ -252,7 +252,7 @@ def _agreement(best: Fit, close: Sequence[Fit]) -> str:
     for fit in close:
         for term, conclusion in _conclusions(fit).items():
             if own.get(term, conclusion) != conclusion:
-                changes.setdefault(term, []).append(fit.model.short_label)
+                changes.setdefault(term, []).append(fit.model.mention)
     if not changes:
         where = "each" if close[1:] else "both"
         return (
