@@ -1,5 +1,6 @@
 """Where the effect of a lasting change ends up, once it has passed through the lags."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,22 @@ _DRAWS = 400_000
 _WIDEST_LOG = 20
 
 
+@dataclass(frozen=True, kw_only=True)
+class LongRun(Estimate):
+    """A quotient, with Fieller's interval. The delta method's is too short on the side away from 0."""
+
+    numerator: Estimate
+    limits: tuple[float, float]
+
+    @property
+    def z(self) -> float | None:
+        return self.numerator.z
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.limits
+
+
 @dataclass(frozen=True, eq=False)
 class Persistence:
     """The share of a change in the log of the mean that the lags hand on to later times."""
@@ -36,14 +53,24 @@ class Persistence:
 
     def long_run(self, fit: Fit, contrast: Floats, name: str = "") -> Estimate | None:
         """The log ratio at which a lasting change settles. `contrast` gives the one without feedback."""
-        left = 1 - (self.estimate.estimate or 0.0)
-        if not self.fades:
+        left, immediate = 1 - (self.estimate.estimate or 0.0), float(contrast @ fit.parameters)
+        se, df = map(float, fit.errors(contrast))
+        if not (self.fades and se > 0):
             return None
-        value = float(contrast @ fit.parameters) / left
-        errors = fit.errors((contrast + value * self.gradient) / left)
-        if not (errors.se > 0 and abs(value) + errors.margins() < _WIDEST_LOG):
+        # The interval holds each x for which immediate − x × left could be 0. The square of that difference's
+        # margin is a quadratic in x, whose terms these give.
+        value, step = immediate / left, se / left
+        errors = fit.errors(
+            np.vstack([contrast + np.c_[[value, 0, step, -step]] * self.gradient, self.gradient])
+        )
+        _, constant, above, below, square = errors.margins() ** 2
+        a, b = left**2 - square, immediate * left + (above - below) / (4 * step)
+        reach = math.sqrt(max(b**2 - a * (immediate**2 - constant), 0))
+        low, high = float((b - reach) / a), float((b + reach) / a)
+        if not -_WIDEST_LOG < low < value < high < _WIDEST_LOG:
             return None
-        return Estimate(COUNT, name, value, float(errors.se), df=float(errors.df))
+        numerator, error = Estimate(COUNT, name, immediate, se, df=df), float(errors.se[0]) / left
+        return LongRun(COUNT, name, value, error, df=df, numerator=numerator, limits=(low, high))
 
 
 @np.errstate(all="ignore")

@@ -82,6 +82,23 @@ def interventions(count):
         print(f"| {name} | {' | '.join(f'{share:.1%}' for share in np.mean(found, axis=0))} |", flush=True)
 
 
+def lags(count):
+    """A lasting change of the mean by a factor of 0.6. Its ratio is counted where one is given."""
+    print("| Series | Lag covered | Long-run ratio given | Covered |\n|---|---|---|---|")
+    rng, settled = np.random.default_rng(4), np.log(0.6)
+    spec = RegressionSpec(formula="y ~ 1", models=("nb2",), time="t", intervention=str(START), lags=(1,))
+    for memory in (0.5, 0.8):
+        found = []
+        for _ in range(count):
+            y = lagged(rng, settled * (1 - memory), memory)[0]
+            result = run_regression(dataset_of(t=np.arange(TIMES), y=y), spec, Progress())
+            lag = next(own for own in result.focus.estimates if own.term == "log y (lag 1)")
+            level = result.preparation.series.impact(result.focus, 0, Progress()).long_run_level
+            found.append((holds(lag.interval, memory), bool(level), holds(level and level.interval, settled)))
+        lag, given, covered = np.mean(found, axis=0)
+        print(f"| A lag of {memory} | {lag:.1%} | {given:.1%} | {covered / given:.1%} |", flush=True)
+
+
 def predictions(count):
     """Each of the last 12 counts, one step ahead."""
     print("| Series | Count covered | Width over the mean |\n|---|---|---|")
@@ -126,7 +143,7 @@ def rankings(count):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (interventions, predictions, rankings)}
+    jobs = {job.__name__: job for job in (interventions, lags, predictions, rankings)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=jobs, default=list(jobs))
     parser.add_argument("--count", type=int, default=200)

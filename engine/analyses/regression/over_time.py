@@ -11,7 +11,7 @@ from engine.data.dataset import Column, Kind
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor
 from engine.formula.sample import Frame, Sample
-from engine.inference.covariance.autoregressive import Timing
+from engine.inference.covariance.timing import Timing
 from engine.inference.holdout import holdout_scores, predictable
 from engine.inference.hypotheses.result import Test, chi_squared_test
 from engine.inference.scores import Scores
@@ -49,7 +49,7 @@ class Series:
 
     @cached_property
     def timing(self) -> Timing:
-        lags = frozenset(term.column.name for term in self.timeline.terms if term.source == self._outcome)
+        lags = {term.column.name: term.lag for term in self.timeline.terms if term.source == self._outcome}
         return Timing(self._spec.time or "", self.fitted_steps.astype(float), self.fitted_series, lags)
 
     @cached_property

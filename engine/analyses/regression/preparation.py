@@ -24,9 +24,9 @@ from engine.formula.description import chosen_models
 from engine.formula.parser import parse_formula
 from engine.inference.covariance import sandwich
 from engine.inference.covariance.automatic import automatic
-from engine.inference.covariance.autoregressive import is_autocorrelated
 from engine.inference.covariance.candidates import declared_unit
 from engine.inference.covariance.study import Study, check_clusters, find_study
+from engine.inference.covariance.timing import is_autocorrelated
 from engine.inference.diagnostics.dependence import time_blocks
 from engine.inference.hypotheses.bootstrap import bootstrap_ratio, check_simulation
 from engine.inference.hypotheses.result import Test

@@ -8,22 +8,20 @@ the restricted likelihood; the spread over that grid gives the degrees of freedo
 
 import itertools
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.linalg import null_space
 from scipy.linalg.lapack import dpttrf, dpttrs
 
-from engine.arrays import Floats, Indices
+from engine.arrays import Floats
 from engine.fitting.coordinates import product
 from engine.fitting.fit import Fit
-from engine.inference.covariance.scores import group_sums
+from engine.inference.covariance.lag_bias import LagBias, bias_of_lags
 from engine.inference.covariance.source import Source, variances
-from engine.inference.diagnostics.adequacy import LEAST_VARIANCE
-from engine.inference.effects.delta import differentiate
+from engine.inference.covariance.timing import Pooled, Timing
 from engine.progress import Progress
-from engine.structures.predictive import Predictive
 
 _CORRELATIONS = (0.15, 0.3, 0.45, 0.55, 0.65, 0.73, 0.8, 0.86, 0.91, 0.95, 0.98)
 _SHARES = (0.15, 0.4, 0.7, 1.0)
@@ -38,54 +36,37 @@ _MOST_TIMES_TO_WEIGH = 5_000
 
 
 @dataclass(frozen=True, eq=False)
-class Timing:
-    """When each of the sample's rows was observed, and in which series."""
-
-    column: str
-    times: Floats
-    series: Indices | None = None
-    lags: frozenset[str] = frozenset()
-    """The columns that hold earlier counts."""
-
-    @cached_property
-    def cells(self) -> tuple[Indices, Floats]:
-        """Each row's place among the times of all series, and the steps from each time to the next."""
-        distinct, places = np.unique(self.times, return_inverse=True)
-        keys = places if self.series is None else self.series * len(distinct) + places
-        keys, cells = np.unique(keys, return_inverse=True)
-        series, places = np.divmod(keys, len(distinct))
-        gaps = np.where(np.diff(series) == 0, np.diff(distinct[places]), np.inf)
-        return cells, gaps / np.median(gaps[gaps < np.inf]) if (gaps < np.inf).any() else gaps
-
-
-@dataclass(frozen=True, eq=False)
 class Autoregressive(Source):
     meats: Floats
     """At each point of the grid that has weight."""
     weights: Floats
     correlation: float
     """Of two residuals one step apart."""
+    bias: LagBias | None
+    """Its square counts as variance, since the estimates stay those of maximum likelihood."""
 
     @np.errstate(all="ignore")
     def estimate(self, directions: Floats) -> tuple[Floats, Floats]:
         logs = np.log([variances(directions, meat) for meat in self.meats])
         spread = np.nan_to_num(self.weights @ (logs - self.weights @ logs) ** 2)
-        return variances(directions, self.meat), (1 / (spread / 2 + 1 / self.most_df)).clip(1)
+        bias = self.bias.of(directions) if self.bias else 0
+        return variances(directions, self.meat) + bias**2, (1 / (spread / 2 + 1 / self.most_df)).clip(1)
 
 
 def autoregressive(
     fit: Fit, timing: Timing, independent: Floats, progress: Progress
 ) -> Autoregressive | None:
     """`independent` is the variance without autocorrelation. None for too short a series."""
-    cells, gaps = timing.cells
+    gaps = timing.cells[1]
     size = len(fit.coordinates.theta)
     if len(gaps) * size**2 > _MOST_WORK or size**3 > _MOST_WORK_TO_WEIGH or not (gaps < np.inf).any():
         return None
-    residuals, slopes = _pooled(fit, cells, progress)
+    pooled = Pooled(fit, timing, progress)
+    residuals, slopes = pooled.residuals, pooled.slopes
     first = min(_MOST_TIMES_TO_WEIGH, int(_MOST_WORK_TO_WEIGH / size**2))
     free = _with_lags_held(fit, timing.lags)
     axes, lengths, _ = np.linalg.svd(product(slopes[:first], free), full_matrices=False)
-    both = np.column_stack([axes[:, lengths > 1e-6 * lengths[0]], residuals[:first]])
+    both = np.column_stack([axes[:, lengths > 1e-6 * lengths.max(initial=0)], residuals[:first]])
     df = len(both) - both.shape[1] + 1
     held = len(free) - free.shape[1]
     spare = df - held  # the lags were estimated all the same
@@ -106,10 +87,11 @@ def autoregressive(
         related = slopes.T @ _solve(*_precision(gaps, correlation), slopes)[0]
         meats.append(independent - own + scales[j] * (df / spare) * ((1 - share) * own + share * related))
     at_one_step = float(weights @ np.prod(_GRID, axis=1)[kept])
-    return Autoregressive(np.tensordot(weights, meats, 1), spare, np.array(meats), weights, at_one_step)
+    bias = LagBias(null_space(free.T), bias_of_lags(fit, timing, pooled)) if held else None
+    return Autoregressive(np.tensordot(weights, meats, 1), spare, np.array(meats), weights, at_one_step, bias)
 
 
-def _with_lags_held(fit: Fit, lags: frozenset[str]) -> Floats:
+def _with_lags_held(fit: Fit, lags: Collection[str]) -> Floats:
     """The directions, one a column, in which the fit can move without changing the lags' coefficients.
 
     A lag with independent residuals fits about as well as no lag with autoregressive ones. If the restricted
@@ -135,28 +117,6 @@ def _prior_with_lags(gaps: Floats) -> Floats:
     return np.array(
         [20, *(1 if 1 / (1 - correlation) < length / 6 else 0.01 for correlation, _ in _GRID[1:])]
     )
-
-
-def is_autocorrelated(fit: Fit, timing: Timing, progress: Progress) -> bool:
-    """Whether neighbouring residuals are alike, by over two standard errors."""
-    cells, gaps = timing.cells
-    residuals = _pooled(fit, cells, progress)[0]
-    products = (residuals[1:] * residuals[:-1])[gaps < np.inf]
-    return bool(products.sum() > 2 * math.sqrt(products @ products))
-
-
-def _pooled(fit: Fit, cells: Indices, progress: Progress) -> tuple[Floats, Floats]:
-    """The Pearson residual of each time's total, and its covariance with the score."""
-    sample, predictive = fit.sample, fit.predictive()
-    mean = differentiate(fit, Predictive.mean, predictive)
-    sd = np.sqrt(np.bincount(cells, sample.variance_weights * predictive.variance()).clip(LEAST_VARIANCE))
-    residuals = np.bincount(cells, sample.weighted(sample.y - mean.value)) / sd
-    scale = sample.variance_weights / sample.frequencies
-    first = {part: slope * scale for part, slope in mean.first.items()}
-    slopes = group_sums(
-        fit, cells, lambda block: {part: s[block.rows] for part, s in first.items()}, progress
-    )
-    return residuals, slopes @ fit.coordinates.root / sd[:, None]
 
 
 def _precision(gaps: Floats, correlation: float) -> tuple[Floats, Floats]:

@@ -13,7 +13,6 @@ from engine.fitting.fit import Failure, Fit
 from engine.formula.groups import Grouping
 from engine.formula.sample import Sample
 from engine.formula.words import group_label
-from engine.inference.covariance.autoregressive import Timing
 from engine.inference.covariance.bias_reduced import Sandwiches
 from engine.inference.covariance.candidates import (
     Unit,
@@ -23,6 +22,7 @@ from engine.inference.covariance.candidates import (
     series_of,
 )
 from engine.inference.covariance.source import Source
+from engine.inference.covariance.timing import Timing
 from engine.inference.hypotheses.result import LEVEL, chi_squared_p
 from engine.labels import label_of
 from engine.progress import Progress

@@ -99,12 +99,15 @@ def test_long_run_ratios_agree_with_the_textbook_formula(table, run):
     known = sm.GLM(y[1:], np.c_[np.ones(95), x[1:], x[:-1], np.log(y[:-1])], sm.families.Poisson()).fit()
     _, now, before, memory = known.params
     log = (now + before) / (1 - memory)
-    gradient = np.array([0, 1, 1, log]) / (1 - memory)
-    margin = 1.959964 * np.sqrt(gradient @ known.cov_params() @ gradient)
     result = run(table(**arrays), lags=(1,), predictor_lags=(("x", 1),))
     (found,) = record(result)["long_run"]
     assert (found["immediate_ratio"], found["long_run_ratio"]) == pytest.approx(np.exp([now, log]))
-    assert found["long_run_interval"] == pytest.approx(np.exp([log - margin, log + margin]), 1e-5)
+    # Fieller's limits are the values that a test of now + before = limit × (1 − memory) just rejects.
+    low, high = np.log(found["long_run_interval"])
+    assert low < log < high
+    for limit in (low, high):
+        assert known.t_test(([0, 1, 1, limit], limit)).pvalue == pytest.approx(0.05, 1e-4)
+    assert found["long_run_p"] == pytest.approx(known.t_test([0, 1, 1, 0]).pvalue, 1e-4)
     assert "Immediate and long-run effects" in text(result, "estimates")
 
 

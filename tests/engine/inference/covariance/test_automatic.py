@@ -247,6 +247,33 @@ def test_autocorrelation_that_a_lag_has_absorbed_is_not_counted_again(auto):
     assert sum(level(seed, -0.3).p < 0.05 for seed in range(40)) >= 20
 
 
+def lag_and_its_bias(result):
+    fit = result.fits[0]
+    place = fit.design("count").names.index("log y (lag 1)")
+    directions = fit.whitened(np.eye(len(fit.parameters))) @ fit.coordinates.root
+    biases = fit.covariance.sources[1].bias.of(directions)
+    assert np.count_nonzero(biases) == 1
+    return fit.parameters[place], biases[place]
+
+
+def test_the_bias_of_a_lag_is_what_simulation_shows_and_only_the_lag_bears_it(auto):
+    found = [
+        lag_and_its_bias(auto(following(seed, steps=48), "y ~ 1", time="week", lags=(1,), intervention="30"))
+        for seed in range(100)
+    ]
+    estimate, bias = np.mean(found, axis=0)
+    assert estimate < 0.4
+    assert estimate - bias == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize("levels", ["fe(unit)", "C(unit)"])
+def test_with_a_level_for_each_series_the_bias_is_nickells(auto, levels):
+    y = np.concatenate([following(seed, steps=31)["y"] for seed in range(70)])
+    data = {"y": y, "week": np.tile(np.arange(31), 70), "unit": np.arange(70).repeat(31)}
+    result = auto(data, f"y ~ {levels}", time="week", series="unit", lags=(1,))
+    assert lag_and_its_bias(result)[1] == pytest.approx(-(1 + 0.5) / 29, rel=0.15)
+
+
 def test_a_lag_is_held_whatever_becomes_of_its_indicator_of_zeros(auto):
     data = following(0)
     for zeros, held in (([], 1), ([10, 30], 2), ([10, 11], 2), ([94, 95], 1)):  # at last it is infinite

@@ -62,7 +62,7 @@ def long_run_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
             else "one minus the lag terms’ coefficients, each weighted by how far the term’s "
             "expectation follows the log of the mean"
         )
-    method = f"The log of a long-run ratio is {', over '.join(steps)}, with its error by the delta method."
+    method = f"The log of a long-run ratio is {', over '.join(steps)}, with Fieller’s interval."
     caption = f"Immediate and long-run effects in the {fit.model.short_label} model"
     yield Table(caption, _HEADINGS, tuple(rows), note, main=True, method=method)
 

@@ -15,9 +15,9 @@ from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
 from engine.fitting.words import worded
 from engine.formula.words import group_label
-from engine.inference.covariance.autoregressive import is_autocorrelated
 from engine.inference.covariance.candidates import Unit
 from engine.inference.covariance.study import Study, obvious_timing
+from engine.inference.covariance.timing import is_autocorrelated
 from engine.labels import named, named_list
 from engine.progress import Progress
 from engine.report.document import Block, Offer, Paragraph
