@@ -213,6 +213,9 @@ class Formula:
         sides = filter(None, [self.count, self.zero, self.dispersion])
         return tuple(dict.fromkeys(factor for side in sides for factor in side.factors))
 
+    def recoded(self, form: Factor) -> "Formula":
+        return replace(self, count=self.count.recoded(form), zero=self.zero and self.zero.recoded(form))
+
     def keeps(self, references: Iterable[tuple[str, str]]) -> tuple[tuple[str, str], ...]:
         """The reference levels whose columns it still has."""
         columns = {factor.column for factor in self.factors}

@@ -103,7 +103,12 @@ class DistributionResult:
     def best(self) -> Distribution:
         if len(self.ranked) == 1 and (fit := self.ranked[0].best):
             return fit.distribution
-        return min(self.ranking, key=lambda one: (one.mean["aic"], one.mean["bic"])).distribution
+        return self.by_aic[0].distribution
+
+    @property
+    def by_aic(self) -> list[Standing]:
+        """The best first. BIC breaks a tie."""
+        return sorted(self.ranking, key=lambda one: (one.mean["aic"], one.mean["bic"]))
 
     @property
     def ks_method(self) -> str | None:

@@ -113,9 +113,6 @@ def _units_within(fit: QuickFit, codes: Indices, progress: Progress) -> Iterator
 
 def _question(spec: ModelSpec, formula: Formula, name: str, split: _Split) -> Doubt:
     category = Factor(name, "C")
-    changed = replace(
-        formula, count=formula.count.recoded(category), zero=formula.zero and formula.zero.recoded(category)
-    )
     levels, share = split.levels, split.missed / (split.missed + split.by_slope)
     text = (
         f"{quoted(name)} has only {len(levels)} values, from {levels[0]:g} to {levels[-1]:g}, and a slope "
@@ -124,7 +121,7 @@ def _question(spec: ModelSpec, formula: Formula, name: str, split: _Split) -> Do
     answers = [
         Answer(
             "Treat them as categories",
-            replace(spec, formula=str(changed)),
+            replace(spec, formula=str(formula.recoded(category))),
             f"write {category} in the formula",
         ),
         as_it_is("Keep the slope", spec, name, "slope"),

@@ -76,8 +76,7 @@ def gain_chart(gains: Sequence[Gain]) -> Chart:
 def importance_chart(entries: Sequence[Entry], columns: Sequence[str]) -> Chart:
     panels = []
     for entry in entries:
-        values = {importance.column: importance.value for importance in entry.importance}
-        lengths = np.array([values.get(column, np.nan) for column in columns])
+        lengths = np.array([entry.importance.get(column, np.nan) for column in columns])
         places = np.arange(len(columns), dtype=np.float64)
         bars = Bars(places, lengths, thickness=0.6, horizontal=True, series=_series(entry.name))
         panels.append(

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from engine.analyses.validation.importance import Importance, Shuffled, pooled_importance, shuffle_columns
+from engine.analyses.validation.importance import Shuffled, pooled_importance, shuffle_columns
 from engine.analyses.validation.learners import Learner, Trained, load_library
 from engine.analyses.validation.plan import Fold, Plan
 from engine.arrays import Floats, Mask
@@ -133,9 +133,9 @@ class Entry:
         return 0 if log_p is None else math.ceil(self.plan.weights @ ~np.isfinite(log_p))
 
     @cached_property
-    def importance(self) -> tuple[Importance, ...]:
+    def importance(self) -> dict[str, float]:
         folds = [attempt.shuffled for attempt in self.successes]
-        return () if self.failed else pooled_importance(folds, self.plan.shuffled_together)
+        return {} if self.failed else pooled_importance(folds, self.plan.shuffled_together)
 
     def _over_folds(
         self, folds: Sequence[Scores], summary: Callable[[Sequence[float]], np.floating], fewest: int

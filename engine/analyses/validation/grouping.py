@@ -18,7 +18,7 @@ from engine.formula import groups
 from engine.formula.sample import Sample
 from engine.inference.covariance.candidates import Unit, candidate_units
 from engine.inference.covariance.study import find_study
-from engine.inference.diagnostics.adequacy import LEAST_VARIANCE
+from engine.inference.diagnostics.adequacy import pearson_residuals
 from engine.progress import Progress
 from engine.timeseries.timeline import Arranged
 
@@ -96,9 +96,7 @@ def _why_together(unit: Unit, fit: Fit | Failure) -> str:
 
 def _are_alike(unit: Unit, fit: Fit) -> bool:
     """By an analysis of variance of the Pearson residuals."""
-    sample, predictive = fit.sample, fit.predictive()
-    residuals = (sample.y - predictive.mean()) / np.sqrt(np.maximum(predictive.variance(), LEAST_VARIANCE))
-    counts = _observations(sample)
+    sample, residuals, counts = fit.sample, pearson_residuals(fit), _observations(fit.sample)
     residuals -= np.average(residuals, weights=counts)
     between = float(
         np.sum(np.bincount(unit.codes, counts * residuals) ** 2 / np.bincount(unit.codes, counts))

@@ -26,14 +26,6 @@ class Shuffled:
     by_column: Floats
 
 
-@dataclass(frozen=True)
-class Importance:
-    """The rise in RMSE."""
-
-    column: str
-    value: float
-
-
 @np.errstate(over="ignore", invalid="ignore")
 def shuffle_columns(
     mean: Callable[[Frame], Floats],
@@ -65,10 +57,10 @@ def shuffle_columns(
     return Shuffled(test.n, errors[0], np.array(errors[1:]))
 
 
-def pooled_importance(folds: Sequence[Shuffled], names: Iterable[str]) -> tuple[Importance, ...]:
-    """A column whose shuffling gives an infinite prediction has no value."""
+def pooled_importance(folds: Sequence[Shuffled], names: Iterable[str]) -> dict[str, float]:
+    """The rise in RMSE. A column whose shuffling gives an infinite prediction has no value."""
     sizes = np.array([fold.n for fold in folds], float)
     intact, shuffled = np.array([f.intact for f in folds]), np.array([f.by_column for f in folds])
     values = np.sqrt(sizes @ shuffled / sizes.sum()) - np.sqrt(sizes @ intact / sizes.sum())
     pairs = zip(names, values, strict=True)
-    return tuple(Importance(name, float(value)) for name, value in pairs if np.isfinite(value))
+    return {name: float(value) for name, value in pairs if np.isfinite(value)}

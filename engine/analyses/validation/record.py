@@ -26,9 +26,9 @@ def validation_record(result: ValidationResult) -> Record:
         "scores": [_entry(entry) for entry in result.entries],
         "gains": [_gain(gain) for gain in result.gains],
         "importance": [
-            {"name": entry.name, "term": importance.column, "value": importance.value}
+            {"name": entry.name, "term": column, "value": value}
             for entry in result.entries
-            for importance in entry.importance
+            for column, value in entry.importance.items()
         ],
     }
 

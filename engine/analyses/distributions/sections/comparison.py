@@ -88,7 +88,7 @@ def _fit_rows(result: DistributionResult, group: Group) -> Iterator[Row]:
 
 
 def _ranking(result: DistributionResult) -> Iterator[Block]:
-    ranking = sorted(result.ranking, key=lambda one: one.mean["aic"])
+    ranking = result.by_aic
     levels = KS_LEVELS if result.ks_method else ()
     headings = [Heading("Distribution")]
     for criterion, kind in product(CRITERIA, ("mean", "median")):

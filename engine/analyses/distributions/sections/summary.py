@@ -72,7 +72,7 @@ def _verdict(group: Group) -> Notice:
 
 
 def _verdict_over_groups(result: DistributionResult) -> Notice:
-    best, *others = sorted(result.ranking, key=lambda one: (one.mean["aic"], one.mean["bic"]))
+    best, *others = result.by_aic
     label, count = best.distribution.label, len(result.ranked)
     if not others:
         lead = f"The {label} distribution was fitted in {counted(best.fitted, 'group')}."

@@ -27,8 +27,7 @@ _WORTH_NAMING = 0.2
 
 def importance_blocks(result: ValidationResult, progress: Progress) -> Iterator[Block]:
     best, entries = result.ranking[0], featured(result, _MOST_METHODS)
-    values = {entry: _values(entry) for entry in entries}
-    columns = sorted(result.plan.shuffled_together, key=lambda name: -values[best].get(name, 0))
+    columns = sorted(result.plan.shuffled_together, key=lambda name: -best.importance.get(name, 0))
     yield Paragraph(sentences(_leaders(best), _missed(result)))
     yield Paragraph(
         "Importance is the rise in RMSE when a column’s values are shuffled among the test rows. Near zero "
@@ -40,16 +39,12 @@ def importance_blocks(result: ValidationResult, progress: Progress) -> Iterator[
     yield Figure(caption, importance_chart(entries, drawn), "Each panel has its own scale.", key="importance")
     headings = (Heading("Column"), *(Heading(entry.method.short_label, Format.NUMBER) for entry in entries))
     rows = tuple(
-        Row((label_of(name), *(_shown(values[entry].get(name), best) for entry in entries)))
+        Row((label_of(name), *(_shown(entry.importance.get(name), best) for entry in entries)))
         for name in columns
     )
     note = "A column is shuffled whole: its levels, transforms, interactions and lags move with it."
     note = sentences(note, omitted(result, entries))
     yield Table("Rise in test RMSE when a column is shuffled", headings, rows, note, method=_METHOD)
-
-
-def _values(entry: Entry) -> dict[str, float]:
-    return {importance.column: importance.value for importance in entry.importance}
 
 
 def _shown(value: float | None, best: Entry) -> float | None:
@@ -60,8 +55,8 @@ def _shown(value: float | None, best: Entry) -> float | None:
 def _relied_on(entry: Entry) -> dict[str, float]:
     """The columns whose shuffling does noticeable harm, from the most important."""
     floor = _NOTICEABLE * (entry.test.rmse or 0)
-    ordered = sorted(entry.importance, key=lambda importance: -importance.value)
-    return {one.column: one.value for one in ordered if one.value > floor}
+    ordered = sorted(entry.importance.items(), key=lambda pair: -pair[1])
+    return {column: rise for column, rise in ordered if rise > floor}
 
 
 def _leaders(best: Entry) -> str:
@@ -80,7 +75,7 @@ def _missed(result: ValidationResult) -> str:
     if not better:
         return ""
     gain = max(better, key=lambda gain: gain.difference.mean)
-    model = _values(gain.model)
+    model = gain.model.importance
     excess = {
         name: rise - model.get(name, 0)
         for name, rise in _relied_on(gain.learner).items()

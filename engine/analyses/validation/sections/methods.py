@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib import import_module
 
 import engine
+from engine.analyses.regression.sections.words.formula_words import of_groups
 from engine.analyses.validation import trees
 from engine.analyses.validation.learners import TUNING_SHARE, Learner
 from engine.analyses.validation.run import ValidationResult
@@ -81,7 +82,7 @@ def _irregularities(result: ValidationResult) -> Iterator[str]:
     if not plan.spec.plain_scores and set(plan.unseen) - set(plan.designs.all_levels):
         yield "Test rows in a cell of an interaction that training lacked were not scored."
     if failed := [entry.mention for entry in result.entries if entry.failed]:
-        yield f"{joined(failed)} could not be fitted to every training set, and so went unscored."
+        yield f"{capitalised(joined(failed))} could not be fitted to every training set, and went unscored."
 
 
 def _terms(design: Design) -> str:
@@ -95,12 +96,13 @@ def _count_models(result: ValidationResult) -> Iterator[str]:
     models = [entry.method for entry in result.entries if isinstance(entry.method, Model)]
     if not models:
         return
-    spec, designs = result.spec, result.plan.designs
+    spec, designs, formula = result.spec, result.plan.designs, result.sample.formula
+    likelihood = "weighted pseudo-likelihood" if result.sample.has_sampling_weights else "likelihood"
     offsets, link = offset_phrase(designs.offsets), (OF_TOTALS if spec.out_of else OF_COUNTS).link
     offset = f", and {offsets} as an offset" if offsets else ""
     yield (
         f"We fitted {joined([spelled_out(model) for model in models], most=8)} regression"
-        f"{cite(*model_sources(models))} by maximum likelihood, with a {link} link and "
+        f"{cite(*model_sources(models))} by maximum {likelihood}, with a {link} link and "
         f"{_terms(designs.count)}{offset}."
     )
     if spec.out_of:
@@ -109,12 +111,13 @@ def _count_models(result: ValidationResult) -> Iterator[str]:
         yield f"Counts of {result.plan.sample.top:,} or more were right-censored, and scored as recorded."
     if designs.dispersion.terms[1:] and any(model.family.dispersion for model in models):
         yield f"The dispersion had {_terms(designs.dispersion)}."
-    if designs.fixed:
-        yield f"Each value of {named_list(designs.fixed)} had a fixed effect as its intercept."
+    groups = of_groups(formula.count)
+    groups += [f"{own} in the zero part" for own in of_groups(formula.zero)] if formula.zero else []
+    if groups:
+        yield f"The models also had {joined(groups)}."
     if any(model.structure.inflated for model in models):
         terms = _terms(designs.inflation)
-        formula = result.plan.sample.formula
-        if spec.inflation == "auto" and not (formula.zero or formula.groups) and designs.count.terms[1:]:
+        if spec.inflation == "auto" and not (formula.zero or designs.fixed) and designs.count.terms[1:]:
             terms = "those of the count terms that score tests called for in each training set"
         yield f"The probability of inflation had a {spec.link} link and {terms}."
     if any(model.structure.truncated and model.structure.spikes for model in models):
@@ -127,7 +130,7 @@ def _learners(result: ValidationResult) -> Iterator[str]:
     entries, plan = [entry for entry in result.entries if entry.is_learner and not entry.failed], result.plan
     if not entries:
         return
-    columns = joined([named(name) for name in plan.shuffled_together], most=30) or "no predictor"
+    columns = named_list([*plan.shuffled_together, *plan.ready_made.recipes], most=30) or "no predictor"
     yield f"The learners were given {columns}."
     if plan.designs.offsets:
         yield "They learned the rate, with the exposure as its weight."

@@ -136,7 +136,7 @@ def test_errors_from_few_units_are_those_of_the_ordinary_categories(regress):
 def test_lags_beside_fixed_effects_are_a_concern_and_forecasts_keep_each_level(regress):
     data = panel(12, 8)
     result = regress(data, "y ~ x + fe(firm)", time="year", series="firm", lags=(1,), forecast=1)
-    assert "lags of the outcome beside fixed effects" in listed(result)
+    assert [own for own in listed(result) if "lags" in own] == ["lags of the outcome beside fixed effects"]
     assert "Autocorrelation is not checked" in words(result, "time")
     plain = regress(data, "y ~ fe(firm)", time="year", series="firm", forecast=1)
     forecasts = plain.preparation.series.forecasts(plain.focus, plain.spec, Progress())
@@ -219,3 +219,12 @@ def test_a_band_says_that_it_is_for_these_groups(regress):
     readings = [block.reading for block in blocks if isinstance(block, Figure)]
     assert len(readings) == 3
     assert all("for these same values of “firm”" in reading for reading in readings)
+
+
+@pytest.mark.parametrize(
+    ("level", "expected"),
+    [("C(firm)", "lags in short series"), ("(1 | firm)", "lags of the outcome beside random effects")],
+)
+def test_lags_beside_other_levels_of_short_series_are_one_concern(regress, level, expected):
+    result = regress(panel(12, 8), f"y ~ x + {level}", time="year", series="firm", lags=(1,), models=("nb2",))
+    assert [own for own in listed(result) if "lags" in own] == [expected]

@@ -178,3 +178,10 @@ def test_the_fingerprint_follows_the_values_used(regress, study):
 
     assert of(study) == of({"group": study["group"], "nb2": study["nb2"]})
     assert of(study) != of(study | {"nb2": study["nb2"] + (np.arange(600) == 7)})
+
+
+def test_the_summary_says_that_chosen_errors_are_clustered(regress, study):
+    result = regress(
+        study | {"site": np.arange(len(study["x"])) % 40}, "nb2 ~ x", se="robust", cluster="site"
+    )
+    assert "Standard errors are clustered by site" in text(result, "summary")

@@ -97,3 +97,18 @@ def test_the_methods_own_up_to_a_filter(table, columns):
     dataset = replace(table(columns), included=columns["t"] < 100)
     spec = ValidationSpec(formula="y ~ x", models=("poisson",), learners=())
     assert "used 100 observations from a filtered subset" in words(run_analysis(dataset, spec, Progress()))
+
+
+def test_methods_gives_the_random_terms_and_the_search_beside_them(columns, validate):
+    printed = words(
+        validate(columns | {"site": np.arange(240) % 12}, "y ~ x + (1 | site)", models=("zip",), folds=2)
+    )
+    assert "The models also had a random intercept for each “site”." in printed
+    assert "those of the count terms that score tests called for" in printed
+
+
+def test_methods_names_a_pseudo_likelihood_and_all_that_the_learners_get(columns, validate):
+    options = {"weights": "years", "weight_kind": "sampling", "learners": ("tree",)}
+    printed = words(validate(columns | {"square": columns["x"] ** 2}, "y ~ x + square", **options))
+    assert "by maximum weighted pseudo-likelihood" in printed
+    assert "The learners were given “x” and “square”." in printed

@@ -42,7 +42,7 @@ def test_weights_give_what_repeating_the_rows_would(columns, validate):
     for one, other in zip(weighted.entries, repeated.entries, strict=True):
         assert astuple(one.test) == pytest.approx(astuple(other.test))
         assert astuple(one.train) == pytest.approx(astuple(other.train))
-        assert [i.value for i in one.importance] == pytest.approx([i.value for i in other.importance])
+        assert list(one.importance.values()) == pytest.approx(list(other.importance.values()))
     assert [gain.p for gain in weighted.gains] == pytest.approx([gain.p for gain in repeated.gains], rel=1e-4)
 
 
@@ -71,7 +71,7 @@ def test_learners_get_the_exposure_and_the_zero_part(columns, validate):
     columns["y"] = np.round(50 * columns["years"]) * (columns["noise"] > -0.3)
     result = validate(columns, "y ~ group | noise", exposure="years", **EVERYTHING)
     for entry in result.entries[1:]:
-        importance = {one.column: one.value for one in entry.importance}
+        importance = entry.importance
         assert min(importance["years"], importance["noise"]) > 5 * abs(importance["group"])
         assert entry.test.r2 > 0.8
 
@@ -119,7 +119,7 @@ def test_a_fold_with_nothing_to_learn_is_left_out_for_all_and_named(columns, val
 
 def test_lags_are_shuffled_as_one_column(columns, validate):
     result = validate(columns, "y ~ x", time="t", lags=(1, 2), predictor_lags=(("x", 1),))
-    assert [one.column for one in result.entries[0].importance] == ["x", "past y"]
+    assert list(result.entries[0].importance) == ["x", "past y"]
 
 
 @pytest.mark.parametrize(
@@ -161,8 +161,8 @@ def test_cancel_stops_a_learner(columns, table, learner):
 def test_a_ready_made_square_is_shuffled_with_its_parent(validate, columns):
     columns["x_sq"] = columns["x"] ** 2
     ready, written = (validate(columns, f"y ~ x + {square}").fits[0] for square in ("x_sq", "I(x**2)"))
-    assert [own.column for own in ready.importance] == ["x"]
-    assert ready.importance[0].value == pytest.approx(written.importance[0].value, rel=1e-4)
+    assert list(ready.importance) == ["x"]
+    assert ready.importance["x"] == pytest.approx(written.importance["x"], rel=1e-4)
 
 
 def test_a_library_that_does_not_load_is_one_failed_learner(columns, validate, monkeypatch):

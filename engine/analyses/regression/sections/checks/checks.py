@@ -27,8 +27,9 @@ from engine.analyses.regression.sections.checks.examination import (
 )
 from engine.analyses.regression.sections.checks.finding import Finding
 from engine.analyses.regression.sections.checks.goodness import QUANTILE_RESIDUALS, drawing_note
+from engine.analyses.regression.sections.checks.group_influence import influence_table
 from engine.analyses.regression.sections.checks.mixed_checks import GIVEN_A_DRAW, draw_method, effect_title
-from engine.analyses.regression.sections.groups.fixed import influence_table, not_checked
+from engine.analyses.regression.sections.groups.fixed import not_checked
 from engine.analyses.regression.sections.groups.ranking import ranking_offer
 from engine.analyses.regression.sections.words.naming import part_name
 from engine.families.terms import COUNT

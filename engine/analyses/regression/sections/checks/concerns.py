@@ -11,15 +11,12 @@ from engine.analyses.regression.sections.checks.bounds import bound_findings, fu
 from engine.analyses.regression.sections.checks.examination import examine
 from engine.analyses.regression.sections.checks.exposure import exposure_findings
 from engine.analyses.regression.sections.checks.finding import Fault, Finding, Remedy, Severity
-from engine.analyses.regression.sections.checks.mixed_checks import lag_findings
 from engine.analyses.regression.sections.groups.fixed import fixed_findings
 from engine.analyses.regression.sections.groups.random import random_findings
 from engine.analyses.regression.sections.groups.ranking import ranking_findings
-from engine.analyses.regression.sections.over_time.dependence import (
-    autocorrelation_findings,
-    short_series_findings,
-)
+from engine.analyses.regression.sections.over_time.dependence import autocorrelation_findings
 from engine.analyses.regression.sections.over_time.held_out import held_out_findings
+from engine.analyses.regression.sections.over_time.short_series import short_series_findings
 from engine.analyses.regression.sections.summary.choices import rival_findings
 from engine.analyses.regression.sections.summary.errors import overlooked_findings
 from engine.analyses.regression.sections.summary.evidence import deviance_findings
@@ -95,7 +92,6 @@ _SOURCES: tuple[Callable[[RegressionResult, Fit, Progress], Iterable[Finding]], 
     overlooked_findings,
     fixed_findings,
     held_out_findings,
-    lag_findings,
     random_findings,
     ranking_findings,
     short_series_findings,

@@ -10,12 +10,12 @@ import numpy as np
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.checks import misfit, mixed_checks, wrong_mean
 from engine.analyses.regression.sections.checks.finding import Fault, Finding
+from engine.analyses.regression.sections.checks.group_influence import group_influence
 from engine.analyses.regression.sections.checks.unequal_spread import (
     aic_with,
     instead_of_inflation,
     unequal_spread_finding,
 )
-from engine.analyses.regression.sections.groups.fixed import group_influence
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.fit import Fit
 from engine.fitting.mixed import MixedFit

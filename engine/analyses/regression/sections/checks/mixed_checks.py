@@ -1,12 +1,11 @@
 """What the checks of a model with random effects find, in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.checks.finding import Fault, Finding, Remedy, Severity
+from engine.analyses.regression.sections.checks.finding import Fault, Finding, Remedy
 from engine.analyses.regression.sections.words.naming import part_name
 from engine.families.terms import COUNT
 from engine.fitting.added_terms import spline_coefficients
@@ -15,7 +14,6 @@ from engine.fitting.words import worded
 from engine.formula.words import coefficient_labels, group_label
 from engine.inference.diagnostics.between import Confounding, EffectPlot
 from engine.inference.hypotheses.result import MISFIT_LEVEL
-from engine.progress import Progress
 from engine.report.formatting import format_p
 from engine.report.wording import rounded
 from engine.structures.catalogue import PLAIN
@@ -27,7 +25,6 @@ GIVEN_A_DRAW = (
     "the model is true, the residuals then behave as those of independent rows."
 )
 _GAP = 0.5  # in standard deviations
-_SHORT_SERIES = 20
 
 
 def effect_title(own: EffectPlot) -> str:
@@ -78,24 +75,6 @@ def confounded(found: Confounding | None, fit: Fit) -> Finding:
         f"an effect of {name} that differs within and between groups",
         remedy,
     )
-
-
-def lag_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
-    """The problem of initial conditions."""
-    series = result.preparation.series
-    if not (fit.random and result.spec.lags and series and series.timeline.series_column):
-        return
-    length = len(series.fitted_steps) / len(series.timeline.names)
-    if length < _SHORT_SERIES and any(own.group == series.timeline.series_column for own in fit.random):
-        yield Finding(
-            "Each series’ first counts are taken as given, though they reflect its random effect too. With "
-            f"about {round(length)} rows for each, that overstates the lags and understates how groups "
-            "differ.",
-            Fault.DEPENDENCE,
-            "lags of the outcome beside random effects",
-            Remedy("Add each series’ first count as a predictor, or leave out the lags."),
-            Severity.NOTABLE,
-        )
 
 
 def draw_method(fit: Fit) -> str:

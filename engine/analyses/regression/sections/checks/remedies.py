@@ -15,7 +15,8 @@ from engine.formula.words import factor_label, term_label
 from engine.inference.diagnostics.adequacy import NOTABLE_FACTOR
 from engine.inference.diagnostics.frequencies import Frequencies
 from engine.labels import label_of, named
-from engine.report.wording import sentences
+from engine.report.vocabulary import vocabulary
+from engine.report.wording import capitalised, sentences
 from engine.structures.catalogue import (
     EVERY_MODEL,
     HURDLE,
@@ -43,8 +44,7 @@ def dispersed(fit: Fit) -> Model:
 
 def more_spread(fit: Fit) -> Remedy:
     if not fit.model.family.dispersion:
-        name = "The beta-binomial" if fit.sample.has_total else "A negative binomial"
-        return Remedy(f"{name} allows for that.", dispersed(fit))
+        return Remedy(f"{capitalised(vocabulary(fit).overdispersed)} allows for that.", dispersed(fit))
     if fit.sample.has_total:
         return Remedy("Look for a missing predictor, or for groups of rows that are alike.")
     if isinstance(fit.model.family, GeneralisedPoisson):
@@ -119,10 +119,9 @@ def frequencies(fit: Fit, table: Frequencies) -> Remedy:
 def add_term(fit: Fit, term: Term) -> Remedy:
     formula, name, factor = fit.sample.formula, term_label(term), term[0]
     if len(term) == 1 and factor.forces_category:
-        zero = formula.zero and formula.zero.recoded(factor)
         return Remedy(
             f"Treat {quoted(name)} as a category, which gives each value a level of its own.",
-            formula=replace(formula, count=formula.count.recoded(factor), zero=zero),
+            formula=formula.recoded(factor),
             label=f"Treat {name} as a category",
         )
     if len(term) == 1 and factor not in fit.designs.offsets and (curve := _curve(fit, factor.column)):

@@ -145,8 +145,8 @@ def _dispersion(result: RegressionResult) -> Iterator[Block]:
         rows.append(Row((title, model.short_label, *numbers, _spread(test, result))))
     methods = [f"auxiliary regressions{cite('Cameron and Trivedi 1990')}"] if regressions else []
     methods += ["Wald tests"] if walds else []
-    simplest = vocabulary(result.fits[0]).simplest
-    bounded = "the beta-binomial" if result.sample.has_total else "the negative binomials"
+    words = vocabulary(result.fits[0])
+    simplest, bounded = words.simplest, words.overdispersed
     yield Subheading(f"Do the counts vary as much as a {simplest} allows?")
     yield Table(
         "Tests of dispersion",

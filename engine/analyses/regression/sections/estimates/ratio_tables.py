@@ -169,9 +169,6 @@ def _ratio_note(
     fit: Fit, adjusted: Mapping[Comparison, Ratio | None], crude: Crude | None, is_adjusted: bool
 ) -> str:
     source = f"from the {fit.model.mention} model"
-    observed = "rates" if fit.designs.offsets else f"{vocabulary(fit).mean}s"
-    if fit.sample.has_total and is_proportional(fit):
-        observed = "odds"
     groups = f", for a given {named_list(fit.sample.formula.groups)}" if fit.sample.formula.groups else ""
     is_whole = is_proportional(fit)
     return sentences(
@@ -183,7 +180,7 @@ def _ratio_note(
         if not is_whole and len(fit.sample.y) > MOST_ROWS
         else "",
         errors_note(fit),
-        _crude_note(fit, crude, observed) if crude else "",
+        _crude_note(fit, crude) if crude else "",
         f"Its errors are {crude.errors()}." if crude and crude.errors() != fit.covariance.label else "",
         "Top-coded counts have no observed mean, and so no crude ratio." if fit.sample.is_top_coded else "",
         "A row with × is a ratio of ratios." if any(own.changes[1:] for own in adjusted) else "",
@@ -196,7 +193,9 @@ def _ratio_note(
     )
 
 
-def _crude_note(fit: Fit, crude: Crude, observed: str) -> str:
+def _crude_note(fit: Fit, crude: Crude) -> str:
+    compared = vocabulary(fit).modelled if is_proportional(fit) else vocabulary(fit).overall
+    observed = compared if compared.endswith("s") else f"{compared}s"
     kinds = {change.column in effect_levels(fit) for own in crude.ratios for change in own.changes}
     if False not in kinds:
         return f"A crude ratio is that of the observed {observed}."

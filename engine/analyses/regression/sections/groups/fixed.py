@@ -1,22 +1,18 @@
 """Fixed effects in words: what they hold constant, why the Poisson is suggested, and what is left out."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.checks.finding import Fault, Finding, Remedy, Severity
 from engine.fitting.fit import Fit
 from engine.fitting.fixed_effects import FixedEffects
-from engine.fitting.words import movement, worded, wording_of
-from engine.formula.words import group_label
 from engine.inference.diagnostics.adequacy import pearson_spread
-from engine.inference.diagnostics.group_influence import GroupShift
 from engine.labels import named
 from engine.progress import Progress
-from engine.report.document import Block, Format, Heading, Notice, Paragraph, Row, Table
-from engine.report.formatting import denoised
+from engine.report.document import Block, Notice, Paragraph
 from engine.report.references import cite
-from engine.report.wording import percent, rounded, sentences, times
-from engine.wording import counted, joined, quoted
+from engine.report.wording import percent, sentences, times
+from engine.wording import counted, joined
 
 POISSON_FIRST = (
     "With fixed effects, its estimates hold whatever the spread of the counts, while other families "
@@ -27,11 +23,6 @@ TESTS_LEFT_OUT = (
     "deviance, the Cameron–Trivedi tests and the score test of zeros are therefore left out, as are tests "
     "that could find underdispersion; those of the negative binomials err on the safe side."
 )
-_NO_SHIFT, _LARGE_SHIFT = 0.005, 1.0
-_FEWEST_GROUPS = 20
-"""With fewer, one of them often moves an estimate by a standard error."""
-_USUAL_PULL = 10.0
-"""Under a true model, the largest shift is seldom more than this over the root of the number of groups."""
 
 
 def is_poisson_first(fit: Fit) -> bool:
@@ -104,54 +95,14 @@ def prediction_notes(fit: Fit) -> Iterator[Block]:
 
 
 def fixed_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
-    if not (fixed := fit.fixed):
-        return
-    if not (fit.covariance.is_robust or fixed.has_long_groups) and (caveat := spread_caveat(fit)):
+    """Short groups have no other check of the spread."""
+    if (
+        fit.fixed
+        and not (fit.covariance.is_robust or fit.fixed.has_long_groups)
+        and (caveat := spread_caveat(fit))
+    ):
         remedy = Remedy("Use the default standard errors, which are clustered.")
         yield Finding(caveat, Fault.SPREAD, "overdispersion", remedy, Severity.SERIOUS)
-    if result.spec.lags and not fixed.has_long_groups:
-        yield Finding(
-            f"A group’s past counts also shape its fixed effect. With about {round(fixed.rows_each)} rows "
-            "for each, that biases the coefficients of the lags downwards, and can bias the others.",
-            Fault.DEPENDENCE,
-            "lags of the outcome beside fixed effects",
-            Remedy("Leave out the lags: clustered errors allow for dependence over time without them."),
-            Severity.SERIOUS,
-        )
-
-
-def group_influence(shifts: Sequence[GroupShift], fit: Fit) -> Finding:
-    if not shifts:
-        return Finding("")
-    if abs(shifts[0].shift) < _NO_SHIFT:
-        return Finding("No single group moves any coefficient.")
-    top, name = shifts[0], quoted(group_label(shifts[0].grouping))
-    move = (
-        f"{quoted(worded(fit, top.estimate.term))} would {movement(fit, top.estimate.term, top.shift)} by "
-        f"{rounded(abs(top.shift), 2)} standard errors without {name} {quoted(top.label)}"
-    )
-    if abs(top.shift) < _LARGE_SHIFT:
-        return Finding(f"No one group decides the result: at most, {move}.")
-    if top.among < _FEWEST_GROUPS or abs(top.shift) < _USUAL_PULL / top.among**0.5:
-        return Finding(f"{move}. That is not unusual with so few groups.")
-    remedy = Remedy("Check that group’s rows, and see whether the conclusions hold without them.")
-    return Finding(f"{move}.", Fault.ROWS, f"the influence of {name} {quoted(top.label)}", remedy)
-
-
-def influence_table(shifts: Sequence[GroupShift], fit: Fit) -> Table:
-    headings = (
-        Heading(group_label(shifts[0].grouping)),
-        Heading("Observations", Format.INTEGER),
-        Heading("Moves most"),
-        Heading("Shift", Format.NUMBER),
-    )
-    words = wording_of(fit)
-    rows = (
-        Row((own.label, own.observations, words[own.estimate.term], denoised(own.shift))) for own in shifts
-    )
-    note = "Shift: about how far that coefficient moves without the group, in standard errors."
-    method = "Each group’s influence was measured by how far the estimates move without it."
-    return Table("The most influential groups", headings, tuple(rows), note, method=method)
 
 
 def fixed_methods(result: RegressionResult) -> Iterator[str]:

@@ -8,9 +8,9 @@ import numpy as np
 from engine.analyses.regression.over_time import Series
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.checks.finding import Fault, Finding, Remedy, Severity
+from engine.analyses.regression.sections.over_time.short_series import short_series_bias
 from engine.fitting.fit import Fit
 from engine.labels import named
-from engine.progress import Progress
 from engine.report.document import Block, Notice, Offer
 from engine.report.formatting import format_p
 from engine.report.wording import fixed, rounded, sentences, uncapitalised
@@ -20,7 +20,6 @@ from engine.wording import counted, joined, plural
 
 _MOST_SEASON_LEVELS = 24
 _SLIGHT = 0.05
-_LONG_SERIES = 30
 _LEAD = "The residuals are autocorrelated."
 
 
@@ -33,31 +32,6 @@ def autocorrelation_findings(result: RegressionResult, fit: Fit) -> Iterator[Fin
         severity = Severity.ALLOWED_FOR if _is_allowed_for(fit) else Severity.SERIOUS
         remedy = Remedy(_advice(offers), offers=offers)
         yield Finding(text, Fault.DEPENDENCE, "autocorrelated residuals", remedy, severity, _LEAD)
-
-
-def short_series_bias(series: Series, fit: Fit) -> str:
-    """Nickell's (1981) bias of lags of the outcome, if it is large enough to matter."""
-    length = len(series.fitted_steps) / len(np.unique(series.fitted_series))
-    if length >= _LONG_SERIES or series.timeline.series_column not in (
-        *fit.designs.levels,
-        *fit.designs.fixed,
-    ):
-        return ""
-    return (
-        f"With a level for each series and only about {length:.0f} times in each, the coefficients of the "
-        f"lags come out too low, by roughly {rounded(1 / length, 1)} to {rounded(2 / length, 1)}."
-    )
-
-
-def short_series_findings(result: RegressionResult, fit: Fit, progress: Progress) -> Iterator[Finding]:
-    series, spec = result.preparation.series, result.spec
-    if series and spec.lags and (text := short_series_bias(series, fit)):
-        remedy = Remedy(
-            "That can shift the other coefficients too. Leave out the lags: automatic errors allow for "
-            "autocorrelation without them.",
-            offers=(Offer("Leave out the lags", replace(spec, lags=())),),
-        )
-        yield Finding(text, Fault.DEPENDENCE, "lags in short series", remedy)
 
 
 def _is_allowed_for(fit: Fit) -> bool:

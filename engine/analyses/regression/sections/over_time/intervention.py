@@ -21,6 +21,7 @@ from engine.progress import Progress
 from engine.report.document import Block, Figure, Format, Heading, Interval, Notice, Row, Subheading, Table
 from engine.report.headings import ratio_headings
 from engine.report.references import cite
+from engine.report.vocabulary import vocabulary
 from engine.report.wording import percent_change, rounded, sentences, told_apart
 from engine.timeseries.intervention import Counterfactual, Impact
 from engine.timeseries.terms import trend_unit
@@ -37,7 +38,7 @@ def intervention_answers(result: RegressionResult, fit: Fit, progress: Progress)
         return
     text = sentences(
         "" if found.level else _no_estimate(series, fit),
-        _changes(result, series, found),
+        _changes(result, series, fit, found),
         _total(result, series, found.counterfactual),
     )
     figure = _figure(result, series, fit, found.counterfactual) if found.counterfactual else None
@@ -109,10 +110,9 @@ def _size(found: Estimate) -> str:
     return percent_change(exponentiated(found)[0])
 
 
-def _changes(result: RegressionResult, series: Series, found: Impact) -> str:
+def _changes(result: RegressionResult, series: Series, fit: Fit, found: Impact) -> str:
     spec, (unit, per) = result.spec, _slope_span(series)
-    measure = "proportion" if spec.out_of else "rate" if spec.exposure or spec.offset else "mean"
-    subject = f"the {measure} of {named(result.outcome.name)}"
+    subject = f"the {vocabulary(fit).overall} of {named(result.outcome.name)}"
     opening, at_once = f"With the intervention at {_when(series)},", " at once" if spec.lags else ""
     pieces = []
     if level := found.level:

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.analyses.regression.over_time import Holdout, Series
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.over_time.dependence import short_series_bias
+from engine.analyses.regression.sections.over_time.short_series import short_series_bias
 from engine.analyses.regression.sections.words.ratio_words import exponentiated
 from engine.analyses.regression.spec import RegressionSpec
 from engine.arrays import Floats

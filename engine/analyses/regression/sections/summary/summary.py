@@ -36,13 +36,9 @@ def summary_blocks(result: RegressionResult, progress: Progress) -> Iterator[Blo
 
 
 def _other_notes(result: RegressionResult) -> tuple[str, ...]:
-    """Without those on missing values, clusters and the series, which are said just above or below."""
+    """Without those on missing values and the series, which are said just above or under Over time."""
     series = result.preparation.series
-    said = [
-        "a missing value; such rows",
-        "Standard errors are clustered",
-        *(series.notes() if series else ()),
-    ]
+    said = ["a missing value; such rows", *(series.notes() if series else ())]
     return tuple(note for note in result.notes if not any(words in note for words in said))
 
 

@@ -15,9 +15,8 @@ _SPANS_OF_TIME = ("seconds", "minutes", "hours", "days", "weeks", "months", "yea
 
 def ratio_kind(fit: Fit, many: bool = False, of_means: bool = False) -> str:
     """Of `overall_ratios`, or of any two adjusted means."""
-    if fit.sample.has_total and (of_means or not is_proportional(fit)):
-        return f"{'ratios' if many else 'ratio'} of proportions"
-    return vocabulary(fit).ratios if many else vocabulary(fit).ratio
+    kind = vocabulary(fit).overall_ratio if of_means or not is_proportional(fit) else vocabulary(fit).ratio
+    return kind.replace("ratio", "ratios") if many else kind
 
 
 def change_words(fit: Fit, change: Change) -> str:

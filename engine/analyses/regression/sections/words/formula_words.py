@@ -30,12 +30,17 @@ def _pieces(formula: Formula) -> list[str]:
 
 
 def _of_side(side: Side) -> list[str]:
-    pieces = [*map(_term, side.terms), *(f"a fixed effect for each {named(name)}" for name in side.fixed)]
+    pieces = [*map(_term, side.terms), *of_groups(side)]
+    return pieces if side.intercept else [*pieces, "no intercept"]
+
+
+def of_groups(side: Side) -> list[str]:
+    pieces = [f"a fixed effect for each {named(name)}" for name in side.fixed]
     for term in side.random:
         effects = ["intercept"] if term.intercept else []
         effects += [f"slope of {quoted(factor_label(slope))}" for slope in term.slopes]
         pieces.append(f"a random {joined(effects)} for each {quoted(group_label(term.group))}")
-    return pieces if side.intercept else [*pieces, "no intercept"]
+    return pieces
 
 
 def _term(term: Term) -> str:

@@ -55,8 +55,8 @@ def subject_of(fit: Fit, part: str, is_overall: bool = False) -> str:
     if part != COUNT:
         return f"the odds of {event(fit, part)}"
     outcome = named(fit.sample.formula.outcome)
-    noun = vocabulary(fit).mean if is_overall else vocabulary(fit).modelled
-    quantity = f"{'rate' if fit.designs.offsets else noun} of {outcome}"
+    noun = vocabulary(fit).overall if is_overall else vocabulary(fit).modelled
+    quantity = f"{noun} of {outcome}"
     if is_overall:
         return f"the {quantity}"
     if fit.limit.structure.truncated:
