@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 from engine.analyses.distributions.run import DistributionResult, run_distributions
 from engine.analyses.distributions.spec import DistributionSpec
-from engine.analyses.regression.run import RegressionResult, fitted_columns, run_regression
+from engine.analyses.regression.export import fitted_columns
+from engine.analyses.regression.run import RegressionResult, run_regression
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.run import ValidationResult, predicted_columns, run_validation
 from engine.analyses.validation.spec import ValidationSpec

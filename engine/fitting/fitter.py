@@ -49,9 +49,8 @@ def may_have_aic_below(
 
 def reference_fit(estimator: Estimator, progress: Progress) -> Fit | Failure:
     """The plain model by which a study's design is judged. It has a dispersion if it can."""
-    has_total = estimator.sample.has_total
-    fit = fit_model(estimator, dispersed_model(has_total), progress)
-    return fit if isinstance(fit, Fit) else fit_model(estimator, simplest_model(has_total), progress)
+    fit = fit_model(estimator, dispersed_model(estimator.sample), progress)
+    return fit if isinstance(fit, Fit) else fit_model(estimator, simplest_model(estimator.sample), progress)
 
 
 def why_not(estimator: Estimator, model: Model, k: int | None) -> str | None:
@@ -88,7 +87,7 @@ def _why_not_with_totals(sample: Sample, model: Model, k: int | None) -> str | N
             f"The {model.label} model lets a count pass its total. Choose the binomial or the beta-binomial, "
             "or take the total out."
         )
-    if sample.largest_total == 1 and model != simplest_model(has_total=True):
+    if sample.largest_total == 1 and model != simplest_model(sample):
         return "Outcomes of 0 or 1 cannot show extra spread or extra zeros, so only the binomial applies."
     if K in model.parts and k and k > totals.min():
         return f"A spike at {k:,} is impossible in a row whose total is {totals.min():,.0f}."

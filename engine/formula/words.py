@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import NamedTuple
 
-from engine.formula.description import Factor, Term
+from engine.formula.description import Factor, Side, Term
 from engine.formula.design import CodedTerm, Design
-from engine.labels import label_of, titled
-from engine.wording import raised
+from engine.labels import label_of, named, titled
+from engine.wording import joined, quoted, raised
 
 _TIMES = " × "
 
@@ -68,3 +68,13 @@ def coefficients(term: CodedTerm) -> Iterator[Coefficient]:
 def coefficient_labels(design: Design) -> dict[str, str]:
     """By the name that `Estimate.term` has."""
     return {own.name: own.label for term in design.terms for own in coefficients(term)}
+
+
+def group_terms(side: Side) -> list[str]:
+    """Its fixed and random effects, each as a phrase."""
+    pieces = [f"a fixed effect for each {named(name)}" for name in side.fixed]
+    for term in side.random:
+        effects = ["intercept"] if term.intercept else []
+        effects += [f"slope of {quoted(factor_label(slope))}" for slope in term.slopes]
+        pieces.append(f"a random {joined(effects)} for each {quoted(group_label(term.group))}")
+    return pieces

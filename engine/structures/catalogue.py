@@ -8,6 +8,7 @@ from engine.errors import InputError
 from engine.families.base import Family
 from engine.families.registry import FAMILIES, FAMILIES_WITH_TOTAL
 from engine.families.terms import COUNT, DISPERSION
+from engine.formula.sample import Sample
 from engine.spec import LinkName
 from engine.structures.distribution import CountDistribution, Plain
 from engine.structures.inflated import Inflated
@@ -171,18 +172,18 @@ MODELS_WITH_TOTAL = _models_of(FAMILIES_WITH_TOTAL)
 EVERY_MODEL = MODELS | MODELS_WITH_TOTAL
 
 
-def models_for(has_total: bool) -> list[Model]:
-    return list((MODELS_WITH_TOTAL if has_total else MODELS).values())
+def models_for(sample: Sample) -> list[Model]:
+    return list((MODELS_WITH_TOTAL if sample.has_total else MODELS).values())
 
 
-def simplest_model(has_total: bool) -> Model:
+def simplest_model(sample: Sample) -> Model:
     """The Poisson, or the binomial."""
-    return models_for(has_total)[0]
+    return models_for(sample)[0]
 
 
-def dispersed_model(has_total: bool) -> Model:
+def dispersed_model(sample: Sample) -> Model:
     """NB2, or the beta-binomial."""
-    return models_for(has_total)[1]
+    return models_for(sample)[1]
 
 
 def model_named(name: str) -> Model:

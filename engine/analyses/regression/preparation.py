@@ -11,7 +11,7 @@ from engine.arrays import Indices
 from engine.data.dataset import Dataset, Kind
 from engine.errors import InputError
 from engine.fitting.estimators import estimator_for
-from engine.fitting.fit import Failure, Fit
+from engine.fitting.fit import Estimator, Failure, Fit
 from engine.fitting.fitter import (
     ErrorRule,
     fit_model,
@@ -81,7 +81,7 @@ class Preparation:
         self.series = Series(rows.timeline, rows.sample, spec) if rows.timeline else None
         self.holdout = Holdout(rows.held_out, rows, spec) if rows.held_out else None
         self.estimator = estimator_for(rows.sample, rows.designs, spec.link, spec.integration)
-        if reason := too_many_parameters(self.estimator, simplest_model(rows.sample.has_total), progress):
+        if reason := too_many_parameters(self.estimator, simplest_model(rows.sample), progress):
             raise InputError(reason)
         for model in named_models(spec):
             self.estimator.n_params(model, progress)  # builds the bases, which are part of the set-up
@@ -125,12 +125,7 @@ class Preparation:
         """Those asked for by name, and for `all` those that apply to the data."""
         models = named_models(spec)
         if ALL_MODELS in spec.models:
-            has_zeros, k = self.arranged.sample.tally.zeros, self._k(spec, progress)
-            models += [
-                model
-                for model in models_for(self.arranged.sample.has_total)
-                if not why_not(self.estimator, model, k) and (has_zeros or ZERO not in model.parts)
-            ]
+            models += models_that_apply(self.estimator, self._k(spec, progress))
         if not models:
             raise InputError("Choose at least one model.")
         return list(dict.fromkeys(models))
@@ -143,9 +138,7 @@ class Preparation:
 
     def guide(self, model: Model, spec: RegressionSpec) -> Model | None:
         """The model in which this one's inflation terms are chosen, if they are."""
-        listed = (
-            models_for(self.arranged.sample.has_total) if ALL_MODELS in spec.models else named_models(spec)
-        )
+        listed = models_for(self.arranged.sample) if ALL_MODELS in spec.models else named_models(spec)
         return self._inflation.guide(model, listed)
 
     def fit(self, model: Model, spec: RegressionSpec, progress: Progress) -> Fit | Failure:
@@ -173,7 +166,7 @@ class Preparation:
     def spike(self, progress: Progress) -> Spike | None:
         """The positive count that the plain NB2 or beta-binomial fit falls furthest short of."""
         if not self._spikes:
-            plain = self.fit(dispersed_model(self.arranged.sample.has_total), self.spec, progress)
+            plain = self.fit(dispersed_model(self.arranged.sample), self.spec, progress)
             self._spikes = [find_spike(plain, progress) if isinstance(plain, Fit) else None]
         return self._spikes[0]
 
@@ -242,6 +235,12 @@ class Preparation:
                 f"Standard errors are {covariance.label}. Likelihood-ratio tests, Vuong’s test, "
                 "AIC and BIC still assume independent rows."
             )
+
+
+def models_that_apply(estimator: Estimator, k: int | None) -> list[Model]:
+    has_zeros = estimator.sample.tally.zeros
+    possible = (model for model in models_for(estimator.sample) if not why_not(estimator, model, k))
+    return [model for model in possible if has_zeros or ZERO not in model.parts]
 
 
 def named_models(spec: ModelSpec) -> list[Model]:

@@ -107,9 +107,7 @@ def _doubts(best: Fit) -> Iterator[Model]:
     if model.structure is PLAIN and sample.tally.zeros:
         p = best.given_effects.predictive().pmf(0)
         if sample.total(p) - sample.tally.zeros > np.sqrt(sample.total(p * (1 - p))):
-            yield from (
-                replace(own(sample.has_total), structure=HURDLE) for own in (simplest_model, dispersed_model)
-            )
+            yield from (replace(own(sample), structure=HURDLE) for own in (simplest_model, dispersed_model))
 
 
 @once_per_fit

@@ -4,22 +4,16 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import numpy as np
-
-from engine.analyses.regression.over_time import derived_columns
 from engine.analyses.regression.preparation import Preparation, prepare
-from engine.analyses.regression.ranking import check_rank, ranked, ranking_columns
+from engine.analyses.regression.ranking import check_rank
 from engine.analyses.regression.rivals import Rival, clear_rivals
 from engine.analyses.regression.spec import RegressionSpec
-from engine.arrays import Floats
-from engine.data.dataset import Column, Dataset, Kind
+from engine.data.dataset import Dataset
 from engine.errors import InputError
 from engine.families.poisson import POISSON
-from engine.families.terms import COUNT, DISPERSION
+from engine.families.terms import DISPERSION
 from engine.fitting.fit import Failure, Fit
-from engine.fitting.mixed import MixedFit
 from engine.formula.sample import Sample
-from engine.inference.diagnostics.adequacy import pearson_residuals
 from engine.inference.hypotheses.bootstrap import QUICK_REPLICATES, quick_tests
 from engine.inference.hypotheses.design import allowing_for_design
 from engine.inference.hypotheses.deviance import deviance_test
@@ -151,7 +145,7 @@ def run_regression(
     if preparation.series:
         tests += preparation.series.ljung_box(result.fits, progress)
     elif not result.sample.formula.random:  # the deviance is χ² only for independent rows
-        simplest = simplest_model(result.sample.has_total)
+        simplest = simplest_model(result.sample)
         tests += filter(None, (deviance_test(fit) for fit in result.fits if fit.model == simplest))
     result = replace(
         result,
@@ -204,44 +198,3 @@ def _single_tests(fits: Sequence[Fit], nulls: Mapping[Fit, Fit], progress: Progr
             None, [wald_dispersion(fit), against_null(fit, nulls[fit]) if fit in nulls else None]
         )
         yield from filter(None, [against_one_dispersion(fit, progress)])
-
-
-def _group_effects(fit: MixedFit) -> Iterator[tuple[str, Floats]]:
-    """Each row's group's conditional modes, by name."""
-    for own in fit.random:
-        if modes := fit.modes(own):
-            codes = fit.estimator.groupings[own.term.group].codes
-            part = "" if own.part == COUNT else f"{own.part} part "
-            for name, values in zip(own.names, modes.values.T, strict=True):
-                yield f"{part}effect of {own.group} on {name}", values[codes]
-
-
-def fitted_columns(result: RegressionResult, progress: Progress) -> list[Column]:
-    """Each model's fitted mean and residuals, for every row of the dataset; missing where it was left out."""
-    columns, holdout = derived_columns(result.preparation.arranged), result.preparation.holdout
-
-    def add(name: str, rows: Sample, values: Floats) -> None:
-        progress.check()
-        spread = np.full(result.dataset.n_rows, np.nan)
-        spread[rows.positions] = values
-        columns.append(Column(name, Kind.NUMBER, spread))
-
-    for fit in result.fits:
-        label, sample, mean = fit.model.short_label, fit.sample, fit.predictive().mean()
-        add(f"{label} fitted", sample, mean)
-        if (totals := sample.totals) is not None and sample.largest_total > 1:
-            add(f"{label} fitted proportion", sample, mean / totals)
-        add(f"{label} residual", sample, sample.y - mean)
-        add(f"{label} Pearson residual", sample, pearson_residuals(fit))
-        if sample.is_top_coded:
-            add(f"{label} mean without the limit", sample, fit.predictive().uncensored.mean())
-        if isinstance(fit, MixedFit):
-            add(f"{label} population mean", sample, fit.population(sample.frame).mean())
-            for name, effects in _group_effects(fit):
-                add(f"{label} {name}", sample, effects)
-        if holdout:
-            add(f"{label} held-out prediction", holdout.scored, fit.predictive(holdout.scored.frame).mean())
-    if result.spec.rank and result.focus:
-        for name, values in ranking_columns(ranked(result.preparation, result.spec, result.focus, progress)):
-            add(name, result.sample, values)
-    return columns

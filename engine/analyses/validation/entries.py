@@ -14,7 +14,6 @@ from engine.analyses.validation.learners import Learner, Trained, load_library
 from engine.analyses.validation.plan import Fold, Plan
 from engine.arrays import Floats, Mask
 from engine.errors import InputError
-from engine.fitting.estimators import estimator_for
 from engine.fitting.fit import Estimator, Failure, Fit
 from engine.fitting.fitter import fit_model, why_not
 from engine.formula.sample import Frame, Sample
@@ -154,7 +153,7 @@ class FoldFitter:
     ) -> None:
         self._search = InflationSearch(estimator, spec.inflation == "auto")
         self._models, self._given_k, self._progress = models, spec.k, progress
-        self._dispersed = dispersed_model(estimator.sample.has_total)
+        self._dispersed = dispersed_model(estimator.sample)
 
     def fit(self, model: Model) -> Fit | Failure:
         k = self._k if K in model.parts else None
@@ -190,25 +189,20 @@ def cross_validate_models(
     """Fold by fold, because the models of a fold build on one another's fits."""
     attempts: dict[Model, list[Attempt | str]] = {model: [] for model in models}
     seconds = dict.fromkeys(models, 0.0)
-    refusals = inapplicable(models, plan)
+    whole = plan.estimator(plan.sample)
+    refusals = {model: why_not(whole, model, k=1) for model in models}  # whatever k may be
     for fold in plan.folds() if models else ():
         try:
-            estimator = estimator_for(fold.train, plan.designs, plan.spec.link, plan.spec.integration)
+            estimator = plan.estimator(fold.train)
         except InputError as error:  # such as a single group, which the whole data need not share
             raise InputError(f"The training rows of fold {fold.number} cannot be fitted. {error}") from None
         fitter = FoldFitter(estimator, plan.spec, models, progress)
         for model in models:
             announce(model, fold)
             began = time.perf_counter()
-            attempts[model].append(refusals.get(model) or _try_model(model, fitter, fold, plan, progress))
+            attempts[model].append(refusals[model] or _try_model(model, fitter, fold, plan, progress))
             seconds[model] += time.perf_counter() - began
     return (Entry(model, plan, tuple(attempts[model]), seconds[model]) for model in models)
-
-
-def inapplicable(models: Sequence[Model], plan: Plan) -> dict[Model, str]:
-    """The models that cannot describe the data as a whole, whatever k may be."""
-    estimator = estimator_for(plan.sample, plan.designs, plan.spec.link, plan.spec.integration)
-    return {model: reason for model in models if (reason := why_not(estimator, model, k=1))}
 
 
 def cross_validate_learner(learner: Learner, plan: Plan, announce: Announce, progress: Progress) -> Entry:

@@ -22,6 +22,8 @@ from engine.analyses.validation.splits import (
 from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Dataset
 from engine.errors import InputError
+from engine.fitting.estimators import estimator_for
+from engine.fitting.fit import Estimator
 from engine.formula.design import Designs, Levels
 from engine.formula.ready_made import ReadyMade
 from engine.formula.sample import Sample
@@ -93,6 +95,9 @@ class Plan:
             self._add_fold(number)
         if not self.tested:
             raise InputError(f"The rows cannot be divided in this way: {self.skipped[1]}.")
+
+    def estimator(self, rows: Sample) -> Estimator:
+        return estimator_for(rows, self.designs, self.spec.link, self.spec.integration)
 
     def folds(self) -> Iterator[Fold]:
         """Built when wanted, since all of them together would copy the data many times."""

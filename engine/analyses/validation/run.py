@@ -6,13 +6,12 @@ from itertools import count
 
 import numpy as np
 
-from engine.analyses.regression.preparation import check_options, named_models
+from engine.analyses.regression.preparation import check_options, models_that_apply, named_models
 from engine.analyses.validation.entries import (
     Entry,
     Method,
     cross_validate_learner,
     cross_validate_models,
-    inapplicable,
 )
 from engine.analyses.validation.gains import Gain, learner_gains, ranked
 from engine.analyses.validation.learners import Learner, learner_named
@@ -23,7 +22,7 @@ from engine.errors import InputError
 from engine.formula.sample import Sample
 from engine.progress import Progress
 from engine.spec import ALL_MODELS
-from engine.structures.catalogue import ZERO, Model, models_for
+from engine.structures.catalogue import Model
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,9 +107,7 @@ def _question(spec: ValidationSpec) -> ValidationSpec:
 def _models(spec: ValidationSpec, plan: Plan) -> list[Model]:
     models = named_models(spec)
     if ALL_MODELS in spec.models:
-        every = models_for(plan.sample.has_total)
-        refused, has_zeros = inapplicable(every, plan), not plan.sample.y.all()
-        models += [m for m in every if m not in refused and (has_zeros or ZERO not in m.parts)]
+        models += models_that_apply(plan.estimator(plan.sample), k=1)  # each fold finds its own k
     return list(dict.fromkeys(models))
 
 

@@ -95,7 +95,7 @@ class CrudeFits:
 
     def _fitted(self, terms: tuple[CodedTerm, ...], progress: Progress) -> Fit | None:
         designs = replace(self._estimator.designs, count=Design(terms))
-        model = simplest_model(self._fit.sample.has_total)
+        model = simplest_model(self._fit.sample)
         crude = self._estimator.with_designs(designs).maximise(model, None, progress)
         if not isinstance(crude, Fit):
             return None

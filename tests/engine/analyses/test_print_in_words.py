@@ -90,7 +90,9 @@ SPECS = {
         "zqy ~ zqarm * zqwind + log(zqdose)", out_of="zqtotal", models=("binomial", "betabinomial")
     ),
     "totals with zeros": fit("zqy ~ zqx", out_of="zqtotal", models=("all",), holdout_last=12, at=((),)),
-    "series of totals": fit("zqy ~ zqx", out_of="zqtotal", models=("binomial",), forecast=2, time="zqstep"),
+    "series of totals": fit(
+        "zqy ~ zqx", out_of="zqtotal", models=("binomial",), forecast=2, time="zqstep", lags=(1,)
+    ),
     "validation of totals": ValidationSpec(
         formula="zqy ~ zqx", out_of="zqtotal", models=("betabinomial",), dispersion="C(zqyear)", folds=2
     ),

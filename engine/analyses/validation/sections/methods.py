@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from importlib import import_module
 
 import engine
-from engine.analyses.regression.sections.words.formula_words import of_groups
 from engine.analyses.validation import trees
 from engine.analyses.validation.learners import TUNING_SHARE, Learner
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.notes import division, noun
 from engine.formula.design import Design
-from engine.formula.words import term_label
+from engine.formula.words import group_terms, term_label
 from engine.labels import named, named_list
 from engine.progress import Progress
 from engine.report.document import Block, Paragraph
@@ -111,8 +110,8 @@ def _count_models(result: ValidationResult) -> Iterator[str]:
         yield f"Counts of {result.plan.sample.top:,} or more were right-censored, and scored as recorded."
     if designs.dispersion.terms[1:] and any(model.family.dispersion for model in models):
         yield f"The dispersion had {_terms(designs.dispersion)}."
-    groups = of_groups(formula.count)
-    groups += [f"{own} in the zero part" for own in of_groups(formula.zero)] if formula.zero else []
+    groups = group_terms(formula.count)
+    groups += [f"{own} in the zero part" for own in group_terms(formula.zero)] if formula.zero else []
     if groups:
         yield f"The models also had {joined(groups)}."
     if any(model.structure.inflated for model in models):

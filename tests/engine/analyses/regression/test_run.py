@@ -3,7 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from engine.analyses.regression.run import fitted_columns, run_regression
+from engine.analyses.regression.export import fitted_columns
+from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.errors import InputError

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 from scipy.special import expit
 
+from engine.analyses.regression.export import fitted_columns
 from engine.analyses.regression.record import regression_record
-from engine.analyses.regression.run import fitted_columns
 from engine.formula.sample import Frame
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import adjusted_means

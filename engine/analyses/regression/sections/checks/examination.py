@@ -262,7 +262,7 @@ class Examination:
         spread = pearson_spread(self.fit)
         is_borderline = not spread or (spread.is_large and spread.p < _BORDERLINE and not spread.is_off)
         sample = self.fit.sample
-        is_simplest = self.fit.limit == simplest_model(sample.has_total) and sample.largest_total > 1
+        is_simplest = self.fit.limit == simplest_model(sample) and sample.largest_total > 1
         if is_borderline and can_be_checked(self.fit) and is_simplest:
             simulated = self.simulation(progress).dispersion
             if simulated.varies:

@@ -39,7 +39,7 @@ def _in_family(fit: Fit, name: str) -> Model:
 
 
 def dispersed(fit: Fit) -> Model:
-    return replace(fit.limit, family=dispersed_model(fit.sample.has_total).family)
+    return replace(fit.limit, family=dispersed_model(fit.sample).family)
 
 
 def more_spread(fit: Fit) -> Remedy:

@@ -68,7 +68,7 @@ def instead_of_inflation(fit: Fit, spec: ModelSpec, progress: Progress) -> Findi
     formula, terms = fit.sample.formula, [term for term in chosen_terms(fit) if len(term) == 1]
     if not terms or fit.limit.structure is not ZERO_INFLATED or len(fit.sample.y) > _MOST_ROWS_FOR_REFITS:
         return Finding("")
-    model = Model(fit.model.family) if fit.model.family.dispersion else dispersed_model(fit.sample.has_total)
+    model = Model(fit.model.family) if fit.model.family.dispersion else dispersed_model(fit.sample)
     # The refits are for the terms that the zero part rests on most.
     clearest = sorted(terms, key=lambda term: -_pull(fit, term))[:_MOST_REFITS]
     columns = {

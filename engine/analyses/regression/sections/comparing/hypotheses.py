@@ -9,6 +9,7 @@ from engine.analyses.regression.sections.comparing.hypothesis_tables import (
     MOST_ROWS,
     P_VALUE,
     READING,
+    joint_test_note,
     tests_named,
     with_design_effects,
 )
@@ -16,7 +17,6 @@ from engine.analyses.regression.sections.comparing.pairs import likelihood_ratio
 from engine.analyses.regression.sections.estimates.spread import spread_tests
 from engine.analyses.regression.sections.groups.fixed import TESTS_LEFT_OUT
 from engine.analyses.regression.sections.summary.choices import design_name
-from engine.analyses.regression.sections.summary.errors import joint_test_note
 from engine.formula.words import group_label
 from engine.inference.diagnostics.frequencies import frequencies
 from engine.inference.hypotheses.result import Test

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
+from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import Test
 from engine.report.document import Cell, Format, Heading, Offer, Table
 from engine.structures.catalogue import Model
@@ -41,3 +42,11 @@ def with_design_effects(table: Table, tests: Sequence[Test[Model]]) -> Table:
 
 def joint_cells(test: Test[Model]) -> tuple[Cell, ...]:
     return "Wald" if test.name.startswith("wald") else "Likelihood ratio", test.statistic, test.df, test.p
+
+
+def joint_test_note(fit: Fit) -> str:
+    if fit.covariance.kind == "auto":
+        return "p allows for the study’s design as the standard errors do, by Rao and Scott’s F."
+    if fit.covariance.is_robust:
+        return "Wald tests use the robust covariance, which likelihood ratios would ignore."
+    return ""

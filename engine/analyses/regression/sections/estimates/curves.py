@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from engine.analyses.regression.charts.curves import curve_panels
-from engine.analyses.regression.sections.comparing.hypothesis_tables import joint_cells
-from engine.analyses.regression.sections.summary.errors import joint_test_note
+from engine.analyses.regression.sections.comparing.hypothesis_tables import joint_cells, joint_test_note
 from engine.analyses.regression.sections.words.naming import in_part, part_name
 from engine.analyses.regression.sections.words.ratio_words import (
     bare_value,

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.comparing.hypothesis_tables import joint_cells
+from engine.analyses.regression.sections.comparing.hypothesis_tables import joint_cells, joint_test_note
 from engine.analyses.regression.sections.estimates.coefficients import side_by_side
-from engine.analyses.regression.sections.summary.errors import joint_test_note
 from engine.analyses.regression.sections.words.naming import part_name, printed_notes
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.added_terms import added_terms

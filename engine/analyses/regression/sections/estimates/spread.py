@@ -4,8 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from engine.analyses.regression.run import RegressionResult
-from engine.analyses.regression.sections.comparing.hypothesis_tables import P_VALUE, READING, tests_named
-from engine.analyses.regression.sections.summary.errors import joint_test_note
+from engine.analyses.regression.sections.comparing.hypothesis_tables import (
+    P_VALUE,
+    READING,
+    joint_test_note,
+    tests_named,
+)
 from engine.analyses.regression.sections.words.naming import dispersion_scale
 from engine.analyses.regression.sections.words.ratio_words import bare_value, claim, value_words
 from engine.families.terms import DISPERSION

@@ -10,19 +10,16 @@ from engine.analyses.regression.sections.words.ratio_words import exponentiated,
 from engine.fitting.fit import Fit
 from engine.inference.effects.association import association
 from engine.progress import Progress
-from engine.report.document import Block, Cell, Format, Heading, Interval, Notice, Row, Table
+from engine.report.document import Block, Cell, Heading, Interval, Notice, Row, Table
+from engine.report.headings import ratio_headings
 from engine.report.wording import rounded, sentences, with_limits
 from engine.timeseries.long_run import long_run_ratios, persistence
 
 _MOST_ROWS = 30
 _HEADINGS = (
     Heading("Comparison"),
-    Heading("Immediate ratio", Format.NUMBER, "At the time of the change, with earlier values as they were."),
-    Heading("95% CI", Format.NUMBER),
-    Heading(
-        "Long-run ratio", Format.NUMBER, "Where a lasting change settles, once the lags have passed it on."
-    ),
-    Heading("95% CI", Format.NUMBER),
+    *ratio_headings("Immediate ratio", "At the time of the change, with earlier values as they were."),
+    *ratio_headings("Long-run ratio", "Where a lasting change settles, once the lags have passed it on."),
 )
 
 
@@ -63,7 +60,7 @@ def long_run_blocks(result: RegressionResult, fit: Fit) -> Iterator[Block]:
             "expectation follows the log of the mean"
         )
     method = f"The log of a long-run ratio is {', over '.join(steps)}, with Fieller’s interval."
-    caption = f"Immediate and long-run effects in the {fit.model.short_label} model"
+    caption = f"Immediate and long-run effects in the {fit.model.mention} model"
     yield Table(caption, _HEADINGS, tuple(rows), note, main=True, method=method)
 
 

@@ -146,14 +146,6 @@ def overlooked_findings(result: RegressionResult, fit: Fit, progress: Progress) 
             yield Finding(text, Fault.ERRORS, "autocorrelated residuals", remedy, Severity.SERIOUS)
 
 
-def joint_test_note(fit: Fit) -> str:
-    if fit.covariance.kind == "auto":
-        return "p allows for the study’s design as the standard errors do, by Rao and Scott’s F."
-    if fit.covariance.is_robust:
-        return "Wald tests use the robust covariance, which likelihood ratios would ignore."
-    return ""
-
-
 def error_methods(result: RegressionResult) -> str:
     covariance, cluster = result.fits[0].covariance, result.spec.cluster
     if covariance.kind == "auto":

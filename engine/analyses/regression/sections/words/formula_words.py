@@ -1,7 +1,7 @@
 """A formula in words, and what sets it apart from another."""
 
 from engine.formula.description import Factor, Formula, Side, Term
-from engine.formula.words import factor_label, group_label, term_label
+from engine.formula.words import group_terms, term_label
 from engine.labels import named
 from engine.wording import joined, quoted
 
@@ -30,17 +30,8 @@ def _pieces(formula: Formula) -> list[str]:
 
 
 def _of_side(side: Side) -> list[str]:
-    pieces = [*map(_term, side.terms), *of_groups(side)]
+    pieces = [*map(_term, side.terms), *group_terms(side)]
     return pieces if side.intercept else [*pieces, "no intercept"]
-
-
-def of_groups(side: Side) -> list[str]:
-    pieces = [f"a fixed effect for each {named(name)}" for name in side.fixed]
-    for term in side.random:
-        effects = ["intercept"] if term.intercept else []
-        effects += [f"slope of {quoted(factor_label(slope))}" for slope in term.slopes]
-        pieces.append(f"a random {joined(effects)} for each {quoted(group_label(term.group))}")
-    return pieces
 
 
 def _term(term: Term) -> str:
