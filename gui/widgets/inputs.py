@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QLayout,
+    QLineEdit,
     QScrollArea,
     QSpinBox,
     QTabBar,
@@ -95,6 +96,25 @@ class ComboBox(QComboBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+
+class TypedBox(QLineEdit):
+    """A value that is applied on Enter, on leaving the box, or by `finish`."""
+
+    def __init__(self, placeholder: str, apply: Callable[[str], None]) -> None:
+        super().__init__(placeholderText=placeholder)
+        self._apply = apply
+        UndoPasser(self, self.isModified)
+        self.editingFinished.connect(self.finish)
+
+    def finish(self) -> None:
+        if self.isModified():
+            self.setModified(False)
+            self._apply(self.text().strip())
+
+    def show_value(self, text: str) -> None:
+        if not self.isModified():
+            self.setText(text)
 
 
 class SpinBox(QSpinBox):

@@ -54,3 +54,15 @@ def test_the_dispersion_is_typed_or_chosen_from_a_predictor(survey, respec, sett
     assert line.text() == ""
     workspace.take(choices()["Let the spread differ with it"])
     assert line.text() == "arm"
+
+
+def test_undo_works_while_the_cursor_is_in_the_dispersion(survey, respec, qtbot):
+    respec(survey, formula="y ~ arm", models=("nb2",))
+    options = more_options(survey)
+    options.fold.toggle.click()
+    line = options.inputs["dispersion"]
+    line.setFocus()
+    qtbot.keyClicks(line, "arm")
+    qtbot.keyClick(line, Qt.Key.Key_Return)
+    qtbot.keyClick(line, Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert (survey.workspace.spec.dispersion, line.text()) == ("", "")

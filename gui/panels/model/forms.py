@@ -4,10 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from engine.analyses.distributions.spec import DistributionSpec
+from engine.analyses.questions.answers import Change
+from engine.analyses.questions.weights import kind_of_weight
 from engine.analyses.regression.spec import RegressionSpec
 from engine.analyses.validation.spec import ValidationSpec
 from engine.inference.hypotheses.bootstrap import MAX_REPLICATES
 from engine.options import Spec
+from engine.question import Question
+from engine.spec import ModelSpec
 from gui.panels.model.distributions import BY, COLUMN, DistributionPicker, GroupChoice
 from gui.panels.model.formula_box import FormulaBox
 from gui.panels.model.groups import GROUPS
@@ -31,26 +35,34 @@ def _without_total(field: str) -> Callable[[Spec], bool]:
     return lambda spec: not formula_spec(spec).out_of or bool(getattr(spec, field))
 
 
+def _with_weights(spec: Spec, name: str | None) -> Spec | Question[Change]:
+    """Their kind changes every error, and the numbers cannot prove it, so the window always asks."""
+    if spec.changed(weights=name) == spec:
+        return spec
+    spec = spec.changed(weights=name, weight_kind=None)
+    return kind_of_weight(spec) if name and isinstance(spec, ModelSpec) else spec
+
+
 OFFSET = Control("offset", suits=lambda column: column.is_numeric, applies=_without_total("offset"))
 OUT_OF = Control(
     "out_of",
     suits=lambda column: column.is_numeric,
     or_number="The total in every row, such as 30 for days of a month:",
-    setting=lambda spec, total: formula_spec(spec).with_total(total),
+    setting=ModelSpec.with_total,
 )
-WEIGHTS = Control("weights", suits=lambda column: column.is_numeric)
+WEIGHTS = Control("weights", suits=lambda column: column.is_numeric, setting=_with_weights)
 WEIGHT_KIND, AS_GIVEN = Control("weight_kind"), Control("as_given")
 SPIKE = Control("k", at_zero="Find it from the data")
 BOOTSTRAP = Control("bootstrap", at_zero="None", step=199, most=MAX_REPLICATES)
 QUICK_BOOTSTRAP = replace(BOOTSTRAP, at_zero="199, where quick")
 INFLATION, RIVALS = Control("inflation"), Control("rivals")
 TOP_CODED = Control("top_coded", at_zero="No limit", applies=_without_total("top_coded"))
-DISPERSION = Control("dispersion", at_zero="Nothing")
+DISPERSION = Control("dispersion", at_zero="Nothing", spelled=str)
 LINK, SEED = Control("link"), Control("seed")
-INTEGRATION = Control("integration", applies=lambda spec: bool(formula_of(spec).random))
+INTEGRATION = Control("integration", applies=lambda spec: formula_of(spec).random)
 # A button under Checks turns it on.
-RANK = Control("rank", applies=lambda spec: isinstance(spec, RegressionSpec) and bool(spec.rank))
-PER = Control("per", at_zero="Automatic", step=1_000, applies=lambda spec: bool(formula_spec(spec).exposure))
+RANK = Control("rank", applies=lambda spec: spec.rank)
+PER = Control("per", at_zero="Automatic", step=1_000)
 
 
 def _regression(workspace: Workspace) -> Sequence[Part]:
@@ -110,7 +122,7 @@ def _validation(workspace: Workspace) -> Sequence[Part]:
         SplitChoice(workspace),
         LearnerPicker(workspace),
         ModelPicker(workspace),
-        OverTime(workspace, last=()),
+        OverTime(workspace),
         OptionGroup(workspace, "More options", more),
     )
 

@@ -6,19 +6,21 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QWidget
 
-from engine.analyses.questions.weights import kind_of_weight
 from engine.data.dataset import Column, Dataset, Kind
+from engine.errors import InputError
 from engine.options import Spec
+from engine.question import Question
 from engine.spec import ModelSpec
 from gui.panels.model.roles import PREDICTORS, ZERO_PART, formula_spec
 from gui.widgets import prompts
 from gui.widgets.basics import column, described, label, shortened
 from gui.widgets.fold import Fold
-from gui.widgets.inputs import ComboBox, SpinBox
+from gui.widgets.inputs import ComboBox, SpinBox, TypedBox
 from gui.workspace import Workspace
 
+Input = ComboBox | SpinBox | TypedBox
 LARGEST_NUMBER = 2**31 - 1
 _ASK = object()
 LEVEL_HELP = "The level with which the others are compared."
@@ -41,12 +43,14 @@ class Control:
     """What zero or no text means. Zero stands for None in a field whose default is None."""
     step: int = 1
     most: int = LARGEST_NUMBER
-    applies: Callable[[Spec], bool] | None = None
-    """Where it does not, the control stays out of sight."""
+    applies: Callable[[Any], object] = lambda spec: True
+    """Where it does not, or without the option that its own needs, the control stays out of sight."""
+    spelled: Callable[[Any], str] | None = None
+    """For a value that is typed: its text. `setting` reads that back."""
     or_number: str = ""
     """If a number can stand in place of the column, the question that asks for it."""
-    setting: Callable[[Spec, Any], Spec] | None = None
-    """Where a new value changes other options too."""
+    setting: Callable[[Any, Any], Spec | Question[Any]] | None = None
+    """The spec with a new value, where that changes other options too or raises a question."""
 
     def worded(self, spec: Spec) -> "Control":
         option = spec.options()[self.field]
@@ -93,91 +97,80 @@ class OptionGroup(Part):
 
     def __init__(self, workspace: Workspace, title: str, controls: Sequence[Control], help: str = "") -> None:
         super().__init__(workspace)
-        self._options = workspace.spec.options()
+        self._kind, self._options = type(workspace.spec), workspace.spec.options()
         self._controls = [control.worded(workspace.spec) for control in controls]
-        self.inputs: dict[str, ComboBox | SpinBox | QLineEdit] = {}
-        self.form = layout = form_layout()
-        for control in self._controls:
-            self.inputs[control.field] = described(self._input(control), control.title, control.help)
-            layout.addRow(label(control.title, help=control.help), self.inputs[control.field])
-        self.fold = Fold(title, layout, help or ", ".join(control.title for control in self._controls))
+        self.form = form_layout()
+        self.inputs = {control.field: self._add(control) for control in self._controls}
+        self.fold = Fold(title, self.form, help or ", ".join(control.title for control in self._controls))
         self.setLayout(column(self.fold))
 
     def refresh(self) -> None:
-        spec, dataset, altered = self._workspace.spec, self._workspace.dataset, []
+        spec, altered = self._workspace.spec, []
         for control in self._controls:
             widget, option = self.inputs[control.field], self._options[control.field]
-            if control.applies:
-                self.form.setRowVisible(widget, applies := control.applies(spec))
-                if not applies:
-                    continue
-            if (value := getattr(spec, control.field)) != option.default and not option.qualifies:
+            is_shown = bool((not option.needs or getattr(spec, option.needs)) and control.applies(spec))
+            self.form.setRowVisible(widget, is_shown)
+            value = getattr(spec, control.field)
+            if is_shown and value != option.default and not option.qualifies:
                 altered.append(control.title)
-            if option.qualifies:
-                self.form.setRowVisible(widget, bool(getattr(spec, option.qualifies)))
-                value = value or next(iter(option.choices))
-            if isinstance(widget, SpinBox):
-                widget.show_value(min(round(value or 0), LARGEST_NUMBER))
-            elif isinstance(widget, QLineEdit):
-                if not widget.isModified():
-                    widget.setText(value)
-            elif not option.column:
-                choices = option.choices or {False: "No", True: "Yes"}
-                widget.offer([(words, choice) for choice, words in choices.items()], value)
-            elif dataset and control.or_number:
-                values = [one.name for one in dataset.columns if control.suits(one)]
-                named = [(str(one), one) for one in dict.fromkeys(filter(None, [value, *values]))]
-                widget.offer([("None", None), ("A number…", _ASK), *named], value)
-            elif dataset:
-                widget.offer_names("None", (one.name for one in dataset.columns if control.suits(one)), value)
+            self._show(control, widget, value)
         self.fold.summary.setText(f"{len(altered)} set" if len(altered) > 1 else "".join(altered))
 
-    def _input(self, control: Control) -> ComboBox | SpinBox | QLineEdit:
-        option = self._options[control.field]
-        if option.choices or option.column or isinstance(option.default, bool):
-            combo = ComboBox()
-            combo.activated.connect(lambda: self._set(control, combo.value))
-            return combo
-        if option.default == "":
-            line = QLineEdit(placeholderText=control.at_zero)
-            line.editingFinished.connect(finish := partial(self._set_text, control, line))
-            self._workspace.finishing.connect(finish)
-            return line
-        spin = SpinBox()
-        spin.setRange(0, control.most)
-        spin.setSingleStep(control.step)
-        spin.setSpecialValueText(control.at_zero)
-        spin.valueChanged.connect(partial(self._set, control))
-        return spin
+    def _show(self, control: Control, widget: Input, value: Any) -> None:
+        option, dataset = self._options[control.field], self._workspace.dataset
+        if isinstance(widget, SpinBox):
+            widget.show_value(min(round(value or 0), LARGEST_NUMBER))
+        elif isinstance(widget, TypedBox):
+            widget.show_value(control.spelled(value) if control.spelled and value else "")
+        elif not option.column:
+            choices = option.choices or {False: "No", True: "Yes"}
+            chosen = value or next(iter(choices)) if option.qualifies else value
+            widget.offer([(words, choice) for choice, words in choices.items()], chosen)
+        elif dataset:
+            names = [one.name for one in dataset.columns if control.suits(one)]
+            others = [("None", None), ("A number…", _ASK)] if control.or_number else [("None", None)]
+            widget.offer([*others, *((name, name) for name in names)], value)
+
+    def _add(self, control: Control, place: int = -1) -> Input:
+        option, change = self._options[control.field], partial(self._set, control)
+        widget: Input
+        if control.spelled:
+            widget = TypedBox(control.at_zero, change)
+            self._workspace.finishing.connect(widget.finish)
+        elif option.choices or option.column or isinstance(option.default, bool):
+            widget = combo = ComboBox()
+            combo.activated.connect(lambda: change(combo.value))
+        else:
+            widget = SpinBox()
+            widget.setRange(0, control.most)
+            widget.setSingleStep(control.step)
+            widget.setSpecialValueText(control.at_zero)
+            widget.valueChanged.connect(change)
+        self.form.insertRow(place, label(control.title, help=control.help), widget)
+        return described(widget, control.title, control.help)
 
     def _set(self, control: Control, value: object) -> None:
+        spec = self._workspace.spec
+        if type(spec) is not self._kind:  # another kind of analysis came into view while the user typed
+            return
+        take = partial(self._workspace.take, description=f"Change {control.title}")
+        if value is _ASK:
+            value = prompts.whole_number(self, control.title, control.or_number) or getattr(
+                spec, control.field
+            )
         if value == 0 and self._options[control.field].default is None:
             value = None
-        if value is _ASK and not (value := prompts.whole_number(self, control.title, control.or_number)):
-            self.refresh()  # which puts the list back
-        elif control.setting:
-            self._workspace.take(control.setting(self._workspace.spec, value), f"Change {control.title}")
-        elif control.field == "weights":
-            self._set_weights(value)
+        try:
+            new = control.setting(spec, value) if control.setting else spec.changed(**{control.field: value})
+        except InputError as error:
+            self._workspace.refuse(error)
         else:
-            self._workspace.set_options(f"Change {control.title}", **{control.field: value})
-
-    def _set_text(self, control: Control, line: QLineEdit) -> None:
-        if line.isModified():
-            line.setModified(False)
-            self._set(control, line.text().strip())
-
-    def _set_weights(self, name: object) -> None:
-        """The kind changes every error, and the numbers cannot prove it, so the window always asks."""
-        spec, take = self._workspace.spec, partial(self._workspace.take, description="Change Weights")
-        if spec.changed(weights=name) == spec:
-            return
-        spec = spec.changed(weights=name, weight_kind=None)
-        if name and isinstance(spec, ModelSpec):
-            prompts.settle(self, kind_of_weight(spec), take)
-            self.refresh()  # which puts the list back after Cancel
-        else:
-            take(spec)
+            if isinstance(new, Question):
+                prompts.settle(self, new, take)
+            else:
+                take(new)
+        if type(self._workspace.spec) is self._kind:
+            self.refresh()  # which puts the control back if nothing changed
 
 
 def _levels(spec: ModelSpec, dataset: Dataset) -> dict[str, Sequence[str]]:

@@ -1,10 +1,8 @@
 """The options for counts over time. All but the hold-out wait until there is a time column."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 
-from PySide6.QtWidgets import QLineEdit
-
+from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Kind
 from engine.errors import InputError
 from engine.options import Spec
@@ -12,139 +10,65 @@ from engine.spec import ModelSpec
 from engine.timeseries.lag_list import parse_lags, spell_lags
 from engine.timeseries.timeline import MAX_BANDWIDTH, MAX_FORECAST, MAX_WAVES
 from engine.wording import quoted
-from gui.panels.model.options import Control, OptionGroup, discard_row
+from gui.panels.model.options import Control, Input, OptionGroup, discard_row
 from gui.panels.model.roles import formula_spec
 from gui.session.formulas import read_formula
-from gui.widgets.basics import described, label, shortened
-from gui.widgets.inputs import UndoPasser
+from gui.widgets.basics import shortened
 from gui.workspace import Workspace
 
 MOST_PREDICTORS = 12
 LONGEST_CAPTION = 16
+_ROWS_ABOVE = 3
+"""Above the lags of the predictors."""
 
 
 def _could_be_time(column: Column) -> bool:
     return column.kind is not Kind.CATEGORY or any(map(str.isdigit, "".join(column.levels[:1])))
 
 
-_FIRST = (
-    Control("time", suits=_could_be_time),
-    Control("series", suits=lambda column: column.kind is not Kind.DATE),
-    Control("trend"),
-    Control("season"),
-    Control("waves", at_zero="None", most=MAX_WAVES),
-)
-_RARE = (Control("lags_of"), Control("pool_times"))
-"""Shown only while they are not at their defaults."""
-_LEVEL_ONLY = Control("level_only")
-_LAST = (
-    Control("holdout_last", "Hold out last rows", at_zero="None"),
-    Control("forecast", at_zero="None", most=MAX_FORECAST),
-    Control("bandwidth", at_zero="From the length", most=MAX_BANDWIDTH),
-)
-
-
-class TypedBox(QLineEdit):
-    """A value that is applied on Enter, on leaving the box, or before a command acts."""
-
-    def __init__(self, control: Control, placeholder: str, apply: Callable[[str], None]) -> None:
-        super().__init__(placeholderText=placeholder)
-        self._apply = apply
-        described(self, control.title, control.help)
-        UndoPasser(self, self.isModified)
-        self.editingFinished.connect(self.finish)
-
-    def finish(self) -> None:
-        if self.isModified():
-            self.setModified(False)
-            self._apply(self.text().strip())
-
-    def show_value(self, text: str) -> None:
-        if not self.isModified():
-            self.setText(text)
-
-
 class OverTime(OptionGroup):
-    def __init__(self, workspace: Workspace, last: Sequence[Control] = _LAST) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         help = "For rows that form a series: lags, trend, seasons and predictions of later rows."
-        super().__init__(workspace, "Counts over time", (*_FIRST, _LEVEL_ONLY, *last, *_RARE), help)
-        self.lags = self._add_box(
-            2, Control("lags").worded(workspace.spec), "None, or such as 1, 2, 12", _with_lags
-        )
-        self.period = self._add_box(
-            1 + len(_FIRST), Control("period").worded(workspace.spec), "From the dates", _with_period
-        )
-        self.intervention = self._add_box(
-            2 + len(_FIRST),
-            Control("intervention").worded(workspace.spec),
-            "None, or its first time",
-            _with_intervention,
-        )
-        self.predictor_lags: dict[str, TypedBox] = {}
+        ahead = _AHEAD if isinstance(workspace.spec, RegressionSpec) else ()
+        super().__init__(workspace, "Counts over time", (*_TERMS, *ahead, *_FORMER), help)
+        self.predictor_lags: dict[str, Input] = {}
 
     def refresh(self) -> None:
         super().refresh()
         spec = formula_spec(self._workspace.spec)
-        lagged = [name for name, _ in spec.predictor_lags]
         offered = [
             name for name in read_formula(spec.formula).count.columns if name not in (spec.time, spec.series)
         ]
-        self._list_predictors(list(dict.fromkeys([*offered[:MOST_PREDICTORS], *lagged])))
-        self.lags.show_value(spell_lags(spec.lags))
-        self.period.show_value(f"{spec.period:g}" if spec.period else "")
-        self.intervention.show_value(spec.intervention or "")
-        for name, box in self.predictor_lags.items():
-            box.show_value(spell_lags(tuple(lag for own, lag in spec.predictor_lags if own == name)))
-        always = [widget for name, widget in self.inputs.items() if self._options[name].needs != "time"]
-        boxes = (self.lags, self.period, self.intervention, *self.predictor_lags.values())
-        for widget in (*self.inputs.values(), *boxes):
-            self.form.setRowVisible(widget, bool(spec.time) or widget in always)
-        self.form.setRowVisible(self.inputs["level_only"], bool(spec.time and spec.intervention))
-        self.form.setRowVisible(self.inputs["trend"], bool(spec.time and not spec.changes_slope))
-        lags_counts = spec.lags_of == "count" and spec.lags and (spec.exposure or spec.offset)
-        self.form.setRowVisible(self.inputs["lags_of"], bool(spec.time and lags_counts))
-        self.form.setRowVisible(self.inputs["pool_times"], bool(spec.time and spec.pool_times))
-        if bandwidth := self.inputs.get("bandwidth"):
-            self.form.setRowVisible(bandwidth, getattr(spec, "se", "") == "newey-west")
+        names = dict.fromkeys([*offered[:MOST_PREDICTORS], *(name for name, _ in spec.predictor_lags)])
+        for name in self.predictor_lags.keys() - names:
+            discard_row(self.form, self.predictor_lags.pop(name))
+        for name in names:
+            control = _lags_of(name)
+            if name not in self.predictor_lags:
+                self.predictor_lags[name] = self._add(control, _ROWS_ABOVE + len(self.predictor_lags))
+            box = self.predictor_lags[name]
+            self._show(control, box, tuple(lag for own, lag in spec.predictor_lags if own == name))
+            self.form.setRowVisible(box, bool(spec.time))
         if spec.time:
             self.fold.summary.setText(f"By {shortened(spec.time, LONGEST_CAPTION)}")
 
-    def _set(self, control: Control, value: object) -> None:
-        if control.field != "time" or value:
-            super()._set(control, value)
-            return
-        cleared = {name: one.default for name, one in self._options.items() if one.needs == "time"}
-        errors = {"se": "model"} if getattr(self._workspace.spec, "se", "") == "newey-west" else {}
-        self._workspace.set_options("Remove the time column", time=None, **cleared, **errors)
 
-    def _list_predictors(self, names: list[str]) -> None:
-        for name in set(self.predictor_lags) - set(names):
-            discard_row(self.form, self.predictor_lags.pop(name))
-        for name in (name for name in names if name not in self.predictor_lags):
-            control = Control(
-                "",
-                f"Lags of {shortened(name, LONGEST_CAPTION)}",
-                f"Lets earlier values of {name} predict each count.",
-            )
-            place = 3 + len(self.predictor_lags)
-            self.predictor_lags[name] = self._add_box(place, control, "None", partial(_with_lags_of, name))
+def _lags_of(name: str) -> Control:
+    title = f"Lags of {shortened(name, LONGEST_CAPTION)}"
+    help = f"Lets earlier values of {name} predict each count."
+    setting = partial(_with_lags_of, name)
+    return Control("predictor_lags", title, help, at_zero="None", spelled=spell_lags, setting=setting)
 
-    def _add_box(
-        self, place: int, control: Control, placeholder: str, read: Callable[[ModelSpec, str], Spec]
-    ) -> TypedBox:
-        def apply(text: str) -> None:
-            if not isinstance(spec := self._workspace.spec, ModelSpec):
-                return
-            try:
-                self._workspace.set_spec(read(spec, text), f"Change {control.title}")
-            except InputError as error:
-                self._workspace.refuse(error)
-            self.refresh()
 
-        box = TypedBox(control, placeholder, apply)
-        self._workspace.finishing.connect(box.finish)
-        self.form.insertRow(place, label(control.title, help=control.help), box)
-        return box
+def _with_time(spec: ModelSpec, name: str | None) -> Spec:
+    """Without a time column, all that needs one goes back to its default."""
+    if name:
+        return spec.changed(time=name)
+    options = spec.options()
+    cleared = [name for name, option in options.items() if option.needs == "time"]
+    if getattr(spec, "se", "") == "newey-west":
+        cleared.append("se")
+    return spec.changed(time=None, **{name: options[name].default for name in cleared})
 
 
 def _with_lags(spec: ModelSpec, text: str) -> Spec:
@@ -172,3 +96,34 @@ def _with_period(spec: ModelSpec, text: str) -> Spec:
     if period is not None and not 2 <= period < float("inf"):
         raise InputError(f"A period is a number of steps from 2, such as 12 or 52.18; {quoted(text)} is not.")
     return spec.changed(period=period)
+
+
+_TERMS = (
+    Control("time", suits=_could_be_time, setting=_with_time),
+    Control("series", suits=lambda column: column.kind is not Kind.DATE),
+    Control("lags", at_zero="None, or such as 1, 2, 12", spelled=spell_lags, setting=_with_lags),
+    Control("trend", applies=lambda spec: not spec.changes_slope),
+    Control("season"),
+    Control("waves", at_zero="None", most=MAX_WAVES),
+    Control("period", at_zero="From the dates", spelled="{:g}".format, setting=_with_period),
+    Control("intervention", at_zero="None, or its first time", spelled=str, setting=_with_intervention),
+    Control("level_only", applies=lambda spec: spec.intervention),
+)
+_AHEAD = (
+    Control("holdout_last", "Hold out last rows", at_zero="None"),
+    Control("forecast", at_zero="None", most=MAX_FORECAST),
+    Control(
+        "bandwidth",
+        at_zero="From the length",
+        most=MAX_BANDWIDTH,
+        applies=lambda spec: spec.se == "newey-west",
+    ),
+)
+_FORMER = (
+    Control(
+        "lags_of",
+        applies=lambda spec: spec.lags_of == "count" and spec.lags and (spec.exposure or spec.offset),
+    ),
+    Control("pool_times", applies=lambda spec: spec.pool_times),
+)
+"""Older projects set these. They are in sight only while they change the results."""

@@ -21,8 +21,8 @@ def test_the_example_forecasts_and_its_options_can_be_changed_and_undone(window,
     settle(window)
     form = next(part for part in window.bench.model.parts if isinstance(part, OverTime))
     form.fold.toggle.click()
-    assert form.lags.text() == "1"
-    enter(qtbot, form.lags, "1-2")
+    assert form.inputs["lags"].text() == "1"
+    enter(qtbot, form.inputs["lags"], "1-2")
     enter(qtbot, form.predictor_lags["temperature"], "3")
     assert (workspace.spec.lags, workspace.spec.predictor_lags) == ((1, 2), (("temperature", 3),))
     settle(window)
@@ -33,17 +33,17 @@ def test_the_example_forecasts_and_its_options_can_be_changed_and_undone(window,
     assert len(workspace.runner.run.result.sample.y) == 313 - 3 - 26
 
     with qtbot.waitSignal(workspace.refused):
-        enter(qtbot, form.lags, "soon")
-    assert form.lags.text() == "1, 2"
+        enter(qtbot, form.inputs["lags"], "soon")
+    assert form.inputs["lags"].text() == "1, 2"
 
     before, time = workspace.spec, form.inputs["time"]
     time.setCurrentIndex(0)
     time.activated.emit(0)
     assert (workspace.spec.time, workspace.spec.lags, workspace.spec.forecast) == (None, (), 0)
-    assert not form.lags.isVisible()
+    assert not form.inputs["lags"].isVisible()
     workspace.undo()
     assert workspace.spec == before
-    assert form.lags.isVisible()
+    assert form.inputs["lags"].isVisible()
 
 
 @pytest.mark.parametrize("kind", [RegressionSpec, ValidationSpec])
@@ -72,15 +72,25 @@ def test_an_intervention_is_typed_and_brings_its_trend(window, settle, qtbot):
     form.fold.toggle.click()
     assert not form.inputs["level_only"].isVisible()
     series = workspace.runner.run.result.preparation.series
-    enter(qtbot, form.intervention, series.clock.label(150))
+    enter(qtbot, form.inputs["intervention"], series.clock.label(150))
     settle(window)
     assert workspace.runner.run.result.preparation.series.timeline.intervention == 150
     assert workspace.spec.trend
     assert form.inputs["level_only"].isVisible()
     assert not form.inputs["trend"].isVisible()
     workspace.set_options("Level only", level_only=True)
-    form.intervention.selectAll()
-    qtbot.keyClick(form.intervention, Qt.Key.Key_Delete)
-    qtbot.keyClick(form.intervention, Qt.Key.Key_Return)
+    form.inputs["intervention"].selectAll()
+    qtbot.keyClick(form.inputs["intervention"], Qt.Key.Key_Delete)
+    qtbot.keyClick(form.inputs["intervention"], Qt.Key.Key_Return)
     assert (workspace.spec.intervention, workspace.spec.level_only) == (None, False)
     settle(window)
+
+
+def test_errors_are_automatic_again_once_newey_west_loses_its_time_column(window, settle):
+    window.commands.open_example(EXAMPLE)
+    settle(window)
+    window.workspace.set_options("Change the errors", se="newey-west")
+    time = next(part for part in window.bench.model.parts if isinstance(part, OverTime)).inputs["time"]
+    time.setCurrentIndex(0)
+    time.activated.emit(0)
+    assert (window.workspace.spec.time, window.workspace.spec.se) == (None, "auto")
