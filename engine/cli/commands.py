@@ -1,6 +1,7 @@
 """What the commands do: make a project from the file and the options, then inspect or analyse it."""
 
 import argparse
+import os
 import sys
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,8 @@ from engine.report.presentation import Presentation
 from engine.spec import ModelSpec
 
 _FIRST_NAME = "Analysis 1"
+_LARGE_BYTES = 1_000_000
+"""A small file is read sooner than pandas is loaded."""
 
 
 def execute(options: argparse.Namespace) -> str:
@@ -43,7 +46,9 @@ def execute(options: argparse.Namespace) -> str:
         return _inspect(project, "As saved in the project", options, progress)
     read = partial(read_file, options.file, reading_options(options))
     if options.command == "inspect":
-        _list_questions(reading := read(progress))
+        is_large = os.access(options.file, os.R_OK) and options.file.stat().st_size > _LARGE_BYTES
+        reading = while_loading(read, progress, engine=False) if is_large else read(progress)
+        _list_questions(reading)
         edits = data_edits(reading.dataset, options, progress)[0]
         project = _new_project(
             reading.dataset, Analysis(_FIRST_NAME, edits, RegressionSpec()), options, progress

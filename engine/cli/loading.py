@@ -20,16 +20,17 @@ def load_engine() -> None:
     libraries_loaded()
 
 
-def while_loading(work: Callable[[Progress], Result], progress: Progress) -> Result:
-    """Do the work on another core while the engine loads."""
-    import pandas  # noqa: F401 (both need it, and two threads that import one package can see it half made)
-
+def while_loading(work: Callable[[Progress], Result], progress: Progress, engine: bool = True) -> Result:
+    """Do the work on another core while pandas loads, and then the `engine`."""
     usual = sys.getswitchinterval()
     sys.setswitchinterval(SWITCH_SECONDS)
     with ThreadPoolExecutor(1) as pool:
         try:
             future = pool.submit(work, progress)
-            load_engine()
+            import pandas  # noqa: F401 (first, or the engine could see it half made by the other thread)
+
+            if engine:
+                load_engine()
             return future.result()
         except KeyboardInterrupt:
             progress.cancel()

@@ -34,7 +34,8 @@ def inspection_document(dataset: Dataset, read_as: str) -> Document:
 
 
 def _column_record(column: Column) -> Record:
-    present = column.values[~np.isnan(column.values)]
+    is_blank = np.isnan(column.values)
+    present = column.values[~is_blank] if is_blank.any() else column.values
     has_mean = column.is_numeric and present.size > 0 and bool(np.isfinite(present).all())
     return {
         "name": column.name,

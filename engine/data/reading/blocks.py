@@ -2,16 +2,17 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
-from engine.arrays import Floats, Indices
+from engine.arrays import Indices, Mask
 from engine.data.limits import MAX_LINE_CHARACTERS
 from engine.data.reading.dialect import records
 from engine.data.reading.options import DecimalMark
+from engine.data.reading.packed import PACKED_BYTES, Packed, cleaned
 from engine.data.reading.table import NO_TEXT, Cells, block_from, cell_text, cell_texts
 from engine.errors import InputError
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 
 _END_MARK = "\ue000"
 _LONGEST_QUOTATION = 1_000_000
-_FIRST_LOOK, _MOSTLY_DIFFERENT = 1_000, 990
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Layout:
     number_columns: Mapping[int, frozenset[str]]
     """Columns of plain numbers, with their spellings of a missing value."""
     repetitive_columns: frozenset[int]
+    packed_columns: frozenset[int]
+    """Columns of short texts that seldom repeat."""
 
 
 @dataclass
@@ -47,6 +49,12 @@ class Block:
     short_rows: list[int] = field(default_factory=list)
     overlong_row: int | None = None
     unclosed_row: int | None = None
+    packed: dict[int, Packed] = field(default_factory=dict)
+    """The texts of the layout's packed columns, whose `columns` are blank."""
+
+    def filled(self, column: int) -> Mask:
+        filled = self.columns[column].filled()
+        return filled | (self.packed[column] != b"") if column in self.packed else filled
 
 
 def read_rows(stream: TextIO, size: int) -> str:
@@ -97,11 +105,9 @@ def parse_quickly(text: str, layout: Layout) -> Block:
     first = ("x" if column in layout.repetitive_columns else '""' for column in range(layout.width))
     first_row = layout.separator.join(first) + "\n"
     numbers = layout.number_columns
-    text_types: dict[Any, Any] = {
-        column: "category" if column in layout.repetitive_columns else object
-        for column in range(layout.width)
-        if column not in numbers
-    }
+    text_types: dict[Any, Any] = {column: object for column in range(layout.width) if column not in numbers}
+    text_types |= dict.fromkeys(layout.repetitive_columns, "category")
+    text_types |= dict.fromkeys(layout.packed_columns, f"S{PACKED_BYTES}")
     blanks: dict[Any, list[str]] = {column: ["", *numbers.get(column, ())] for column in range(layout.width)}
     try:
         frame = pd.read_csv(
@@ -119,11 +125,16 @@ def parse_quickly(text: str, layout: Layout) -> Block:
         )
     except pd.errors.ParserError:
         return parse_carefully(text, layout)
+    packed = {column: frame[column].to_numpy()[1:] for column in layout.packed_columns}
+    longest = {column: np.strings.str_len(own).max() for column, own in packed.items()}
+    if cut := {column for column in packed if longest[column] == PACKED_BYTES}:
+        return parse_quickly(text, replace(layout, packed_columns=layout.packed_columns - cut))
     block = Block(len(frame) - 1, [_cells(series) for _, series in frame.items()])
+    block.packed = {column: cleaned(own.astype(f"S{longest[column] + 1}")) for column, own in packed.items()}
     has_line_breaks = '"' in text and block.rows < text.count("\n")
     if has_line_breaks:
         return block if _is_regular(frame, text, layout) else parse_carefully(text, layout)
-    ends_blank = ~block.columns[layout.least_fields - 1].filled()
+    ends_blank = ~block.filled(layout.least_fields - 1)
     if ends_blank.any():
         _look_again(block, np.flatnonzero(ends_blank), text.split("\n"), layout)
     return block
@@ -134,7 +145,7 @@ def _look_again(block: Block, rows: Indices, lines: list[str], layout: Layout) -
     fields = list(records((lines[row] for row in rows.tolist()), layout.separator))
     lengths = np.fromiter(map(len, fields), np.intp, len(fields))
     block.short_rows = rows[(lengths > 0) & (lengths < layout.least_fields)].tolist()
-    is_blank = ~np.any([cells.filled()[rows] for cells in block.columns], axis=0)
+    is_blank = ~np.any([block.filled(column)[rows] for column in range(layout.width)], axis=0)
     if spelt := [rows[at] for at in np.flatnonzero(is_blank).tolist() if any(map(cell_text, fields[at]))]:
         first = block.columns[0]
         codes = np.full(block.rows, NO_TEXT, np.int32) if first.codes is None else first.codes
@@ -173,6 +184,7 @@ def _is_regular(frame: "pd.DataFrame", text: str, layout: Layout) -> bool:
     """Whether a block with line breaks inside its cells has neither short nor swallowed rows."""
     words = (cell for _, series in frame.items() if series.dtype.kind == "O" for cell in series.dropna())
     cells = [cell for cell in words if isinstance(cell, str)]
+    cells += [cell.decode() for column in layout.packed_columns for cell in frame[column].to_numpy().tolist()]
     inside = sum(cell.count(layout.separator) for cell in cells)
     complete = text.count(layout.separator) - inside >= (len(frame) - 1) * (layout.least_fields - 1)
     return complete and not any(_swallows_rows(cell, layout) for cell in cells)
@@ -181,12 +193,9 @@ def _is_regular(frame: "pd.DataFrame", text: str, layout: Layout) -> bool:
 def _cells(series: "pd.Series[Any]") -> Cells:
     """The column without the first row that `parse_quickly` adds."""
     if series.dtype.kind in "fiu":
-        numbers: Floats = series.to_numpy(np.float64)[1:]
-        return Cells(numbers)
-    cells, blank = series.iloc[1:], np.full(len(series) - 1, np.nan)
-    if (
-        cells.dtype == object and len(set(cells.iloc[:_FIRST_LOOK].tolist())) > _MOSTLY_DIFFERENT
-    ):  # few repeats to find
-        return Cells(blank, np.arange(len(cells), dtype=np.int32), cell_texts(cells.fillna("").tolist()))
-    codes, distinct = cells.factorize()
+        return Cells(series.to_numpy(np.float64)[1:])
+    blank = np.full(len(series) - 1, np.nan)
+    if series.dtype.kind == "S":
+        return Cells(blank)
+    codes, distinct = series.iloc[1:].factorize()
     return Cells(blank, codes.astype(np.int32), cell_texts(distinct.tolist()))

@@ -98,7 +98,10 @@ class Typing:
         doubts: tuple[str, ...] = ("ditto", "na") if marks else ()
         if not found.may_be_codes:
             doubts += ("case",) if may_differ_in_case(cells.texts, self._progress) else ()
-        elif self._options.answer("codes", name) or len(set(map(len, set(column.levels) - marks))) > 1:
+        elif (
+            self._options.answer("codes", name)
+            or len({len(own) for own in column.levels if own not in marks}) > 1
+        ):
             doubts = ("codes", *doubts)
         else:
             self._note(name, "the values are written like codes, so they are read as categories")

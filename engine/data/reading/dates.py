@@ -55,9 +55,14 @@ MONTHS, WEEKDAYS = (
     }
     for calendar in (_MONTH_NAMES, _WEEKDAY_NAMES)
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?", re.ASCII).fullmatch
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?)?)(?:(?<!-\d\d)(?:Z|[-+]\d\d:\d\d))?", re.ASCII
+).fullmatch
+"""Its group is all but the zone."""
 _AS_ZEROS = str.maketrans("123456789", "000000000")
 _CLOCKS = re.compile(r"(?: (?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d)++", re.ASCII).fullmatch
+_CLOCK_SECONDS = (0, 36_000, 3_600, 0, 600, 60, 0, 10, 1)
+"""What each character of “ 23:59:59” counts."""
 _TIME = re.compile(
     r"(?:,? |t|:)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
     r" ?(?:z|utc|gmt|[-+]\d\d:?(?:\d\d)?)?$"
@@ -87,9 +92,9 @@ _YEAR_SPAN = re.compile(r"\d\d(\d\d)[-/](\d\d)").fullmatch
 
 def read_date(text: str) -> tuple[float, ...]:
     """The date if the day, the month or the year comes first. NaN where the text cannot be that."""
-    if _ISO(text):
+    if match := _ISO(text):
         with suppress(ValueError):
-            return (int(np.datetime64(text, "us").astype(np.int64)) / 86_400e6,) * 3
+            return (int(np.datetime64(match[1], "us").astype(np.int64)) / 86_400e6,) * 3
         return NOT_A_DATE
     if not _HAS_DIGITS(text):
         return NOT_A_DATE
@@ -107,9 +112,12 @@ def is_date(text: str) -> bool:
 def read_dates(texts: Sequence[str]) -> Floats:
     """A row for each text, as `read_date` gives it."""
     # Such texts differ only in their digits, so few remain to be matched once those are all zeros.
-    if all(map(_ISO, set("\n".join(texts).translate(_AS_ZEROS).split("\n")))):
+    shapes = set("\n".join(texts).translate(_AS_ZEROS).split("\n"))
+    zones = {len(shape) - match.end(1) if (match := _ISO(shape)) else None for shape in shapes}
+    if len(zones) == 1 and (zone := zones.pop()) is not None:
         with suppress(ValueError):
-            days = np.array(texts, "datetime64[us]").astype(np.int64) / 86_400e6
+            local = [text[:-zone] for text in texts] if zone else texts
+            days = np.array(local, "datetime64[us]").astype(np.int64) / 86_400e6
             return np.column_stack([days, days, days])
     # Timestamps are all different, but their days and their times of day recur.
     dates, times = _dates_and_times(texts)
@@ -167,17 +175,7 @@ def _dates_and_times(texts: Sequence[str]) -> tuple[Sequence[str], Floats]:
     ends = "".join([text[-9:] for text in texts])
     if len(ends) == 9 * len(texts) and _CLOCKS(ends) and "".join(texts).count(":") == 2 * len(texts):
         digits = np.frombuffer(ends.encode(), np.uint8).reshape(-1, 9).astype(np.intp) - ord("0")
-        return [text[:-9] for text in texts], digits @ [
-            0,
-            36_000,
-            3_600,
-            0,
-            600,
-            60,
-            0,
-            10,
-            1,
-        ] / _SECONDS_IN_DAY
+        return [text[:-9] for text in texts], digits @ _CLOCK_SECONDS / _SECONDS_IN_DAY
     dates, _, clocks = zip(*(text.partition(" ") for text in texts), strict=True)
     return dates, np.array(list(map(_time_of_day, clocks)))
 

@@ -21,6 +21,7 @@ from engine.data.reading.header import SAMPLE_ROWS, Header, Row, find_header
 from engine.data.reading.missing import ZERO_LIKE, is_missing_value
 from engine.data.reading.numbers import code_like, is_plain
 from engine.data.reading.options import NO_HEADER, SEPARATOR_NAMES, DecimalMark, ReadOptions
+from engine.data.reading.packed import PACKED_BYTES, Packed, unpacked
 from engine.data.reading.survey import survey
 from engine.data.reading.table import CellsBuilder, Table, cell_text, cells_from
 from engine.data.reading.tidy import cut_other_tables, tidy
@@ -29,7 +30,7 @@ from engine.progress import Progress
 from engine.wording import rows_phrase
 
 _FIRST_CHARACTERS = 200_000
-_BLOCK_CHARACTERS = 1_000_000
+_BLOCK_CHARACTERS = 2_000_000
 _CHARACTERS_PER_COLUMN = 4_000
 _FEWEST_SAMPLE_ROWS = 20
 _MOST_COMMENTS = 2_000
@@ -66,9 +67,7 @@ def read_delimited(
         header = replace(header, names=["row name", *header.names], notes=[*header.notes, note])
     layout = _layout(header, rows, separator, options.decimal, progress)
 
-    # pandas has a cost for each block, but holds the interpreter while it makes a block's different texts.
-    has_few_texts = len(layout.number_columns) + len(layout.repetitive_columns) == layout.width
-    block_size = max(_BLOCK_CHARACTERS * (2 if has_few_texts else 1), _CHARACTERS_PER_COLUMN * layout.width)
+    block_size = max(_BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN * layout.width)
     if size <= _FIRST_CHARACTERS:
         blocks = iter([parse_carefully(body, layout)])
     else:
@@ -121,7 +120,7 @@ def _layout(
     # The columns of a wide table share their texts.
     is_missing = cache(is_missing_value)
     is_number = cache(partial(is_plain, decimal=decimal))
-    number_columns, repetitive = {}, set()
+    number_columns, repetitive, packed = {}, set(), set()
     for position, column in enumerate(columns):
         progress.check()
         texts = set(column) - {""}
@@ -131,9 +130,13 @@ def _layout(
             number_columns[position] = missing - ZERO_LIKE
         elif 2 * len(values) < len(rows):
             repetitive.add(position)
+        elif max(map(len, map(str.encode, texts)), default=0) < 0.75 * PACKED_BYTES:
+            packed.add(position)
     named = max((position + 1 for position, name in enumerate(header.names) if name), default=0)
     least_fields = named or min(map(len, rows), default=1)
-    return Layout(separator, width, least_fields, decimal, number_columns, frozenset(repetitive))
+    return Layout(
+        separator, width, least_fields, decimal, number_columns, frozenset(repetitive), frozenset(packed)
+    )
 
 
 def _may_be_codes(values: set[str]) -> bool:
@@ -174,6 +177,7 @@ def _gather(
     builders = [CellsBuilder(reserved, progress) for _ in range(layout.width)]
     first = following = header.rows_above_data + 1
     short_rows: list[int] = []
+    packed: dict[int, list[Packed]] = {column: [] for column in layout.packed_columns}
     for block in blocks:
         progress.report("Reading the file", min((following - first) / expected_rows, 1.0))
         if block.unclosed_row is not None:
@@ -184,9 +188,16 @@ def _gather(
         for builder, cells in zip(builders, block.columns, strict=True):
             progress.check()
             builder.add(cells)
+        for column, parts in packed.items():
+            parts.append(block.packed.get(column, np.zeros(block.rows, "S1")))
         short_rows += [following + row for row in block.short_rows]
         following += block.rows
-    columns = [own.finish(layout.number_columns.get(at, frozenset())) for at, own in enumerate(builders)]
+    columns = [
+        own.finish_with(*unpacked(np.concatenate(packed.pop(at)), progress))
+        if at in packed
+        else own.finish(layout.number_columns.get(at, frozenset()))
+        for at, own in enumerate(builders)
+    ]
     table = header.over(columns)
     table.decimal, table.separator = layout.decimal, layout.separator
     return table, np.array(short_rows, np.intp)

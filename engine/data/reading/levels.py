@@ -8,11 +8,11 @@ from functools import partial
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from engine.arrays import Indices, Mask
 from engine.data.dataset import Column, Kind
 from engine.data.reading.dates import MONTHS, WEEKDAYS
+from engine.data.reading.packed import first_differences
 from engine.data.reading.table import Cells, batches, cell_text, has_repeats, hashes_of, per_text, ties
 from engine.progress import Progress
 
@@ -28,6 +28,9 @@ _BOUND = re.compile(r"(?:(<=?|≤|under|below|less than|up to)|>=?|≥|over|abov
 def category_column(name: str, cells: Cells, missing: Collection[str], progress: Progress) -> Column:
     """Every different text is a level, except those in `missing`."""
     is_number = ~np.isnan(cells.numbers)
+    if cells.is_sorted and len(cells.texts) > _MOST_SORTED_NATURALLY and not (missing or is_number.any()):
+        places = np.arange(len(cells.texts), dtype=np.float64)
+        return Column(name, Kind.CATEGORY, cells.spread(places), tuple(cells.texts))
     numbers, number_codes = np.unique(cells.numbers[is_number], return_inverse=True)
     texts = [*cells.texts, *map(cell_text, numbers.tolist())] if len(numbers) else cells.texts
     distinct = list(dict.fromkeys(texts)) if len(numbers) else texts
@@ -86,23 +89,13 @@ def _sorted_positions(texts: Sequence[str], absent: Mask, progress: Progress) ->
     if len(texts) <= _MOST_SORTED_NATURALLY:
         present = np.flatnonzero(~absent)
         return present[natural_order([texts[at] for at in present.tolist()])]
-    keys = _first_differences(texts, progress)
+    starts = [np.array(list(map(str.encode, own)), "S32") for own in batches(texts, progress)]
+    keys = first_differences(np.concatenate(starts))
     order = np.argsort(keys)
     if (tied := ties(keys[order])).any():
         alike = np.sort(order[tied])
         order[tied] = alike[_text_order([texts[at] for at in alike.tolist()], progress)]
     return order[~absent[order]]
-
-
-def _first_differences(texts: Sequence[str], progress: Progress) -> NDArray[np.uint64]:
-    """The first eight bytes in which the texts vary, as a number. Numbers sort ten times faster."""
-    starts = np.concatenate([np.array(list(map(str.encode, own)), "S32") for own in batches(texts, progress)])
-    words = starts.view(np.uint64).reshape(len(texts), -1)
-    changes = np.array([np.bitwise_or.reduce(own ^ own[0]) for own in words.T])
-    places = np.flatnonzero(changes.view(np.uint8))[:8]
-    keys = np.zeros((len(texts), 8), np.uint8)
-    keys[:, : len(places)] = words.view(np.uint8).take(places, axis=1)
-    return keys.view(">u8").ravel().astype(np.uint64)
 
 
 def _text_order(texts: list[str], progress: Progress) -> Indices:

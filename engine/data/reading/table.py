@@ -3,7 +3,7 @@
 import datetime
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any, TypeAlias, TypeVar
 
@@ -35,6 +35,8 @@ class Cells:
     texts: Sequence[str] = ()
     blanked: frozenset[str] = frozenset()
     """Spellings of a missing value that the parser has already made blank."""
+    is_sorted: bool = False
+    """Whether `texts` are known to be in the order of their characters."""
 
     def filled(self) -> Mask:
         filled = ~np.isnan(self.numbers)
@@ -65,7 +67,9 @@ class Cells:
         used = kept.text_counts() > 0
         renumbered = np.append(np.cumsum(used) - 1, NO_TEXT).astype(np.int32)
         texts = [text for text, is_used in zip(self.texts, used.tolist(), strict=True) if is_used]
-        return Cells(kept.numbers, renumbered[self.codes[rows]] if texts else None, texts, self.blanked)
+        return replace(
+            self, numbers=kept.numbers, codes=renumbered[self.codes[rows]] if texts else None, texts=texts
+        )
 
 
 @dataclass(eq=False)
@@ -121,6 +125,15 @@ class CellsBuilder:
         self._merge_repeats()
         codes = self._codes[: self._length] if self._codes is not None and self._texts else None
         return Cells(self._numbers[: self._length], codes, self._texts, blanked)
+
+    def finish_with(self, codes: Codes, texts: list[str]) -> Cells:
+        """With these texts, which are different and sorted, in rows that were added blank."""
+        cells = Cells(self._numbers[: self._length], codes if texts else None, texts, is_sorted=True)
+        if self._codes is None:
+            return cells
+        own = self._codes[: self._length]
+        np.maximum(own, self._appended(cells), out=own)
+        return self.finish()
 
     def _room_for_codes(self) -> Codes:
         if self._codes is None or len(self._codes) < len(self._numbers):
@@ -199,8 +212,8 @@ def block_from(values: Sequence[object]) -> Cells:
 def cell_texts(values: list[Any]) -> list[str]:
     """Each as `cell_text` gives it. One look at them all shows that most blocks need no change."""
     if set(map(type, values)) == {str}:
-        joined = " ".join(["", *values, ""])
-        if joined.isascii() and joined.isprintable() and "  " not in joined:
+        joined = " ".join(["", *filter(None, values), ""])
+        if joined.isprintable() and "  " not in joined and unicodedata.is_normalized("NFC", joined):
             return values
     return list(map(cell_text, values))
 

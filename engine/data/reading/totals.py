@@ -66,7 +66,7 @@ def find_totals(
 
 def _suspects(column: Column, progress: Progress) -> Iterator[tuple[Indices, bool]]:
     """Sets of rows with a label that totals often have, and whether it is the very word."""
-    texts = [*column.levels, *set(column.bad_cells.values())]
+    texts = column.levels + tuple(set(column.bad_cells.values()))
     hinted = [text for part in batches(texts, progress) if _has_hint(" ".join(part).lower()) for text in part]
 
     def rows_where(holds: Callable[[str], object]) -> Indices:

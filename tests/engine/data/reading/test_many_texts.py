@@ -4,10 +4,10 @@ import datetime
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.data.reading import levels, load, table
+from engine.data.reading import delimited, levels, load, table
 from engine.data.reading.dates import read_date, read_dates
 from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
@@ -45,6 +45,59 @@ def test_a_long_column_of_identifiers_keeps_its_blanks_and_repeats(read_path, tm
     column = read_path(tmp_path / "ids.csv").dataset.columns[0]
     assert [column.text(row) for row in range(len(names))] == [name.strip() for name in names]
     assert list(column.levels) == sorted(set(map(str.strip, names)) - {""})
+
+
+ODD_CELLS = [
+    "",
+    " ",
+    "P1",
+    "P1 ",
+    '" P1"',
+    '"a,b"',
+    '"a\nb"',
+    "a  b",
+    "a\tb",
+    "e\u0301",
+    "é",
+    "x" * 63,
+    "東" * 30,
+]
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.lists(st.sampled_from(ODD_CELLS), min_size=1), st.booleans())
+def test_packed_identifiers_are_read_as_in_a_small_file(odd, is_last):
+    names = [f"P{number}" for number in np.random.default_rng(0).permutation(260)]
+    names[230:230] = odd
+    text = "".join(f"3,{name}\n" if is_last else f"{name},3\n" for name in ["id", *names]).replace(
+        "3", "n", 1
+    )
+
+    def read():
+        dataset = load.read_text(text, "pasted", ReadOptions(), Progress()).dataset
+        column = dataset.column("id")
+        return dataset.notes, column.levels, [column.text(row) for row in range(dataset.n_rows)]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(levels, "_MOST_SORTED_NATURALLY", 0)
+        expected = read()
+        patch.setattr(delimited, "_FIRST_CHARACTERS", 1)
+        patch.setattr(delimited, "_BLOCK_CHARACTERS", 300)
+        patch.setattr(delimited, "_CHARACTERS_PER_COLUMN", 1)
+        assert read() == expected
+
+
+def test_a_short_row_is_noted_where_identifiers_come_last(read_path, tmp_path):
+    rows = [f"1,2,P{number}" for number in range(40_000)]
+    rows[30_000] = "1,2"
+    (tmp_path / "ids.csv").write_text("\n".join(["a,b,id", *rows]), encoding="utf-8")
+    assert "fewer cells than columns in row 30002" in read_path(tmp_path / "ids.csv").dataset.notes[0]
+
+
+@pytest.mark.parametrize("zones", [["Z"], ["+02:00", "-05:30"], ["Z", "+02:00", ""]])
+def test_a_time_stays_on_its_own_clock(zones):
+    days = read_dates([f"1970-01-03T18:00:00{zone}" for zone in zones])
+    np.testing.assert_array_equal(days, np.full((len(zones), 3), 2.75))
 
 
 @given(st.lists(st.text("aAb1ßsS", min_size=1, max_size=3), unique=True))
