@@ -1,6 +1,6 @@
 """Run a validation: the count models first, then each learner, all on the same folds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -67,12 +67,12 @@ def run_validation(
     """If only the choice of models and learners differs from `previous`, its work is used again."""
     check_options(spec.regression)
     learners = list(map(learner_named, dict.fromkeys(spec.learners)))
-    done: dict[Method, Entry] = {}
     if previous and previous.dataset is dataset and _question(previous.spec) == _question(spec):
-        plan, done = previous.plan, {entry.method: entry for entry in previous.entries}
+        plan, earlier = previous.plan, previous.entries
     else:
-        plan = Plan(dataset, spec, progress)
+        plan, earlier = Plan(dataset, spec, progress), ()
     models = _models(spec, plan)
+    done = _reusable(earlier, models)
     methods: list[Method] = [*models, *learners]
     if not methods:
         raise InputError("Choose at least one model or learner.")
@@ -98,6 +98,17 @@ def run_validation(
         reasons = {why: None for entry in result.entries for why in entry.attempts if isinstance(why, str)}
         raise InputError("No model could be fitted to every training set. " + " ".join(list(reasons)[:2]))
     return replace(result, gains=learner_gains(result.entries))
+
+
+def _reusable(earlier: Sequence[Entry], models: Sequence[Model]) -> dict[Method, Entry]:
+    """The families of an inflated structure share their terms, so a change to one of them refits all."""
+    changed = {entry.method for entry in earlier} ^ set(models)
+    stale = {own.structure for own in changed if isinstance(own, Model) and own.structure.inflated}
+    return {
+        entry.method: entry
+        for entry in earlier
+        if not (isinstance(entry.method, Model) and entry.method.structure in stale)
+    }
 
 
 def _question(spec: ValidationSpec) -> ValidationSpec:

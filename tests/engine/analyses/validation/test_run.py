@@ -174,3 +174,20 @@ def test_a_library_that_does_not_load_is_one_failed_learner(columns, validate, m
     assert "Chen and Guestrin" not in report
     monkeypatch.setattr(sys, "platform", "darwin")
     assert "brew install libomp" in load_library(LEARNERS["xgboost"])
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(("zip",), ("zip", "zinb")), (("zinb",), ("zip", "zinb")), (("zip", "zinb"), ("zip",))],
+)
+def test_the_scores_do_not_depend_on_what_was_ticked_before(table, before, after):
+    rng, n = np.random.default_rng(0), 300
+    x, z = rng.normal(size=(2, n))
+    y = rng.poisson(np.exp(1 + 0.6 * x) * rng.gamma(1.5, 1 / 1.5, n)) * (rng.random(n) > 0.25)
+    data, spec = (
+        table({"y": y, "x": x, "z": z}),
+        ValidationSpec(formula="y ~ x + z", models=after, learners=()),
+    )
+    earlier = run_analysis(data, replace(spec, models=before), Progress())
+    fresh, reused = (run_analysis(data, spec, Progress(), previous) for previous in (None, earlier))
+    assert [entry.test for entry in reused.entries] == [entry.test for entry in fresh.entries]
