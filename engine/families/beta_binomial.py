@@ -12,7 +12,7 @@ from engine.arrays import Floats
 from engine.families.base import Dispersion, Elsewhere, Phi
 from engine.families.binomial import BINOMIAL, OutOfTotal, draw_binomial
 from engine.families.counts import Counts
-from engine.families.negative_binomial import log_coefficient
+from engine.families.gamma import log_coefficient
 from engine.families.terms import RowTerms, with_dispersion
 
 _LIMIT_REACHED = 150.0  # in η; the shapes would underflow soon after

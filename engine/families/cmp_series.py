@@ -26,14 +26,17 @@ _LOWEST, _HIGHEST = -40.0, 40.0
 _LARGEST_NU = 1e6
 _WIDEST_PANEL, _NARROWEST_PANEL = 2.0, 2.0**-5
 _FEW_ROWS = 40  # cheaper to sum for each of them than at a panel's nodes
-_MANY_ROWS = 500
+_MANY_ROWS, _MOST_POINTS = 500, 512
 _DEGREE = 19
 _NODES = chebyshev.chebpts1(_DEGREE + 1)
 _VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NODES, _DEGREE))
+_TO_POWERS = np.array(
+    [np.pad(chebyshev.cheb2poly(line), (0, _DEGREE - j)) for j, line in enumerate(np.eye(_DEGREE + 1))]
+)
 _NU_PANEL, _NU_DEGREE = 0.5, 11
 _NU_NODES = chebyshev.chebpts1(_NU_DEGREE + 1)
 _NU_VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NU_NODES, _NU_DEGREE))
-_ROWS_AT_ONCE, _ROWS_IN_CACHE = 2_048, 8_192
+_ROWS_AT_ONCE, _ROWS_IN_CACHE = 2_048, 4_096
 
 
 class Series(NamedTuple):
@@ -108,7 +111,9 @@ def _interpolated(eta: Floats, phi: Floats, start: float) -> Floats:
 
 
 def _for_one_nu(flat: Floats, nu: float) -> Floats:
-    values = np.full((len(Series._fields), flat.size), np.nan)
+    """The values are found panel by panel, side by side, and then put in the rows' order."""
+    values, done = np.empty((len(Series._fields), flat.size + 1)), 0
+    values[:, -1], places = np.nan, np.full(flat.size, flat.size)
     in_range = np.flatnonzero((flat < _HIGHEST) & (0 < nu < _LARGEST_NU))
     panels = [(rows, start, _WIDEST_PANEL) for start, rows in _by_panel(flat, in_range, _WIDEST_PANEL)]
     stragglers = []
@@ -118,27 +123,29 @@ def _for_one_nu(flat: Floats, nu: float) -> Floats:
         if (len(rows) <= _FEW_ROWS and not is_shared) or width < _NARROWEST_PANEL:
             stragglers.append(rows)
         elif (coefficients := _polynomials(nu, start, width)) is not None:
+            places[rows] = np.arange(done, done + len(rows))
+            position = (flat[rows] - start) * (2 / width) - 1
             for first in range(0, len(rows), _ROWS_IN_CACHE):
-                some = rows[first : first + _ROWS_IN_CACHE]
-                found = coefficients @ _chebyshev((flat[some] - start) * (2 / width) - 1)
-                for line, own in zip(values, found, strict=True):  # several times as fast as all at once
-                    line[some] = own
+                powers = _powers(position[first : first + _ROWS_IN_CACHE])
+                np.matmul(coefficients, powers, out=values[:, done : (done := done + powers.shape[1])])
         else:
             panels += [(half, start, width / 2) for start, half in _by_panel(flat, rows, width / 2)]
     if stragglers:
         rows = np.concatenate(stragglers)
         distinct, inverse = np.unique(flat[rows], return_inverse=True)
-        values[:, rows] = np.array(_sum_series(np.exp(distinct), nu))[:, inverse]
-    return values
+        values[:, done : done + len(distinct)] = _sum_series(np.exp(distinct), nu)
+        places[rows] = done + inverse
+    return values.take(places, axis=1)
 
 
-def _chebyshev(position: Floats) -> Floats:
-    """A line for each degree. NumPy's `chebvander` makes two temporary arrays for each."""
-    lines, twice = np.ones((_DEGREE + 1, len(position))), 2 * position
-    lines[1] = position
-    for before, last, line in zip(lines, lines[1:], lines[2:], strict=False):
-        np.multiply(twice, last, out=line)
-        line -= before
+def _powers(position: Floats) -> Floats:
+    """A line for each degree. Each product doubles the lines that are known."""
+    lines, known = np.empty((_DEGREE + 1, len(position))), 1
+    lines[0], lines[1] = 1, position
+    while known < _DEGREE:
+        more = min(known, _DEGREE - known)
+        np.multiply(lines[1 : 1 + more], lines[known], out=lines[known + 1 : known + 1 + more])
+        known += more
     return lines
 
 
@@ -152,19 +159,25 @@ def _by_panel(eta: Floats, rows: Indices, width: float) -> list[tuple[float, Ind
 
 @lru_cache(maxsize=512)
 def _polynomials(nu: float, start: float, width: float) -> Floats | None:
-    """None if their last terms are not negligible, as where a large ν makes the functions ripple."""
+    """The coefficients of the powers, which are quicker to compute than Chebyshev's polynomials.
+
+    None if the last terms are not negligible, as where a large ν makes the functions ripple.
+    """
     mu = np.exp(start + width * (_NODES + 1) / 2)
     coefficients: Floats = np.array(_sum_series(mu, nu)) @ _VALUES_TO_COEFFICIENTS.T
     sd = math.sqrt(1 + mu[-1] / max(nu, 1 / (1 + mu[-1])))
     tilt_error, total_error = np.abs(coefficients[:2, -2:]).max(axis=1)
-    return coefficients if max(tilt_error * sd, total_error) < 1e-11 + 1e-13 * (1 + nu) * sd else None
+    is_close = max(tilt_error * sd, total_error) < 1e-11 + 1e-13 * (1 + nu) * sd
+    return coefficients @ _TO_POWERS if is_close else None
 
 
 @np.errstate(all="ignore")
 def _sum_series(mu: Floats, nu: Floats | float) -> Series:
     reach = 10 * np.sqrt((mu + 1) / nu) + 10
     high = np.ceil(np.minimum(mu + reach + 45 / nu, 45 * (mu + 1)))
-    y, weights = summation_grid(np.floor(np.maximum(mu - reach, 0)), high)
+    # The flatter a distribution is for its mean, the longer the strides that sum it.
+    points = int(np.clip((np.log(high) + 30) * np.sqrt(mu * nu + 10) / 0.7, 0, _MOST_POINTS).max())
+    y, weights = summation_grid(np.floor(np.maximum(mu - reach, 0)), high, points)
     d, centred = y - mu, centred_log_factorial(Counts(y), mu)
     log_size = -np.log1p(1 / mu)
     tilt, log_total, p = _match_mean(mu, y, d * log_size - nu * centred + np.log(weights), bound=nu + 40)

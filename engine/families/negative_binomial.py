@@ -3,82 +3,17 @@
 import math
 
 import numpy as np
-from scipy.special import betainc, betaincc, gammaln, psi, zeta
+from scipy.special import betainc, betaincc
 
 from engine.arrays import Floats
 from engine.families.base import Dispersion, Elsewhere, Family, Phi
 from engine.families.counts import Counts
+from engine.families.gamma import log_coefficient
 from engine.families.poisson import POISSON, draw_poisson
 from engine.families.terms import RowTerms, with_dispersion
 
-# Beyond this, differences of gamma functions cancel badly, and Stirling's series is exact to rounding.
-_STIRLING_FROM = 1e3
 # Predictors can take some rows far towards α = 0 or ∞. The limit is reached long before this, overflow after.
 _LIMIT_REACHED = 100.0
-_BERNOULLI = (-691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
-_SHIFT, _FEW_VALUES = 8, 64
-_MANY_VALUES, _RECURRENCES = 500, 8
-
-
-def log_coefficient(y: Floats, r: Floats | float, derivatives: bool) -> Floats:
-    """Stacked: log[Γ(y + r) / (Γ(r) y!)] for y ≥ 1 and, if asked, two derivatives in log r.
-
-    It stays accurate as r → ∞, which is α → 0, and for counts in the billions.
-    """
-    large, small = np.maximum(r, y + 1), np.minimum(r, y + 1)
-    value = _log_gamma_rise(large, small - 1) - gammaln(small)
-    if not derivatives:
-        return np.asarray(value)[None]
-    end = r + y
-    first = r * (psi(end) - psi(r))
-    second = r * r * (trigamma(end) - trigamma(r))
-    if np.greater(r, _STIRLING_FROM).any():
-        a, b = 1 / r, 1 / end
-        first_far = r * (np.log1p(y * a) + y * a * b / 2 + (a * a - b * b) / 12)
-        second_far = r * r * (-y * a * b * (1 + (a + b) / 2) + (b**3 - a**3) / 6)
-        first = np.where(r > _STIRLING_FROM, first_far, first)
-        second = np.where(r > _STIRLING_FROM, second_far, second)
-    return np.array([value, first, first + second])
-
-
-def trigamma(x: Floats | float) -> Floats:
-    """SciPy's takes four times as long on many rows. This recurs upwards, to where a series is exact."""
-    if np.size(x) < _MANY_VALUES:
-        return np.asarray(zeta(2, x))
-    inverse, series = 1 / (x + np.float64(_RECURRENCES)), np.zeros(())
-    square = inverse * inverse
-    for bernoulli in (7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6):
-        series = (series + bernoulli) * square
-    total = inverse * (1 + series) + square / 2
-    for step in range(_RECURRENCES):
-        total += 1 / np.square(x + step)
-    return np.asarray(total)
-
-
-def _trigamma(x: Floats | float) -> Floats:
-    """The recurrence to x + 8, and then the asymptotic series. SciPy takes 20 times as long for many."""
-    if np.size(x) < _FEW_VALUES:
-        return np.asarray(zeta(2, x))
-    inverse = 1 / np.add(x, _SHIFT)
-    square, total = inverse * inverse, np.zeros_like(inverse)
-    for coefficient in _BERNOULLI:
-        total += coefficient
-        total *= square
-    total = (total + 1) * inverse + square / 2
-    for step in reversed(range(_SHIFT)):
-        total += 1 / np.square(x + step)
-    return total
-
-
-def _log_gamma_rise(x: Floats, step: Floats) -> Floats:
-    """log Γ(x + step) − log Γ(x)"""
-    end = x + step
-    rise = gammaln(end) - gammaln(x)
-    if (x > _STIRLING_FROM).any():
-        tail = (1 / end - 1 / x) / 12 - (end**-3 - x**-3) / 360
-        far = (x - 0.5) * np.log1p(step / x) + step * (np.log(end) - 1) + tail
-        rise = np.where(x > _STIRLING_FROM, far, rise)
-    return np.asarray(rise)
 
 
 def _within_limit(phi: Phi) -> Phi:

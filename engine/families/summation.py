@@ -22,7 +22,7 @@ def bulk(mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
     return np.floor(np.maximum(mean - 10 * sd - 10, 0)), np.ceil(mean + 10 * sd + 60 * tail_length + 10)
 
 
-def summation_grid(low: Floats, high: Floats) -> tuple[Floats, Floats]:
+def summation_grid(low: Floats, high: Floats, points: int = _GRID_POINTS) -> tuple[Floats, Floats]:
     """Points and weights, a column for each range, that stand for a sum over its whole numbers.
 
     A smooth summand's sum equals its integral, for which the trapezoid rule converges exponentially.
@@ -30,11 +30,11 @@ def summation_grid(low: Floats, high: Floats) -> tuple[Floats, Floats]:
     where the summand is not smooth, and then spreads out geometrically.
     """
     span = high - low
-    steps = np.arange(min(span.max() + 1, _GRID_POINTS))[:, None]
-    long = span >= _GRID_POINTS
-    stride = np.where(long & (low > 0), span / (_GRID_POINTS - 1), 1.0)
-    growth = (np.log(high) + 30) / _GRID_POINTS
-    spread = np.where(long & (low == 0), high, 0.0) * np.exp(growth * (steps - _GRID_POINTS))
+    steps = np.arange(min(span.max() + 1, points))[:, None]
+    long = span >= points
+    stride = np.where(long & (low > 0), span / (points - 1), 1.0)
+    growth = (np.log(high) + 30) / points
+    spread = np.where(long & (low == 0), high, 0.0) * np.exp(growth * (steps - points))
     return low + stride * steps + spread, stride + growth * spread
 
 

@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from engine.families.counts import Counts
+from engine.families.gamma import log_coefficient
 from engine.families.registry import FAMILIES
 
 FAMILY = {family.name: family for family in FAMILIES}
@@ -92,12 +93,19 @@ def test_generalised_poisson_objects_only_where_its_total_is_off():
     assert "cmp" in genpois.objection(lambda: np.log([0.6, 40.0]), np.log(0.55))
 
 
-def test_nb1_derivatives_for_many_rows_match_those_for_one():
-    """Many rows take a series for the trigamma function; one row takes SciPy's."""
-    eta, y = np.linspace(-12, 6.5, 300), np.resize([1.0, 2, 7, 40, 3000], 300)
-    many = FAMILY["nb1"].terms(Counts(y), eta, -0.3, derivatives=True).second["count", "count"]
-    one_by_one = [
-        FAMILY["nb1"].terms(Counts(c), np.array([e]), -0.3, True) for c, e in zip(y, eta, strict=True)
-    ]
-    want = [terms.second["count", "count"][0] for terms in one_by_one]
-    np.testing.assert_allclose(many, want, rtol=1e-11, atol=1e-12)
+@pytest.mark.parametrize("arrange", [np.sort, np.flip])
+@pytest.mark.parametrize("lines", [(), (2,)])
+def test_gamma_ratios_of_many_rows_match_high_precision(arrange, lines):
+    """Small counts take a product, and the others a series for the trigamma function."""
+    rng = np.random.default_rng(0)
+    y = arrange(np.resize([1.0, 2, 2.5, 3, 7, 31, 32, 33, 40, 3000], 6_000))
+    r = np.exp(rng.uniform(-30, 20, (*lines, len(y))))
+    found = log_coefficient(y, r, derivatives=True).reshape(3, -1)
+    np.testing.assert_array_equal(log_coefficient(y, r, derivatives=False).ravel(), found[0])
+    with mp.workdps(50):
+        for place in range(0, r.size, 61):
+            count, shape = mp.mpf(y[place % len(y)]), mp.mpf(r.flat[place])
+            value = mp.loggamma(count + shape) - mp.loggamma(shape) - mp.loggamma(count + 1)
+            first, second = (shape ** (j + 1) * (mp.psi(j, count + shape) - mp.psi(j, shape)) for j in (0, 1))
+            want = np.array([value, first, first + second], float)
+            np.testing.assert_allclose(found[:, place], want, rtol=1e-11, atol=1e-11)

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import polygamma
 
 from engine.families.counts import Counts
-from engine.families.negative_binomial import trigamma
+from engine.families.gamma import trigamma
 from engine.families.registry import FAMILIES
 from engine.structures.catalogue import MODELS
 
