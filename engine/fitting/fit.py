@@ -168,13 +168,13 @@ class Fit(ABC):
         It is that of the outcome as recorded, so it stops at the limit of a top-coded one.
         """
 
-    @abstractmethod
     def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
         """Draws a new outcome for these rows."""
+        return self.predictive(frame).draw
 
-    @abstractmethod
     def logliks(self, progress: Progress) -> Floats:
         """Of each row, before any weight. The rows of one of `estimator.units` share its own equally."""
+        return self.by_row(lambda block: block.terms.value, progress, derivatives=False)
 
     @abstractmethod
     def derivatives(self, rows: Indices) -> RowDerivatives:
@@ -195,7 +195,11 @@ class Fit(ABC):
     ) -> Floats:
         """`map_rows`, for work that gives a number for each row."""
         values = np.empty(len(self.sample.y))
-        self.map_rows(lambda block: values.put(block.rows, work(block)), progress, derivatives)
+
+        def fill(block: RowDerivatives) -> None:
+            values[block.rows] = work(block)
+
+        self.map_rows(fill, progress, derivatives)
         return values
 
     @property

@@ -1,6 +1,7 @@
 """Blocks of rows on a thread pool. NumPy releases the interpreter lock while it works on one."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -13,6 +14,7 @@ from engine.progress import Progress
 
 BLOCK_ROWS = 32_768
 _MOST_THREADS = 8
+_NAME = "countwise-blocks"
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -36,11 +38,12 @@ def map_blocks(
         with np.errstate(all="ignore"):
             return work(item)
 
-    pool = _pool()
-    return list(pool.map(checked, items) if n_rows > BLOCK_ROWS and len(items) > 1 else map(checked, items))
+    pool, is_inside = _pool(), threading.current_thread().name.startswith(_NAME)  # it would wait for itself
+    is_worthwhile = n_rows > BLOCK_ROWS and len(items) > 1
+    return list(pool.map(checked, items) if is_worthwhile and not is_inside else map(checked, items))
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
     threadpool_limits(1, "blas")  # its own threads would only compete with ours
-    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "countwise-blocks")
+    return ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), _NAME)

@@ -11,6 +11,7 @@ from scipy import sparse
 from engine.arrays import Floats, Indices, Mask
 
 _SYMMETRIC_PRODUCT_FROM = 20
+_PIECE_ROWS = 1_024
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,9 +132,9 @@ class Columns:
             if other is self and len(self.dense) >= _SYMMETRIC_PRODUCT_FROM and weights.max(initial=0) <= 0:
                 rooted = self.dense * np.sqrt(-weights)
                 return -(rooted @ rooted.T)  # BLAS computes only half of this
-            return self.dense @ (other.dense * weights).T
+            return _cross(self.dense, other.dense * weights)
         product, scaled = np.empty((self.width, other.width)), other.dense * weights
-        product[: len(self.dense), : len(scaled)] = self.dense @ scaled.T
+        product[: len(self.dense), : len(scaled)] = _cross(self.dense, scaled)
         for term, rows in self.placed():
             product[rows, : len(scaled)] = term.cross_dense(scaled)
         for partner, span in other.placed():
@@ -164,3 +165,13 @@ class Columns:
         """membership @ X"""
         indicators = ((membership @ term.matrix()).toarray() for term in self.indicators)
         return np.hstack([membership @ self.dense.T, *indicators])
+
+
+def _cross(left: Floats, right: Floats) -> Floats:
+    """left @ right.T, in pieces. BLAS multiplies small matrices without first copying them."""
+    pieces = left.shape[1] // _PIECE_ROWS
+    if pieces < 4 or min(len(left), len(right)) < 2:
+        return left @ right.T
+    cut = pieces * _PIECE_ROWS
+    a, b = (own[:, :cut].reshape(len(own), pieces, -1).swapaxes(0, 1) for own in (left, right))
+    return np.asarray((a @ b.mT).sum(axis=0) + left[:, cut:] @ right[:, cut:].T)

@@ -14,6 +14,8 @@ from engine.fitting.absorbed.likelihood import EFFECTS, AbsorbedLikelihood
 from engine.fitting.absorbed.panel import Panel, Within
 from engine.fitting.basis import Basis
 from engine.fitting.fit import Estimator, Failure, Fit
+from engine.fitting.independent.multistart import FAINT, TIE
+from engine.fitting.independent.search import OUT_OF_REACH
 from engine.fitting.optimiser.crossed import Unsolved
 from engine.fitting.optimiser.curvature import examine_rest
 from engine.fitting.optimiser.newton import maximise
@@ -24,9 +26,7 @@ from engine.progress import Progress
 from engine.spec import LinkName
 from engine.structures.catalogue import Model
 
-_TIE, _FAINT = 1e-7, 10.0
 _SUBSAMPLE_FROM, _SUBSAMPLE_ROWS, _FEWEST_LEVELS = 200_000, 30_000, 20
-_OUT_OF_REACH = 50.0  # a nested family that is this far behind on a subsample cannot win on all the rows
 _UNCHECKED = (
     "The search ended at a point that fails the check of gradient and curvature, so no estimate could be "
     "trusted. This happens where levels have few rows each. Try the Poisson, or fewer fe() terms."
@@ -115,15 +115,15 @@ class AbsorbedEffects(Estimator):
 
         point = from_phi(dispersion.from_ratio(ratio, typical), below.loglik)
         # With few rows for each level, a much wider spread can be a second optimum.
-        if point.loglik < below.loglik + _FAINT:
+        if point.loglik < below.loglik + FAINT:
             wide = maximise(
                 likelihood, self._rough(likelihood, progress), progress, max(point.loglik, below.loglik)
             )
-            point = wide if wide.loglik > point.loglik + _TIE else point
+            point = wide if wide.loglik > point.loglik + TIE else point
         if point.loglik < below.loglik + 1e-4:  # the nested fit stands only if no slope leads up from it
             beside = 0.0 if dispersion.poisson_inside else dispersion.from_ratio(1.002, typical)
             point = max(point, from_phi(beside, below.loglik), key=lambda own: own.loglik)
-        is_at_edge = not dispersion.poisson_inside and point.loglik < below.loglik + _TIE + rows.rounding
+        is_at_edge = not dispersion.poisson_inside and point.loglik < below.loglik + TIE + rows.rounding
         return nested if is_at_edge else (likelihood, point)
 
     @cached_property
@@ -152,7 +152,7 @@ class AbsorbedEffects(Estimator):
         basis = few.within(progress).basis
         if not checked or checked[1].flat.size or not np.array_equal(basis.kept, within.basis.kept):
             return None
-        if family.nested and point.loglik < few._optimum(family.nested, progress)[1].loglik + _OUT_OF_REACH:
+        if family.nested and point.loglik < few._optimum(family.nested, progress)[1].loglik + OUT_OF_REACH:
             return None
         slopes = within.from_design @ basis.to_design @ point.theta[own.spans[COUNT]]
         return self._start(likelihood, slopes, own.phi(point.theta), progress)

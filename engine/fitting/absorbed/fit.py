@@ -119,12 +119,6 @@ class _AbsorbedFit(Fit):
         eta = np.where(rows.is_finite, without.at.eta + rows.total(effects), AT_ZERO)
         return Predictive(without.distribution, without.at.with_eta(eta))
 
-    def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
-        return self.predictive(frame).draw
-
-    def logliks(self, progress: Progress) -> Floats:
-        return self.by_row(lambda block: block.terms.value, progress, derivatives=False)
-
     def derivatives(self, rows: Indices) -> RowDerivatives:
         places = self._places[rows]
         with np.errstate(all="ignore"):

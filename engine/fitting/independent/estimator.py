@@ -24,7 +24,6 @@ from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
 from engine.spec import LinkName
 from engine.structures.catalogue import Model
-from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 
 _UNCHECKED = (
@@ -137,15 +136,7 @@ class IndependentFit(Fit):
     def predictive(self, frame: Frame | None = None) -> Predictive:
         if frame is not None:
             return self.predictive_at(frame, self.parameters)
-        at = self.likelihood.predictive(self.coordinates.theta).at
-        parts = {part: self.likelihood.rows.unsorted(values) for part, values in at.parts.items()}
-        return Predictive(self.likelihood.distribution, Predictors(parts, at.phi))
-
-    def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
-        return self.predictive(frame).draw
-
-    def logliks(self, progress: Progress) -> Floats:
-        return self.by_row(lambda block: block.terms.value, progress, derivatives=False)
+        return self.likelihood.in_sample_order(self.coordinates.theta)
 
     def derivatives(self, rows: Indices) -> RowDerivatives:
         some = self.likelihood.take(self._places[rows])

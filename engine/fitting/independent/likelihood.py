@@ -21,7 +21,7 @@ from engine.fitting.independent.rows import Rows
 from engine.fitting.independent.wide import WideCategory
 from engine.fitting.optimiser.newton import maximise
 from engine.fitting.optimiser.objective import LAST_STEP, Point
-from engine.fitting.threads import map_blocks
+from engine.fitting.threads import blocks, map_blocks
 from engine.formula.columns import Columns
 from engine.formula.design import CONSTANT
 from engine.progress import Progress
@@ -91,8 +91,8 @@ class Likelihood:
 
         return self._point(theta, self.map_rows(theta, work, progress))
 
-    def _point(self, theta: Floats, blocks: Sequence[tuple[float, Floats, Floats]]) -> Point:
-        values, scores, hessians = zip(*blocks, strict=True)
+    def _point(self, theta: Floats, sums: Sequence[tuple[float, Floats, Floats]]) -> Point:
+        values, scores, hessians = zip(*sums, strict=True)
         with np.errstate(all="ignore"):
             loglik, score, hessian = sum(values), reduce(np.add, scores), reduce(np.add, hessians)
             if not np.isfinite(loglik + score.sum() + hessian.sum()):
@@ -150,6 +150,25 @@ class Likelihood:
         """For the rows in ascending order of the outcome."""
         columns = {part: self.bases[part].columns.take(rows) for part in self.parts}
         return Predictive(self.distribution, self._predictors(columns, rows, self._mixed(theta)))
+
+    def in_sample_order(self, theta: Floats) -> Predictive:
+        """The checks of one fit ask for it again and again, so the rows remember the last."""
+        known, key = self.rows.last_predicted, (self, theta.tobytes())
+        if found := known.get(key):
+            return found
+        first = self.predictive(theta, slice(1)).at
+        parts = {part: np.empty(self.n_rows) for part in first.parts}
+
+        def fill(rows: slice) -> None:
+            for part, values in self.predictive(theta, rows).at.parts.items():
+                parts[part][self.rows.order[rows]] = values
+
+        map_blocks(fill, blocks(0, self.n_rows), self.n_rows, Progress())
+        for values in parts.values():
+            values.flags.writeable = False
+        known.clear()
+        known[key] = found = Predictive(self.distribution, Predictors(parts, first.phi))
+        return found
 
     def _mixed(self, theta: Floats) -> Floats:
         if self._wide:

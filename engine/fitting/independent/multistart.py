@@ -12,7 +12,7 @@ from engine.progress import Progress
 from engine.structures.catalogue import Model
 from engine.structures.links import Link
 
-_TIE = 1e-7
+TIE = 1e-7
 FAINT = 10.0  # a gain in log-likelihood from inflation, below which other optima may rival the one found
 
 
@@ -40,10 +40,10 @@ class Multistart:
     def _try_out(self, beginnings: Sequence[Parts]) -> None:
         """Starts that mostly lead to an optimum that is known."""
         if beginnings:
-            worthwhile = self._likelihood.shortlist(beginnings, self._top().point, self._progress)
+            worthwhile = self._likelihood.shortlist(beginnings, self.top().point, self._progress)
             self._maximise_from(worthwhile, may_join=True)
 
-    def _top(self) -> Optimum:
+    def top(self) -> Optimum:
         return max(self._found, key=lambda optimum: (not optimum.spurious, optimum.loglik))
 
     def continue_from(self, optima: Iterable[Optimum]) -> None:
@@ -76,12 +76,12 @@ class Multistart:
             self._maximise_from([base] if base and not has_one_spike else [])
             self._try_out(starts.without_spikes(likelihood, base or rough, self._progress))
             self._try_out(starts.tilted(likelihood, link, base or rough))
-            top = self._top()
+            top = self.top()
             # With two spikes, the nested models have searched each of them this widely already.
             if has_one_spike and (top.loglik < without_inflation + FAINT or top.at_telling_edge):
                 self._try_out(starts.scattered(likelihood, link, starts.released(top, link)))
         if thorough:
-            self._maximise_from(likelihood.further_starts(self._top().point, self._progress))
+            self._maximise_from(likelihood.further_starts(self.top().point, self._progress))
 
     def ranking(self) -> list[Optimum]:
         """The best regular optimum, which is never below a nested model's; then the others."""
@@ -95,7 +95,7 @@ class Multistart:
         if best.likelihood is not likelihood and any(optimum.spurious for optimum in found):
             self._floor = max(self._floor, self._with_constant_inflation(best))
             best = self._best()
-        if best.spurious or best.loglik < self._floor - _TIE:  # nothing regular: finish the abandoned runs
+        if best.spurious or best.loglik < self._floor - TIE:  # nothing regular: finish the abandoned runs
             for place, optimum in enumerate(found):
                 if optimum.spurious:
                     found[place] = Optimum(
@@ -112,7 +112,7 @@ class Multistart:
 
     def _best(self) -> Optimum:
         """The highest that is not spurious. A tie goes to a converged run, and then to a nested model."""
-        tie = _TIE + self._likelihood.rounding
+        tie = TIE + self._likelihood.rounding
         eligible = [optimum for optimum in self._edges + self._found if optimum.loglik >= self._floor - tie]
         eligible = [optimum for optimum in eligible if not optimum.spurious] or eligible or self._found
         top = max(optimum.loglik for optimum in eligible)

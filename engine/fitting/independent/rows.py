@@ -10,6 +10,7 @@ from engine.arrays import Floats, Indices
 from engine.families.counts import Counts, SortedCounts
 from engine.fitting.basis import Basis, constant_basis
 from engine.fitting.threads import blocks
+from engine.structures.predictive import Predictive
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,7 @@ class Rows:
     offset: Floats | None
     totals: Floats | None = None
     _groups: dict[tuple[float, ...], list[tuple[slice, Counts]]] = field(default_factory=dict)
+    last_predicted: dict[object, Predictive] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.y)

@@ -20,14 +20,18 @@ from engine.structures.distribution import CountDistribution
 from engine.structures.links import LINKS
 
 _SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT = 12_000, 30
+_STAGE = 10  # the subsample on the way to very many rows has one in so many
+_WELL_DETERMINED = 1.0  # the standard error of a linear predictor, in root mean square
 _RIVAL_GAP, _MOST_RIVALS = 6.0, 3
-_OUT_OF_REACH = 50.0  # a nested model that is this far behind on a subsample cannot win on all the rows
+OUT_OF_REACH = 50.0  # a nested model that is this far behind on a subsample cannot win on all the rows
 
 BasisFor = Callable[[Model, str, Progress], Basis]
 
 
 class Likelihoods:
     """How a search makes each model's likelihood, and its subsample."""
+
+    thins_in_stages = True
 
     def names(self, model: Model) -> tuple[str, ...]:
         """Of its blocks of parameters."""
@@ -56,7 +60,7 @@ class Search:
         self._rows, self._basis_for, self._link, self.thorough = rows, basis_for, link, thorough
         self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
         self._runs: dict[tuple[Model, int | None], Runs] = {}
-        self._subsample: Search | None = None
+        self._subsamples: dict[int, Search] = {}
 
     def ranking(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
         """The model's best regular optimum, and then the others that were found."""
@@ -71,7 +75,7 @@ class Search:
         Other optima seldom rival one at which the inflation is strong and no parameter is at an edge.
         """
         known = self._rankings.get((like, k))
-        if not (known and model.structure.inflated and model.family.dispersion) or self._subsample:
+        if not (known and model.structure.inflated and model.family.dispersion) or self._subsamples:
             return math.inf
         if known[0].likelihood.model.all_parts != model.all_parts or known[0].spurious or known[0].at_edge:
             return math.inf
@@ -104,15 +108,31 @@ class Search:
             simpler = [
                 own
                 for own in simpler
-                if not few.ranking(own, k, progress)[0].loglik < rivals[0].loglik - _OUT_OF_REACH
+                if not few.ranking(own, k, progress)[0].loglik < rivals[0].loglik - OUT_OF_REACH
             ]
         nested = {own: self.ranking(own, k, progress)[0] for own in simpler}
         multistart = Multistart(self._runs_of(model, k, progress), LINKS[self._link], nested, progress)
         if rivals:
-            multistart.continue_from(optimum for optimum in rivals if optimum.likelihood.model == model)
+            found = [optimum for optimum in rivals if optimum.likelihood.model == model]
+            if self._likelihoods.thins_in_stages and (more := len(self._rows) // _STAGE) > 3 * size:
+                found = [self._on_subsample(more)._refined(optimum, k, progress) for optimum in found]
+            multistart.continue_from(found)
         else:
             multistart.explore(self.thorough)
         return multistart.ranking()
+
+    def _refined(self, optimum: Optimum, k: int | None, progress: Progress) -> Optimum:
+        """Where an optimum of fewer rows leads on these, if these determine that well.
+
+        A faint spike is far from where a few rows put it, and these steps are cheaper than those on all.
+        """
+        runs = self._runs_of(optimum.likelihood.model, k, progress)
+        multistart = Multistart(runs, LINKS[self._link], {}, progress)
+        multistart.continue_from([optimum])
+        end = multistart.top()
+        if not end.curvature or end.spurious or end.has_infinite_coefficient:
+            return optimum
+        return end if (end.curvature.root**2).sum() < _WELL_DETERMINED**2 else optimum
 
     def _bases(self, model: Model, progress: Progress) -> dict[str, Basis]:
         return {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
@@ -124,10 +144,10 @@ class Search:
         return self._runs[model, k]
 
     def _on_subsample(self, size: int) -> "Search":
-        if self._subsample is None:
+        if size not in self._subsamples:
             picked, rows = self._likelihoods.thinned(self._rows, size)
             basis_for, thinned = self._basis_for, cache(lambda basis: basis.take(picked))
-            self._subsample = Search(
+            self._subsamples[size] = Search(
                 rows,
                 lambda *key: thinned(basis_for(*key)),
                 self._link,
@@ -135,7 +155,7 @@ class Search:
                 self._likelihoods,
                 self._top,
             )
-        return self._subsample
+        return self._subsamples[size]
 
 
 def _rivals(ranking: list[Optimum]) -> list[Optimum]:

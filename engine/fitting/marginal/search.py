@@ -23,6 +23,8 @@ _SHARE_OF_SUBSAMPLE = (
 
 
 class Marginals(Likelihoods):
+    thins_in_stages = False
+
     def __init__(
         self,
         method: type[Marginal],

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import combinations
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
+from engine.fitting.threads import map_blocks
 from engine.inference.hypotheses.dispersion import can_test_spread
 from engine.inference.hypotheses.result import Null, Test, Tested, chi_squared_p
 from engine.inference.inflation import chosen_terms
@@ -21,28 +21,29 @@ _COINCIDE = 1e-6
 
 def pair_tests(fits: Sequence[Fit], progress: Progress) -> Iterator[Test[Model]]:
     """Only the tests that are valid for each pair, and Vuong's for a family against its inflated form."""
-    if fits and fits[0].sample.has_sampling_weights:
-        return  # none holds for a pseudo-likelihood
-    row_logliks = cache(lambda fit: fit.logliks(progress))
-    for first, second in combinations(fits, 2):
-        progress.check()
-        restricted, full = (second, first) if is_nested(second, first) else (first, second)
-        nested = is_nested(restricted, full)
-        same_family = first.model.family is second.model.family
-        if (
-            nested
-            and (same_family or first.model.structure is second.model.structure)
-            and can_test_spread(full)
-        ):
+    if len(fits) < 2 or fits[0].sample.has_sampling_weights:  # no test holds for a pseudo-likelihood
+        return
+    sample, fixed, estimator = fits[0].sample, fits[0].fixed, fits[0].estimator
+    units, logliks = fixed.units if fixed else estimator.units, {}
+    # Vuong's test needs independent pieces, which crossed groups do not have.
+    for fit in fits if units or not estimator.groupings else ():
+        own = fit.logliks(progress)
+        logliks[fit] = np.asarray(np.bincount(units.codes, sample.weighted(own)), float) if units else own
+
+    def tests(pair: tuple[Fit, Fit]) -> Iterator[Test[Model]]:
+        first, second = pair
+        restricted, full = (second, first) if is_nested(second, first) else pair
+        nested, same_family = is_nested(restricted, full), first.model.family is second.model.family
+        is_one_step = same_family or first.model.structure is second.model.structure
+        if nested and is_one_step and can_test_spread(full):
             yield likelihood_ratio(restricted, full)
-        units = first.fixed.units if first.fixed else first.estimator.units
-        if (same_family or not nested) and (units or not first.estimator.groupings):
-            weights, extra = first.sample.weights, first.n_params - second.n_params
-            differences = row_logliks(first) - row_logliks(second)
-            if units:  # Vuong's test needs independent pieces, which crossed groups do not have
-                differences = np.asarray(np.bincount(units.codes, first.sample.weighted(differences)), float)
-                weights = None
+        if logliks and (same_family or not nested):
+            differences, weights = logliks[first] - logliks[second], None if units else sample.weights
+            extra = first.n_params - second.n_params
             yield from vuong_tests((first.model, second.model), differences, weights, extra, first.rounding)
+
+    for found in map_blocks(lambda pair: [*tests(pair)], [*combinations(fits, 2)], len(sample.y), progress):
+        yield from found
 
 
 def is_nested(restricted: Fit, full: Fit) -> bool:
@@ -83,7 +84,8 @@ def vuong_tests(
     """Vuong (1989), for a first model with `extra` more parameters. Positive favours it; p is one-sided."""
     n = len(differences) if weights is None else float(weights.sum())
     mean = float(np.average(differences, weights=weights))
-    spread = math.sqrt(n * np.average((differences - mean) ** 2, weights=weights))
+    centred = differences - mean
+    spread = math.sqrt(centred @ (centred if weights is None else centred * weights))
     for name, penalty in (("vuong", 0), ("vuong-aic", extra), ("vuong-bic", extra * math.log(n) / 2)):
         z = (n * mean - penalty) / spread if spread > _COINCIDE * math.sqrt(n) + rounding else None
         yield Test(name, models, z, None if z is None else two_sided_p(z) / 2, "normal")

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numpy.polynomial import Chebyshev
@@ -26,34 +27,41 @@ _ROWS_FOR_EXPECTED = 20_000
 def score_zero(fit: Fit, progress: Progress) -> Test[Model]:
     """The score test for constant zero inflation in a Poisson or NB2 fit, with expected information
     (van den Broek 1995; Jansakul and Hinde 2009). `estimate` is observed minus expected zeros."""
-    rows, family, basis, at = fit.sample, fit.limit.family, fit.basis(COUNT), fit.predictive().at
-    eta, weights = at.eta[basis.order], rows.frequencies[basis.order]
+    rows, family, basis, eta = fit.sample, fit.limit.family, fit.basis(COUNT), fit.predictive().at.eta
+    frequencies = rows.frequencies
     phi_information = _phi_information(family, eta, fit.phi) if family.dispersion else np.zeros_like
-    log_zero, slope, curvature = np.empty((3, len(eta)))
+    # The score and its variance are scaled by the smallest P(0), whose reciprocal can overflow.
+    scale = float(-family.terms(ZEROS, eta.max(keepdims=True), fit.phi, derivatives=False).value[0])
 
-    def work(block: slice) -> tuple[float, float, float]:
-        own, zero = weights[block], family.terms(ZEROS, eta[block], fit.phi, derivatives=True)
-        information = np.nan_to_num(family.mean(eta[block]) ** 2 / family.variance(eta[block], fit.phi))
-        log_zero[block] = zero.value
-        slope[block] = own * zero.first[COUNT]
-        curvature[block] = own * information
-        in_phi = zero.first.get(DISPERSION, np.zeros(len(own)))
-        return float(own @ np.exp(zero.value)), float(own @ in_phi), float(own @ phi_information(eta[block]))
+    def work(block: slice) -> tuple[Floats, Floats, Floats]:
+        places, columns = basis.order[block], basis.columns.take(block)
+        own, weights = eta[places], frequencies[places]
+        zero = family.terms(ZEROS, own, fit.phi, derivatives=True)
+        information = np.nan_to_num(family.mean(own) ** 2 / family.variance(own, fit.phi), copy=False)
+        by_row = (
+            np.exp(zero.value),
+            np.exp(-zero.value - scale),
+            np.exp(-zero.value - scale / 2, where=rows.y[places] == 0, out=np.zeros(len(own))),
+            zero.first.get(DISPERSION, np.zeros(len(own))),
+            phi_information(own),
+        )
+        return (
+            np.array([weights @ values for values in by_row]),
+            columns.weighted_sum(weights * zero.first[COUNT]),
+            -columns.cross(-weights * information, columns),
+        )
 
-    expected, in_phi, on_phi = np.sum(map_blocks(work, blocks(0, len(eta)), len(eta), progress), axis=0)
-    shared = basis.weighted_sum(slope)
-    explained = shared @ basis.solve(basis.gram(curvature, progress), shared)
+    found = map_blocks(work, blocks(0, len(eta)), len(eta), progress)
+    sums, shared, gram = (reduce(np.add, each) for each in zip(*found, strict=True))
+    (expected, inverses, at_zeros, in_phi, on_phi), shared = sums, basis.unmix(shared)
+    explained = shared @ basis.solve(basis.unmix(basis.unmix(gram).T), shared)
     explained += in_phi**2 / on_phi if family.dispersion else 0
-    # Both are scaled by the smallest P(0), whose reciprocal can overflow.
-    scale = float(-log_zero.min())
-    variance = weights @ np.exp(-log_zero - scale) - (rows.n + explained) * math.exp(-scale)
+    variance = inverses - (rows.n + explained) * math.exp(-scale)
     excess = float(rows.tally.zeros - expected)
     if not variance > 1e-12:
         return Test("score-zero", (fit.model,), None, None, "chi-squared", 1, estimate=excess)
     with np.errstate(over="ignore"):
-        zeros = rows.y[basis.order] == 0
-        score = weights[zeros] @ np.exp(-log_zero[zeros] - scale / 2) - rows.n * math.exp(-scale / 2)
-        statistic = float(np.square(score) / variance)
+        statistic = float(np.square(at_zeros - rows.n * math.exp(-scale / 2)) / variance)
     finite = statistic if math.isfinite(statistic) else None
     return Test(
         "score-zero", (fit.model,), finite, chi_squared_p(statistic, 1), "chi-squared", 1, estimate=excess

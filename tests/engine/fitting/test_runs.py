@@ -86,3 +86,14 @@ def test_the_geometric_limit_of_a_subsample_is_kept_only_if_it_holds(regress, mo
     continued = regress(rows, "y ~ x", models=("cmp",)).fits[0]
     assert (direct.status, continued.status) == (status, status)
     assert continued.loglik == pytest.approx(direct.loglik, abs=1e-6)
+
+
+@pytest.mark.parametrize("extra_zeros", [0.3, 0.0])
+def test_a_search_in_stages_ends_where_one_from_the_subsample_does(regress, monkeypatch, extra_zeros):
+    rows, models = table(np.random.default_rng(1), 20_000, extra_zeros), ("nb2", "zi-nb2", "ki-nb1")
+    monkeypatch.setattr(search, "_SUBSAMPLE_ROWS", 500)
+    staged = regress(rows, "y ~ x | z", models=models, k=2)
+    assert sorted(staged.fits[0].estimator._search._subsamples) == [500, 2_000]
+    monkeypatch.setattr(search.Likelihoods, "thins_in_stages", False)
+    direct = regress(rows, "y ~ x | z", models=models, k=2)
+    assert [fit.loglik for fit in staged.fits] == pytest.approx([fit.loglik for fit in direct.fits], abs=1e-6)
