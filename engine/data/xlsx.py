@@ -50,6 +50,7 @@ def _empty_workbook(columns: Sequence[Column]) -> tuple[ZipFile, int, list[int]]
     """With the numbers of the heading's style and of each column's."""
     packed = io.BytesIO()
     with Workbook(packed, {"in_memory": True}) as book:
+        book.calc_on_load = False  # there are no formulas, and a reader need not look for any
         sheet = book.add_worksheet("Data")
         sheet.freeze_panes(1, 0)
         sheet.set_row(0, None, bold := book.add_format({"bold": True}))
