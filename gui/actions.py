@@ -16,7 +16,7 @@ from engine.analyses.regression.spec import RegressionSpec
 from gui.commands import Commands
 from gui.session.files import recent_files
 from gui.theme import Theme, icon
-from gui.widgets.basics import add_item, literal, tip
+from gui.widgets.basics import add_item, fill_on_opening, literal, tip
 from gui.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -233,8 +233,7 @@ class Actions(dict[str, QAction]):
                     action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
                     action.triggered.connect(partial(self._press, entry))
                 elif isinstance(entry, Submenu):
-                    submenu = menu.addMenu(entry.text)
-                    submenu.aboutToShow.connect(partial(self._refill, entry, submenu))
+                    fill_on_opening(menu.addMenu(entry.text), partial(entry.fill, window))
                 else:
                     menu.addAction(self._make(entry))
 
@@ -281,7 +280,3 @@ class Actions(dict[str, QAction]):
             QApplication.sendEvent(
                 widget, QKeyEvent(QEvent.Type.KeyPress, keys.key(), keys.keyboardModifiers())
             )
-
-    def _refill(self, entry: Submenu, menu: QMenu) -> None:
-        menu.clear()
-        entry.fill(self._window, menu)

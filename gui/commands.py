@@ -8,13 +8,11 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
 from engine.analyses.examples import Example
-from engine.data.reading.options import FILE_PATTERNS, ReadOptions
+from engine.data.reading.options import ReadOptions
 from gui.mime import dropped_file
 from gui.session.files import PROJECT_SUFFIX
 from gui.widgets import prompts
 from gui.workspace import Workspace
-
-OPEN_FILTERS = {"Data and projects": (*FILE_PATTERNS, f"*{PROJECT_SUFFIX}"), "All files": ("*",)}
 
 
 def _run(dialog: QDialog) -> bool:
@@ -51,7 +49,7 @@ class Commands(QObject):
         return not self._files.writing or prompts.choose(self._window, question, ["Quit anyway"]) is not None
 
     def open(self, path: Path | None = None) -> None:
-        if path := path or prompts.file_to_open(self._window, OPEN_FILTERS):
+        if path := path or prompts.file_to_open(self._window, "Data and projects", f"*{PROJECT_SUFFIX}"):
             self.once_safe(partial(self._files.open, path))
 
     def open_with_options(self, path: Path) -> None:
@@ -103,7 +101,8 @@ class Commands(QObject):
             export_report(self.workspace, path, "pdf", usual_paper(), run.reported if run and full else ())
 
     def export_report(self) -> None:
-        from gui.exports import KINDS, ExportReportDialog, export_report
+        from gui.dialogs.export_report import ExportReportDialog
+        from gui.exports import KINDS, export_report
 
         assert self.workspace.runner.run
         dialog = ExportReportDialog(self.workspace.runner.run, self._window)

@@ -161,16 +161,9 @@ class Workspace(QObject):
     def leave_out(self, positions: Sequence[int]) -> None:
         """Add rows to those that the filter leaves out."""
         from engine.data.editing.applying import Recipe
-        from engine.data.editing.edits import FilterRows
 
         assert self.dataset
-        numbers = ", ".join(map(str, sorted(self.dataset.row_numbers[list(positions)])))
-        condition = f"row() not in ({numbers})"
-        if earlier := Recipe(self.edits).condition:
-            # Without any "or" in it, the earlier condition binds at least as tightly as "and".
-            loose = "or" in earlier.lower() or "|" in earlier
-            condition = f"({earlier}) and {condition}" if loose else f"{earlier} and {condition}"
-        self.apply_edit(FilterRows(condition))
+        self.apply_edit(Recipe(self.edits).leaving_out(self.dataset.row_numbers[list(positions)]))
 
     def after_edits(self, act: Callable[[], object]) -> None:
         """Act now or, so that nothing typed is left out of a save or an export, once the edits are in."""

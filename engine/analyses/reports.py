@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
@@ -15,7 +15,9 @@ from engine.analyses.run import Result
 from engine.analyses.together import TOGETHER, Analysed, together_section
 from engine.analyses.validation.run import ValidationResult
 from engine.analyses.validation.sections.contents import VALIDATION
+from engine.data.dataset import Dataset
 from engine.errors import InputError
+from engine.formula.description import Formula
 from engine.labels import Labels, labelled
 from engine.progress import Progress
 from engine.report.document import Block, Document, Figure, Notice, Paragraph, Reported, Section, Table
@@ -34,18 +36,39 @@ _REPORTS: dict[type, Report[Any]] = {
 }
 
 
+@dataclass(frozen=True)
+class Roles:
+    """The columns that Describe is about, as far as they are chosen and the data have them."""
+
+    outcome: str | None
+    predictors: tuple[str, ...]
+    weights: str | None
+    is_survey: bool
+    out_of: str | int | None
+
+    @staticmethod
+    def of(spec: Any, formula: Formula | None, dataset: Dataset) -> "Roles":
+        """Only a spec for distributions has no formula."""
+        outcome, others = (formula.outcome, formula.predictors) if formula else (spec.column, [spec.by])
+        total = spec.out_of if formula else None
+        known = {name: name for name in dataset.names}
+        return Roles(
+            known.get(outcome),
+            tuple(name for name in others if name in known),
+            known.get(spec.weights),
+            spec.weight_kind == "sampling",
+            known.get(total) if isinstance(total, str) else total,
+        )
+
+    def section(self, dataset: Dataset, progress: Progress) -> Section:
+        return describe_section(
+            dataset, self.outcome, self.predictors, progress, self.weights, self.is_survey, self.out_of
+        )
+
+
 def _describe(result: Result, progress: Progress) -> Sequence[Block]:
-    spec, out_of = result.spec, None
-    if isinstance(result, DistributionResult):
-        outcome, predictors = result.spec.column, tuple(filter(None, [result.spec.by]))
-    else:
-        formula, out_of = result.sample.formula, result.spec.out_of
-        outcome, predictors = formula.outcome, tuple(formula.predictors)
-    predictors = tuple(name for name in predictors if name in result.dataset.names)  # lags are not
-    is_survey = spec.weight_kind == "sampling"
-    return describe_section(
-        result.dataset, outcome, predictors, progress, spec.weights, is_survey, out_of
-    ).blocks
+    formula = None if isinstance(result, DistributionResult) else result.sample.formula
+    return Roles.of(result.spec, formula, result.dataset).section(result.dataset, progress).blocks
 
 
 _DESCRIBE = Topic("describe", "Describe", _describe, in_report=False)

@@ -12,18 +12,20 @@ from engine.data.names import has_word
 
 _TIME = r"time|date|day|week|month|quarter|year|yr|period|wave|season"
 _NEARLY_ALL = 0.8
+_FIRST_LOOK = 20_000
+"""Rows. The window asks about several columns for one menu, and most answers show early."""
 
 
-def _codes(dataset: Dataset, *groups: Sequence[str]) -> list[Indices]:
+def _codes(dataset: Dataset, *groups: Sequence[str], first: int | None = None) -> list[Indices]:
     """For each grouping, over the rows that have them all, in ascending order of the labels."""
-    values = {name: dataset.column(name).values for group in groups for name in group}
-    rows = dataset.passing & ~np.any([np.isnan(own) for own in values.values()], axis=0)
+    values = {name: dataset.column(name).values[:first] for group in groups for name in group}
+    rows = dataset.passing[:first] & ~np.any([np.isnan(own) for own in values.values()], axis=0)
     found = []
     for group in groups:
         codes = np.zeros(rows.sum(), np.intp)
-        for name in group:
+        for place, name in enumerate(group):
             own, labels = pd.factorize(values[name][rows], sort=True)
-            codes = pd.factorize(codes * len(labels) + own, sort=True)[0]
+            codes = pd.factorize(codes * len(labels) + own, sort=True)[0] if place else own
         found.append(codes)
     return found
 
@@ -37,10 +39,13 @@ def count_groups(dataset: Dataset, group: Sequence[str]) -> int:
 
 
 def is_constant_within(dataset: Dataset, columns: Sequence[str], group: Sequence[str]) -> bool:
-    values, codes = _codes(dataset, columns, group)
-    example = np.empty(_count(codes), np.intp)
-    example[codes] = values
-    return np.array_equal(example[codes], values)
+    def holds(first: int | None) -> bool:
+        values, codes = _codes(dataset, columns, group, first=first)
+        example = np.empty(_count(codes), np.intp)
+        example[codes] = values
+        return np.array_equal(example[codes], values)
+
+    return set(columns) <= set(group) or (holds(_FIRST_LOOK) and holds(None))
 
 
 def lies_within(dataset: Dataset, inner: Sequence[str], outer: Sequence[str]) -> bool:

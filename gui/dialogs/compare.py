@@ -10,7 +10,8 @@ from engine.errors import InputError
 from engine.report.document import Notice
 from gui.dialogs.together import AllAnalyses
 from gui.panels.model.forms import FORMS
-from gui.panels.results.page import MARGIN, Loader, Page, result_request
+from gui.panels.results.loader import Loader, result_request
+from gui.panels.results.page import MARGIN, Page
 from gui.panels.results.tabs import SectionTabs
 from gui.session.runner import Run, analyse
 from gui.session.state import Study

@@ -3,25 +3,23 @@
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QTableWidget, QTableWidgetItem, QWidget
 
+from engine.data.dataset import Column, Dataset
+from engine.data.reading.load import Reading, list_sheets, preview
 from engine.data.reading.options import DECIMAL_NAMES, NO_HEADER, SEPARATOR_NAMES, Doubt, ReadOptions
 from engine.errors import InputError
-from engine.progress import Progress
+from engine.report.wording import capitalised
 from gui.dialogs.import_questions import Questions
 from gui.jobs import Jobs
 from gui.theme import colours
 from gui.widgets.banner import Banner
 from gui.widgets.basics import column, described, label, row, shortened, size_within_screen, styled, tip
 from gui.widgets.inputs import ComboBox, SpinBox, button_box
-
-if TYPE_CHECKING:
-    from engine.data.dataset import Column, Dataset
-    from engine.data.reading.load import Reading
 
 _SHOWN_ROWS = 50
 _SHOWN_COLUMNS = 40
@@ -153,12 +151,12 @@ class ImportOptionsDialog(QDialog):
         self._show_options()
         self.open_button.setEnabled(False)
         self.summary.setText("Reading the file…")
-        work = partial(_preview, self._path, options)
+        work = partial(preview, self._path, options)
         self._jobs.start("preview", work, self._show_reading, on_error=self._show_error)
 
     def _show_options(self) -> None:
         for name, box in self.lists.items():
-            named = [(text[0].upper() + text[1:], value) for value, text in _LISTS[name][1].items()]
+            named = [(capitalised(text), value) for value, text in _LISTS[name][1].items()]
             choices = [(sheet, sheet) for sheet in self._sheets] if name == "sheet" else named
             chosen = self.options.answer(name) if name in _ANSWER_LISTS else getattr(self.options, name)
             box.offer([(_AUTOMATIC, None), *choices], chosen)
@@ -173,7 +171,7 @@ class ImportOptionsDialog(QDialog):
         for name in ("separator", "encoding"):
             self._form.setRowVisible(self.lists[name], not sheets)
 
-    def _show_reading(self, reading: "Reading") -> None:
+    def _show_reading(self, reading: Reading) -> None:
         self._show_sheets(reading.sheets)
         self._form.setRowVisible(self.lists["separator"], reading.options.separator is not None)
         for field in (self.header_row, self.has_header):
@@ -200,7 +198,7 @@ class ImportOptionsDialog(QDialog):
             # Later, once the table has its size.
             QTimer.singleShot(0, self, partial(self._point_at, reading.open_doubts[0]))
 
-    def _show_rows(self, dataset: "Dataset", doubts: list[Doubt]) -> None:
+    def _show_rows(self, dataset: Dataset, doubts: list[Doubt]) -> None:
         named = {doubt.column for doubt in doubts}
         columns = [one for at, one in enumerate(dataset.columns) if at < _SHOWN_COLUMNS or one.name in named]
         in_doubt = [number for doubt in doubts for number in doubt.rows[:_SHOWN_IN_DOUBT]]
@@ -237,10 +235,10 @@ class ImportOptionsDialog(QDialog):
         self.table.setRowCount(0)
         self.table.setColumnCount(0)
         if not self._sheets:
-            self._jobs.start("sheets", partial(_list_sheets, self._path), self._show_sheets)
+            self._jobs.start("sheets", partial(list_sheets, self._path), self._show_sheets)
 
 
-def _item(shown: "Column", index: int, in_doubt: bool) -> QTableWidgetItem:
+def _item(shown: Column, index: int, in_doubt: bool) -> QTableWidgetItem:
     item = QTableWidgetItem(shown.text(index))
     if shown.is_numeric:
         item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
@@ -250,16 +248,3 @@ def _item(shown: "Column", index: int, in_doubt: bool) -> QTableWidgetItem:
         item.setForeground(QColor(colours().error))
         item.setToolTip(tip("This does not fit its column. After opening, correct it or mark it missing."))
     return item
-
-
-# The readers import NumPy, which is left to the worker so that the dialog opens at once.
-def _preview(path: Path, options: ReadOptions, progress: Progress) -> "Reading":
-    from engine.data.reading.load import preview
-
-    return preview(path, options, progress)
-
-
-def _list_sheets(path: Path, progress: Progress) -> tuple[str, ...]:
-    from engine.data.reading.load import list_sheets
-
-    return list_sheets(path, progress)

@@ -54,7 +54,6 @@ class Questions(QScrollArea):
             self.buttons[doubt.topic, doubt.column, word] = choice
         lines = column(label(doubt.text, wrap=True), row(*choices, None, spacing=18), spacing=4)
         show = button("Show", partial(self.pointed.emit, doubt), help="Show these cells in the table")
-        show.setAutoDefault(False)
         show.setEnabled(bool(doubt.rows or doubt.column))
         return frame(row(lines, show, margins=(12, 7, 10, 7), grow=[0]), "hint")
 

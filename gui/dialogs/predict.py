@@ -13,7 +13,7 @@ from engine.data.dataset import Column, Dataset
 from engine.data.editing.recode import find_level
 from engine.data.export import export_data
 from engine.data.reading.load import read_file
-from engine.data.reading.options import FILE_PATTERNS, Ambiguous, ReadOptions
+from engine.data.reading.options import Ambiguous, ReadOptions
 from engine.errors import InputError
 from engine.fitting.fit import Fit
 from engine.inference.effects.new_rows import Input, model_inputs, recoded_like, typed_cases
@@ -21,10 +21,9 @@ from engine.inference.effects.prediction import predict_dataset
 from engine.labels import labelled, titled
 from engine.progress import Progress
 from engine.spec import TypedValues
-from engine.wording import quoted
-from gui.panels.data.dialogs import Dialog, Status
 from gui.widgets import prompts
 from gui.widgets.basics import button, described, elided, label, row
+from gui.widgets.dialog import Dialog, Status
 from gui.widgets.inputs import ComboBox, scrolling, set_tabs
 from gui.workspace import Workspace
 
@@ -50,7 +49,8 @@ def ask_for_values(workspace: Workspace, window: QWidget, then: Callable[[], obj
 
 
 def ask_for_file(workspace: Workspace, window: QWidget) -> None:
-    if path := prompts.file_to_open(window, {"Data": FILE_PATTERNS, "All files": ("*",)}):
+    if path := prompts.file_to_open(window):
+        workspace.files.protect(path)
         _predict_file(workspace, window, _focus(workspace), path, ReadOptions())
 
 
@@ -66,7 +66,6 @@ def _predict_file(
 ) -> None:
     """The file is checked, and any doubts are put, before the user is asked where to save."""
     edits, spec = workspace.edits, workspace.spec
-    assert spec
 
     def work(task: Progress) -> tuple[Dataset, list[Column], list[str]]:
         reading = read_file(source, options, task)
@@ -90,9 +89,7 @@ def _predict_file(
         path = prompts.file_to_save(
             window, "Save the predictions", f"{source.stem} predictions", prompts.DATA_KINDS
         )
-        if path and path.exists() and source.exists() and path.samefile(source):
-            workspace.refused.emit(f"{quoted(path.name)} holds the rows to predict for. Choose another name.")
-        elif path:
+        if path:
             workspace.files.write(path, lambda path, task: export_data(rows, columns, path, task))
 
     workspace.jobs.start(JOB, work, save, label=f"Predicting for {source.name}", on_error=refuse)

@@ -15,7 +15,8 @@ from engine.report.document import Notice, Section
 from engine.report.render.export import export_document
 from gui.exports import KINDS, usual_paper
 from gui.jobs import Task
-from gui.panels.results.page import MARGIN, Loader, Page, Request
+from gui.panels.results.loader import Loader, Request
+from gui.panels.results.page import MARGIN, Page
 from gui.session.runner import Run, analyse
 from gui.widgets import prompts
 from gui.widgets.basics import column, described, row

@@ -119,6 +119,17 @@ def add_item(menu: QMenu, text: str, act: Callable[[], object]) -> QAction:
     return action
 
 
+def fill_on_opening(menu: QMenu, fill: Callable[[QMenu], object]) -> QMenu:
+    def refill() -> None:
+        for submenu in menu.findChildren(QMenu):
+            submenu.deleteLater()
+        menu.clear()
+        fill(menu)
+
+    menu.aboutToShow.connect(refill)
+    return menu
+
+
 def passing_menu(parent: QWidget) -> QMenu:
     """A context menu that is deleted once it has been used."""
     menu = QMenu(parent)

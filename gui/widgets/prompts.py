@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QSettings, QStandardPaths, Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
 
+from engine.data.reading.options import FILE_PATTERNS
 from engine.question import Change, Question
 from gui.widgets.basics import literal
 
@@ -15,8 +16,8 @@ Button = QMessageBox.StandardButton
 DATA_KINDS = {".xlsx": "Excel workbook", ".csv": "CSV file"}
 
 
-def file_to_open(parent: QWidget, filters: Mapping[str, Sequence[str]]) -> Path | None:
-    listed = ";;".join(f"{title} ({' '.join(patterns)})" for title, patterns in filters.items())
+def file_to_open(parent: QWidget, title: str = "Data", *more_patterns: str) -> Path | None:
+    listed = f"{title} ({' '.join([*FILE_PATTERNS, *more_patterns])});;All files (*)"
     name, _ = QFileDialog.getOpenFileName(parent, "Open", str(_folder()), listed)
     return _remembered(Path(name)) if name else None
 
@@ -45,10 +46,15 @@ def choose(parent: QWidget, question: str, answers: Sequence[str]) -> int | None
     return next((position for position, one in enumerate(buttons) if one is box.clickedButton()), None)
 
 
+def answer_to(parent: QWidget, question: Question[Change]) -> Change | None:
+    """The change that the chosen answer stands for; None for Cancel."""
+    chosen = choose(parent, question.text, [answer.label for answer in question.answers])
+    return None if chosen is None else question.answers[chosen].change
+
+
 def settle(parent: QWidget, question: Question[Change], act: Callable[[Change], object]) -> None:
-    """Put a question, and `act` on the change that the chosen answer stands for."""
-    if (chosen := choose(parent, question.text, [answer.label for answer in question.answers])) is not None:
-        act(question.answers[chosen].change)
+    if (change := answer_to(parent, question)) is not None:
+        act(change)
 
 
 def save_first(parent: QWidget, name: str) -> bool | None:

@@ -1,6 +1,6 @@
 from PySide6.QtWidgets import QLabel
 
-from gui.exports import ExportReportDialog
+from gui.dialogs.export_report import ExportReportDialog
 from gui.panels.model.roles import PREDICTORS, plain_terms
 
 

@@ -7,8 +7,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from gui.dialogs.compare import CompareDialog
+from gui.dialogs.export_report import ExportReportDialog
 from gui.dialogs.manual import manual_folder
-from gui.exports import ExportReportDialog
 from gui.panels.model.options import OptionGroup
 from gui.panels.results.blocks import OfferView, TableBlock
 

@@ -24,7 +24,7 @@ from engine.plots import palette
 from gui import theme
 from gui.dialogs import manual
 from gui.dialogs.compare import CompareDialog, differences
-from gui.exports import ExportReportDialog
+from gui.dialogs.export_report import ExportReportDialog
 from gui.widgets.fold import Fold
 
 

@@ -7,7 +7,7 @@ and later edits start afresh from that.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
@@ -92,6 +92,15 @@ class Recipe:
                 case _:
                     self.steps[edit.column].append(edit)
         self.expressions = {name: how for name, how in self.derived.items() if isinstance(how, str)}
+
+    def leaving_out(self, row_numbers: Iterable[int]) -> FilterRows:
+        """The filter with these rows left out as well."""
+        condition = f"row() not in ({', '.join(map(str, sorted(row_numbers)))})"
+        if not (earlier := self.condition):
+            return FilterRows(condition)
+        # Without any "or" in it, the earlier condition binds at least as tightly as "and".
+        is_loose = "or" in earlier.lower() or "|" in earlier
+        return FilterRows(f"({earlier}) and {condition}" if is_loose else f"{earlier} and {condition}")
 
 
 def apply_edits(dataset: Dataset, edits: Sequence[Edit], progress: Progress | None = None) -> Dataset:

@@ -88,7 +88,8 @@ def merge_levels(column: Column, levels: Collection[str], into: str) -> Column:
 
 
 def put_first(column: Column, levels: Sequence[str]) -> Column:
-    first = [column.levels[_level_code(column, level)] for level in levels]
+    exact = set(column.levels)  # a search for each of thousands of levels would take minutes
+    first = [level if level in exact else column.levels[_level_code(column, level)] for level in levels]
     return relevel(column, column.levels, order=[*first, *column.levels])
 
 

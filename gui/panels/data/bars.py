@@ -4,17 +4,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 
-from engine.analyses.questions.as_read import about_column
 from engine.data.dataset import Column, Dataset
 from engine.data.editing.edits import MarkBadMissing, Reshaping
 from engine.data.editing.grouping import GroupRows
 from engine.data.editing.shapes import Suggestion, suggestion
+from engine.formula.top_coding import least_count
 from engine.wording import quoted
 from gui.jobs import Jobs, delayed
+from gui.panels.data.commands import DataCommands
 from gui.panels.data.lookups import Match, find
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel, fault
-from gui.widgets import prompts
 from gui.widgets.basics import button, column, described, label, row, styled, tool_button
 from gui.widgets.inputs import ENTER_KEYS
 from gui.workspace import Workspace
@@ -93,8 +93,11 @@ class FindBar(QWidget):
 class FlaggedCells(QFrame):
     """Speaks of one column at a time: the first flawed one that the analysis uses, or else the first."""
 
-    def __init__(self, workspace: Workspace, model: DataModel, table: DataTable) -> None:
+    def __init__(
+        self, workspace: Workspace, model: DataModel, table: DataTable, commands: DataCommands
+    ) -> None:
         super().__init__()
+        self._commands = commands
         self._workspace, self._data, self._table = workspace, model, table
         self._column: Column | None = None
         self._position = 0
@@ -124,8 +127,8 @@ class FlaggedCells(QFrame):
         self.correct.setText("Show it" if computed else "Correct it")
         self.mark.setText("Mark all missing" if others else "Mark missing")
         self.mark.setHidden(bool(flawed.doubts))
-        if self._is_top_coded(flawed):
-            self.mark.hide()
+        if all(least_count(cell) is not None for cell in set(flawed.bad_cells.values())):
+            self.mark.hide()  # marking such cells missing would drop the highest counts
             self.message.setText(
                 f"{quoted(flawed.name[:40])} has cells such as {quoted(text[:30])}. As an outcome, it can be "
                 "analysed as top-coded."
@@ -137,15 +140,9 @@ class FlaggedCells(QFrame):
             )
             self.correct.setText("Say which…")
 
-    def _is_top_coded(self, flawed: Column) -> bool:
-        """Marking such cells missing would drop the highest counts."""
-        from engine.formula.top_coding import least_count
-
-        return all(least_count(text) is not None for text in flawed.bad_cells.values())
-
     def _correct(self) -> None:
-        if self._column and (question := next(about_column(self._column), None)):
-            prompts.settle(self, question, self._workspace.take)
+        if self._column and self._column.doubts:
+            self._commands.settle(self._column)
         elif self._column:
             self._table.point_at(self._column.name, [self._position])
             self._table.edit_cell()

@@ -26,18 +26,16 @@ from engine.wording import counted
 from gui.jobs import Task
 from gui.panels.data.cells import selected_spans
 from gui.panels.data.dialogs import (
-    ComputeDialog,
-    FilterDialog,
     HistoryDialog,
     MergeDialog,
     MissingCodeDialog,
+    OrderDialog,
     ReferenceDialog,
 )
+from gui.panels.data.expressions import ComputeDialog, FilterDialog
 from gui.panels.data.labelling import LabelDialog
-from gui.panels.data.order import OrderDialog
 from gui.panels.data.renewing import RenewDialog
 from gui.panels.data.reshaping import BandsDialog, GroupDialog, JoinDialog, StackDialog, ZerosDialog
-from gui.panels.data.second_file import DATA_FILTERS
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
 from gui.widgets import prompts
@@ -66,7 +64,7 @@ def _offer(
     return action
 
 
-class Commands:
+class DataCommands:
     def __init__(self, workspace: Workspace, model: DataModel, table: DataTable) -> None:
         self._workspace, self._data, self._table = workspace, model, table
         self._refuse = workspace.refused.emit
@@ -81,7 +79,7 @@ class Commands:
         _offer(menu, "Back to the file’s order", self._data.unsort, self._data.order is not None)
         menu.addSeparator()
         if column.doubts:
-            _offer(menu, "Answer the question about it…", partial(self._settle, column))
+            _offer(menu, "Answer the question about it…", partial(self.settle, column))
         _offer(menu, "Label and unit…", partial(self._ask, LabelDialog, column))
         kinds = menu.addMenu("Treat as")
         for kind, text in _KINDS.items():
@@ -132,7 +130,7 @@ class Commands:
         self._ask(GroupDialog if isinstance(start, GroupRows) else StackDialog, start)
 
     def renew(self) -> None:
-        if path := prompts.file_to_open(self._table, DATA_FILTERS):
+        if path := prompts.file_to_open(self._table):
             self._ask(RenewDialog, path)
 
     def filter(self) -> None:
@@ -215,7 +213,7 @@ class Commands:
         made.open()
         return made
 
-    def _settle(self, column: Column) -> None:
+    def settle(self, column: Column) -> None:
         if question := next(about_column(column), None):
             prompts.settle(self._table, question, self._workspace.take)
 

@@ -7,7 +7,7 @@ from engine.errors import InputError
 from engine.labels import Label, labelled, titled
 from engine.report.presentation import LONGEST_LABEL, LONGEST_UNIT, Presentation
 from engine.wording import quoted
-from gui.panels.data.dialogs import Dialog, Status, caption
+from gui.widgets.dialog import Dialog, Status, caption
 from gui.widgets.inputs import Button, button_box
 from gui.workspace import Workspace
 

@@ -1,4 +1,4 @@
-"""Work that reads whole columns, and so belongs on a job's thread: profiles, sorting, finding, copying."""
+"""Work that reads whole columns, and so belongs on a job's thread: profiles, sorting and finding."""
 
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,6 +1,5 @@
 """The data panel: the table, with its tools above it and how the file was read below."""
 
-from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QPoint, Qt
@@ -10,12 +9,13 @@ from PySide6.QtWidgets import QFrame, QLabel, QMenu, QSizePolicy
 from engine.data.editing.edits import FilterRows
 from engine.wording import counted
 from gui.panels.data.bars import FindBar, FlaggedCells, ReshapingOffer
-from gui.panels.data.commands import Commands
+from gui.panels.data.commands import DataCommands
 from gui.panels.data.table import DataTable
 from gui.panels.data.table_model import DataModel
 from gui.widgets.basics import (
     column,
     described,
+    fill_on_opening,
     frame,
     key_names,
     label,
@@ -52,9 +52,9 @@ class DataPanel(QFrame):
         self._workspace = workspace
         self.model = DataModel(workspace, self)
         self.table = DataTable(self.model)
-        self.commands = Commands(workspace, self.model, self.table)
+        self.commands = DataCommands(workspace, self.model, self.table)
         self.find_bar = FindBar(self.model, self.table, workspace.jobs)
-        self.flagged = FlaggedCells(workspace, self.model, self.table)
+        self.flagged = FlaggedCells(workspace, self.model, self.table, self.commands)
         self.offer = ReshapingOffer(workspace)
         self.column_menu, self.cell_menu, self.reshape_menu = QMenu(self), QMenu(self), QMenu(self)
         self._name, self._size = _Line("strong"), described(label(look="note"), "Size", "Rows × columns")
@@ -125,7 +125,7 @@ class DataPanel(QFrame):
             (self.cell_menu, self.commands.fill_cell_menu),
             (self.reshape_menu, self.commands.fill_reshape_menu),
         ):
-            menu.aboutToShow.connect(partial(_refill, menu, fill))
+            fill_on_opening(menu, fill)
         for keys, act in (
             ("Ctrl+C", self.commands.copy),
             ("Ctrl+V", self.commands.paste),
@@ -164,10 +164,3 @@ class DataPanel(QFrame):
         menu.addSeparator()
         self.commands.fill_column_menu(menu.addMenu("Column"))
         menu.popup(self.table.viewport().mapToGlobal(point))
-
-
-def _refill(menu: QMenu, fill: Callable[[QMenu], None]) -> None:
-    for submenu in menu.findChildren(QMenu):
-        submenu.deleteLater()
-    menu.clear()
-    fill(menu)

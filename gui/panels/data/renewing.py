@@ -1,25 +1,20 @@
 """The dialog that puts newer data under a project's analyses."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QDialog, QPlainTextEdit, QRadioButton, QWidget
+from PySide6.QtWidgets import QPlainTextEdit, QRadioButton, QWidget
 
 from engine.errors import InputError
-from engine.progress import Progress
-from gui.panels.data.dialogs import TRIAL_JOB, Dialog, caption
+from engine.project.renewal import Renewal, renew
+from gui.panels.data.dialogs import TRIAL_JOB
 from gui.panels.data.second_file import SecondFile
 from gui.session.files import project_of
 from gui.session.state import Origin
 from gui.widgets.basics import label, restyle, size_within_screen, styled
+from gui.widgets.dialog import Dialog, caption
 from gui.widgets.inputs import Button, button_box
 from gui.workspace import Workspace
-
-if TYPE_CHECKING:
-    from engine.project.renewal import Renewal
 
 
 class RenewDialog(Dialog):
@@ -68,7 +63,7 @@ class RenewDialog(Dialog):
     def done(self, result: int) -> None:
         self.file.stop()
         self._workspace.jobs.cancel(TRIAL_JOB)
-        QDialog.done(self, result)
+        super().done(result)
 
     def _try(self) -> None:
         self._workspace.jobs.cancel(TRIAL_JOB)
@@ -79,15 +74,10 @@ class RenewDialog(Dialog):
             return
         project, append = project_of(self._state), self.append.isChecked()
 
-        def work(task: Progress) -> Renewal:
-            from engine.project.renewal import renew  # It loads pandas, which the window must not wait for.
-
-            return renew(project, newer, task, append)
-
         self._show("Comparing…")
         self._workspace.jobs.start(
             TRIAL_JOB,
-            work,
+            lambda task: renew(project, newer, task, append),
             lambda renewal: self._show("\n\n".join(renewal.changes), renewal),
             on_error=self._refuse,
         )

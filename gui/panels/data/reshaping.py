@@ -22,7 +22,7 @@ from engine.progress import Progress
 from engine.question import Question
 from engine.spec import FitSpec, ModelSpec
 from engine.wording import counted, quoted
-from gui.panels.data.dialogs import EditDialog, TextList, caption
+from gui.panels.data.dialogs import EditDialog
 from gui.panels.data.second_file import SecondFile, named_with_sheet
 from gui.session.formulas import read_formula
 from gui.widgets.basics import (
@@ -37,6 +37,7 @@ from gui.widgets.basics import (
     size_within_screen,
     styled,
 )
+from gui.widgets.dialog import TextList, caption
 from gui.widgets.inputs import ComboBox
 from gui.workspace import Workspace
 
@@ -45,7 +46,7 @@ _MOST_KEYS = 3
 _FORM_WIDTH = 300
 
 
-class ColumnList(TextList):
+class _ColumnChoice(TextList):
     def __init__(self, changed: Callable[[], object]) -> None:
         super().__init__("Columns", "Click to choose, or drag over several")
         self._names = QStringListModel(self)
@@ -53,10 +54,6 @@ class ColumnList(TextList):
         self.setSelectionMode(QListView.SelectionMode.MultiSelection)
         self.setMinimumHeight(4 * self.fontMetrics().height())
         self.selectionModel().selectionChanged.connect(lambda: changed())
-
-    @property
-    def chosen(self) -> tuple[str, ...]:
-        return tuple(index.data() for index in sorted(self.selectedIndexes(), key=lambda at: at.row()))
 
     def offer(self, names: Iterable[str], chosen: Iterable[str]) -> None:
         self._names.setStringList(list(names))
@@ -151,7 +148,7 @@ class GroupDialog(_PreviewDialog):
             start = (
                 GroupRows((), dates[0], usual_period(self.dataset.column(dates[0]))) if dates else GroupRows()
             )
-        self.by, self.sums = ColumnList(self.changed), ColumnList(self.changed)
+        self.by, self.sums = _ColumnChoice(self.changed), _ColumnChoice(self.changed)
         self.time = self.combo("No date", dates, start.time)
         self.period = described(ComboBox(), "Period")
         self.period.offer([(f"by {period}", period) for period in PERIODS], start.period)
@@ -200,7 +197,7 @@ class StackDialog(_PreviewDialog):
     def __init__(self, workspace: Workspace, parent: QWidget, start: StackColumns | None = None) -> None:
         super().__init__(workspace, parent, "Stack columns", "Stack")
         start = start or StackColumns(())
-        self.columns = ColumnList(self.changed)
+        self.columns = _ColumnChoice(self.changed)
         self.columns.offer(self.dataset.names, start.columns)
         self.name = QLineEdit(free_name(start.name, self.dataset.names))
         self.value = QLineEdit(free_name(start.value, self.dataset.names))
@@ -276,8 +273,7 @@ class BandsDialog(_PreviewDialog):
         if not number or not self.cuts.text().strip():
             raise InputError("Choose a column, and type the numbers at which its bands begin.")
         name = cell_text(self.name.text()) or self.name.placeholderText()
-        if name in self.dataset.names:
-            raise InputError(f"There is already a column called {quoted(name)}. Choose another name.")
+        self.check_unused(name)
         return cut_into_bands(number, self.cuts.text(), name)
 
     def effect(self, edit: Edit, after: Dataset) -> str:
@@ -295,7 +291,7 @@ class BandsDialog(_PreviewDialog):
 class JoinDialog(_PreviewDialog):
     def __init__(self, workspace: Workspace, parent: QWidget) -> None:
         super().__init__(workspace, parent, "Bring in columns", "Bring in")
-        self.file, self.columns = SecondFile(workspace, asks_all=True), ColumnList(self.changed)
+        self.file, self.columns = SecondFile(workspace, asks_all=True), _ColumnChoice(self.changed)
         self.keys = [
             (self.combo("This table", (), None), self.combo("That table", (), None))
             for _ in range(_MOST_KEYS)

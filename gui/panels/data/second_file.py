@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from engine.data.dataset import Dataset
 from engine.data.reading.load import Reading, list_sheets, read_file
-from engine.data.reading.options import FILE_PATTERNS, ReadOptions
+from engine.data.reading.options import ReadOptions
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.question import Question
@@ -19,7 +19,6 @@ from gui.widgets.inputs import ComboBox
 from gui.workspace import Workspace
 
 READ_JOB = "data second file"
-DATA_FILTERS = {"Data": FILE_PATTERNS, "All files": ("*",)}
 
 
 class SecondFile(QWidget):
@@ -48,7 +47,7 @@ class SecondFile(QWidget):
         return self.reading
 
     def ask(self) -> None:
-        if path := prompts.file_to_open(self, DATA_FILTERS):
+        if path := prompts.file_to_open(self):
             self.load(path)
 
     def load(self, path: Path, sheet: str | None = None) -> None:

@@ -11,6 +11,7 @@ from engine.analyses.distributions.run import DistributionResult
 from engine.analyses.distributions.spec import DistributionSpec
 from engine.formula.description import Term
 from engine.options import Spec
+from engine.report.wording import capitalised
 from engine.spec import DEFAULT_MODELS
 from gui.panels.model.options import Part, form_layout, tick_grid
 from gui.panels.model.roles import FieldRole
@@ -97,7 +98,7 @@ class DistributionPicker(Part):
     def _grid(self, distributions: list[Distribution]) -> QGridLayout:
         for one in distributions:
             box = self.boxes[one.name] = QCheckBox(one.title)
-            described(box, one.label, f"{one.label[0].upper()}{one.label[1:]}. {one.help}")
+            described(box, one.label, f"{capitalised(one.label)}. {one.help}")
             box.clicked.connect(partial(self._toggle, one))
         grid = tick_grid((self.boxes[one.name] for one in distributions), _BOXES_ACROSS)
         grid.setContentsMargins(6, 0, 0, 4)

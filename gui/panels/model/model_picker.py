@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QCheckBox
 
 from engine.errors import InputError
 from engine.formula.description import chosen_models
+from engine.report.wording import capitalised
 from engine.spec import ALL_MODELS, DEFAULT_MODELS, ModelSpec
 from engine.structures.catalogue import EVERY_MODEL, PLAIN, STRUCTURES, Model, Structure, model_named
 from gui.panels.model.options import Part, tick_grid
@@ -66,7 +67,7 @@ class ModelPicker(Part):
         models = [model for model in EVERY_MODEL.values() if model.structure is structure]
         for model in models:
             box = self.boxes[model.name] = QCheckBox(model.family.short_label)
-            described(box, model.label, f"{model.label[0].upper()}{model.label[1:]}. {model.family.help}")
+            described(box, model.label, f"{capitalised(model.label)}. {model.family.help}")
             box.clicked.connect(partial(self._toggle, model))
         grids = [
             tick_grid((self.boxes[own.name] for own in models if own.family.has_total is kind), BOXES_ACROSS)

@@ -183,12 +183,10 @@ class RoleBox(NameList):
         spec = moved_from.removing(spec, terms) if moved_from else spec
         for step in self.role.steps(terms):
             placed = self.role.placing(spec, dataset, step)
-            if isinstance(placed, Question):
-                chosen = prompts.choose(self, placed.text, [answer.label for answer in placed.answers])
-                if chosen is None or self._workspace.dataset is not dataset:
-                    return
-                placed = placed.answers[chosen].change
-            if not self._can_be_read(spec := placed):
+            answered = prompts.answer_to(self, placed) if isinstance(placed, Question) else placed
+            if answered is None or self._workspace.dataset is not dataset:
+                return
+            if not self._can_be_read(spec := answered):
                 return
         what = term_name(terms[0]) if len(terms) == 1 else f"{len(terms)} columns"
         self._workspace.set_spec(spec, f"Add {what} to {self.role.title}")

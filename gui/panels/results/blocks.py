@@ -29,6 +29,7 @@ from gui.widgets.basics import (
     column,
     described,
     elided,
+    fill_on_opening,
     label,
     literal,
     restyle,
@@ -217,8 +218,7 @@ class FigureBlock(_Exhibit):
         copy = add_item(menu, "Copy the plot", self.copy)
         for kind in get_args(ImageFormat):
             add_item(menu, f"Save as {kind.upper()}…", partial(self.save, kind))
-        self.panel_menu = menu.addMenu("Save one panel")
-        self.panel_menu.aboutToShow.connect(self._list_panels)
+        self.panel_menu = fill_on_opening(menu.addMenu("Save one panel"), self._list_panels)
         menu.addSeparator()
         add_item(menu, "Change titles, size or colours…", self.change)
         menu.addSeparator()
@@ -286,13 +286,12 @@ class FigureBlock(_Exhibit):
         if self._shown and self._shown[1] != self.workspace.presentation.style(self._shown[1].figure):
             self.fill(self._shown[0], self.width())
 
-    def _list_panels(self) -> None:
-        self.panel_menu.clear()
+    def _list_panels(self, menu: QMenu) -> None:
         for place, panel in enumerate(self.canvas.chart.panels):
             axes = " against ".join(filter(None, (panel.y.label, panel.x.label)))
             words = shortened(" ".join((panel.title or axes).split()), LONG_CAPTION)
             save = partial(self.save, *get_args(ImageFormat), panel=place)
-            add_item(self.panel_menu, f"{place + 1}. {words}…", save)
+            add_item(menu, f"{place + 1}. {words}…", save)
 
     def _offer_reset(self) -> None:
         self._reset.setVisible(bool(self.canvas.zoom))

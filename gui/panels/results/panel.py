@@ -17,7 +17,8 @@ from engine.report.document import Offer
 from engine.structures.catalogue import EVERY_MODEL
 from gui.jobs import delayed
 from gui.panels.results.asker import Asker
-from gui.panels.results.page import DESCRIBE, MARGIN, Loader, Page, describe_request, result_request
+from gui.panels.results.loader import Loader, describe_request, result_request
+from gui.panels.results.page import MARGIN, Page
 from gui.panels.results.tabs import SectionTabs, places_for
 from gui.session.formulas import read_formula
 from gui.session.runner import Run
@@ -31,6 +32,7 @@ PATIENCE_MS = 350
 """A quick refit goes straight from the old results to the new, without greying or partial results."""
 
 FEW_ROWS = 20
+DESCRIBE = "describe"
 
 Answers = dict[str, Callable[[], object]]
 Message = tuple[str, str, Answers]

@@ -17,7 +17,7 @@ from engine.analyses.validation.spec import ValidationSpec
 from engine.options import Spec
 from engine.report.outline import Report, always
 from gui.panels.results.glossary import SECTIONS
-from gui.widgets.basics import add_item, described, literal, styled, tool_button
+from gui.widgets.basics import add_item, described, fill_on_opening, literal, styled, tool_button
 
 _COMMONEST = "groups"
 _GAP, _LEAST_GAP = 16, 8
@@ -56,9 +56,7 @@ class SectionTabs(QWidget):
         self.buttons: dict[str, _Tab] = {}
         self._places: dict[str, str] = {}
         self._hidden: list[str] = []
-        self._menu = QMenu(self)
-        self._menu.aboutToShow.connect(self._fill_menu)
-        self.more = tool_button("more", "More tabs", self._menu)
+        self.more = tool_button("more", "More tabs", fill_on_opening(QMenu(self), self._fill_menu))
         self.more.setParent(self)
         self.more.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The arrow keys reach every tab.
         self.setAccessibleName("Sections of the results")
@@ -132,10 +130,9 @@ class SectionTabs(QWidget):
         self.more.setVisible(bool(self._hidden))
         self.setFixedHeight(height)
 
-    def _fill_menu(self) -> None:
-        self._menu.clear()
+    def _fill_menu(self, menu: QMenu) -> None:
         for key in self._hidden:
-            add_item(self._menu, self.titles[key], partial(self.choose, key))
+            add_item(menu, self.titles[key], partial(self.choose, key))
 
     def _fitted(self) -> tuple[QFont, dict[str, int]]:
         """The type and the widths at which every place fits, taken or not. The gaps give way first."""

@@ -12,7 +12,7 @@ from engine.data.editing.edits import SetCell
 from engine.plots.chart import Axis, Chart, Panel, Points
 from engine.progress import Progress
 from engine.report import document as doc
-from gui.panels.results.page import prepare
+from gui.panels.results.loader import prepare
 
 LEFT = Qt.MouseButton.LeftButton
 MARKUP = "<b>R&D</b>"
