@@ -58,14 +58,14 @@ def crude_ratios(fit: Fit, result: RegressionResult, progress: Progress) -> Crud
 def _crude_fits(result: RegressionResult, fit: Fit, progress: Progress) -> CrudeFits:
     """Leaving predictors out adds to the variance, so the errors are automatic whatever the user chose."""
     preparation, poisson = result.preparation, Model(POISSON)
-    errors = automatic(_study(result, progress))
+    study = _study(result, progress)
 
     def of_strata() -> Fit | None:
-        rule = preparation.errors if preparation.errors or fit.limit == poisson else errors
+        rule = preparation.errors if preparation.errors or fit.limit == poisson else automatic(study)
         full = fit_model(preparation.estimator, poisson, progress, errors=rule)
         return full if isinstance(full, Fit) else None
 
-    return CrudeFits(fit, errors, of_strata)
+    return CrudeFits(fit, automatic(study, is_crude=True), of_strata)
 
 
 def _study(result: RegressionResult, progress: Progress) -> Study:

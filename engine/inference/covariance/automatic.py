@@ -27,6 +27,7 @@ from engine.progress import Progress
 # An estimate this many times the last has its own degrees of freedom in full. Below that they are blended, or
 # a trivial excess would make an interval jump.
 _DECISIVE = 1.5
+_ENOUGH_UNITS = 10
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -57,12 +58,11 @@ class Automatic(Covariance):
         effect, df, unevenness = np.array(float(self.trusts_model)), np.array(self.df, float), 1.0
         for source in self.sources:
             effects, axes = np.linalg.eigh(product(directions, source.meat, directions.T))
-            own, dfs = source.estimate(axes.T @ directions)
-            if own.mean() > effect:  # the spread of the design effects, less what sampling error adds to it
-                spread = np.mean(effects**2) / max(effects.mean() ** 2, 1e-300)
-                unevenness = max(float(spread - (count + 1) / dfs.mean()), 1.0)
-            pooled_df = source.pooled_df(dfs)
-            effect, df = _larger(effect, df, own.mean(), pooled_df, source.is_model)
+            own = source.estimate(principal := axes.T @ directions)[0].mean()
+            if own > effect:  # their second-order correction, for design effects that differ
+                unevenness = max(float(np.mean(effects**2) / max(effects.mean() ** 2, 1e-300)), 1.0)
+            if own > effect or source.is_model:
+                effect, df = _larger(effect, df, own, source.pooled_df(principal), source.is_model)
         return Wald(statistic / float(effect) / unevenness, count / unevenness, float(df))
 
     @property
@@ -84,7 +84,9 @@ def _larger(
     return np.maximum(variance, other), 1 / (share / other_df + (1 - share) / df)
 
 
-def automatic(study: Study) -> ErrorRule:
+def automatic(study: Study, is_crude: bool = False) -> ErrorRule:
+    """A crude fit leaves out the units' own levels, whose differences cancel in a comparison within units."""
+
     def rule(fit: Fit, progress: Progress) -> Covariance:
         if not fit.coordinates.theta.size:  # there are only fixed effects
             return Covariance(fit.coordinates.root, "auto", study.wording)
@@ -98,6 +100,9 @@ def automatic(study: Study) -> ErrorRule:
             sources = [wider.turned(own) for own in _sources(wider.fit, study, trusts_model, progress)]
         else:
             sources = _sources(fit, study, trusts_model, progress)
+        of_units = sources[len(sources) - len(study.units) - len(study.groups) :]
+        if is_crude and of_units and all(map(_stands_alone, of_units)):
+            sources = of_units
         # A dispersion is estimated from what the means leave over, as the variance of a normal model is.
         df = max(residual_df(fit), 1) if fit.limit.family.dispersion else math.inf
         return Automatic(
@@ -110,6 +115,11 @@ def automatic(study: Study) -> ErrorRule:
         )
 
     return rule
+
+
+def _stands_alone(units: Source) -> bool:
+    """Whether there are many units, and no coefficient is one unit's own, of which they would say nothing."""
+    return bool(units.most_df >= _ENOUGH_UNITS - 1 and np.linalg.eigvalsh(units.meat)[0] > 1e-6)
 
 
 def _sources(fit: Fit, study: Study, trusts_model: bool, progress: Progress) -> list[Source]:

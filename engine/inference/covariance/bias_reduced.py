@@ -65,23 +65,37 @@ class BiasReduced(Source):
         pooled = self.pooled * np.sum(directions**2, axis=1)
         return share * own + (1 - share) * pooled, np.maximum(df, min(_ENOUGH_DF, self.most_df))
 
-    def _df(self, directions: Floats) -> Floats:
+    def pooled_df(self, directions: Floats) -> Floats:
+        """Over units, the variances are correlated. This is Satterthwaite's for their sum."""
+        if self.whitened is None:
+            return super().pooled_df(directions)
+        along = self._along(directions)
+        by_unit, pulls = along.swapaxes(0, 1), self._pulls(along).swapaxes(0, 1)
+        shared, rest = pulls.mT @ pulls, product(directions, self.light, directions.T)
+        noise = np.sum((by_unit.mT @ by_unit) ** 2) + np.sum(shared.sum(axis=0) ** 2) - np.sum(shared**2)
+        noise += np.sum(rest**2) / max(self.n_light, 1)
+        return np.asarray(((np.sum(along**2) + rest.trace()) ** 2 / max(noise, 1e-300)).clip(1, self.most_df))
+
+    def _along(self, directions: Floats) -> Floats:
+        """Directions × heavy units × factors."""
         units, factors, size = self.loadings.shape
-        along = product(directions, self.loadings.reshape(-1, size).T).reshape(
-            len(directions), units, factors
-        )
+        return product(directions, self.loadings.reshape(-1, size).T).reshape(len(directions), units, factors)
+
+    def _pulls(self, along: Floats) -> Floats:
+        """Two units' scores are correlated through the estimates, by the product of their pulls."""
+        assert self.whitened is not None
+        return np.asarray((along / np.sqrt(1 - self.leverages)).swapaxes(0, 1) @ self.whitened).swapaxes(0, 1)
+
+    def _df(self, directions: Floats) -> Floats:
+        along = self._along(directions)
         shares = np.einsum("quf,quf->qu", along, along)
         if self.whitened is None:  # too many rows to pair off; exact for like rows, and otherwise low
             free = np.einsum("quf,uf->qu", along**2, 1 - self.leverages)
             noise = np.where(free > 0, shares**2 * shares / free, 0) @ self.repeats
-        else:  # the units' residuals are correlated, since they share the estimates
-            pulls = np.einsum(
-                "quf,ufp->qup", along / np.sqrt(1 - self.leverages), self.whitened, optimize=True
-            )
-            shared = np.sum((pulls @ pulls.mT) ** 2, axis=(1, 2)) - np.sum(
-                np.sum(pulls**2, axis=2) ** 2, axis=1
-            )
-            noise = np.sum(shares**2, axis=1) + shared
+        else:
+            pulls = self._pulls(along)
+            own = np.sum(np.sum(pulls**2, axis=2) ** 2, axis=1)
+            noise = np.sum(shares**2, axis=1) + np.sum((pulls @ pulls.mT) ** 2, axis=(1, 2)) - own
         rest = variances(directions, self.light) if self.n_light else 0
         return np.asarray((shares @ self.repeats + rest) ** 2 / (noise + rest**2 / max(self.n_light, 1)))
 

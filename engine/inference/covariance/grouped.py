@@ -34,9 +34,9 @@ class BetweenAndWithin(Source):
         share = np.nan_to_num(variances(directions, self.between) / np.sum(directions**2, axis=1))
         return variances(directions, self.meat), 1 / (share / self.between_df + (1 - share) / self.most_df)
 
-    def pooled_df(self, dfs: Floats) -> Floats:
+    def pooled_df(self, directions: Floats) -> Floats:
         """They all rest on the same groups."""
-        return np.asarray(1 / np.mean(1 / dfs))
+        return np.asarray(1 / np.mean(1 / self.estimate(directions)[1]))
 
 
 class GroupVariances:
@@ -122,7 +122,7 @@ class GroupVariances:
 
     @cached_property
     def _by_row(self) -> dict[str, tuple[Floats, Floats]]:
-        """For each part, the rows' scores and information, given their groups. None for too wide a model."""
+        """For each part, the rows' scores and information, given their groups. Empty for too wide a model."""
         n_rows = len(self._fit.sample.y)
         if n_rows * len(self._identity) > _MOST_CELLS:
             return {}

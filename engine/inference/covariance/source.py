@@ -27,8 +27,9 @@ class Source(ABC):
     def estimate(self, directions: Floats) -> tuple[Floats, Floats]:
         """The variances, and Satterthwaite's degrees of freedom for each."""
 
-    def pooled_df(self, dfs: Floats) -> Floats:
-        """For the mean of several variances, which may rest on different rows."""
+    def pooled_df(self, directions: Floats) -> Floats:
+        """For the mean of their variances, which may rest on different rows."""
+        dfs = self.estimate(directions)[1]
         return np.asarray(np.minimum(len(dfs) ** 2 / np.sum(1 / dfs), self.most_df))
 
 

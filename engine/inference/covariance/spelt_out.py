@@ -32,6 +32,9 @@ class _Turned(Source):
     def estimate(self, directions: Floats) -> tuple[Floats, Floats]:
         return self.source.estimate(directions @ self.turn)
 
+    def pooled_df(self, directions: Floats) -> Floats:
+        return self.source.pooled_df(directions @ self.turn)
+
 
 @dataclass(frozen=True, eq=False)
 class SpeltOut:

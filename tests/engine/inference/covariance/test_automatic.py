@@ -102,6 +102,12 @@ def test_balanced_units_give_the_t_test_of_their_means(auto):
     assert ours.interval[1] - ours.estimate == pytest.approx(stats.t.isf(0.025, ours.df) * ours.se)
 
 
+def test_a_joint_test_over_balanced_units_has_the_degrees_of_freedom_of_their_anova(auto):
+    data = tanks(3, [25] * 12) | {"arm": np.array(["a", "b", "c"])[np.arange(300) // 25 % 3]}
+    (test,) = term_tests(auto(data, "y ~ arm", "nb2").fits[0], Progress())
+    assert test.residual_df == pytest.approx(12 - 3, abs=0.1)
+
+
 def test_tests_effects_and_contrasts_follow_the_coefficient(auto):
     result = auto(tanks(3, [25] * 8), "y ~ arm", "nb2")
     fit, coefficient, progress = result.fits[0], slope(result), Progress()

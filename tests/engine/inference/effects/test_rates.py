@@ -183,3 +183,17 @@ def test_the_ratio_for_an_exposure_that_is_a_predictor_is_still_of_rates(record,
     found = record(data, "y ~ x + log(time) | x", "zi-poisson", exposure="time")
     (power,) = (one["estimate"] for one in found["models"][0]["coefficients"] if one["term"] == "log(time)")
     assert ratio_of(found, "time")["adjusted"]["estimate"] == pytest.approx(2**power)
+
+
+def test_a_crude_ratio_within_units_is_paired_and_a_units_own_is_not(record):
+    rng, site, late = np.random.default_rng(0), np.arange(160) // 4, np.arange(160) % 2
+    y = rng.poisson(np.exp(4 + rng.normal(0, 0.6, 40)[site] + rng.normal(0, 0.2, 160)))
+    data = {"y": y, "when": np.array(["early", "late"])[late], "site": np.char.add("s", site.astype(str))}
+    found = record(data, "y ~ when + site", "nb2", se="auto", cluster="site")
+    paired = smf.poisson("y ~ when", pd.DataFrame(data)).fit(
+        disp=0, cov_type="cluster", cov_kwds={"groups": site}
+    )
+    width = np.diff(np.log(ratio_of(found, "when")["crude"]["interval"]))[0]
+    assert width == pytest.approx(2 * 2.02 * paired.bse.iloc[1], rel=0.03)
+    counting_alone = 2 * 1.96 * np.sqrt(1 / y[:4].sum() + 1 / y[4:8].sum())
+    assert np.diff(np.log(ratio_of(found, "site", "s1")["crude"]["interval"]))[0] > 1.3 * counting_alone
