@@ -16,6 +16,7 @@ from engine.errors import InputError
 from engine.fitting.threads import map_blocks
 from engine.formula.sample import Frame, Sample
 from engine.progress import Progress
+from engine.report.wording import capitalised
 
 TUNING_SHARE = 0.2
 _FEWEST_TUNING_UNITS = 5
@@ -28,12 +29,15 @@ class Learner:
     name: str
     label: str
     """For the middle of a sentence."""
-    short_label: str
     help: str
     module: str
     most_observations: int
     """With more observations than this, it trains on a random sample of them."""
     train: Callable[[trees.Training], trees.Rate]
+
+    @property
+    def short_label(self) -> str:
+        return capitalised(self.label)
 
 
 LEARNERS = {
@@ -42,7 +46,6 @@ LEARNERS = {
         Learner(
             "tree",
             "decision tree",
-            "Decision tree",
             "Splits the rows by a few yes-or-no questions, and predicts each group's mean.",
             "sklearn.tree",
             25_000,
@@ -51,7 +54,6 @@ LEARNERS = {
         Learner(
             "forest",
             "random forest",
-            "Random forest",
             "Averages many trees, each grown on a random selection of the rows.",
             "sklearn.ensemble",
             50_000,
@@ -60,7 +62,6 @@ LEARNERS = {
         Learner(
             "adaboost",
             "AdaBoost",
-            "AdaBoost",
             "Grows trees in turn, each paying more heed to the rows that were predicted worst.",
             "sklearn.ensemble",
             10_000,
@@ -68,7 +69,6 @@ LEARNERS = {
         ),
         Learner(
             "xgboost",
-            "XGBoost",
             "XGBoost",
             "Grows small trees in turn, each correcting what the others left. Often the most accurate.",
             "xgboost",

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, evenly_spaced
 from engine.data.dataset import Kind
 from engine.data.tally import Tally
 from engine.families.poisson import POISSON
@@ -65,7 +65,7 @@ def cure_panel(cure: Cure, observations: Observations) -> Panel:
 
 
 def sigma_panel(curve: SigmaCurve, column: str | None, observations: Observations) -> Panel:
-    shown = np.unique(np.linspace(0, len(curve.x) - 1, _MOST_TRACED).round()).astype(np.intp)
+    shown = evenly_spaced(len(curve.x), _MOST_TRACED)
     x, limit, fit = curve.x[shown], curve.limit[shown], observations.fit
     layers = (
         Rule(0),
@@ -101,8 +101,7 @@ def influence_panel(found: Influence, fit: Fit) -> Panel:
     shown = np.arange(n)
     if n > MOST_POINTS:
         places = np.geomspace(1, n, half).astype(np.intp) - 1
-        evenly = np.linspace(0, n - 1, half).astype(np.intp)
-        shown = np.union1d(np.argsort(-found.distances)[np.r_[: half // 5, places]], evenly)
+        shown = np.union1d(np.argsort(-found.distances)[np.r_[: half // 5, places]], evenly_spaced(n, half))
     positions, distances = found.positions[shown], found.distances[shown]
     numbers = fit.sample.dataset.row_numbers[positions].astype(np.float64)
     leads = np.isin(positions, [leader.position for leader in found.leaders])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.arrays import Floats, Indices
+from engine.arrays import Floats, Indices, evenly_spaced
 from engine.labels import titled
 from engine.plots.chart import ACCENT, WARNING, Axis, Band, Bars, Chart, Layer, Line, Panel, Points, Rule
 from engine.timeseries.autocorrelation import Correlogram
@@ -67,7 +67,7 @@ def intervention_panel(
     clock: Clock, observed: Floats, fitted: Floats, found: Counterfactual, start: int, model: tuple[str, str]
 ) -> Panel:
     """The fitted line breaks at the intervention, so that its step shows."""
-    shown = np.unique(np.linspace(0, len(found.steps) - 1, MOST_STEPS).round()).astype(np.intp)
+    shown = evenly_spaced(len(found.steps), MOST_STEPS)
     x, (low, high) = places(clock, found.steps[shown]), found.without.interval_above(0)
     without = {"series": WARNING, "label": "Without the intervention, with 95% limits"}
     counts = trace(clock, observed, label="Observed")

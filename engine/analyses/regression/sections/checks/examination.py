@@ -14,6 +14,7 @@ from engine.analyses.regression.sections.checks.group_influence import group_inf
 from engine.analyses.regression.sections.checks.unequal_spread import (
     aic_with,
     instead_of_inflation,
+    lowest_aic,
     unequal_spread_finding,
 )
 from engine.analyses.regression.spec import RegressionSpec
@@ -230,7 +231,7 @@ class Examination:
         estimator, k = self.fit.estimator, self.fit.k if K in model.parts else None
         if K in model.parts and k is None and (place := spike_bin(self.table)) is not None:
             k = int(self.table.starts[place])
-        return 2 * estimator.n_params(model, progress) - 2 * estimator.max_loglik(model, k, progress)
+        return lowest_aic(estimator, model, k, progress)
 
     def _excuse_overfitting(self) -> None:
         """With a parameter for every few rows, the fit leans towards each count and tames residuals."""

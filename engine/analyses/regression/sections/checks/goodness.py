@@ -110,9 +110,7 @@ def _rootogram_reading(result: RegressionResult, fit: Fit, counted: Frequencies)
             f"the observations. {misfit.clearest_gap(counted)}"
         )
     return (
-        f"{name} misplaces {percent(counted.misplaced)} of the observations, against about "
-        f"{percent(counted.misplaced_by_chance)} by chance. {misfit.clearest_gap(counted)} "
-        + applied(misfit.rootogram(counted, fit).remedy, result, fit)[0]
+        f"{name} {misfit.misplaces(counted)} {applied(misfit.rootogram(counted, fit).remedy, result, fit)[0]}"
     )
 
 

@@ -109,11 +109,15 @@ def rootogram(table: Frequencies, fit: Fit) -> Finding:
         return Finding(text, Fault.SPIKE, f"a spike at {count:,.0f}", remedies.spike(fit, count), severity)
     if not table.misfits or is_slight(table):
         return Finding("")
-    text = (
-        f"The model misplaces {percent(table.misplaced)} of the observations, against about "
+    text = f"The model {misplaces(table)}"
+    return Finding(text, Fault.SHAPE, "a misfit in the rootogram", remedies.frequencies(fit, table), severity)
+
+
+def misplaces(table: Frequencies) -> str:
+    return (
+        f"misplaces {percent(table.misplaced)} of the observations, against about "
         f"{percent(table.misplaced_by_chance)} by chance. {clearest_gap(table)}"
     )
-    return Finding(text, Fault.SHAPE, "a misfit in the rootogram", remedies.frequencies(fit, table), severity)
 
 
 def clearest_gap(table: Frequencies) -> str:

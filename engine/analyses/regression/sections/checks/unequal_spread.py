@@ -10,7 +10,7 @@ from engine.analyses.regression.sections.checks.misfit import wrong_variance
 from engine.analyses.regression.sections.checks.remedies import dispersed
 from engine.analyses.regression.sections.words.ratio_words import value_words
 from engine.families.poisson import POISSON
-from engine.fitting.fit import Fit
+from engine.fitting.fit import Estimator, Fit
 from engine.formula.description import Side, Term
 from engine.formula.design import build_designs
 from engine.inference.diagnostics.observations import Observations
@@ -106,7 +106,8 @@ def aic_with(remedy: Remedy, fit: Fit, spec: ModelSpec, progress: Progress) -> f
     assert remedy.dispersion
     formula = replace(fit.sample.formula, dispersion=remedy.dispersion)
     designs = replace(fit.designs, dispersion=build_designs(fit.sample, formula, spec).dispersion)
-    estimator = fit.estimator.with_designs(designs)
-    return 2 * estimator.n_params(remedy.model, progress) - 2 * estimator.max_loglik(
-        remedy.model, fit.k, progress
-    )
+    return lowest_aic(fit.estimator.with_designs(designs), remedy.model, fit.k, progress)
+
+
+def lowest_aic(estimator: Estimator, model: Model, k: int | None, progress: Progress) -> float:
+    return 2 * estimator.n_params(model, progress) - 2 * estimator.max_loglik(model, k, progress)

@@ -10,6 +10,7 @@ from engine.analyses.regression.sections.comparing.hypothesis_tables import (
     P_VALUE,
     READING,
     joint_test_note,
+    model_row,
     tests_named,
     with_design_effects,
 )
@@ -112,7 +113,6 @@ def _shortlist(result: RegressionResult, name: str) -> tuple[list[Test[Model]], 
 def _deviance(result: RegressionResult) -> Iterator[Block]:
     for test in tests_named(result, "deviance"):
         simplest = test.models[0]
-        reading = f"{simplest.short_label} does not fit" if test.rejects else "The fit is within chance"
         yield Subheading(f"Does the {simplest.label} fit?")
         yield Table(
             "Residual deviance",
@@ -123,7 +123,7 @@ def _deviance(result: RegressionResult) -> Iterator[Block]:
                 P_VALUE,
                 READING,
             ),
-            (Row((test.models[0].short_label, test.statistic, test.df, test.p, reading)),),
+            (model_row(test, f"{simplest.short_label} does not fit", "The fit is within chance"),),
             "Against a model that fits every row exactly; p is from χ², since the expected counts are large. "
             "Extra spread makes it reject, and so does a missing interaction or curve.",
             main=True,
@@ -269,13 +269,9 @@ def _predictors(result: RegressionResult) -> Iterator[Block]:
     if not tests:
         return
     yield Subheading("Do the predictors matter at all?")
-    rows = []
-    for test in tests:
-        reading = "Favours the predictors" if test.rejects else "No evidence that they matter"
-        reading = "Cannot be tested" if test.p is None else reading
-        cells = (test.models[0].short_label, test.statistic, test.df, test.p, reading)
-        is_focus = len(tests) > 1 and result.fit(test.models[0]) is result.focus
-        rows.append(Row(cells, "strong" if is_focus else "plain"))
+    focus = result.focus.model if result.focus and tests[1:] else None
+    readings = "Favours the predictors", "No evidence that they matter"
+    rows = [model_row(test, *readings, test.models[0] == focus) for test in tests]
     caution = "p is from χ². A model that allows too little spread overstates the ratio."
     kept = "fixed effects" if result.fits[0].fixed else "intercepts"
     spread = "The dispersion keeps its predictors." if result.sample.formula.dispersion.terms else ""

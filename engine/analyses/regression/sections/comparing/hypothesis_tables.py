@@ -7,7 +7,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.spec import RegressionSpec
 from engine.fitting.fit import Fit
 from engine.inference.hypotheses.result import Test
-from engine.report.document import Cell, Format, Heading, Offer, Table
+from engine.report.document import Cell, Format, Heading, Offer, Row, Table
 from engine.structures.catalogue import Model
 
 REPLICATES = 499
@@ -50,3 +50,9 @@ def joint_test_note(fit: Fit) -> str:
     if fit.covariance.is_robust:
         return "Wald tests use the robust covariance, which likelihood ratios would ignore."
     return ""
+
+
+def model_row(test: Test[Model], if_rejects: str, otherwise: str, is_strong: bool = False) -> Row:
+    reading = "Cannot be tested" if test.p is None else if_rejects if test.rejects else otherwise
+    cells = (test.models[0].short_label, test.statistic, test.df, test.p, reading)
+    return Row(cells, "strong" if is_strong else "plain")

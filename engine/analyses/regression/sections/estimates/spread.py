@@ -8,6 +8,7 @@ from engine.analyses.regression.sections.comparing.hypothesis_tables import (
     P_VALUE,
     READING,
     joint_test_note,
+    model_row,
     tests_named,
 )
 from engine.analyses.regression.sections.words.naming import dispersion_scale
@@ -117,11 +118,8 @@ def spread_blocks(fit: Fit) -> Iterator[Block]:
 def spread_tests(result: RegressionResult) -> Iterator[Block]:
     if not (tests := tests_named(result, *DISPERSION_TESTS)):
         return
-    is_wald, rows = tests[0].name.startswith("wald"), []
-    for test in tests:
-        reading = "The spread differs" if test.rejects else "No evidence that it differs"
-        reading = "Cannot be tested" if test.p is None else reading
-        rows.append(Row((test.models[0].short_label, test.statistic, test.df, test.p, reading)))
+    is_wald = tests[0].name.startswith("wald")
+    rows = [model_row(test, "The spread differs", "No evidence that it differs") for test in tests]
     method = "Wald" if is_wald else "likelihood-ratio"
     yield Subheading("Does the dispersion need its predictors?")
     yield Table(

@@ -16,6 +16,7 @@ from engine.analyses.regression.sections.over_time.over_time import (
     series_axes,
 )
 from engine.analyses.regression.sections.over_time.time_terms import held_out_phrase
+from engine.arrays import evenly_spaced
 from engine.fitting.fit import Fit
 from engine.inference.effects.prediction import predict
 from engine.inference.scores import Scores, score
@@ -252,9 +253,9 @@ def _forecast_table(
     for found in shown:
         if series.timeline.series_column:
             rows.append(Row((series.timeline.names[found.series],), "group"))
-        listed = np.unique(np.linspace(0, len(found.steps) - 1, max(_MOST_LISTED // len(shown), 2)).round())
+        listed = evenly_spaced(len(found.steps), max(_MOST_LISTED // len(shown), 2))
         n_listed += len(listed)
-        for place in listed.astype(np.intp):
+        for place in listed:
             low, lower, median, upper, high = found.quantiles[:, place]
             time = series.clock.label(found.steps[place])
             rows.append(Row((time, found.mean[place], median, Interval(lower, upper), Interval(low, high))))

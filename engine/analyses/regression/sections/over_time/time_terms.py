@@ -10,7 +10,7 @@ from engine.analyses.regression.run import RegressionResult
 from engine.analyses.regression.sections.over_time.short_series import short_series_bias
 from engine.analyses.regression.sections.words.ratio_words import exponentiated
 from engine.analyses.regression.spec import RegressionSpec
-from engine.arrays import Floats
+from engine.arrays import Floats, evenly_spaced
 from engine.families.terms import COUNT
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
@@ -147,7 +147,7 @@ def _waves(series: Series, fit: Fit, waves: list[TimeTerm], mean: str) -> Iterat
             "time, not a pattern that repeats."
         )
         return
-    steps = np.unique(np.linspace(0, math.ceil(period) - 1, _CURVE_POINTS).round().astype(np.intp))
+    steps = evenly_spaced(math.ceil(period), _CURVE_POINTS)
     names, coefficients = fit.design(COUNT).names, fit.coefficients(COUNT)
     curve: Floats = np.sum(
         [

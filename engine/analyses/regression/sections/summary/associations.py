@@ -12,6 +12,7 @@ from engine.analyses.regression.sections.groups.fixed import level_note
 from engine.analyses.regression.sections.summary.answer import Answer
 from engine.analyses.regression.sections.words.comparison_words import mean_noun, mean_title
 from engine.analyses.regression.sections.words.ratio_words import (
+    all_or_extremes,
     bare_value,
     claim,
     ends,
@@ -137,15 +138,11 @@ def _finding(fit: Fit, own: Association) -> str:
         ]
         return f"{overall}, along a curve. Between its quartiles, the ratio is {joined(steps)}."
     base = quoted(bare_value(fit, own.column, first.comparison.changes[0].before))
-    shown = list(own.ratios)
-    if is_range := len(shown) > _MOST_RATIOS_IN_WORDS:
-        shown = [extreme(shown, key=lambda ratio: ratio.log) for extreme in (min, max)]
+    names = (quoted(bare_value(fit, own.column, one.comparison.changes[0].after)) for one in own.ratios)
     sizes = [
-        f"{with_interval(ratio)} for {quoted(bare_value(fit, own.column, ratio.comparison.changes[0].after))}"
-        for ratio in shown
+        (one.log, f"{with_interval(one)} for {name}") for one, name in zip(own.ratios, names, strict=True)
     ]
-    ratios = f"runs from {sizes[0]} to {sizes[1]}" if is_range else f"is {joined(sizes)}"
-    return f"{overall}. Against {base}, the ratio {ratios}."
+    return f"{overall}. Against {base}, the ratio {all_or_extremes(sizes, _MOST_RATIOS_IN_WORDS)}."
 
 
 def _subject(fit: Fit, own: Association) -> str:

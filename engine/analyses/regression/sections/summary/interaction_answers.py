@@ -13,7 +13,7 @@ from engine.analyses.regression.sections.estimates.interactions import (
 )
 from engine.analyses.regression.sections.summary.answer import Answer
 from engine.analyses.regression.sections.words.comparison_words import change_words, ratio_kind
-from engine.analyses.regression.sections.words.ratio_words import value_words
+from engine.analyses.regression.sections.words.ratio_words import all_or_extremes, value_words
 from engine.fitting.fit import Fit
 from engine.inference.effects.interactions import Interaction, interaction
 from engine.inference.effects.means import Tested, model_columns
@@ -23,7 +23,7 @@ from engine.labels import named
 from engine.progress import Progress
 from engine.report.formatting import format_p
 from engine.report.wording import sentences, with_limits
-from engine.wording import joined, quoted
+from engine.wording import quoted
 
 _MOST_ANSWERS, _MOST_IN_WORDS = 2, 3
 
@@ -71,16 +71,12 @@ def _sizes(fit: Fit, found: Interaction) -> str:
                 ratios.append(
                     (Tested(one.ratio, one.ratio_interval, one.p), where if is_pair else level + where)
                 )
-    if not (
-        known := [
-            (ratio, where) for ratio, where in ratios if 0 < ratio.interval[0] < ratio.interval[1] < math.inf
-        ]
-    ):
+    known = [(own, where) for own, where in ratios if 0 < own.interval[0] < own.interval[1] < math.inf]
+    if not known:
         return ""
-    if is_range := len(known) > _MOST_IN_WORDS:
-        known = [extreme(known, key=lambda pair: pair[0].estimate) for extreme in (min, max)]
-    sizes = [f"{_with_interval(ratio)} {where}" for ratio, where in known]
-    verb = f"runs from {sizes[0]} to {sizes[1]}" if is_range else f"is {joined(sizes)}"
+    verb = all_or_extremes(
+        [(own.estimate, f"{_with_interval(own)} {at}") for own, at in known], _MOST_IN_WORDS
+    )
     allowance = f"These intervals allow for {found.comparisons:,} comparisons."
     return f"The {ratio_kind(fit, of_means=True)} {subject} {verb}. {allowance}"
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -66,6 +67,13 @@ def subject_of(fit: Fit, part: str, is_overall: bool = False) -> str:
 
 def with_interval(ratio: Ratio) -> str:
     return with_limits((ratio.value, *ratio.interval), ratio.se)
+
+
+def all_or_extremes(sizes: Sequence[tuple[float, str]], most: int) -> str:
+    """Completes “the ratio …”, from each ratio and its words."""
+    if len(sizes) > most:
+        return f"runs from {min(sizes)[1]} to {max(sizes)[1]}"
+    return f"is {joined([words for _, words in sizes])}"
 
 
 def ratio_cells(ratio: Ratio | None) -> tuple[Cell, Cell]:
