@@ -13,7 +13,7 @@ from engine.analyses.run import Result, result_columns, run_analysis
 from engine.analyses.together import TOGETHER, Analysed, together_record
 from engine.cli.flags import names
 from engine.cli.outputs import REPORTS, write_data, write_results
-from engine.cli.reading import reading_options
+from engine.cli.reading import second_file_options
 from engine.data.editing.applying import apply_edits
 from engine.data.editing.edits import Reshaping, SettleDoubt
 from engine.data.editing.grouping import NeedsAddingUp
@@ -117,9 +117,7 @@ def _predict(result: Result, options: argparse.Namespace, progress: Progress) ->
     if refusals := typed_cases(result.focus, result.spec.at)[1]:
         raise InputError(f"--at: {refusals[min(refusals)]}")
     if options.predict:
-        layout = replace(
-            reading_options(options), sheet=options.predict_sheet, header_row=None, separator=None
-        )
+        layout = second_file_options(options, options.predict_sheet)
         reading = read_file(options.predict, layout, progress)
         if not result.spec.as_given:
             reading.ask_about(used_columns(result.dataset, result.spec), layout)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from engine import __version__
-from engine.cli.analyses import add_distribution_options, add_fit_options, add_validation_options
+from engine.cli.analysis_options import add_distribution_options, add_fit_options, add_validation_options
 from engine.cli.presenting import add_presentation_options
 from engine.cli.reading import add_reading_options
 from engine.cli.reshaping_options import add_renewal_options, add_reshaping_options

@@ -4,6 +4,7 @@ import argparse
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import partial
 from typing import Any, get_args, get_type_hints
 
 from engine.errors import InputError
@@ -87,11 +88,12 @@ def _column_or_number(text: str) -> str | int:
     return int(text) if re.fullmatch(r"-?\d+", text) else text.strip("`")
 
 
-def _reference(text: str) -> tuple[str, str]:
-    column, equals, level = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"“{text}” is not of the form COL=LEVEL")
-    return column.strip(), unicodedata.normalize("NFC", level)
+def column_and_text(text: str, form: str) -> tuple[str, str]:
+    """The text may hold an equals sign too."""
+    column, equals, words = text.partition("=")
+    if not column.strip() or not equals:
+        raise argparse.ArgumentTypeError(f"“{text}” is not of the form {form}")
+    return column.strip(), unicodedata.normalize("NFC", words)
 
 
 def _lags(text: str) -> tuple[int, ...]:
@@ -119,7 +121,7 @@ def _typed_values(text: str) -> tuple[tuple[str, str], ...]:
 
 _LISTS: dict[str, dict[str, Any]] = {
     "models": {"type": names},
-    "references": {"type": _reference, "action": "append"},
+    "references": {"type": partial(column_and_text, form="COL=LEVEL"), "action": "append"},
     "lags": {"type": _lags},
     "predictor_lags": {"type": _predictor_lags, "action": "extend"},
     "without": {"type": _omission, "action": "append"},

@@ -20,7 +20,7 @@ from engine.report.render.export import Kind, export_document
 from engine.report.render.text import render_text
 
 STANDARD_OUTPUT = "-"
-_OTHER_INPUTS = ("predict", "join", "data", "append")
+_INPUTS = ("file", "predict", "join", "data", "append")
 REPORTS: tuple[Kind, ...] = ("pdf", "docx", "html")
 
 
@@ -78,15 +78,14 @@ def check_outputs(options: argparse.Namespace) -> None:
     paths = {
         name: Path(os.path.realpath(path)) for name, path in given.items() if path and path != STANDARD_OUTPUT
     }
+    inputs = [path for name in _INPUTS if (path := getattr(options, name, None))]
     for name, path in paths.items():
         if path.is_symlink():
             raise InputError(f"--{name}: “{given[name]}” is a link that leads back to itself.")
-        is_input = path.exists() and options.file.exists() and path.samefile(options.file)
-        if is_input and (options.command, name) != ("run", "save"):
-            raise InputError(f"--{name} would overwrite “{options.file}”, the input. Choose another name.")
-        for other in filter(None, (getattr(options, key, None) for key in _OTHER_INPUTS)):
-            if path.exists() and other.exists() and path.samefile(other):
-                raise InputError(f"--{name} would overwrite “{other}”, an input. Choose another name.")
+        for source in inputs:
+            is_saved_again = (options.command, name) == ("run", "save") and source is options.file
+            if path.exists() and source.exists() and path.samefile(source) and not is_saved_again:
+                raise InputError(f"--{name} would overwrite “{source}”, an input. Choose another name.")
         if list(paths.values()).count(path) > 1:
             raise InputError(f"Two outputs are both called “{given[name]}”.")
         if not path.parent.is_dir():

@@ -3,8 +3,10 @@
 import argparse
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
+from engine.cli.flags import column_and_text
 from engine.errors import InputError
 from engine.report.presentation import Presentation
 
@@ -21,20 +23,13 @@ def add_presentation_options(parser: argparse.ArgumentParser) -> None:
     for name, what in (("label", "what results call a column"), ("unit", "a column's unit, such as °C")):
         group.add_argument(
             f"--{name}",
-            type=_pair,
+            type=partial(column_and_text, form="COL=TEXT"),
             action="append",
             default=[],
             dest=f"column_{name}s",
             metavar="COL=TEXT",
             help=f"{what}; may be repeated",
         )
-
-
-def _pair(text: str) -> tuple[str, str]:
-    column, equals, words = text.partition("=")
-    if not column.strip() or not equals:
-        raise argparse.ArgumentTypeError(f"“{text}” is not of the form COL=TEXT")
-    return column.strip(), words
 
 
 def with_options(

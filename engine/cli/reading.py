@@ -1,6 +1,7 @@
 """Command-line options that say how a data file is read."""
 
 import argparse
+from dataclasses import replace
 from functools import partial
 
 from engine.data.reading.options import ANSWERS, DECIMAL_NAMES, SEPARATOR_NAMES, ReadOptions
@@ -62,6 +63,11 @@ def reading_options(namespace: argparse.Namespace) -> ReadOptions:
         encoding=namespace.encoding,
         answers=answers,
     )
+
+
+def second_file_options(namespace: argparse.Namespace, sheet: str | None) -> ReadOptions:
+    """The answers hold for another file too, but its layout is its own."""
+    return replace(reading_options(namespace), sheet=sheet, header_row=None, separator=None)
 
 
 def _answer(topic: str, text: str) -> tuple[str, str, str]:

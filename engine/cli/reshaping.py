@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from engine.analyses.spelling import name_in
-from engine.cli.reading import reading_options
+from engine.cli.reading import second_file_options
 from engine.data.dataset import Dataset
 from engine.data.editing.applying import apply_edits
 from engine.data.editing.edits import DeclareMissing, Edit, OrderLevels, cut_into_bands
@@ -99,7 +99,7 @@ def _grouping(options: argparse.Namespace, dataset: Dataset) -> GroupRows:
 
 
 def _joining(options: argparse.Namespace, progress: Progress, dataset: Dataset) -> Edit:
-    layout = replace(reading_options(options), sheet=options.join_sheet, header_row=None, separator=None)
+    layout = second_file_options(options, options.join_sheet)
     reading = read_file(options.join or options.file, layout, progress)
     other = reading.dataset
     if options.join_sheet:

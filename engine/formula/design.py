@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
+from engine.data.editing.recode import find_level
 from engine.errors import InputError
 from engine.formula.columns import Indicator, TermColumns
 from engine.formula.description import Factor, Formula, RandomTerm, Side, Term, straightened, term_name
@@ -297,12 +298,9 @@ def _levels(sample: Sample, name: str) -> Levels:
 def _with_reference(levels: Levels | None, column: Column, label: str) -> Levels:
     if levels is None:
         raise InputError(f"“{column.name}” is not a category in the formula, so it has no reference level.")
-    folded = [known.casefold() for known in levels.labels]
-    if label in levels.labels:
-        return replace(levels, reference=levels.labels.index(label))
-    if label.strip().casefold() in folded:
-        return replace(levels, reference=folded.index(label.strip().casefold()))
-    known = ", ".join(levels.labels[:12]) + (", …" if len(folded) > 12 else "")
+    if (code := find_level(levels.labels, label)) is not None:
+        return replace(levels, reference=code)
+    known = ", ".join(levels.labels[:12]) + (", …" if len(levels.labels) > 12 else "")
     raise InputError(
         f"“{column.name}” has no level “{label}” in the rows used. It has: {known}.", column.name
     )

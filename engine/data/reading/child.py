@@ -28,10 +28,8 @@ def run_in_child(work: Callable[[Progress], Result], progress: Progress) -> Resu
     sender.close()
     try:
         result: Result | Exception = _receive(receiver, progress)
-    except (
-        EOFError,
-        OSError,
-    ) as error:  # the child died: within a message, or on Windows, that is an OSError
+    except (EOFError, OSError) as error:
+        # The child died. Within a message, or on Windows, that is an OSError.
         raise InputError(
             "The file could not be read: it is damaged, or too large for this computer's memory. "
             "Save the table alone as CSV."

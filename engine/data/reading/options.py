@@ -11,7 +11,7 @@ DecimalMark: TypeAlias = Literal[".", ","]
 FILE_PATTERNS = (
     *("*.csv", "*.tsv", "*.tab", "*.txt", "*.dat"),
     *("*.xlsx", "*.xlsm", "*.xlsb", "*.xls", "*.ods"),
-    *("*.dta", "*.sav", "*.zsav", "*.por", "*.sas7bdat", "*.xpt", "*.parquet"),
+    *("*.dta", "*.sav", "*.zsav", "*.por", "*.sas7bdat", "*.xpt"),
 )
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar", " ": "space"}
 DECIMAL_NAMES: dict[DecimalMark, str] = {".": "point", ",": "comma"}
