@@ -20,6 +20,7 @@ from engine.families.terms import DISPERSION
 from engine.fitting.coordinates import product
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
+from engine.fitting.threads import blocks, map_blocks
 from engine.inference.covariance.scores import group_scores, score_products
 from engine.inference.covariance.source import Source, n_informative, residual_df, variances
 from engine.inference.diagnostics.adequacy import LEAST_VARIANCE, pearson_residuals
@@ -173,16 +174,22 @@ class Sandwiches:
     @cached_property
     def _weights(self) -> dict[str, Floats]:
         """For each part, the information in a row's mean."""
-        predictive = self._fit.predictive()
-        variance = predictive.variance().clip(LEAST_VARIANCE)
-        slopes = differentiate(self._fit, Predictive.mean, predictive).first
-        weights = {
-            part: np.nan_to_num(slopes[part] ** 2 / variance, posinf=0) for part in self._fit.limit.parts
-        }
+        predictive, parts = self._fit.predictive(), self._fit.limit.parts
+
+        def work(rows: slice) -> list[Floats]:
+            some = predictive.take(rows)
+            variance = some.variance().clip(LEAST_VARIANCE)
+            slopes = differentiate(self._fit, Predictive.mean, some).first
+            return [np.nan_to_num(slopes[part] ** 2 / variance, posinf=0) for part in parts]
+
+        n_rows = len(predictive)
+        weights = dict(
+            zip(parts, np.hstack(map_blocks(work, blocks(0, n_rows), n_rows, self._progress)), strict=True)
+        )
         if DISPERSION in self._fit.spans:
             # Its own information, spread evenly. Any more would swamp the others' where it is hardly known.
             own = np.sum(self._fit.coordinates.roots_by_part()[DISPERSION] ** 2) * self._fit.sample.n
-            weights[DISPERSION] = np.full(len(variance), 1 / own if own else 1.0)
+            weights[DISPERSION] = np.full(n_rows, 1 / own if own else 1.0)
         return weights
 
     def _information(self, groups: Callable[[RowDerivatives], Sequence[RowDerivatives]]) -> Floats:

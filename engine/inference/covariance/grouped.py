@@ -112,6 +112,7 @@ class GroupVariances:
         lines += [slope.at(fit.sample.frame).layers[0].value for slope in slopes]
         done: list[Floats] = []
         for line in lines:  # Gram–Schmidt within each group
+            self._progress.check()
             for earlier in done:
                 line = line - earlier * np.bincount(codes, weights * earlier * line)[codes]
             size = np.sqrt(np.bincount(codes, weights * line**2))[codes]
