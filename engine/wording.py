@@ -7,6 +7,8 @@ if TYPE_CHECKING:  # the first window uses this module, and must not wait for Nu
     from engine.arrays import Indices
 
 SUPERSCRIPTS = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
+LONG_LIST = 8
+"""How many edits, rows or levels a note names before it only counts them."""
 _MOST_LISTED = 4
 _LONGEST_QUOTE = 120
 

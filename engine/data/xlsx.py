@@ -16,6 +16,7 @@ from xlsxwriter.utility import xl_col_to_name
 
 from engine.data.dataset import Column, Kind
 from engine.data.digits import exact_digits
+from engine.data.numbering import whole_codes
 from engine.data.reading.dates import EXCEL_EPOCH
 
 _SHEET = "xl/worksheets/sheet1.xml"
@@ -94,7 +95,7 @@ def _cells(column: Column, style: int, rows: range) -> Sequence[str | None]:
     """What follows each cell's address. None is an empty cell."""
     values = column.values[rows.start : rows.stop]
     if column.kind is Kind.CATEGORY:
-        codes = np.nan_to_num(values, nan=-1).astype(np.intp).tolist()
+        codes = whole_codes(values).tolist()
         texts = {code: _text(column.levels[code]) for code in set(codes) - {-1}}
         return list(map(texts.get, codes))
     if column.kind is Kind.DATE:

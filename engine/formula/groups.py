@@ -4,28 +4,10 @@ from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from engine.arrays import Floats, Indices
+from engine.data.numbering import numbered
 from engine.formula.sample import Frame, Sample
-
-
-def renumbered(codes: Indices) -> tuple[Indices, Indices]:
-    """As `np.unique` with its inverse, but without sorting."""
-    present = np.flatnonzero(np.bincount(codes))
-    places = np.empty(present[-1] + 1, np.intp)
-    places[present] = np.arange(len(present))
-    return present, places[codes]
-
-
-def numbered(values: Floats) -> tuple[Floats, Indices]:
-    """The same for any values; a missing one gets −1. Counting beats hashing, which beats sorting."""
-    is_small = len(values) > 0 and values.min() >= 0 and values.max() < 2 * len(values)
-    if is_small and ((whole := values.astype(np.intp)) == values).all():
-        present, codes = renumbered(whole)
-        return present.astype(float), codes
-    codes, distinct = pd.factorize(values, sort=True)
-    return distinct, codes
 
 
 class Grouping:

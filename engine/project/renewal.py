@@ -35,11 +35,10 @@ from engine.options import Spec
 from engine.progress import Progress
 from engine.project.model import Analysis, Project
 from engine.spec import ModelSpec
-from engine.wording import counted, joined, quoted
+from engine.wording import LONG_LIST, counted, joined, quoted
 
 _LEFT_OUT = re.compile(r"(^| and )row\(\) not in \((\d+(?:, ?\d+)*)\)(?=$| and |\))")
-"""As the window writes it for the rows that the user leaves out."""
-_LISTED = 8
+"""As `Recipe.leaving_out` writes it."""
 
 Matcher = Callable[[Dataset, Dataset], Indices]
 
@@ -140,10 +139,10 @@ class _Replay:
         if self._moved:
             yield f"{counted(self._moved, 'edit')} of a cell or row found the same row again."
         if self._lost:
-            lost = joined(self._lost, most=_LISTED)
+            lost = joined(self._lost, most=LONG_LIST)
             yield f"Not applied, since the row has changed, is gone or cannot be told from others: {lost}."
         if self._waiting:
-            yield f"Kept, though these data lack what it names: {joined(self._waiting, most=_LISTED)}."
+            yield f"Kept, though these data lack what it names: {joined(self._waiting, most=LONG_LIST)}."
         yield from (note for note in self.data.notes if isinstance(note, Caution))
 
     def _add(self, *edits: Edit) -> None:

@@ -13,6 +13,7 @@ from engine.data.editing import reshaped
 from engine.data.editing.applying import apply_edits, before_recoding
 from engine.data.editing.edits import AddZeroRows
 from engine.data.editing.joining import Lookup
+from engine.data.numbering import renumbered
 from engine.errors import InputError
 from engine.formula.description import Formula
 from engine.formula.parser import parse_formula
@@ -171,7 +172,7 @@ def _rules(absent: _Absent) -> Iterator[Indices]:
 def _implied(absent: _Absent, known: Floats) -> Floats | None:
     """A column's values at the absent times, if it is fixed for each series, weekday, month or year."""
     for place, rule in enumerate(_rules(absent)):
-        keys = reshaped.ranks(rule - rule.min(), int(np.ptp(rule)) + 1)[1]
+        keys = renumbered(rule - rule.min())[1]
         table, seen = np.full(keys.max() + 1, np.nan), keys[: len(known)]
         table[seen] = known
         holds = np.array_equal(table[seen], known) and not np.isnan(table).any()

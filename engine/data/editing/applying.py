@@ -44,13 +44,11 @@ from engine.data.editing.grouping import GroupRows
 from engine.data.editing.joining import BringColumns, Matches, brought_column, match
 from engine.data.editing.reshaped import refuse_doubts
 from engine.data.editing.stacking import StackColumns
-from engine.data.reading.doubts import settled
+from engine.data.reading.doubts import answered
 from engine.data.reading.table import cell_text
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.wording import joined
-
-_LISTED = 8
+from engine.wording import LONG_LIST, joined
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -292,7 +290,7 @@ def _recode(column: Column, edit: ColumnEdit | Waiting) -> Column:
         case OrderLevels():
             return recode.put_first(column, edit.levels)
         case SettleDoubt():
-            return settled(column, edit.topic, edit.answer)
+            return answered(column, edit.topic, edit.answer)
 
 
 def _position(source: Dataset, row: int) -> int:
@@ -307,12 +305,12 @@ def _notes(recipe: Recipe, included: Mask | None) -> Iterator[str]:
         yield f"“{name}” was computed as {expression}."
     yield from (f"Data edit: {edit.description}." for edit in recipe.additions)
     if recipe.set_aside:
-        lost = joined([edit.what for edit in recipe.set_aside], most=_LISTED)
+        lost = joined([edit.what for edit in recipe.set_aside], most=LONG_LIST)
         yield f"Not applied, since the rows that they name were not found in the newer data: {lost}."
     for name, steps in recipe.steps.items():
         rows = sorted({edit.row for edit in steps if isinstance(edit, SetCell)})
-        if many := len(rows) > _LISTED:
-            yield f"Cells of “{name}” were edited in rows {joined(list(map(str, rows)), most=_LISTED)}."
+        if many := len(rows) > LONG_LIST:
+            yield f"Cells of “{name}” were edited in rows {joined(list(map(str, rows)), most=LONG_LIST)}."
         yield from (
             f"Data edit: {edit.description}." for edit in steps if not (many and isinstance(edit, SetCell))
         )

@@ -9,12 +9,7 @@ from engine.data.editing.grouping import GroupRows
 from engine.data.editing.joining import BringColumns, Lookup
 from engine.data.editing.stacking import StackColumns
 from engine.data.reading.options import ANSWERS
-from engine.wording import counted, joined
-
-"""How many cells or levels a note names before it only counts them."""
-
-
-_LISTED = 8
+from engine.wording import LONG_LIST, counted, joined
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,7 @@ class MergeLevels:
     def description(self) -> str:
         if len(self.levels) == 1:
             return f"Rename the level “{self.levels[0]}” of “{self.column}” to “{self.into}”"
-        levels = joined([f"“{level}”" for level in self.levels], most=_LISTED)
+        levels = joined([f"“{level}”" for level in self.levels], most=LONG_LIST)
         return f"Merge the levels {levels} of “{self.column}” into “{self.into}”"
 
 
@@ -94,7 +89,7 @@ class OrderLevels:
 
     @property
     def description(self) -> str:
-        levels = joined([f"“{level}”" for level in self.levels], most=_LISTED)
+        levels = joined([f"“{level}”" for level in self.levels], most=LONG_LIST)
         return f"Put the levels of “{self.column}” in the order {levels}"
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import recode, reshaped
+from engine.data.numbering import numbered, renumbered
 from engine.errors import InputError
 from engine.progress import Progress
 from engine.question import Answer, Question
@@ -47,9 +48,13 @@ class GroupRows:
         return f"{action} by {joined(keys)}"
 
     @property
+    def keys(self) -> list[str]:
+        return [*self.by, *filter(None, [self.time])]
+
+    @property
     def inputs(self) -> set[str]:
         """The columns whose cells decide the new table's rows and totals."""
-        return {*self.by, *self.sums, *filter(None, [self.time])}
+        return {*self.keys, *self.sums}
 
     def reshape(self, dataset: Dataset, progress: Progress) -> Dataset:
         keys = _keys(dataset, self)
@@ -117,10 +122,9 @@ def nesting_question(dataset: Dataset, edit: GroupRows) -> Question[GroupRows] |
 
 
 def _keys(dataset: Dataset, edit: GroupRows) -> list[Column]:
-    names = [*edit.by, *filter(None, [edit.time])]
-    if not names:
+    if not edit.keys:
         raise InputError("Choose a column or a date to group the rows by.")
-    columns = reshaped.named_once(dataset, [*names, *edit.sums])
+    columns = reshaped.named_once(dataset, [*edit.keys, *edit.sums])
     for column in columns:
         reshaped.refuse_bad_cells(dataset, column)
     for column in columns[: len(edit.by)]:
@@ -129,7 +133,7 @@ def _keys(dataset: Dataset, edit: GroupRows) -> list[Column]:
                 f"{quoted(column.name)} holds dates, so counting needs a period to find the zeros: "
                 f"{joined([f'{period}({column.name})' for period in PERIODS], 'or')}."
             )
-    return columns[: len(names)]
+    return columns[: len(edit.keys)]
 
 
 def _placed(dataset: Dataset, keys: Sequence[Column]) -> Mask:
@@ -142,13 +146,7 @@ def _placed(dataset: Dataset, keys: Sequence[Column]) -> Mask:
 
 
 def _axis(column: Column, values: Floats) -> _Axis:
-    if column.kind is Kind.CATEGORY:
-        distinct, codes = reshaped.ranks(values.astype(np.intp), len(column.levels))
-    else:
-        import pandas as pd
-
-        codes, numbers = pd.factorize(values, sort=True)
-        distinct = np.asarray(numbers)
+    distinct, codes = renumbered(values.astype(np.intp)) if column.levels else numbered(values)
     groups = replace(column, values=distinct.astype(np.float64), bad_cells={})
     return _Axis([recode.settled(groups)], codes)
 
@@ -178,13 +176,12 @@ def _periods(column: Column, values: Floats, period: Period) -> _Axis:
 def _occurring(axes: Sequence[_Axis]) -> _Axis:
     """The combinations that have a row. Taken one axis at a time, their codes cannot overflow."""
     columns: list[Column] = []
-    codes, size = np.zeros(len(axes[0].codes), np.intp), 1
+    codes = np.zeros(len(axes[0].codes), np.intp)
     for axis in axes:
-        pairs, codes = reshaped.ranks(codes * axis.size + axis.codes, size * axis.size)
+        pairs, codes = renumbered(codes * axis.size + axis.codes)
         earlier, own = np.divmod(pairs, axis.size)
         columns = [replace(column, values=column.values[earlier]) for column in columns]
         columns += [replace(column, values=column.values[own]) for column in axis.columns]
-        size = len(pairs)
     return _Axis(columns, codes)
 
 
@@ -235,8 +232,7 @@ def _notes(edit: GroupRows, dataset: Dataset, placed: Mask, columns: Sequence[Co
         size += f", of which {np.count_nonzero(columns[-1].values == 0):,} count 0"
     yield f"Data edit: {edit.description}. {size}."
     if len(lost := np.flatnonzero(dataset.passing & ~placed)):
-        names = [*edit.by, *filter(None, [edit.time])]
-        empty = [name for name in names if np.isnan(dataset.column(name).values[lost]).any()]
+        empty = [name for name in edit.keys if np.isnan(dataset.column(name).values[lost]).any()]
         yield reshaped.Caution(
             f"Left out, with no value for {quoted_list(empty, 'or')}: {counted(len(lost), 'row')} "
             f"({rows_phrase(dataset.row_numbers[lost])})."

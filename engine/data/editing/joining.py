@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import recode, reshaped
+from engine.data.numbering import whole_codes
 from engine.errors import InputError
 from engine.wording import counted, joined, quoted, quoted_list, rows_phrase
 
@@ -97,10 +98,8 @@ def match(dataset: Dataset, edit: BringColumns) -> Matches:
 
 def brought_column(edit: BringColumns, name: str, matches: Matches) -> Column:
     column = edit.lookup.table.column(name)
-    values, bad_cells = reshaped.taken_rows(column, matches.rows)
     label = column.label or f"From {edit.lookup.table.name}"
-    brought = replace(column, values=values, bad_cells=bad_cells, label=label)
-    return recode.settled(brought) if brought.levels else brought
+    return replace(recode.take_rows(column, matches.rows), label=label)
 
 
 def _codes(keys: Sequence[Column], table: Dataset) -> tuple[Indices, Indices, int]:
@@ -121,7 +120,7 @@ def _key_codes(own: Column, other: Column) -> tuple[Indices, Indices, int]:
         own, other = recode.as_category(own), recode.as_category(other)
         codes = {level: code for code, level in enumerate(other.levels)}
         table = np.array([*(codes.get(level, -1) for level in own.levels), -1])
-        return table[_whole(own.values)], _whole(other.values), len(codes)
+        return table[whole_codes(own.values)], whole_codes(other.values), len(codes)
     if own.kind is Kind.DATE and reshaped.holds_years(other):
         return _positions(np.floor(reshaped.months_of(own.values) / 12) + 1970, other.values)
     if own.is_numeric != other.is_numeric:
@@ -130,10 +129,6 @@ def _key_codes(own: Column, other: Column) -> tuple[Indices, Indices, int]:
             f"{quoted(other.name)}."
         )
     return _positions(own.values, other.values)
-
-
-def _whole(codes: Floats) -> Indices:
-    return np.asarray(np.fmax(codes, -1).astype(np.intp))
 
 
 def _positions(ours: Floats, theirs: Floats) -> tuple[Indices, Indices, int]:

@@ -11,6 +11,7 @@ import numpy as np
 from engine.arrays import Floats, Mask
 from engine.data.dataset import Column, Kind
 from engine.data.editing.recode import as_category, find_level, number_level, settled, take_codes
+from engine.data.editing.reshaped import months_of
 from engine.data.reading.cells import parse_cell
 from engine.errors import InputError
 
@@ -163,13 +164,15 @@ def _comparable(value: Value, other: Value) -> Value:
 
 
 def _shared_levels(first: Value, second: Value) -> tuple[Value, Value]:
-    """Both categories coded on one list of levels, in which letter case makes no difference."""
+    """Both categories coded on one list of levels. Letter case counts where it tells a column's own apart."""
     if first.levels == second.levels:
         return first, second
-    known = {level.casefold() for level in first.levels}
-    levels = (*first.levels, *(level for level in second.levels if level.casefold() not in known))
-    codes = {level.casefold(): code for code, level in enumerate(levels)}
-    recoded = take_codes([codes[level.casefold()] for level in second.levels], second.values)
+    has_twins = any(len(set(map(str.casefold, own.levels))) < len(own.levels) for own in (first, second))
+    fold = str if has_twins or (first.is_constant and second.is_constant) else str.casefold
+    known = set(map(fold, first.levels))
+    levels = (*first.levels, *(level for level in second.levels if fold(level) not in known))
+    codes = {fold(level): code for code, level in enumerate(levels)}
+    recoded = take_codes([codes[fold(level)] for level in second.levels], second.values)
     return replace(first, levels=levels), replace(second, levels=levels, values=recoded)
 
 
@@ -195,9 +198,7 @@ def _category(value: Value) -> Value:
 def _calendar(part: Callable[[Floats], Floats], date: Value) -> Value:
     if date.kind is not Kind.DATE:
         raise InputError(f"A date is needed, but {date.name} is a {date.kind}.")
-    days = np.floor(np.nan_to_num(date.values)).astype(np.int64).astype("datetime64[D]")
-    months = days.astype("datetime64[M]").astype(np.float64)
-    return _unknown_where(np.isnan(date.values), part(months), (date,))
+    return _unknown_where(np.isnan(date.values), part(months_of(date.values)), (date,))
 
 
 def bands(value: Value, cuts: Sequence[Value]) -> Value:

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.arrays import Floats, Mask
+from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Kind
+from engine.data.numbering import whole_codes
 from engine.data.reading.cells import column_from_texts, numeric_kind, parse_cell
 from engine.data.reading.missing import MISSING_LEVELS
 from engine.data.reading.table import cell_text
@@ -37,8 +38,15 @@ def number_level(value: float) -> str:
 
 def take_codes(table: Sequence[float] | Floats, codes: Floats) -> Floats:
     """`table[code]` for each row, and NaN where the code is missing."""
-    positions = np.where(np.isnan(codes), len(table), codes).astype(np.intp)
-    return np.asarray(np.append(np.asarray(table, dtype=np.float64), np.nan)[positions])
+    return np.asarray(np.append(np.asarray(table, dtype=np.float64), np.nan)[whole_codes(codes)])
+
+
+def take_rows(column: Column, positions: Indices) -> Column:
+    """The cells at those positions, which may repeat. −1 gives a missing value."""
+    rows = np.flatnonzero(np.isin(positions, list(column.bad_cells))).tolist() if column.bad_cells else []
+    bad_cells = {row: column.bad_cells[at] for row, at in zip(rows, positions[rows].tolist(), strict=True)}
+    taken = replace(column, values=np.append(column.values, np.nan)[positions], bad_cells=bad_cells)
+    return settled(taken) if taken.levels else taken
 
 
 def set_cells(column: Column, texts: Mapping[int, str]) -> Column:
@@ -90,7 +98,7 @@ def merge_levels(column: Column, levels: Collection[str], into: str) -> Column:
 def put_first(column: Column, levels: Sequence[str]) -> Column:
     exact = set(column.levels)  # a search for each of thousands of levels would take minutes
     first = [level if level in exact else column.levels[_level_code(column, level)] for level in levels]
-    return relevel(column, column.levels, order=[*first, *column.levels])
+    return with_levels(column, [*first, *column.levels])
 
 
 def with_levels(column: Column, levels: Sequence[str]) -> Column:
@@ -142,12 +150,7 @@ def _reread(category: Column, kind: Kind) -> Column:
     if category.levels and np.isnan(read.values).all():
         example = f"such as “{category.levels[0]}”"
         raise InputError(f"“{category.name}” cannot be a {kind}: none of its values, {example}, is one.")
-    rows = np.flatnonzero(np.isin(category.values, list(read.bad_cells)))
-    texts = [category.levels[code] for code in category.values[rows].astype(np.intp).tolist()]
-    bad_cells = dict(zip(rows.tolist(), texts, strict=True))
-    return Column(
-        category.name, read.kind, take_codes(read.values, category.values), (), bad_cells, category.label
-    )
+    return replace(take_rows(read, whole_codes(category.values)), label=category.label)
 
 
 def _check_distinct(column: Column, count: int) -> None:

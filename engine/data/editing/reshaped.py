@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
-from engine.arrays import Floats, Indices
+from engine.arrays import Floats
 from engine.data.dataset import Column, Dataset
 from engine.data.reading.doubts import doubt_about
 from engine.errors import InputError
@@ -72,24 +72,3 @@ def months_of(days: Floats) -> Floats:
 def holds_years(column: Column) -> bool:
     values = column.values
     return column.is_numeric and not ((values < 1000) | (values > 3000) | (np.floor(values) < values)).any()
-
-
-def taken_rows(column: Column, positions: Indices) -> tuple[Floats, dict[int, str]]:
-    """The values and bad cells at those positions, which may repeat. −1 gives a missing value."""
-    bad_cells = {}
-    if column.bad_cells:
-        rows = np.flatnonzero(np.isin(positions, list(column.bad_cells)))
-        bad_cells = {int(row): column.bad_cells[int(positions[row])] for row in rows}
-    return np.append(column.values, np.nan)[positions], bad_cells
-
-
-def ranks(codes: Indices, size: int) -> tuple[Indices, Indices]:
-    """The codes that occur, in order, and the place of each row's among them."""
-    if size > 4 * len(codes):
-        import pandas as pd
-
-        places, distinct = pd.factorize(codes, sort=True)
-        return distinct, places
-    occurs = np.zeros(size, bool)
-    occurs[codes] = True
-    return np.flatnonzero(occurs), codes if occurs.all() else (np.cumsum(occurs) - 1)[codes]

@@ -93,11 +93,7 @@ def _tells_rows_apart(column: Column) -> bool:
 
 
 def _only(column: Column, rows: Indices) -> Column:
-    if len(rows) == len(column.values):
-        return column
-    values, bad_cells = reshaped.taken_rows(column, rows)
-    own = replace(column, values=values, bad_cells=bad_cells)
-    return recode.settled(own) if own.levels else own
+    return column if len(rows) == len(column.values) else recode.take_rows(column, rows)
 
 
 def _interleaved(name: str, columns: list[Column], progress: Progress) -> Column:

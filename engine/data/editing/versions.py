@@ -12,13 +12,13 @@ from engine.arrays import Indices
 from engine.data import limits
 from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing import recode
+from engine.data.numbering import whole_codes
 from engine.errors import InputError
 from engine.progress import Progress
-from engine.wording import counted, plural, quoted, quoted_list
+from engine.wording import LONG_LIST, counted, plural, quoted, quoted_list
 
 _IN_PLACE = 0.9
 _RECOGNISED = 0.5
-_LISTED = 8
 
 
 def conformed(old: Dataset, new: Dataset) -> Dataset:
@@ -58,10 +58,10 @@ def differences(old: Dataset, new: Dataset, append: bool) -> Iterator[str]:
     before = {column.name: column for column in old.columns}
     if added := [name for name in new.names if name not in before]:
         empty = ", missing in the earlier rows" if append else ""
-        yield f"New {plural('column', len(added))}{empty}: {quoted_list(added, most=_LISTED)}."
+        yield f"New {plural('column', len(added))}{empty}: {quoted_list(added, most=LONG_LIST)}."
     if gone := [name for name in before if name not in new.names]:
         heading = "Missing in the added rows" if append else f"{plural('Column', len(gone))} no longer there"
-        yield f"{heading}: {quoted_list(gone, most=_LISTED)}."
+        yield f"{heading}: {quoted_list(gone, most=LONG_LIST)}."
     for column in new.columns:
         if column.name in before:
             yield from _column_differences(before[column.name], column, append)
@@ -79,12 +79,12 @@ def _column_differences(old: Column, new: Column, append: bool) -> Iterator[str]
         yield f"{name} has {counted(len(new.bad_cells), 'cell')} with text, such as {example}."
     earlier, later = set(old.levels), set(new.levels)
     if added := [level for level in new.levels if level not in earlier]:
-        yield f"{name} has the new {plural('level', len(added))} {quoted_list(added, most=_LISTED)}."
+        yield f"{name} has the new {plural('level', len(added))} {quoted_list(added, most=LONG_LIST)}."
     if not append and (gone := [level for level in old.levels if level not in later]):
         first = (
             f" Its first level is now {quoted(new.levels[0])}." if later and gone[0] == old.levels[0] else ""
         )
-        yield f"{name} no longer has {quoted_list(gone, most=_LISTED)}.{first}"
+        yield f"{name} no longer has {quoted_list(gone, most=LONG_LIST)}.{first}"
 
 
 def appended(old: Dataset, new: Dataset, progress: Progress) -> Dataset:
@@ -124,7 +124,7 @@ def _empty(like: Column, rows: int) -> Column:
 
 
 def repeated_rows(old: Dataset, new: Dataset, progress: Progress) -> int:
-    """How many of the newer rows the older table has already. None, where its own rows often repeat."""
+    """How many of the newer rows the older table has already; 0 if its own rows often repeat."""
     earlier, later = map(pd.Index, _fingerprints(old, new, progress))
     return int(later.isin(earlier).sum()) if earlier.nunique() > _IN_PLACE * len(earlier) else 0
 
@@ -165,7 +165,7 @@ def _hashed(column: Column) -> NDArray[np.uint64]:
     missing = np.isnan(column.values)
     if column.kind is Kind.CATEGORY:
         levels = pd.util.hash_array(np.array([*column.levels, ""], object))
-        hashes = levels[np.where(missing, -1, column.values).astype(np.intp)]
+        hashes = levels[whole_codes(column.values)]
     else:
         hashes = pd.util.hash_array(column.values + 0.0)
     hashes[missing] = 1

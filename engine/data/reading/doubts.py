@@ -15,6 +15,7 @@ import numpy as np
 from engine.arrays import Indices
 from engine.data.dataset import Column, Kind
 from engine.data.editing import recode
+from engine.data.numbering import whole_codes
 from engine.data.reading.cells import numeric_kind
 from engine.data.reading.dates import EXCEL_EPOCH, read_date, spoken
 from engine.data.reading.levels import DITTO_MARKS
@@ -49,16 +50,14 @@ def doubt_about(column: Column, topic: str, row_numbers: Indices) -> Doubt | Non
     return Doubt(topic, column.name, text, found.answers or ANSWERS[topic], numbers)
 
 
-def settled(column: Column, topic: str, answer: str) -> Column:
+def answered(column: Column, topic: str, answer: str) -> Column:
     """The column under one of the topic's `ANSWERS`."""
     column = replace(column, doubts=tuple(other for other in column.doubts if other != topic))
     if not (found := _evidence(column, topic)):
         return column
     match topic, answer:
         case "case", "merge":  # the commonest spelling names the level
-            counts = np.bincount(
-                np.nan_to_num(column.values + 1).astype(int), minlength=len(column.levels) + 1
-            )
+            counts = np.bincount(whole_codes(column.values) + 1, minlength=len(column.levels) + 1)
             rows = dict(zip(column.levels, counts[1:], strict=True))
             names = {
                 level: max(own, key=rows.__getitem__) for own in _differing_in_case(column) for level in own

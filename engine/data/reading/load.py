@@ -15,7 +15,7 @@ from engine.data.dataset import Dataset
 from engine.data.reading.cells import Typing
 from engine.data.reading.delimited import read_delimited
 from engine.data.reading.dialect import find_encoding
-from engine.data.reading.doubts import doubt_about, settled
+from engine.data.reading.doubts import answered, doubt_about
 from engine.data.reading.formats import OLD_WORKBOOK, TEXT, ZIPPED_WORKBOOK, file_format
 from engine.data.reading.labelled import read_labelled
 from engine.data.reading.options import ANSWERS, DECIMAL_NAMES, SEPARATOR_NAMES, Ambiguous, Doubt, ReadOptions
@@ -165,7 +165,7 @@ def _read_with_library(path: Path, found: str, options: ReadOptions, progress: P
         decided = replace(decided, separator=None, encoding=None)
         return replace(_finish(path.name, table, decided, progress), sheets=sheets)
     options = replace(options, sheet=None, header_row=None, separator=None)
-    return _answered(read_labelled(path, found, options, progress), options, [], progress)
+    return _with_answers(read_labelled(path, found, options, progress), options, [], progress)
 
 
 def _finish(name: str, table: Table, options: ReadOptions, progress: Progress) -> Reading:
@@ -182,10 +182,10 @@ def _finish(name: str, table: Table, options: ReadOptions, progress: Progress) -
         table.drop(totals, progress)
         typed = Typing(table, options, progress)
     dataset = Dataset(name, tuple(typed.columns), table.row_numbers, notes=(*table.notes, *typed.notes))
-    return _answered(dataset, replace(options, decimal=typed.decimal), [*table.doubts, *doubts], progress)
+    return _with_answers(dataset, replace(options, decimal=typed.decimal), [*table.doubts, *doubts], progress)
 
 
-def _answered(dataset: Dataset, options: ReadOptions, doubts: list[Doubt], progress: Progress) -> Reading:
+def _with_answers(dataset: Dataset, options: ReadOptions, doubts: list[Doubt], progress: Progress) -> Reading:
     """Apply the answers about columns. Each column keeps those of its doubts that are real and still open."""
     columns, notes = [], list(dataset.notes)
     for column in dataset.columns:
@@ -195,7 +195,7 @@ def _answered(dataset: Dataset, options: ReadOptions, doubts: list[Doubt], progr
             if doubt := doubt_about(column, topic, dataset.row_numbers):
                 doubts.append(doubt)
                 if answer := options.answer(topic, column.name):
-                    column = settled(column, topic, answer)
+                    column = answered(column, topic, answer)
                     notes.append(f"Chosen for {quoted(column.name)}: {ANSWERS[topic][answer]}.")
                 else:
                     waiting.append(topic)

@@ -7,13 +7,14 @@ import numpy as np
 from scipy import sparse
 
 from engine.arrays import Floats, Indices
+from engine.data.numbering import renumbered
 from engine.errors import InputError
 from engine.families.counts import Counts
 from engine.families.terms import RowTerms
 from engine.fitting.basis import Basis
 from engine.fitting.independent.rows import Rows
 from engine.formula.columns import Columns
-from engine.formula.groups import Grouping, outermost, renumbered
+from engine.formula.groups import Grouping, outermost
 from engine.structures.distribution import Predictors
 
 MOST_DENSE_GROUPS = 3_000

@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
+from engine.data.numbering import numbered
 from engine.errors import InputError
 from engine.fitting.basis import Basis
 from engine.fitting.fit import Estimator, Integration
@@ -19,7 +20,7 @@ from engine.fitting.marginal.quadrature import MOST_EFFECTS
 from engine.fitting.marginal.search import Marginals
 from engine.formula.columns import Columns
 from engine.formula.design import Designs
-from engine.formula.groups import Grouping, numbered
+from engine.formula.groups import Grouping
 from engine.formula.sample import Sample
 from engine.progress import Progress
 from engine.spec import LinkName

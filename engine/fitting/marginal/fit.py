@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Floats, Indices
+from engine.data.numbering import renumbered
 from engine.fitting.coordinates import Coordinates
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
@@ -19,7 +20,6 @@ from engine.fitting.marginal.precision import Layout, Precision
 from engine.fitting.marginal.profile import correlation_limits, variance_limits
 from engine.fitting.mixed import MixedFit
 from engine.fitting.random import Modes, RandomEffect, VarianceComponent
-from engine.formula.groups import renumbered
 from engine.formula.sample import Frame
 from engine.progress import Progress
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Column, Kind
-from engine.formula.groups import numbered
+from engine.data.numbering import numbered
 from engine.formula.sample import Sample
 from engine.progress import Progress
 

@@ -3,11 +3,12 @@
 import numpy as np
 
 from engine.arrays import Indices
+from engine.data.numbering import numbered
 from engine.errors import InputError
 from engine.fitting.covariance import Covariance
 from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
-from engine.formula.groups import Grouping, numbered
+from engine.formula.groups import Grouping
 from engine.formula.sample import Sample
 from engine.formula.words import group_label
 from engine.inference.covariance.scores import group_scores, sandwich_root, score_products

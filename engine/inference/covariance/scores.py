@@ -6,10 +6,10 @@ from functools import reduce
 import numpy as np
 
 from engine.arrays import Floats, Indices
+from engine.data.numbering import renumbered
 from engine.families.terms import outer
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
-from engine.formula.groups import renumbered
 from engine.progress import Progress
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.data.dataset import Kind
+from engine.data.dataset import Column, Dataset, Kind
 from engine.data.editing.expression import computed_column, matching_rows
 from engine.data.editing.expression_syntax import columns_in, quote_name, quote_text
 from engine.errors import InputError
@@ -55,6 +55,20 @@ def cells(expression, dataset):
 )
 def test_values(patients, expression, expected):
     assert cells(expression, patients) == expected.split("|")
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("mother = child", "1|1|0"),
+        ("if(row() > 2, mother, child)", "AA|Aa|aa"),
+        ("if(row() > 2, 'AA', 'Aa')", "Aa|AA|AA"),
+    ],
+)
+def test_genotypes_stay_apart(expression, expected):
+    mother = Column("mother", Kind.CATEGORY, np.array([0.0, 1, 2]), ("AA", "Aa", "aa"))
+    child = Column("child", Kind.CATEGORY, np.array([0.0, 1, 1]), ("AA", "Aa"))
+    assert cells(expression, Dataset("family", (mother, child), np.arange(2, 5))) == expected.split("|")
 
 
 def test_the_kind_follows_the_values(patients):

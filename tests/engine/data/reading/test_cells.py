@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from engine.data.dataset import Kind
 from engine.data.reading.cells import column_from_texts, numeric_kind, parse_cell
-from engine.data.reading.doubts import settled
+from engine.data.reading.doubts import answered
 from engine.data.reading.load import read_text
 from engine.data.reading.options import ReadOptions
 from engine.errors import InputError
@@ -94,8 +94,8 @@ def test_what_is_in_doubt_stays_as_typed_until_it_is_answered(typed, topic, outc
     waiting = unanswered.dataset.column("x")
     assert cells(waiting) == typed
     for word, meant in outcomes.items():
-        for answered in (column(*typed.split(), **{topic: word}), settled(waiting, topic, word)):
-            assert (cells(answered), answered.doubts) == (meant, ())
+        for found in (column(*typed.split(), **{topic: word}), answered(waiting, topic, word)):
+            assert (cells(found), found.doubts) == (meant, ())
 
 
 def test_padded_codes_are_a_category_with_no_question():

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.formula.groups import numbered
+from engine.data.numbering import numbered
 
 
 @given(st.lists(st.integers(0, 6) | st.sampled_from([-1, 0.5, 1e18]), min_size=1, max_size=8))
