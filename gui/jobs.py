@@ -89,6 +89,7 @@ class Jobs(QObject):
             self._posted.emit((key, task, partial(handler, key, *values)))
 
         def run() -> None:
+            task.govern_thread()
             try:
                 post(self._finish, work(task))
             except Exception as error:

@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
@@ -39,8 +40,10 @@ def map_blocks(
             return work(item)
 
     pool, is_inside = _pool(), threading.current_thread().name.startswith(_NAME)  # it would wait for itself
-    is_worthwhile = n_rows > BLOCK_ROWS and len(items) > 1
-    return list(pool.map(checked, items) if is_worthwhile and not is_inside else map(checked, items))
+    if is_inside or n_rows <= BLOCK_ROWS or len(items) < 2:
+        return list(map(checked, items))
+    context = copy_context()  # so that the caller's Cancel reaches the pool's threads
+    return list(pool.map(lambda item: context.copy().run(checked, item), items))
 
 
 @cache

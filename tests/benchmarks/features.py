@@ -55,7 +55,7 @@ class Checkpoints:
 
 
 def command(folder, *arguments):
-    from tests.benchmarks.speed import MAIN, run_python  # loads NumPy, which the window must do first
+    from tests.benchmarks.shared import MAIN, run_python  # loads NumPy, which the window must do first
 
     return run_python(folder, MAIN, *arguments)[0]
 

@@ -5,9 +5,6 @@ It stops if a peer reaches a higher likelihood than Countwise, and marks one tha
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -23,9 +20,9 @@ from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
 from engine.spec import DEFAULT_MODELS
 from tests.benchmarks.peers import peer_fit
+from tests.benchmarks.shared import MAIN, run_python
 from tests.benchmarks.tables import FORMULA, simulate
 
-MAIN = Path(__file__).parents[2] / "main.py"
 AT_A_MILLION = {  # the peers that can be fastest, and the target
     "poisson": (("glum", "statsmodels", "fixest"), 3),
     "nb2": (("statsmodels", "fixest"), 15),
@@ -71,25 +68,6 @@ def compare(work, path, model, ours, peers, target):
     fastest = min(times, key=times.get, default=peers[0])
     row(work, seconds, fastest, times.get(fastest), target)
     return times
-
-
-def run_python(folder, *arguments):
-    """Wall seconds, peak megabytes (on Linux) and the output of a whole process."""
-    # An installed app has its bytecode, whatever this shell says about writing it.
-    cached = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
-    began, peak = time.perf_counter(), float("nan")
-    with tempfile.TemporaryFile() as output:
-        child = subprocess.Popen([sys.executable, *arguments], stdout=output, env=cached)
-        # A child's ru_maxrss starts from its parent's, so the child's own high-water mark is read instead.
-        status = Path(f"/proc/{child.pid}/status")
-        while child.poll() is None:
-            if status.exists() and "VmHWM" in (text := status.read_text(encoding="utf-8")):
-                peak = int(text.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
-            time.sleep(0.01)
-        seconds = time.perf_counter() - began
-        assert child.returncode == 0
-        output.seek(0)
-        return seconds, peak, output.read()
 
 
 def typical_run(folder, *arguments, repeats=3):

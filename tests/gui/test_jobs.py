@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from engine.errors import InputError
+from engine.fitting.threads import BLOCK_ROWS, map_blocks
+from engine.progress import Progress
 from gui.jobs import Jobs
 
 
@@ -37,6 +39,21 @@ def test_work_runs_elsewhere_and_callbacks_here_in_order(jobs, qtbot):
     assert part == "part"
     assert caller is threading.main_thread()
     assert worker is not caller
+
+
+def test_cancel_stops_work_that_made_its_own_progress_and_no_later_job(jobs, qtbot):
+    kept, began, done = Progress(), threading.Event(), []
+
+    def endless(_):
+        began.set()
+        until_cancelled(kept)
+
+    jobs.start("a", lambda task: map_blocks(endless, [1, 2], 2 * BLOCK_ROWS, kept))
+    qtbot.waitUntil(began.is_set)
+    jobs.cancel("a")
+    qtbot.waitUntil(lambda: all(thread.name != "job a" for thread in threading.enumerate()))
+    jobs.start("b", lambda task: map_blocks(abs, [-1, -2], 2 * BLOCK_ROWS, kept), done.extend)
+    qtbot.waitUntil(lambda: done == [1, 2])
 
 
 def test_a_newer_job_drops_even_a_finished_older_one(jobs, qtbot):
