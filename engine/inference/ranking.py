@@ -4,6 +4,7 @@ A unit's own total is partly chance, so ranking by it picks the unlucky. The exp
 and the prediction, and nearer the former the more events it rests on (Hauer et al. 2002).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.fitting.mixed import MixedFit
 from engine.fitting.random import VarianceComponent
+from engine.fitting.threads import map_blocks
 from engine.inference.effects.delta import differentiate
 from engine.inference.effects.prediction import row_gradients
 from engine.inference.memory import once_per_fit
@@ -115,26 +117,22 @@ def _of_intercept(
     typical = fit.predictive_given({own: u for own, u in fit.standard_modes.items() if own != effect})
 
     def given(effects: Floats | float) -> Predictive:
-        progress.check()
         return replace(typical, at=typical.at.with_eta(typical.at.eta + effects))
 
+    def totals(lines: Floats, of_rows: Callable[[Predictive], Floats] = Predictive.mean) -> Floats:
+        """For each line of the units' effects."""
+        return np.array(
+            map_blocks(lambda line: summing @ of_rows(given(line[codes])), list(lines), len(codes), progress)
+        )
+
     grid = centre + _GRID[:, None] * width
-    logs = (
-        np.array([summing @ given(line[codes]).log_pmf(fit.sample.y) for line in grid]) - (grid / sd) ** 2 / 2
-    )
+    logs = totals(grid, lambda rows: rows.log_pmf(fit.sample.y)) - (grid / sd) ** 2 / 2
     weights = np.exp(logs - logs.max(axis=0))
     weights /= weights.sum(axis=0)
-    expected = np.sum(
-        [share * (summing @ given(line[codes]).mean()) for share, line in zip(weights, grid, strict=True)],
-        axis=0,
-    )
-    low, high = (
-        summing @ given((centre + width * _quantile(weights, tail))[codes]).mean() for tail in _TAILS
-    )
+    expected = np.sum(weights * totals(grid), axis=0)
+    low, high = totals(np.array([centre + width * _quantile(weights, tail) for tail in _TAILS]))
     nodes, shares = np.polynomial.hermite_e.hermegauss(40)
-    predicted = summing @ sum(
-        share * given(sd * node).mean() for node, share in zip(nodes, shares / shares.sum(), strict=True)
-    )
+    predicted = shares / shares.sum() @ totals(np.outer(sd * nodes, np.ones(len(centre))))
     return _Posterior(predicted, expected, low, high, (1 - (width / sd) ** 2).clip(0))
 
 

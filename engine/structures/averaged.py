@@ -15,7 +15,7 @@ from engine.arrays import Floats
 from engine.families.base import Family
 from engine.families.counts import Counts
 from engine.families.terms import COUNT, RowTerms
-from engine.structures.distribution import CountDistribution, Predictors
+from engine.structures.distribution import CountDistribution, Plain, Predictors
 from engine.structures.inflated import Inflated
 from engine.structures.links import Link, Shares
 
@@ -58,6 +58,8 @@ class AveragedProcess(CountDistribution):
         return RowTerms(reduce(np.logaddexp, (np.fmax(values, -np.inf) for values in logs)))
 
     def mean(self, at: Predictors) -> Floats:
+        if isinstance(self._given, Plain) and at.total is None:  # the mean of a lognormal
+            return self._given.mean(at.with_eta(at.eta + combined_sd(at, self._effects) ** 2 / 2))
         return self._average(self._given.mean, at)
 
     def variance(self, at: Predictors) -> Floats:

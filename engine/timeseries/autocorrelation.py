@@ -117,11 +117,13 @@ def _shared_shocks(x: Floats, steps: Indices) -> float:
     return float(1 + pairs / len(x) * correlation**2)
 
 
+@np.errstate(all="ignore")
 def _partial(acf: Floats) -> Floats:
-    from statsmodels.tsa.stattools import levinson_durbin
-
-    with np.errstate(all="ignore"):
-        pacf = levinson_durbin(np.r_[1, acf], nlags=len(acf), isacov=True)[2][1:]
+    """Durbin and Levinson's recursion. statsmodels has it, but takes a second to load."""
+    coefficients, pacf = np.empty(0), np.empty(len(acf))
+    for lag in range(len(acf)):
+        pacf[lag] = (acf[lag] - coefficients @ acf[:lag][::-1]) / (1 - coefficients @ acf[:lag])
+        coefficients = np.append(coefficients - pacf[lag] * coefficients[::-1], pacf[lag])
     return np.where(np.logical_and.accumulate(np.abs(pacf) < 1), pacf, np.nan)
 
 

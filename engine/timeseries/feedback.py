@@ -17,12 +17,13 @@ from engine.structures.predictive import Predictive
 from engine.timeseries.forecast import highest_predictor
 from engine.timeseries.terms import TimeTerm
 
-_MOST_PATHS, _FEWEST_PATHS, _DRAWS = 4_000, 100, 400_000
+_MOST_PATHS, _FEWEST_PATHS, _DRAWS, _DRAWS_EACH_TIME = 4_000, 10, 400_000, 100
+_STEP = 1e-5
 
 
-def paths_for(n_rows: int) -> int:
-    """The simulation's error is about a standard error over the root of this."""
-    return min(max(_DRAWS // n_rows, _FEWEST_PATHS), _MOST_PATHS)
+def paths_for(n_rows: int, n_times: int) -> int:
+    """The simulation's error is under a standard error over the root of this. Many series need few each."""
+    return min(max(max(_DRAWS, _DRAWS_EACH_TIME * n_times) // n_rows, _FEWEST_PATHS), _MOST_PATHS)
 
 
 def lag_coefficient(fit: Fit, part: str, term: TimeTerm) -> float:
@@ -37,10 +38,14 @@ def pass_through(
 
     `y` is drawn from `predictive`. The derivative of E g(Y) is E g(Y) × score, and centring g steadies it.
     """
-    scores, mean = differentiate(fit, lambda rows: rows.log_pmf(y), predictive).first, predictive.mean()
-    totals = predictive.at.total
+    at, here, mean = predictive.at, predictive.log_pmf(y), predictive.mean()
+    with np.errstate(invalid="ignore"):
+        scores = {
+            part: np.nan_to_num((replace(predictive, at=at.moved(_STEP, part)).log_pmf(y) - here) / _STEP)
+            for part in fit.limit.parts
+        }
     return {
-        (part, term): (term.of_past(y, totals) - term.of_past(mean, totals)) * np.nan_to_num(scores[part])
+        (part, term): (term.of_past(y, at.total) - term.of_past(mean, at.total)) * scores[part]
         for part in fit.limit.parts
         for term in terms
     }

@@ -154,7 +154,7 @@ class _Totals:
         self._times, places = np.unique(self._steps, return_inverse=True)
         self._summing = sparse.csc_array((fit.sample.frequencies[rows], (places, np.arange(len(rows)))))
         self.lags = [term for term in timeline.terms if term.source == fit.sample.formula.outcome]
-        self._paths = paths_for(len(rows)) if self.lags else 0
+        self._paths = paths_for(len(rows), len(self._times)) if self.lags else 0
 
     def of(self, frame: Frame, seed: int | None = None) -> Floats:
         """For each time, the total and then its gradient. With a `seed`, the counts feed their own past."""

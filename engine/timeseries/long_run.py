@@ -10,6 +10,7 @@ from engine.families.terms import COUNT
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.inference.effects.ratios import Ratio, design_contrasts, ratios
+from engine.inference.memory import once_per_fit
 from engine.timeseries.feedback import lag_coefficient, pass_through
 from engine.timeseries.terms import TimeTerm
 from engine.timeseries.timeline import Timeline
@@ -87,6 +88,7 @@ def _has_one_ratio(fit: Fit, columns: set[str]) -> bool:
     return (fit.sample.has_total and fit.predictors == (COUNT,)) or multiplies_mean(fit, columns)
 
 
+@once_per_fit
 def persistence(fit: Fit, timeline: Timeline) -> Persistence | None:
     """None where no one number describes the feedback, as when the lags also move the chance of a zero."""
     terms = [term for term in timeline.terms if term.source == fit.sample.formula.outcome]

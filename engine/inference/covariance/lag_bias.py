@@ -18,6 +18,9 @@ from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.inference.covariance.timing import Pooled, Timing
 
+# The root of the times over the coefficients. Beyond it their bias is under a fifth of a standard error.
+_NEGLIGIBLE_FROM = 30
+
 
 @dataclass(frozen=True, eq=False)
 class LagBias:
@@ -37,17 +40,19 @@ class LagBias:
 
 def bias_of_lags(fit: Fit, timing: Timing, pooled: Pooled) -> Floats:
     """Along each direction of the fit."""
-    from scipy.sparse.linalg import spsolve_triangular  # slow to load, and seldom needed
-
     names, residuals = fit.design(COUNT).names, pooled.residuals
     lags = {name: lag for name, lag in timing.lags.items() if name in names}
-    if not lags:
-        return np.zeros(pooled.slopes.shape[1])
+    # The hat matrix is `axes @ axes.T`, but for the blocks of any fixed effects.
+    axes, bias = _levels(fit, timing, pooled), np.zeros(pooled.slopes.shape[1])
+    if len(residuals) < (_NEGLIGIBLE_FROM * len(bias)) ** 2:
+        axes = np.c_[pooled.slopes, axes]
+    if not (lags and axes.any()):
+        return bias
+    from scipy.sparse.linalg import spsolve_triangular  # slow to load, and seldom needed
+
     places = [fit.spans[COUNT].start + names.index(name) for name in lags]
     gradients = np.nan_to_num(fit.whitened(np.eye(len(fit.parameters))[places])) @ fit.coordinates.root
     responses = [_response(fit, timing, pooled, name, lag) for name, lag in lags.items()]
-    # The hat matrix is `axes @ axes.T`, but for the blocks of any fixed effects.
-    axes, bias = np.c_[pooled.slopes, _levels(fit, timing, pooled)], np.zeros(gradients.shape[1])
     for _ in range(2):  # the bias grows with the true coefficients, so the second round corrects them first
         coefficients = (fit.parameters[places] - gradients @ bias) * gradients.any(axis=1)  # none infinite
         feedback = reduce(add, map(mul, responses, coefficients))

@@ -123,7 +123,9 @@ class _Piece:
     values: Floats
     estimable: Mask
     by_row: Mapping[str, Floats]
-    """Derivatives in each row's linear predictors, which reach the gradient through the design as it is."""
+    """Derivatives in each row's linear predictors, which reach the gradient through the design as it is.
+
+    Empty if `direct` is the whole gradient."""
     direct: Floats
     """The gradient through the terms that hold the column."""
     replaced: list[slice] = field(default_factory=list)
@@ -183,33 +185,56 @@ class _Block:
             for one in holder.term.derivatives(frame, moved)
         ]
         rises = {part: _total(entries, part) for part in dict.fromkeys(entry[0].part for entry in entries)}
-        by_row = {name: np.zeros((1, frame.n_rows)) for name in mean.first}
-        for part, rise in rises.items():
-            for name, line in by_row.items():
-                line += mean.second[min(name, part), max(name, part)] * rise
         estimable = True
         for part, alias in aliases(fit).items():
             size = _total([(holder, abs(columns)) for holder, columns in entries], part, alias.scales)
             estimable &= not np.any(np.abs(_total(entries, part, alias.change)) > alias.tolerance * size)
         value = sum(np.sum(mean.first[part] * rise) for part, rise in rises.items())
         direct = self._direct(entries, {name: slope[None] for name, slope in mean.first.items()})
+        by_row: dict[str, Floats] = {}
+        if any(np.ptp(rise) for rise in rises.values()):
+            for part, rise in rises.items():
+                by_row = {name: by_row.get(name, 0) + own * rise for name, own in self._bends(part).items()}
+        else:  # straight lines share one product with the design, which would otherwise take most of the time
+            direct += sum(rise[0] * self._bend_gradients[part] for part, rise in rises.items())
         return [_Piece(np.array([value], float), np.array([estimable]), by_row, direct)]
 
+    def _bends(self, part: str) -> dict[str, Floats]:
+        """The derivatives of the mean's slope in this part's linear predictor."""
+        return {name: self._mean.second[min(name, part), max(name, part)][None] for name in self._mean.first}
+
+    @cached_property
+    def _bend_gradients(self) -> dict[str, Floats]:
+        parts = list(self._mean.first)
+        return dict(zip(parts, self._through_design([self._bends(part) for part in parts]), strict=True))
+
     def gradients(self, pieces: Sequence[_Piece]) -> Floats:
-        fit = self._fit
-        ends = np.cumsum([0, *(len(piece.values) for piece in pieces)])
-        gradients = np.zeros((ends[-1], len(fit.parameters)))
+        by_row = [piece.by_row for piece in pieces if piece.by_row]
+        is_through = np.concatenate([np.full(len(piece.values), bool(piece.by_row)) for piece in pieces])
+        gradients = np.vstack([piece.direct for piece in pieces])
+        if by_row:
+            replaced = np.zeros(gradients.shape, bool)
+            ends = np.cumsum([len(piece.values) for piece in pieces])
+            for piece, own in zip(pieces, np.split(replaced, ends[:-1]), strict=True):
+                for places in piece.replaced:
+                    own[:, places] = True
+            gradients[is_through] += self._through_design(by_row, replaced[is_through])
+        return gradients
+
+    def _through_design(
+        self, by_row: Sequence[Mapping[str, Floats]], replaced: Mask | bool = False
+    ) -> Floats:
+        """The gradients that these derivatives in the linear predictors give."""
+        fit, of_count = self._fit, np.vstack([own[COUNT] for own in by_row])
+        gradients = np.zeros((len(of_count), len(fit.parameters)))
         for name, span in fit.spans.items():
-            if any(name in piece.by_row for piece in pieces):  # most means do not depend on the dispersion
-                lines = [p.by_row[name] if name in p.by_row else 0 * p.by_row[COUNT] for p in pieces]
-                gradients[:, span] = _weighted_sums(fit.design(name), self._frame, np.vstack(lines))
-        for piece, own in zip(pieces, np.split(gradients, ends[1:-1]), strict=True):
-            for places in piece.replaced:
-                own[:, places] = 0
-            own += piece.direct
+            if any(name in own for own in by_row):  # most means do not depend on the dispersion
+                lines = [own[name] if name in own else 0 * own[COUNT] for own in by_row]
+                weights = of_count if name == COUNT else np.vstack(lines)
+                gradients[:, span] = _weighted_sums(fit.design(name), self._frame, weights)
+        gradients = np.where(replaced, 0, gradients)
         if fit.fixed:
-            following = fit.fixed.at(self._frame).total(fit.fixed.following)
-            gradients += np.vstack([piece.by_row[COUNT] for piece in pieces]) @ following
+            gradients += of_count @ fit.fixed.at(self._frame).total(fit.fixed.following)
         return gradients
 
     @cached_property

@@ -52,11 +52,14 @@ def averaged_ratios(
     """The average mean after each change, over that before it. Every row takes a step from its own value."""
 
     stepped = _after_single_steps(fit, population, comparisons, progress)
+    at_levels = _at_single_levels(fit, population, comparisons, progress)
 
     @cache
     @np.errstate(all="ignore")
     def log_mean(held: tuple[tuple[str, float], ...], moves: tuple[Change, ...]) -> Floats:
         """Its value, and then its gradient."""
+        if not moves and held in at_levels:
+            return at_levels[held]
         rows = population
         for column, value in held:
             rows = with_values(fit, rows, column, value)
@@ -105,6 +108,24 @@ def _after_single_steps(
     kept = {name: own.after if own.kind == "doubling" else 1.0 for name, own in steps.items()}
     means = average_means(fit, population, added, progress, kept)
     return {(own,): means[name] for name, own in steps.items()}
+
+
+@np.errstate(all="ignore")
+def _at_single_levels(
+    fit: Fit, population: Population, comparisons: Sequence[Comparison], progress: Progress
+) -> dict[tuple[tuple[str, float], ...], Floats]:
+    """Likewise, the log mean and its gradient with one column at each of the values that are compared."""
+    compared: dict[str, set[float]] = {}
+    in_base = {fit.sample.out_of, *(factor.column for factor in fit.designs.offsets)}
+    for change in (own.changes[0] for own in comparisons if len(own.changes) == 1 and not own.held):
+        if change.kind == "between" and change.column not in in_base:
+            compared.setdefault(change.column, set()).update((change.before, change.after))
+    settings, base = {name: np.array(sorted(own)) for name, own in compared.items()}, _base(fit, population)
+    return {
+        ((name, value),): np.append(np.log(mean / base), gradient / mean)
+        for name, own in average_means(fit, population, settings, progress).items()
+        for value, mean, gradient in zip(settings[name].tolist(), own.values, own.gradients, strict=True)
+    }
 
 
 def _base(fit: Fit, rows: Population) -> float:
