@@ -1,7 +1,7 @@
 """A typed, immutable table."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
@@ -26,8 +26,8 @@ class Column:
     kind: Kind
     values: Floats
     """Numbers as they are, positions in `levels`, or days since 1970-01-01. NaN is missing."""
-    levels: tuple[str, ...] = ()
-    """A category's levels; the first is the default reference."""
+    levels: Sequence[str] = ()
+    """A category's levels; the first is the default reference. A tuple, except for many identifiers."""
     bad_cells: Mapping[int, str] = field(default_factory=dict)
     """Text found among numbers or dates, by row position. It is NaN in `values` but not missing:
     the column cannot be analysed until the user corrects it or marks it missing."""

@@ -145,7 +145,7 @@ def _entry(source: Dataset) -> _DataEntry:
         _ColumnEntry(
             column.name,
             column.kind,
-            column.levels,
+            tuple(column.levels),
             tuple((int(row), text) for row, text in column.bad_cells.items()),
             column.label,
             column.doubts,

@@ -1,6 +1,6 @@
 """The columns that a model over time derives: lags, a trend, seasons, waves and an intervention."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -111,7 +111,7 @@ def time_terms(sample: Sample, spec: ModelSpec, clock: Clock) -> tuple[TimeTerm,
     return tuple(map(named_apart, terms))
 
 
-def _blank(name: str, kind: Kind = Kind.NUMBER, levels: tuple[str, ...] = ()) -> Column:
+def _blank(name: str, kind: Kind = Kind.NUMBER, levels: Sequence[str] = ()) -> Column:
     return Column(name, kind, np.empty(0), levels)
 
 

@@ -22,7 +22,7 @@ class Value:
 
     values: Floats
     kind: Kind = Kind.NUMBER
-    levels: tuple[str, ...] = ()
+    levels: Sequence[str] = ()
     undefined: Mask | np.bool_ = np.False_
     """Rows that are NaN because something is wrong, and must not pass as missing."""
     name: str = "the result"

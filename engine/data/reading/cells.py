@@ -14,6 +14,7 @@ from engine.data.reading.levels import DITTO_MARKS, category_column, may_differ_
 from engine.data.reading.missing import ERRORS, MISSING_LEVELS, USUAL, ZERO_LIKE, is_missing_value
 from engine.data.reading.numbers import read_number
 from engine.data.reading.options import ANSWERS, DECIMAL_NAMES, ReadOptions
+from engine.data.reading.packed import found_among
 from engine.data.reading.survey import Survey, in_one_unit, read_as, survey
 from engine.data.reading.table import Cells, Table, batches, cell_text, cells_from
 from engine.errors import InputError
@@ -86,7 +87,7 @@ class Typing:
 
     def _levels(self, name: str, cells: Cells, found: Survey) -> Column:
         """NA is missing where the file uses it so among numbers, and no level is abbreviated like it."""
-        marks = (MISSING_LEVELS | DITTO_MARKS).intersection(cells.texts)
+        marks = found_among(cells.texts, MISSING_LEVELS | DITTO_MARKS)
         missing = marks & ERRORS
         is_like_others = "NA" in marks and any(
             map(_ABBREVIATION, set(cells.texts) - marks - {"TRUE", "FALSE"})

@@ -112,7 +112,9 @@ def is_date(text: str) -> bool:
 def read_dates(texts: Sequence[str]) -> Floats:
     """A row for each text, as `read_date` gives it."""
     # Such texts differ only in their digits, so few remain to be matched once those are all zeros.
-    shapes = set("\n".join(texts).translate(_AS_ZEROS).split("\n"))
+    zeros = "\n".join([*texts, ""]).translate(_AS_ZEROS)
+    first = zeros[: zeros.find("\n") + 1]
+    shapes = set((first if zeros == first * len(texts) else zeros).splitlines())
     zones = {len(shape) - match.end(1) if (match := _ISO(shape)) else None for shape in shapes}
     if len(zones) == 1 and (zone := zones.pop()) is not None:
         with suppress(ValueError):

@@ -12,12 +12,10 @@ import numpy as np
 from engine.arrays import Indices, Mask
 from engine.data.dataset import Column, Kind
 from engine.data.reading.dates import MONTHS, WEEKDAYS
-from engine.data.reading.packed import first_differences
+from engine.data.reading.packed import FEW_TEXTS, PackedTexts, as_lines, first_differences
 from engine.data.reading.table import Cells, batches, cell_text, has_repeats, hashes_of, per_text, ties
 from engine.progress import Progress
 
-_MOST_SORTED_NATURALLY = 10_000
-"""More levels than this are identifiers, whose order matters less than the time taken to find it."""
 DITTO_MARKS = frozenset({'"', '""', "''", "”", "“", "„", "〃", "″", '-"-'})
 _BUCKET = 4_000
 _NUMERAL = re.compile(r"((?:^-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:[.,]\d+(?![.,]?\d))?)").split
@@ -28,12 +26,12 @@ _BOUND = re.compile(r"(?:(<=?|≤|under|below|less than|up to)|>=?|≥|over|abov
 def category_column(name: str, cells: Cells, missing: Collection[str], progress: Progress) -> Column:
     """Every different text is a level, except those in `missing`."""
     is_number = ~np.isnan(cells.numbers)
-    if cells.is_sorted and len(cells.texts) > _MOST_SORTED_NATURALLY and not (missing or is_number.any()):
+    if isinstance(cells.texts, PackedTexts) and not (missing or is_number.any()):
         places = np.arange(len(cells.texts), dtype=np.float64)
-        return Column(name, Kind.CATEGORY, cells.spread(places), tuple(cells.texts))
+        return Column(name, Kind.CATEGORY, cells.spread(places), cells.texts)
     numbers, number_codes = np.unique(cells.numbers[is_number], return_inverse=True)
     texts = [*cells.texts, *map(cell_text, numbers.tolist())] if len(numbers) else cells.texts
-    distinct = list(dict.fromkeys(texts)) if len(numbers) else texts
+    distinct = list(dict.fromkeys(texts) if len(numbers) else texts)
     absent = (
         per_text(distinct, missing.__contains__, progress) > 0 if missing else np.zeros(len(distinct), bool)
     )
@@ -53,7 +51,7 @@ def category_column(name: str, cells: Cells, missing: Collection[str], progress:
 
 def may_differ_in_case(texts: Sequence[str], progress: Progress) -> bool:
     """A quick test, so that a column of identifiers is not searched in full."""
-    joined = ["".join(part) for part in batches(texts, progress)]
+    joined = list(as_lines(texts, progress))
     if all(map(str.isascii, joined)) and any(
         all(text == fold(text) for text in joined) for fold in (str.lower, str.upper)
     ):
@@ -86,7 +84,7 @@ def _natural_key(level: str) -> list[object]:
 
 
 def _sorted_positions(texts: Sequence[str], absent: Mask, progress: Progress) -> Indices:
-    if len(texts) <= _MOST_SORTED_NATURALLY:
+    if len(texts) <= FEW_TEXTS:
         present = np.flatnonzero(~absent)
         return present[natural_order([texts[at] for at in present.tolist()])]
     starts = [np.array(list(map(str.encode, own)), "S32") for own in batches(texts, progress)]

@@ -3,7 +3,10 @@
 A million of them are checked and sorted in that form several times faster than as Python's strings.
 """
 
-from typing import TypeAlias
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +18,59 @@ Packed: TypeAlias = NDArray[np.bytes_]
 """An empty text is a blank cell."""
 
 PACKED_BYTES = 64
+FEW_TEXTS = 10_000
+"""More than this are identifiers, whose order matters less than the time taken to find it."""
+_AS_LINES = bytes.maketrans(b"\0", b"\n")
 _SPACE, _LAST_PRINTABLE = b" ~"
+
+
+class PackedTexts(Sequence[str]):
+    """Different texts in the order of their characters, which become strings only as they are asked for."""
+
+    def __init__(self, texts: Packed) -> None:
+        self._texts = texts
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    @overload
+    def __getitem__(self, at: int) -> str: ...
+    @overload
+    def __getitem__(self, at: slice) -> list[str]: ...
+    def __getitem__(self, at: int | slice) -> str | list[str]:
+        if not isinstance(at, slice):
+            return self._texts.item(at).decode()
+        return np.strings.add(self._texts[at], b"\n").tobytes().replace(b"\0", b"").decode().split("\n")[:-1]
+
+    def __iter__(self) -> Iterator[str]:
+        return chain.from_iterable(batches(self, Progress()))
+
+    def __contains__(self, text: object) -> bool:
+        return isinstance(text, str) and self[min(bisect_left(self, text), len(self) - 1)] == text
+
+    def index(self, text: str, *_: object) -> int:
+        if text not in self:
+            raise ValueError(text)
+        return bisect_left(self, text)
+
+    def lines(self, part: slice) -> str:
+        """With blank lines between them."""
+        return (
+            self._texts[part].astype(f"S{self._texts.itemsize + 1}").tobytes().translate(_AS_LINES).decode()
+        )
+
+
+def found_among(texts: Sequence[str], wanted: frozenset[str]) -> frozenset[str]:
+    if isinstance(texts, PackedTexts):
+        return frozenset(text for text in wanted if text in texts)
+    return wanted.intersection(texts)
+
+
+def as_lines(texts: Sequence[str], progress: Progress) -> Iterator[str]:
+    """Many texts in each string, one a line, for a quick look at them all."""
+    for rows in batches(range(len(texts)), progress):
+        part = slice(rows[0], rows[-1] + 1)
+        yield texts.lines(part) if isinstance(texts, PackedTexts) else "\n".join(texts[part])
 
 
 def cleaned(cells: Packed) -> Packed:
@@ -29,8 +84,8 @@ def cleaned(cells: Packed) -> Packed:
     return cells
 
 
-def unpacked(cells: Packed, progress: Progress) -> tuple[Codes, list[str]]:
-    """Each cell's position among the different texts, and those in the order of their characters."""
+def unpacked(cells: Packed, progress: Progress) -> tuple[Codes, Sequence[str]]:
+    """Each cell's position among the different texts, and those texts."""
     order = np.argsort(first_differences(cells))
     progress.check()
     order = order[np.argsort(cells.take(order), kind="stable")]  # quick on what is nearly in order
@@ -38,11 +93,8 @@ def unpacked(cells: Packed, progress: Progress) -> tuple[Codes, list[str]]:
     is_new = np.append(ordered[:1] != b"", ordered[1:] != ordered[:-1])
     codes = np.empty(len(cells), np.int32)
     codes[order] = NO_TEXT + np.cumsum(is_new, dtype=np.int32)
-    distinct, texts = ordered.compress(is_new), []
-    for rows in batches(range(len(distinct)), progress):
-        lines = np.strings.add(distinct[rows[0] : rows[-1] + 1], b"\n")
-        texts += lines.tobytes().replace(b"\0", b"").decode().split("\n")[:-1]
-    return codes, texts
+    texts = PackedTexts(ordered.compress(is_new))
+    return codes, texts if len(texts) > FEW_TEXTS else list(texts)
 
 
 def first_differences(texts: Packed) -> NDArray[np.uint64]:

@@ -35,8 +35,6 @@ class Cells:
     texts: Sequence[str] = ()
     blanked: frozenset[str] = frozenset()
     """Spellings of a missing value that the parser has already made blank."""
-    is_sorted: bool = False
-    """Whether `texts` are known to be in the order of their characters."""
 
     def filled(self) -> Mask:
         filled = ~np.isnan(self.numbers)
@@ -63,13 +61,12 @@ class Cells:
     def take(self, rows: Mask) -> "Cells":
         if self.codes is None:
             return Cells(self.numbers[rows], blanked=self.blanked)
-        kept = Cells(self.numbers[rows], self.codes[rows], self.texts)
-        used = kept.text_counts() > 0
+        kept = replace(self, numbers=self.numbers[rows], codes=self.codes[rows])
+        if (used := kept.text_counts() > 0).all():
+            return kept
         renumbered = np.append(np.cumsum(used) - 1, NO_TEXT).astype(np.int32)
         texts = [text for text, is_used in zip(self.texts, used.tolist(), strict=True) if is_used]
-        return replace(
-            self, numbers=kept.numbers, codes=renumbered[self.codes[rows]] if texts else None, texts=texts
-        )
+        return replace(kept, codes=renumbered[self.codes[rows]] if texts else None, texts=texts)
 
 
 @dataclass(eq=False)
@@ -126,9 +123,9 @@ class CellsBuilder:
         codes = self._codes[: self._length] if self._codes is not None and self._texts else None
         return Cells(self._numbers[: self._length], codes, self._texts, blanked)
 
-    def finish_with(self, codes: Codes, texts: list[str]) -> Cells:
-        """With these texts, which are different and sorted, in rows that were added blank."""
-        cells = Cells(self._numbers[: self._length], codes if texts else None, texts, is_sorted=True)
+    def finish_with(self, codes: Codes, texts: Sequence[str]) -> Cells:
+        """With these texts, which are all different, in rows that were added blank."""
+        cells = Cells(self._numbers[: self._length], codes if texts else None, texts)
         if self._codes is None:
             return cells
         own = self._codes[: self._length]

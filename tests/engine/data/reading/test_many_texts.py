@@ -7,10 +7,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.data.reading import delimited, levels, load, table
+from engine.analyses.regression.spec import RegressionSpec
+from engine.data.editing.applying import apply_edits
+from engine.data.editing.edits import FilterRows, SetCell
+from engine.data.reading import delimited, levels, load, packed, table
 from engine.data.reading.dates import read_date, read_dates
 from engine.data.reading.options import ReadOptions
 from engine.progress import Progress
+from engine.project.model import Analysis, Project
+from engine.project.storage import load_project, save_project
 
 STARTS = st.sampled_from(["", "P", "é", "site-" * 8])
 NAMES = st.builds(str.__add__, STARTS, st.text("ab0Zé東\0𝒳", min_size=1, max_size=12))
@@ -32,7 +37,7 @@ def test_each_text_is_held_once_in_the_order_met(texts, hashes_collide):
 @given(st.lists(NAMES, min_size=1))
 def test_identifiers_are_in_the_order_of_their_characters(texts):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(levels, "_MOST_SORTED_NATURALLY", 0)
+        patch.setattr(levels, "FEW_TEXTS", 0)
         column = levels.category_column("id", table.cells_from(texts, Progress()), (), Progress())
     assert list(column.levels) == sorted(set(texts))
     assert [column.text(row) for row in range(len(texts))] == texts
@@ -76,15 +81,51 @@ def test_packed_identifiers_are_read_as_in_a_small_file(odd, is_last):
     def read():
         dataset = load.read_text(text, "pasted", ReadOptions(), Progress()).dataset
         column = dataset.column("id")
-        return dataset.notes, column.levels, [column.text(row) for row in range(dataset.n_rows)]
+        return dataset.notes, list(column.levels), [column.text(row) for row in range(dataset.n_rows)]
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(levels, "_MOST_SORTED_NATURALLY", 0)
+        patch.setattr(levels, "FEW_TEXTS", 0)
+        patch.setattr(packed, "FEW_TEXTS", 0)
         expected = read()
         patch.setattr(delimited, "_FIRST_CHARACTERS", 1)
         patch.setattr(delimited, "_BLOCK_CHARACTERS", 300)
         patch.setattr(delimited, "_CHARACTERS_PER_COLUMN", 1)
         assert read() == expected
+
+
+@given(
+    st.lists(st.text("ab0é東", min_size=1, max_size=3), min_size=1),
+    st.text("ab0é東", max_size=3),
+    st.slices(4),
+)
+def test_packed_texts_act_as_a_list(texts, wanted, part):
+    plain = sorted(set(texts))
+    lazy = packed.PackedTexts(np.array([text.encode() for text in plain]))
+    assert (list(lazy), lazy[part], lazy[-1], wanted in lazy) == (
+        plain,
+        plain[part],
+        plain[-1],
+        wanted in plain,
+    )
+    assert list(map(lazy.index, texts)) == list(map(plain.index, texts))
+
+
+def test_many_identifiers_can_be_filtered_edited_and_saved(read_path, tmp_path):
+    names = [f"P{number:06}" for number in np.random.default_rng(0).permutation(30_000)]
+    rows = "".join(f"{name},2\n" for name in names)
+    (tmp_path / "ids.csv").write_text(f"id,n\n{rows}\nTotal,60000\n", encoding="utf-8")
+    assert read_path(tmp_path / "ids.csv", totals="drop").dataset.n_rows == 30_000
+    (tmp_path / "ids.csv").write_text(f"id,n\n{rows}\n", encoding="utf-8")
+    source = read_path(tmp_path / "ids.csv").dataset
+    assert isinstance(source.column("id").levels, packed.PackedTexts)
+    edits = (FilterRows(f"id = '{names[7]}'"), SetCell("id", 2, names[7]))
+    assert np.flatnonzero(apply_edits(source, edits).included).tolist() == [0, 7]
+    save_project(
+        Project(source, (Analysis("a", edits, RegressionSpec()),)), tmp_path / "p.countwise", Progress()
+    )
+    assert load_project(tmp_path / "p.countwise", Progress()).source.column("id").levels == tuple(
+        sorted(names)
+    )
 
 
 def test_a_short_row_is_noted_where_identifiers_come_last(read_path, tmp_path):
