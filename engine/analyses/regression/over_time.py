@@ -44,6 +44,7 @@ class Series:
         self.noun = "count" if not self.offsets else "proportion" if spec.out_of else "rate"
         self.period = season_length(spec, timeline.clock) if timeline.clock.even else None
         self._correlograms: dict[Fit, Correlogram | None] = {}
+        self._has_past: dict[int, Mask] = {}
         self._forecasts: dict[tuple[Fit, int, int], tuple[Forecast, ...]] = {}
         self._impacts: dict[tuple[Fit, int], Impact] = {}
 
@@ -81,9 +82,13 @@ class Series:
 
     def has_past(self, lag: int) -> Mask:
         """Which fitted rows would have a value for this lag."""
-        past = partial(self.timeline.past, series=self.fitted_series)
-        earlier = self.fitted_steps - lag
-        return ~np.isnan(past(self._outcome, earlier) + log_exposure(self.offsets, earlier, past))
+        if lag not in self._has_past:
+            past = partial(self.timeline.past, series=self.fitted_series)
+            earlier = self.fitted_steps - lag
+            self._has_past[lag] = ~np.isnan(
+                past(self._outcome, earlier) + log_exposure(self.offsets, earlier, past)
+            )
+        return self._has_past[lag]
 
     def is_distorted(self, fit: Fit) -> bool:
         """Under a fixed effect a series' residuals sum to 0, which in short series looks like a pattern."""

@@ -72,6 +72,7 @@ class GroupVariances:
         if (units := fit.estimator.units) and units.fixes(codes):
             sums = np.zeros((count, len(self._identity)))
             for block in self._blocks:
+                self._progress.check()
                 own = block.group_sums(codes[block.rows], block.terms.first)
                 sums[: len(own)] += own
             scores, rest = fit.coordinates.from_columns(sums) @ fit.coordinates.root, 0 * self._identity

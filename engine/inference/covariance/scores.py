@@ -43,6 +43,7 @@ def group_sums(
 
     total = np.zeros((groups.max() + 1, len(fit.coordinates.theta)))
     for present, sums in fit.map_rows(work, progress):
+        progress.check()
         total[present] += sums
     return fit.coordinates.from_columns(total)
 
