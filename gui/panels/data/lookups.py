@@ -73,7 +73,7 @@ def sort_order(column: Column, descending: bool, progress: Progress) -> Order:
     """Ties keep the file's order. Either way round, bad cells and then missing ones come last."""
     keys = column.values
     if column.kind is Kind.CATEGORY:
-        keys = take_codes(_level_ranks(column.levels), keys)
+        keys = take_codes(_level_ranks(list(column.levels)), keys)
     keys = keys * (-1.0 if descending else 1.0)
     keys[list(column.bad_cells)] = np.inf
     progress.check()
