@@ -10,13 +10,15 @@ import numpy as np
 from engine.arrays import Floats, Indices
 from engine.families.counts import ZEROS, Counts
 from engine.families.summation import bulk, summation_grid
-from engine.families.terms import COUNT, DISPERSION, RowTerms, log_add, log_complement, log_sum
+from engine.families.terms import COUNT, DISPERSION, RowTerms, log_complement, log_sum
 from engine.structures.distribution import CountDistribution, Predictors
 
-_MOST_TERMS = 512
+_FIRST_TERMS, _MOST_TERMS = 8, 512
+_NEGLIGIBLE = np.log(1e-14)
 _CELLS_AT_ONCE = 65_536
 _SURE = 1 - 1e-10
-# One less the counts below the limit has lost three digits here, so a smaller tail is summed itself.
+# A share of the positive counts. Taking away those below the limit has lost three digits here, so a smaller
+# tail is summed itself.
 _SMALL_TAIL = np.log(1e-3)
 # Nothing holds down the mean of a row at the limit. Its tail is 1 long before this, and overflow comes after.
 _LIMIT_REACHED = 150.0
@@ -55,12 +57,23 @@ class TopCoded(CountDistribution):
         shape, at = at.eta.shape, _within_limit(at)
         tail, rows = RowTerms(np.zeros(at.eta.size)), np.arange(at.eta.size)
         if self.top <= _MOST_TERMS:
+            is_done = np.empty(len(rows), bool)
             for some in _chunks(rows, self.top):
                 own = at.take(some)
-                positive = log_sum(self._whole.terms(self._below, own, derivatives))
-                tail.put(some, log_complement(log_add(self._whole.terms(ZEROS, own, derivatives), positive)))
-            rows = rows[~(tail.value > _SMALL_TAIL)]
-        for some, y, weights in self._above(at, rows):
+                positive = log_complement(self._whole.terms(ZEROS, own, derivatives))
+                below = log_sum(self._whole.terms(self._below, own, derivatives))
+                share = log_complement(below + -positive)
+                tail.put(some, positive + share)
+                is_done[some] = share.value > _SMALL_TAIL
+            rows = rows[~is_done]
+        is_long = np.ones(len(rows), bool)
+        for places in _chunks(np.arange(len(rows)), _FIRST_TERMS):
+            terms = self._whole.terms(self._first_above, at.take(rows[places]), derivatives)
+            tail.put(rows[places], total := log_sum(terms))
+            is_long[places] = ~(terms.value[-1] < total.value + _NEGLIGIBLE)
+        for values in (tail.value, *tail.first.values(), *tail.second.values()):
+            values[rows[is_long]] = 0  # it stays so for a row that is sure to pass the limit
+        for some, y, weights in self._above(at, rows[is_long]):
             terms = self._whole.terms(Counts(y), at.take(some), derivatives)
             tail.put(some, log_sum(terms + RowTerms(np.log(weights))))
         return tail.reshaped(shape)
@@ -93,6 +106,11 @@ class TopCoded(CountDistribution):
     def _below(self) -> Counts:
         """The positive counts that are recorded as they are, one a line."""
         return Counts(np.arange(1, self.top)[:, None])
+
+    @property
+    def _first_above(self) -> Counts:
+        """They are all that matters of a tail far above the mean, as at a mixed model's outer nodes."""
+        return Counts(np.arange(self.top, self.top + _FIRST_TERMS)[:, None])
 
     def _above(self, at: Predictors, rows: Indices) -> Iterator[tuple[Indices, Floats, Floats]]:
         """For some rows at a time, points and weights for a sum from the limit up.
