@@ -16,12 +16,13 @@ from engine.fitting.coordinates import product
 from engine.fitting.covariance import Covariance, Errors, Wald
 from engine.fitting.fit import Fit
 from engine.fitting.fitter import ErrorRule
-from engine.inference.covariance.autoregressive import autoregressive
+from engine.inference.covariance.autoregressive import autoregressive, is_too_large
 from engine.inference.covariance.bias_reduced import Sandwiches
 from engine.inference.covariance.grouped import GroupVariances
 from engine.inference.covariance.source import Source, is_saturated, positive_part, residual_df
 from engine.inference.covariance.spelt_out import spelt_out
 from engine.inference.covariance.study import Study
+from engine.inference.diagnostics.dependence import time_blocks
 from engine.progress import Progress
 
 # An estimate this many times the last has its own degrees of freedom in full. Below that they are blended, or
@@ -126,7 +127,10 @@ def _sources(fit: Fit, study: Study, trusts_model: bool, progress: Progress) -> 
     sandwiches = Sandwiches(fit, progress)
     sources: list[Source] = [sandwiches.by_rows()]
     independent = np.eye(len(sources[0].meat)) if trusts_model else sources[0].meat
-    if study.timing and (serial := autoregressive(fit, study.timing, independent, progress)):
+    if study.timing and is_too_large(fit, study.timing):
+        if not study.units:  # which would cover it
+            sources.append(sandwiches.by_units(time_blocks(study.timing.times)))
+    elif study.timing and (serial := autoregressive(fit, study.timing, independent, progress)):
         sources.append(serial)
     sources += [sandwiches.by_units(unit.codes) for unit in study.units]
     return sources + [sandwiches.by_units(own.codes) for own in study.groups]  # for a part that it lacks

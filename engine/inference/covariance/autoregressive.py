@@ -53,13 +53,17 @@ class Autoregressive(Source):
         return variances(directions, self.meat) + bias**2, (1 / (spread / 2 + 1 / self.most_df)).clip(1)
 
 
+def is_too_large(fit: Fit, timing: Timing) -> bool:
+    size = len(fit.coordinates.theta)
+    return len(timing.cells[1]) * size**2 > _MOST_WORK or size**3 > _MOST_WORK_TO_WEIGH
+
+
 def autoregressive(
     fit: Fit, timing: Timing, independent: Floats, progress: Progress
 ) -> Autoregressive | None:
     """`independent` is the variance without autocorrelation. None for too short a series."""
-    gaps = timing.cells[1]
-    size = len(fit.coordinates.theta)
-    if len(gaps) * size**2 > _MOST_WORK or size**3 > _MOST_WORK_TO_WEIGH or not (gaps < np.inf).any():
+    gaps, size = timing.cells[1], len(fit.coordinates.theta)
+    if not (gaps < np.inf).any():
         return None
     pooled = Pooled(fit, timing, progress)
     residuals, slopes = pooled.residuals, pooled.slopes

@@ -155,6 +155,13 @@ def test_false_alarms_are_few_where_the_models_errors_give_many(auto, regress, d
     assert sum(slope(regress(data, "y ~ arm", models=("poisson",))).p < 0.05 for data in sets) >= 15
 
 
+def test_a_series_with_very_many_coefficients_still_allows_for_autocorrelation(auto):
+    data = series(0, 1_200, 0.8)
+    plain = slope(auto(data, "y ~ arm", time="week"))
+    wide = slope(auto(data, "y ~ arm", time="week", season=True, period=300))
+    assert wide.se == pytest.approx(plain.se, rel=0.3)
+
+
 def test_a_mixed_model_compares_groups_by_the_t_test_of_their_means(auto):
     data = tanks(3, [200] * 8)
     means = np.log(pd.DataFrame(data).groupby(["arm", "tank"]).y.mean())
