@@ -104,7 +104,7 @@ def _predict(result: Result, options: argparse.Namespace, progress: Progress) ->
     """Refuse a focus or typed values that cannot be used, and write the predictions for a second file."""
     from engine.inference.effects.means import model_columns
     from engine.inference.effects.new_rows import typed_cases
-    from engine.inference.effects.prediction import predict_dataset
+    from engine.inference.effects.second_file import predict_dataset
 
     assert isinstance(result, RegressionResult)
     assert result.focus

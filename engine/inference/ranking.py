@@ -23,6 +23,7 @@ from engine.inference.effects.delta import differentiate
 from engine.inference.effects.prediction import row_gradients
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
+from engine.structures.averaged import gauss_hermite
 from engine.structures.predictive import Predictive
 
 _TAILS = (0.025, 0.975)
@@ -131,8 +132,8 @@ def _of_intercept(
     weights /= weights.sum(axis=0)
     expected = np.sum(weights * totals(grid), axis=0)
     low, high = totals(np.array([centre + width * _quantile(weights, tail) for tail in _TAILS]))
-    nodes, shares = np.polynomial.hermite_e.hermegauss(40)
-    predicted = shares / shares.sum() @ totals(np.outer(sd * nodes, np.ones(len(centre))))
+    nodes, shares = gauss_hermite(40)
+    predicted = shares @ totals(np.outer(sd * nodes, np.ones(len(centre))))
     return _Posterior(predicted, expected, low, high, (1 - (width / sd) ** 2).clip(0))
 
 

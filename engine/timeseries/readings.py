@@ -16,12 +16,6 @@ class Readings:
     series: Indices
 
     @classmethod
-    def of(cls, values: Floats) -> "Readings":
-        """From one series with a value for each step, and NaN in its gaps."""
-        steps = np.flatnonzero(~np.isnan(values))
-        return cls(values[steps], steps, np.zeros(len(steps), np.intp))
-
-    @classmethod
     def ratio(
         cls, above: Floats, below: Floats, steps: Indices, series: Indices, power: float = 1
     ) -> "Readings":

@@ -16,8 +16,8 @@ from engine.data.reading.load import read_file
 from engine.data.reading.options import Ambiguous, ReadOptions
 from engine.errors import InputError
 from engine.fitting.fit import Fit
-from engine.inference.effects.new_rows import Input, model_inputs, recoded_like, typed_cases
-from engine.inference.effects.prediction import predict_dataset
+from engine.inference.effects.new_rows import Input, model_inputs, typed_cases
+from engine.inference.effects.second_file import predict_dataset, recoded_like
 from engine.labels import labelled, titled
 from engine.progress import Progress
 from engine.spec import TypedValues

@@ -22,6 +22,7 @@ from engine.inference.diagnostics.omitted import (
     OmittedTerm,
     candidate_terms,
     clearest_omission,
+    orthonormal,
 )
 from engine.inference.diagnostics.residuals import NormalPlot, normal_order
 from engine.inference.effects.delta import differentiate
@@ -102,8 +103,7 @@ def _added(lines: Floats, known: Floats) -> Floats:
     """An orthonormal basis for what these lines add to a constant and the `known` ones."""
     lines = (lines - lines.mean(axis=1, keepdims=True))[np.ptp(lines, axis=1) > 0]
     lines /= np.linalg.norm(lines, axis=1, keepdims=True)
-    _, lengths, directions = np.linalg.svd(lines - lines @ known.T @ known, full_matrices=False)
-    return np.asarray(directions[lengths > 1e-5])
+    return orthonormal(lines - lines @ known.T @ known)
 
 
 def confounding(fit: MixedFit, progress: Progress) -> Confounding | None:

@@ -51,10 +51,7 @@ class Frequencies:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(
-            f"{start:,.0f}" + ("" if end == start else " or more" if end == np.inf else f"–{end:,.0f}")
-            for start, end in zip(self.starts, self.ends, strict=True)
-        )
+        return range_labels(self.starts, self.ends, " or more")
 
     @property
     def ends(self) -> Floats:
@@ -96,6 +93,13 @@ class Frequencies:
             self.beyond_chance().any()
             or chi_squared_p(float(self.z @ self.z), len(self.starts)) < MISFIT_LEVEL
         )
+
+
+def range_labels(starts: Floats, ends: Floats, when_open: str) -> tuple[str, ...]:
+    return tuple(
+        f"{start:,.0f}" + ("" if end == start else when_open if end == np.inf else f"–{end:,.0f}")
+        for start, end in zip(starts, ends, strict=True)
+    )
 
 
 @once_per_fit

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import xlogy
 
 from engine.arrays import Floats, Indices
 from engine.data.dataset import Dataset
@@ -107,10 +106,6 @@ class QuickFit:
     @cached_property
     def inverse(self) -> Floats:
         return np.asarray(np.linalg.pinv(self.x.T * self.information @ self.x, 1e-11, hermitian=True))
-
-    @property
-    def deviance(self) -> float:
-        return 2 * self.sample.total(xlogy(self.sample.y, self.sample.y / self.mean) - self.residuals)
 
     @cached_property
     def dispersion(self) -> float:

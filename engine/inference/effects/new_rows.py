@@ -1,27 +1,16 @@
-"""Typed values and the rows of a second file, coded as the fitted rows were."""
+"""The columns that a prediction needs, and typed values coded as the fitted rows were."""
 
 import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from engine.arrays import Floats, Mask
-from engine.data.dataset import Column, Dataset, Kind
-from engine.data.editing.applying import apply_edits
-from engine.data.editing.edits import (
-    ChangeKind,
-    ComputeColumn,
-    DeclareMissing,
-    Edit,
-    MergeLevels,
-    RemoveComputed,
-    Waiting,
-)
-from engine.data.editing.recode import find_level, take_codes
+from engine.data.dataset import Column, Dataset
+from engine.data.editing.recode import find_level
 from engine.data.reading.cells import parse_cell
 from engine.data.reading.numbers import read_number, read_numbers
 from engine.data.reading.table import cell_text
@@ -29,7 +18,7 @@ from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.description import Factor, quote
-from engine.formula.sample import LARGEST_VALUE, NOT_A_TOTAL, Frame, cell_error, not_totals, refuse_text
+from engine.formula.sample import LARGEST_VALUE, NOT_A_TOTAL, Frame, not_totals
 from engine.inference.memory import once_per_fit
 from engine.labels import named, named_list
 from engine.spec import TypedValues
@@ -262,65 +251,3 @@ def _typed_case(number: int, inputs: Sequence[Input], dataset: Dataset, typed: T
             )
     completed = {own.name: values.get(own.name, own.typical) for own in inputs}
     return Case(number, completed, tuple(values), tuple(warnings))
-
-
-def recoded_like(rows: Dataset, edits: Sequence[Edit]) -> Dataset:
-    """A second file with the fitted data's computed columns, merged levels and codes for missing values."""
-    for edit in edits:
-        # One that does not apply leaves the file as it is, and `file_frame` then names what is lacking.
-        with suppress(InputError):
-            if isinstance(edit, MergeLevels):
-                rows = apply_edits(rows, [Waiting(edit)])
-            elif isinstance(edit, ComputeColumn | RemoveComputed | DeclareMissing | ChangeKind | Waiting):
-                rows = apply_edits(rows, [edit])
-    return rows
-
-
-def file_frame(inputs: Sequence[Input], dataset: Dataset) -> Frame:
-    """Every row of a second file; NaN where a cell is empty. Errors do not point at the window's table."""
-    places = {own.name: find_level(dataset.names, own.name) for own in inputs}
-    if missing := [own.name for own in inputs if places[own.name] is None and not own.is_random]:
-        columns = "column" if len(missing) == 1 else "columns"
-        raise InputError(
-            f"“{dataset.name}” lacks the {columns} {quoted_list(missing)}, which the model needs."
-        )
-    try:
-        values = {
-            own.name: np.full(dataset.n_rows, NEW_GROUP)
-            if (place := places[own.name]) is None
-            else _coded(own, dataset, dataset.columns[place])
-            for own in inputs
-        }
-    except InputError as error:
-        raise InputError(f"In “{dataset.name}”: {error}") from None
-    return Frame(dataset.n_rows, values)
-
-
-def _coded(own: Input, dataset: Dataset, given: Column) -> Floats:
-    same_kind = given.kind is own.column.kind or (given.is_numeric and own.column.is_numeric)
-    if same_kind and not own.levels:
-        refuse_text(dataset, given, np.ones(dataset.n_rows, bool))
-        if (wrong := own.impossible(given.values)).any():
-            raise cell_error(dataset, given, np.flatnonzero(wrong), own.why_impossible)
-        return given.values
-    # Among numbers, a level such as “10+” was read as a bad cell.
-    filled = ~np.isnan(given.values)
-    distinct, found = np.unique(given.values[filled], return_inverse=True)
-    texts = {given.format(value): code for code, value in enumerate(distinct)}
-    codes = np.full(dataset.n_rows, np.nan)
-    codes[filled] = np.array([texts[given.format(value)] for value in distinct], float)[found]
-    for row, text in given.bad_cells.items():
-        codes[row] = texts.setdefault(text, len(distinct) + len(texts))
-    table = np.full(len(distinct) + len(texts), np.nan)
-    for text, code in texts.items():
-        try:
-            if given.kind is Kind.DATE and own.column.is_numeric:
-                raise InputError("The model needs a number here.")
-            is_unseen = (
-                own.is_group and own.level(text) is None
-            )  # such a row gets no prediction, and a warning
-            table[code] = NEW_GROUP if is_unseen else own.parse(text)
-        except InputError as error:
-            raise cell_error(dataset, given, np.flatnonzero(codes == code), str(error)) from None
-    coded = take_codes(table, codes)
-    return np.where(np.isnan(coded), NEW_GROUP, coded) if own.is_random else coded

@@ -9,8 +9,6 @@ import numpy as np
 from scipy.special import ndtr
 
 from engine.arrays import Floats, Mask
-from engine.data.dataset import Column, Dataset, Kind
-from engine.errors import InputError
 from engine.families.terms import COUNT
 from engine.fitting.covariance import Z_95, critical_value
 from engine.fitting.fit import Fit
@@ -18,6 +16,7 @@ from engine.fitting.mixed import MixedFit
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
 from engine.formula.sample import Frame
 from engine.inference.diagnostics.adequacy import pearson_spread
+from engine.inference.diagnostics.frequencies import range_labels
 from engine.inference.effects.delta import (
     decided_rows,
     differentiate,
@@ -26,10 +25,9 @@ from engine.inference.effects.delta import (
     judge_means,
     lowest_mean,
 )
-from engine.inference.effects.new_rows import Case, file_frame, model_inputs, seen_groups
+from engine.inference.effects.new_rows import Case
 from engine.progress import Progress
 from engine.structures.predictive import Predictive
-from engine.wording import rows_phrase
 
 UNDETERMINED = (
     "the fitted rows have no such group or combination of values, an infinite coefficient leaves the "
@@ -173,10 +171,7 @@ class Distribution:
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(
-            f"{start:,.0f}" + ("" if end == start else "+" if end == np.inf else f"–{end:,.0f}")
-            for start, end in zip(self.starts, self.ends, strict=True)
-        )
+        return range_labels(self.starts, self.ends, "+")
 
 
 def distribution(predictive: Predictive, most: int, may_widen: bool = False) -> Distribution:
@@ -204,56 +199,3 @@ def _round_up(width: float) -> float:
     """To 1, 2, 5, 10, 20, …"""
     power = 10.0 ** math.floor(math.log10(max(width, 1)))
     return next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= width)
-
-
-_TITLES = (
-    *("predicted mean", "SE of mean", "mean 95% lower", "mean 95% upper"),
-    *("P(0)", "P(0) 95% lower", "P(0) 95% upper", "count 95% lower", "count 95% upper"),
-)
-
-
-def predict_dataset(fit: Fit, dataset: Dataset, progress: Progress) -> tuple[list[Column], list[str]]:
-    """Columns to add to a second file, and warnings about its rows."""
-    progress.report(f"Predicting for {dataset.name}")
-    inputs = model_inputs(fit)
-    if lacking := [factor.column for factor in fit.sample.derived if factor.column not in dataset.names]:
-        raise InputError(
-            f"The model has terms over time, such as “{lacking[0]}”, which “{dataset.name}” does not hold. "
-            "To predict later times, add them to the data with empty counts, and ask for a forecast."
-        )
-    frame = file_frame(inputs, dataset)
-    complete, outside = np.ones(dataset.n_rows, bool), np.zeros(dataset.n_rows, bool)
-    warnings = []
-
-    def warn(rows: Mask, what: str) -> None:
-        if rows.any():
-            warnings.append(f"In {rows_phrase(dataset.row_numbers[rows])}, {what}.")
-
-    for own in inputs:
-        values = frame.columns[own.name]
-        empty, beyond = np.isnan(values), own.outside(values)
-        warn(empty, f"“{own.name}” is missing, so there is no prediction")
-        warn(beyond, f"“{own.name}” is outside the fitted rows ({own.fitted_range}): an extrapolation")
-        complete, outside = complete & ~empty, outside | beyond
-    if not complete.any():
-        raise InputError(f"No row of “{dataset.name}” has every value that the model needs. {warnings[0]}")
-    table = np.full((len(_TITLES), dataset.n_rows), np.nan)
-    table[:, complete] = predict(fit, frame.take(np.flatnonzero(complete)), progress)
-    warn(complete & np.isnan(table[0]), f"there is no prediction: {UNDETERMINED}")
-    label = fit.model.short_label
-    columns = [
-        Column(f"{label} {title}", Kind.NUMBER, line) for title, line in zip(_TITLES, table, strict=True)
-    ]
-    if (totals := fit.sample.totals_in(frame)) is not None:
-        columns.insert(0, Column(f"{label} predicted proportion", Kind.NUMBER, table[0] / totals))
-    for name, is_seen in seen_groups(fit, frame).items():
-        kinds = np.where(complete, is_seen, np.nan)
-        columns.append(Column(f"{name} predicted as", Kind.CATEGORY, kinds, ("new group", "fitted group")))
-        if is_seen.any():
-            warn(complete & ~is_seen, f"“{name}” is no fitted group, so the prediction averages over groups")
-        else:
-            warnings.append(
-                f"No row is in a fitted group of “{name}”, so the predictions average over groups."
-            )
-    flags = np.where(complete, outside, np.nan)
-    return [*columns, Column("extrapolated", Kind.CATEGORY, flags, ("no", "yes"))], warnings

@@ -17,7 +17,7 @@ from engine.structures.catalogue import Model
 MAX_REPLICATES = 100_000
 MAX_OBSERVATIONS = 20_000_000
 QUICK_REPLICATES = 199
-_QUICK_SECONDS = 6.0
+_QUICK_SECONDS = 4.5
 _TIE = 1e-6
 # A replicate counts only as above or below the observed ratio, so the wide search is needed only if the
 # usual start ends below it, and close enough for another optimum to make up the difference.
@@ -50,7 +50,7 @@ def quick_tests(tests: Sequence[Test[Model]], fits: Sequence[Fit], best: Fit) ->
 def _seconds(test: Test[Model], full: Fit) -> float:
     """About what one replicate takes on one core; fitted to timings from 300 to 10,000 rows."""
     slopes, size = (test.df or 1) - 1, full.n_params
-    seconds = (0.002 + 8e-8 * full.sample.n * size * (1 + size / 100)) * (1 + slopes / 3)
+    seconds = (0.0015 + 6e-8 * full.sample.n * size * (1 + size / 100)) * (1 + slopes / 3)
     if full.sample.is_top_coded or DISPERSION in full.parts:
         seconds *= 2
     if full.random:

@@ -5,6 +5,7 @@ from engine.analyses.regression.run import run_regression
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
 from engine.progress import Progress
+from engine.timeseries.readings import Readings
 
 
 @pytest.fixture
@@ -50,3 +51,14 @@ def run():
         return run_regression(dataset, spec, Progress())
 
     return go
+
+
+@pytest.fixture
+def single():
+    """The readings of one series that has NaN in its gaps."""
+
+    def make(values):
+        steps = np.flatnonzero(~np.isnan(values))
+        return Readings(values[steps], steps, np.zeros(len(steps), np.intp))
+
+    return make

@@ -7,7 +7,6 @@ from statsmodels.stats.diagnostic import acorr_ljungbox
 from engine.inference.covariance import sandwich
 from engine.progress import Progress
 from engine.timeseries.autocorrelation import correlogram, suggested_lags
-from engine.timeseries.readings import Readings
 from engine.timeseries.seasonality import decompose
 
 
@@ -38,10 +37,10 @@ def test_weights_act_as_repeated_rows(table, counts, run):
     assert weighted.test("ljung-box", "poisson").p == pytest.approx(repeated.test("ljung-box", "poisson").p)
 
 
-def test_the_test_keeps_its_size_when_a_third_of_the_times_are_missing():
+def test_the_test_keeps_its_size_when_a_third_of_the_times_are_missing(single):
     rng = np.random.default_rng(0)
     noise = np.where(rng.random((600, 200)) < 1 / 3, np.nan, rng.normal(size=(600, 200)))
-    assert 0.03 < np.mean([correlogram(Readings.of(series), None).rejects for series in noise]) < 0.08
+    assert 0.03 < np.mean([correlogram(single(series), None).rejects for series in noise]) < 0.08
 
 
 def test_the_true_lag_is_suggested_and_removes_the_autocorrelation(table, counts, run):

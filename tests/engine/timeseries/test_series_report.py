@@ -11,7 +11,7 @@ from engine.analyses.run import result_columns
 from engine.cli.app import run_command
 from engine.data.export import export_data
 from engine.errors import InputError
-from engine.inference.effects.prediction import predict_dataset
+from engine.inference.effects.second_file import predict_dataset
 from engine.progress import Progress
 from engine.report.document import Offer
 from engine.report.render.text import render_text

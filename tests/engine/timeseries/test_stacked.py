@@ -112,10 +112,10 @@ def test_the_test_keeps_its_size_on_many_short_series(shape, shared):
     assert correlogram(stacked(ar1(rng, shape, 0.5)), None).rejects
 
 
-def test_gaps_do_not_shrink_a_correlation():
+def test_gaps_do_not_shrink_a_correlation(single):
     rng = np.random.default_rng(0)
     values = np.where(rng.random(20_000) < 0.2, ar1(rng, (20_000,), 0.8), np.nan)
-    found = correlogram(Readings.of(values), None)
+    found = correlogram(single(values), None)
     assert found.acf[:3] == pytest.approx([pd.Series(values).autocorr(lag) for lag in (1, 2, 3)], abs=0.01)
     assert found.pacf[:2] == pytest.approx([0.8, 0], abs=0.1)
 

@@ -19,7 +19,7 @@ from engine.analyses.reports import build_section
 from engine.analyses.run import result_columns, run_analysis
 from engine.analyses.validation.spec import ValidationSpec
 from engine.data.export import export_data
-from engine.inference.effects.prediction import predict_dataset
+from engine.inference.effects.second_file import predict_dataset
 from engine.progress import Progress
 from engine.report.document import Figure, Notice, Paragraph
 

@@ -11,7 +11,8 @@ from engine.formula.sample import Frame
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import adjusted_means
 from engine.inference.effects.new_rows import NEW_GROUP
-from engine.inference.effects.prediction import predict, predict_dataset
+from engine.inference.effects.prediction import predict
+from engine.inference.effects.second_file import predict_dataset
 from engine.progress import Progress
 
 U = np.linspace(-8, 8, 801)[:, None]

@@ -11,8 +11,9 @@ from engine.data.reading.load import read_text
 from engine.data.reading.options import ReadOptions
 from engine.errors import InputError
 from engine.formula.sample import Frame
-from engine.inference.effects.new_rows import recoded_like, typed_cases
-from engine.inference.effects.prediction import case_frame, distribution, predict, predict_dataset
+from engine.inference.effects.new_rows import typed_cases
+from engine.inference.effects.prediction import case_frame, distribution, predict
+from engine.inference.effects.second_file import predict_dataset, recoded_like
 from engine.progress import Progress
 
 
