@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from engine.arrays import Floats, Indices, Mask
+from engine.arrays import Floats, Indices
 from engine.families.terms import COUNT
 from engine.fitting.fit import Fit
 from engine.formula.sample import Frame
@@ -19,6 +20,7 @@ from engine.timeseries.terms import TimeTerm
 
 _MOST_PATHS, _FEWEST_PATHS, _DRAWS, _DRAWS_EACH_TIME = 4_000, 10, 400_000, 100
 _STEP = 1e-5
+_CELLS_AT_ONCE = 65_536
 
 
 def paths_for(n_rows: int, n_times: int) -> int:
@@ -68,7 +70,9 @@ class Feedback:
 
         fit, parts = self.fit, self.fit.limit.parts
         sources = {term: self._sources(term.lag) for term in self.terms}
-        mean, slopes, lagged, passed = self._simulate(frame, sources, rng, progress)
+        actual = fit.predictive(frame)
+        drawn, predictors, lagged = self._simulate(frame, actual, sources, rng, progress)
+        mean, slopes, passed = self._averages(actual, drawn, predictors, progress)
         frame = Frame(frame.n_rows, {**frame.columns, **lagged})
         direct = np.vstack([row_gradients(fit, frame, {part: np.ones(frame.n_rows)})[0] for part in parts])
         # A linear predictor moves with the parameters directly, and through the predictors of earlier rows.
@@ -91,40 +95,62 @@ class Feedback:
         return np.where((found >= 0) & (self.series[found] == self.series), found, -1)
 
     def _simulate(
-        self, frame: Frame, sources: Mapping[TimeTerm, Indices], rng: np.random.Generator, progress: Progress
-    ) -> tuple[Floats, dict[str, Floats], dict[str, Floats], dict[tuple[str, TimeTerm], Floats]]:
-        """Averages for each row: its mean, that mean's slopes, its lag terms, and their `pass_through`."""
+        self,
+        frame: Frame,
+        actual: Predictive,
+        sources: Mapping[TimeTerm, Indices],
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> tuple[Floats, dict[str, Floats], dict[str, Floats]]:
+        """As rows × paths, the counts and each part's linear predictor; and each row's mean lag terms."""
         fit, size, parts = self.fit, frame.n_rows, self.fit.limit.parts
-        actual, ceiling = fit.predictive(frame), highest_predictor(fit, fit.sample.y.max())
-        drawn, mean = np.zeros((size, self.paths)), np.empty(size)
-        slopes = {part: np.empty(size) for part in parts}
+        drawn = np.zeros((size, self.paths))
+        predictors = {part: actual.at.parts[part][:, None] + drawn for part in parts}
         lagged = {term.column.name: np.empty(size) for term in self.terms}
-        passed = {(part, term): np.empty(size) for part in parts for term in self.terms}
         exposures = {t: sum(map(frame.evaluate, t.offsets), np.zeros(size)) for t in self.terms}
-
-        def averaged(values: Floats | Mask) -> Floats:
-            return np.asarray(values.reshape(-1, self.paths).mean(axis=1))
-
+        coefficients = {(part, t): lag_coefficient(fit, part, t) for part in parts for t in self.terms}
         order = np.argsort(self.steps, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(self.steps[order])) + 1):
             progress.check()
-            at = actual.at.take(rows.repeat(self.paths))
-            moved = dict(at.parts)
             for term, source in sources.items():
                 seen, earlier = frame.columns[term.column.name][rows, None], source[rows]
                 totals = None if actual.at.total is None else actual.at.total[earlier, None]
                 values = term.of_past(drawn[earlier], totals) - exposures[term][earlier, None]
                 values = np.where(earlier[:, None] < 0, seen, values)
-                lagged[term.column.name][rows] = values.mean(axis=1)
+                lagged[term.column.name][rows] = values.sum(axis=1) / self.paths
                 for part in parts:
-                    moved[part] = moved[part] + lag_coefficient(fit, part, term) * (values - seen).ravel()
-            runs_away = np.where(averaged(moved[COUNT] > ceiling) > 0, np.nan, 0)
-            moved[COUNT] = moved[COUNT].clip(max=ceiling)
-            predictive = replace(actual, at=replace(at, parts=moved))
-            y, expected = predictive.draw(rng), differentiate(fit, Predictive.mean, predictive)
-            drawn[rows], mean[rows] = y.reshape(-1, self.paths), averaged(expected.value) + runs_away
-            for part in parts:
-                slopes[part][rows] = averaged(expected.first[part])
-            for key, values in pass_through(fit, predictive, y, self.terms).items():
-                passed[key][rows] = averaged(values)
-        return mean, slopes, lagged, passed
+                    predictors[part][rows] += coefficients[part, term] * (values - seen)
+            drawn[rows] = self._on_paths(actual, predictors, rows).draw(rng).reshape(-1, self.paths)
+        return drawn, predictors, lagged
+
+    def _on_paths(self, actual: Predictive, predictors: Mapping[str, Floats], rows: Indices) -> Predictive:
+        at = actual.at.take(rows.repeat(self.paths))
+        parts = {**at.parts, **{part: own[rows].ravel() for part, own in predictors.items()}}
+        parts[COUNT] = np.minimum(parts[COUNT], self._ceiling)
+        return replace(actual, at=replace(at, parts=parts))
+
+    @cached_property
+    def _ceiling(self) -> Floats:
+        return highest_predictor(self.fit, self.fit.sample.tally.values[-1])
+
+    def _averages(
+        self, actual: Predictive, drawn: Floats, predictors: Mapping[str, Floats], progress: Progress
+    ) -> tuple[Floats, dict[str, Floats], dict[tuple[str, TimeTerm], Floats]]:
+        """Over each row's paths: its mean, that mean's slopes, and its lag terms' `pass_through`."""
+        size, parts = len(drawn), self.fit.limit.parts
+        mean, slopes = np.empty(size), {part: np.empty(size) for part in parts}
+        passed = {(part, term): np.empty(size) for part in parts for term in self.terms}
+        step = max(_CELLS_AT_ONCE // self.paths, 1)
+        for rows in np.split(np.arange(size), range(step, size, step)):
+            progress.check()
+            predictive = self._on_paths(actual, predictors, rows)
+            expected = differentiate(self.fit, Predictive.mean, predictive)
+            through = pass_through(self.fit, predictive, drawn[rows].ravel(), self.terms)
+            for into, values in (
+                (mean, expected.value),
+                *((slopes[part], expected.first[part]) for part in parts),
+                *((passed[key], own) for key, own in through.items()),
+            ):
+                into[rows] = values.reshape(-1, self.paths).mean(axis=1)
+        mean[(predictors[COUNT] > self._ceiling).any(axis=1)] = np.nan
+        return mean, slopes, passed

@@ -16,6 +16,7 @@ from engine.families.terms import COUNT, RowTerms
 from engine.fitting.fit import Fit
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
 from engine.formula.columns import TermColumns
+from engine.formula.description import Factor
 from engine.formula.design import CodedTerm, Design
 from engine.formula.sample import Frame
 from engine.inference.effects.delta import Quantities, aliases, differentiate, judge, judge_means
@@ -176,8 +177,10 @@ class _Block:
         return _Piece(averages, estimable, by_row, self._direct(after, by_row), replaced)
 
     def slope(self, column: str) -> list[_Piece]:
-        fit, frame, mean = self._fit, self._frame, self._mean
-        holders = self._holders.get(column, [])
+        fit, holders = self._fit, self._holders.get(column, [])
+        # A straight line rises alike in every row, so one row and the sums over all of them will do.
+        is_straight = all(holder.term.factors == (Factor(column),) for holder in holders)
+        frame, first = self._as_one_row if is_straight else (self._frame, self._mean.first)
         entries = [
             (holder, one.scaled(rate))
             for moved, rate in fit.ready_made.rates(frame.columns, column).items()
@@ -189,15 +192,20 @@ class _Block:
         for part, alias in aliases(fit).items():
             size = _total([(holder, abs(columns)) for holder, columns in entries], part, alias.scales)
             estimable &= not np.any(np.abs(_total(entries, part, alias.change)) > alias.tolerance * size)
-        value = sum(np.sum(mean.first[part] * rise) for part, rise in rises.items())
-        direct = self._direct(entries, {name: slope[None] for name, slope in mean.first.items()})
+        value = sum(np.sum(first[part] * rise) for part, rise in rises.items())
+        direct = self._direct(entries, {name: slope[None] for name, slope in first.items()})
         by_row: dict[str, Floats] = {}
-        if any(np.ptp(rise) for rise in rises.values()):
-            for part, rise in rises.items():
+        for part, rise in rises.items():
+            if is_straight:
+                direct += rise * self._bend_gradients[part]
+            else:
                 by_row = {name: by_row.get(name, 0) + own * rise for name, own in self._bends(part).items()}
-        else:  # straight lines share one product with the design, which would otherwise take most of the time
-            direct += sum(rise[0] * self._bend_gradients[part] for part, rise in rises.items())
         return [_Piece(np.array([value], float), np.array([estimable]), by_row, direct)]
+
+    @cached_property
+    def _as_one_row(self) -> tuple[Frame, dict[str, Floats]]:
+        sums = {name: slope.sum(keepdims=True) for name, slope in self._mean.first.items()}
+        return self._frame.take(slice(1)), sums
 
     def _bends(self, part: str) -> dict[str, Floats]:
         """The derivatives of the mean's slope in this part's linear predictor."""
