@@ -89,10 +89,7 @@ class MixedFit(Fit):
 
     def simulator(self, frame: Frame) -> Callable[[np.random.Generator], Floats]:
         """Each draw has new effects for the groups. A row of an unseen group is a group by itself."""
-        at, distribution = (
-            self.predictors_at(frame, self.parameters),
-            self.distribution,
-        )
+        at, distribution = self.predictors_at(frame, self.parameters), self.distribution
         groups = {}
         for effect in self.random_effects:
             codes = self.grouping(effect).find(frame)

@@ -162,14 +162,11 @@ class Joint:
             if not (is_free & (self.layout.by_unit(here.step * here.gradient) > tolerance)).any():
                 break
             step = self._within_reach(here.step) * is_free[units]
-            lowest, retreats = (
-                here.values - 1e-10 - self.block.rows.rounding - _SUM_ERROR * np.abs(here.values),
-                0,
-            )
+            lowest = here.values - 1e-10 - self.block.rows.rounding - _SUM_ERROR * np.abs(here.values)
+            retreats = 0
             while not (higher := (trial := Expansion(self, here.u + step)).values >= lowest).all():
-                if (
-                    retreats := retreats + 1
-                ) > _MOST_RETREATS:  # against a wall, as a generalised Poisson has
+                retreats += 1
+                if retreats > _MOST_RETREATS:  # against a wall, as a generalised Poisson has
                     is_free &= higher
                 step = np.where(higher[units], step, step / 3 * is_free[units])
             here = trial

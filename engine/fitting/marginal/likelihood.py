@@ -320,9 +320,8 @@ class ByLaplace(Marginal):
         elif last := self._last:
             step = theta - last.theta
             missed = point.score - last.score - ((point.hessian + last.hessian) / 2 + self._learnt) @ step
-            if step @ step < 0.25 and abs(missed @ step) > 0.05 * np.linalg.norm(missed) * np.linalg.norm(
-                step
-            ):
+            is_stable = abs(missed @ step) > 0.05 * np.linalg.norm(missed) * np.linalg.norm(step)
+            if step @ step < 0.25 and is_stable:
                 self._learnt = self._learnt + np.outer(missed, missed) / (missed @ step)
         self._last = point
         return replace(point, hessian=point.hessian + self._learnt)

@@ -17,9 +17,8 @@ from engine.structures.catalogue import Model
 from engine.structures.distribution import CountDistribution
 
 _FEWEST_GROUPS_IN_SUBSAMPLE = 200
-_SHARE_OF_SUBSAMPLE = (
-    0.5  # of the rows that independent ones would get, as each is evaluated at several nodes
-)
+# Of the rows that independent ones would get, as each is evaluated at several nodes.
+_SHARE_OF_SUBSAMPLE = 0.5
 
 
 class Marginals(Likelihoods):

@@ -39,9 +39,8 @@ class Association:
 
 
 def association(fit: Fit, column: str, progress: Progress) -> Association:
-    if not (
-        holders := terms_holding(fit, column)
-    ):  # it is only in a part that has vanished, or in the dispersion
+    holders = terms_holding(fit, column)
+    if not holders:  # it is only in a part that has vanished, or in the dispersion
         return Association(column, (), None, False, ())
     names = (name for _, term, _ in holders for name in fit.ready_made.columns_of(term.factors))
     partners = tuple(name for name in dict.fromkeys(names) if name != column)

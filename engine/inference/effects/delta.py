@@ -72,9 +72,8 @@ class Quantities:
         excess = self.values - floor
         share = excess / (self.ceiling - floor)
         factor = np.exp(self.margins / (excess * (1 - share)))
-        return floor + excess / (share + (1 - share) * factor), floor + excess / (
-            share + (1 - share) / factor
-        )
+        low, high = (floor + excess / (share + (1 - share) * by) for by in (factor, 1 / factor))
+        return low, high
 
     def probability_interval(self) -> tuple[Floats, Floats]:
         return replace(self, ceiling=1.0).interval_above(0)

@@ -131,9 +131,8 @@ def _coded(own: Input, dataset: Dataset, given: Column) -> Floats:
         try:
             if given.kind is Kind.DATE and own.column.is_numeric:
                 raise InputError("The model needs a number here.")
-            is_unseen = (
-                own.is_group and own.level(text) is None
-            )  # such a row gets no prediction, and a warning
+            # The row of an unseen group gets no prediction, and a warning.
+            is_unseen = own.is_group and own.level(text) is None
             table[code] = NEW_GROUP if is_unseen else own.parse(text)
         except InputError as error:
             raise cell_error(dataset, given, np.flatnonzero(codes == code), str(error)) from None

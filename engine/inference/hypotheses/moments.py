@@ -30,9 +30,8 @@ class Moments:
         """χ² that these sums are all zero, and its degrees of freedom."""
         variances, directions = np.linalg.eigh(self.variance[np.ix_(places, places)])
         kept = variances > _NEGLIGIBLE
-        return float(np.sum((self.sums[places] @ directions[:, kept]) ** 2 / variances[kept])), int(
-            kept.sum()
-        )
+        along = self.sums[places] @ directions[:, kept]
+        return float(np.sum(along**2 / variances[kept])), len(along)
 
 
 def moments(

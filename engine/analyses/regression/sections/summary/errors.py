@@ -184,6 +184,9 @@ def _automatic_methods(study: Study, trusts_model: bool) -> str:
     largest = {1: "", 2: "the larger of "}.get(len(estimates), "the largest of ")
     return sentences(
         f"Each standard error was {largest}{joined(estimates)}.",
+        "Those of the outcome’s lags also took in their small-sample bias."
+        if study.timing and study.timing.lags and not study.groups
+        else "",
         f"We treated {joined(found)} as marking repeated units." if found else "",
         f"The 95% intervals and p-values use t with approximate degrees of freedom"
         f"{cite('Satterthwaite 1946')}, and joint tests a corrected F{cite('Rao and Scott 1984')}.",
