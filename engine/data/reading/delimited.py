@@ -30,7 +30,8 @@ from engine.progress import Progress
 from engine.wording import rows_phrase
 
 _FIRST_CHARACTERS = 200_000
-_BLOCK_CHARACTERS = 2_000_000
+_BLOCK_CHARACTERS = 4_000_000
+_BLOCK_CELLS = 500_000
 _CHARACTERS_PER_COLUMN = 4_000
 _FEWEST_SAMPLE_ROWS = 20
 _MOST_COMMENTS = 2_000
@@ -67,13 +68,16 @@ def read_delimited(
         header = replace(header, names=["row name", *header.names], notes=[*header.notes, note])
     layout = _layout(header, rows, separator, options.decimal, progress)
 
-    block_size = max(_BLOCK_CHARACTERS, _CHARACTERS_PER_COLUMN * layout.width)
+    # pandas has a cost for each block, but a block of too many cells would stall the window.
+    row_size = (len(body) + 1) / (body.count("\n") + 1)
+    block_size = min(_BLOCK_CHARACTERS, int(_BLOCK_CELLS * row_size / layout.width))
+    block_size = max(block_size, _CHARACTERS_PER_COLUMN * layout.width)
     if size <= _FIRST_CHARACTERS:
         blocks = iter([parse_carefully(body, layout)])
     else:
         read_more = partial(read_rows, stream, block_size)
         blocks = _parse_on_threads(chain([body + read_more()], iter(read_more, "")), layout, progress)
-    expected_rows = int(1.05 * size * (body.count("\n") + 1) / (len(body) + 1)) + 1
+    expected_rows = int(1.05 * size / row_size) + 1
     table, short_rows = _gather(blocks, header, layout, expected_rows, progress)
     if text.startswith('"') and '"NA"' not in text:  # R puts quotation marks round names, and none round NA
         table.missing_marks = frozenset({"NA"})

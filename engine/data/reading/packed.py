@@ -88,8 +88,10 @@ def unpacked(cells: Packed, progress: Progress) -> tuple[Codes, Sequence[str]]:
     """Each cell's position among the different texts, and those texts."""
     order = np.argsort(first_differences(cells))
     progress.check()
-    order = order[np.argsort(cells.take(order), kind="stable")]  # quick on what is nearly in order
     ordered = cells.take(order)
+    if (ordered[1:] < ordered[:-1]).any():
+        finer = np.argsort(ordered, kind="stable")  # quick on what is nearly in order
+        order, ordered = order[finer], ordered.take(finer)
     is_new = np.append(ordered[:1] != b"", ordered[1:] != ordered[:-1])
     codes = np.empty(len(cells), np.int32)
     codes[order] = NO_TEXT + np.cumsum(is_new, dtype=np.int32)
