@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.arrays import Floats, Mask
 from engine.data.dataset import Column
+from engine.data.reading.packed import PackedTexts, as_lines
 
 NOT_A_DATE = (math.nan, math.nan, math.nan)
 _EPOCH = datetime.date(1970, 1, 1).toordinal()
@@ -112,17 +113,18 @@ def is_date(text: str) -> bool:
 def read_dates(texts: Sequence[str]) -> Floats:
     """A row for each text, as `read_date` gives it."""
     # Such texts differ only in their digits, so few remain to be matched once those are all zeros.
-    zeros = "\n".join([*texts, ""]).translate(_AS_ZEROS)
-    first = zeros[: zeros.find("\n") + 1]
-    shapes = set((first if zeros == first * len(texts) else zeros).splitlines())
+    zeros = as_lines(texts).translate(_AS_ZEROS)
+    first = zeros[: len(zeros) // len(texts)]
+    shapes = set((first if zeros == first * len(texts) else zeros).splitlines()) - {""}
     zones = {len(shape) - match.end(1) if (match := _ISO(shape)) else None for shape in shapes}
     if len(zones) == 1 and (zone := zones.pop()) is not None:
         with suppress(ValueError):
-            local = [text[:-zone] for text in texts] if zone else texts
+            whole = texts.packed if isinstance(texts, PackedTexts) else texts
+            local = [text[:-zone] for text in texts] if zone else whole
             days = np.array(local, "datetime64[us]").astype(np.int64) / 86_400e6
             return np.column_stack([days, days, days])
     # Timestamps are all different, but their days and their times of day recur.
-    dates, times = _dates_and_times(texts)
+    dates, times = _dates_and_times(texts := list(texts))
     by_date = {date: at for at, date in enumerate(dict.fromkeys(dates))}
     readings: Floats = np.array(list(map(_recurring_date, by_date)))[list(map(by_date.__getitem__, dates))]
     readings += times[:, None]

@@ -134,7 +134,7 @@ def _layout(
             number_columns[position] = missing - ZERO_LIKE
         elif 2 * len(values) < len(rows):
             repetitive.add(position)
-        elif max(map(len, map(str.encode, texts)), default=0) < 0.75 * PACKED_BYTES:
+        elif all(len(text.encode(errors="replace")) < 0.75 * PACKED_BYTES for text in texts):
             packed.add(position)
     named = max((position + 1 for position, name in enumerate(header.names) if name), default=0)
     least_fields = named or min(map(len, rows), default=1)

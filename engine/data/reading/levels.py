@@ -51,7 +51,7 @@ def category_column(name: str, cells: Cells, missing: Collection[str], progress:
 
 def may_differ_in_case(texts: Sequence[str], progress: Progress) -> bool:
     """A quick test, so that a column of identifiers is not searched in full."""
-    joined = list(as_lines(texts, progress))
+    joined = list(map(as_lines, batches(texts, progress)))
     if all(map(str.isascii, joined)) and any(
         all(text == fold(text) for text in joined) for fold in (str.lower, str.upper)
     ):

@@ -54,6 +54,7 @@ def read_number(text: str) -> tuple[float, float]:
 
 def read_numbers(texts: Sequence[str]) -> Floats:
     """A row for each text, as `read_number` gives it."""
+    texts = list(texts)
     if all(map(str.isdecimal, texts)):  # as identifiers with leading zeros are
         return np.repeat(np.fromiter(map(float, texts), np.float64), 2).reshape(-1, 2)
     readings = np.full((len(texts), 2), np.nan)

@@ -11,7 +11,7 @@ from typing import TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from engine.data.reading.table import NO_TEXT, Codes, batches, cell_texts
+from engine.data.reading.table import NO_TEXT, Codes, cell_texts
 from engine.progress import Progress
 
 Packed: TypeAlias = NDArray[np.bytes_]
@@ -20,6 +20,7 @@ Packed: TypeAlias = NDArray[np.bytes_]
 PACKED_BYTES = 64
 FEW_TEXTS = 10_000
 """More than this are identifiers, whose order matters less than the time taken to find it."""
+_AT_ONCE = 10_000
 _AS_LINES = bytes.maketrans(b"\0", b"\n")
 _SPACE, _LAST_PRINTABLE = b" ~"
 
@@ -28,36 +29,30 @@ class PackedTexts(Sequence[str]):
     """Different texts in the order of their characters, which become strings only as they are asked for."""
 
     def __init__(self, texts: Packed) -> None:
-        self._texts = texts
+        self.packed = texts
 
     def __len__(self) -> int:
-        return len(self._texts)
+        return len(self.packed)
 
     @overload
     def __getitem__(self, at: int) -> str: ...
     @overload
-    def __getitem__(self, at: slice) -> list[str]: ...
-    def __getitem__(self, at: int | slice) -> str | list[str]:
-        if not isinstance(at, slice):
-            return self._texts.item(at).decode()
-        return np.strings.add(self._texts[at], b"\n").tobytes().replace(b"\0", b"").decode().split("\n")[:-1]
+    def __getitem__(self, at: slice) -> Sequence[str]: ...
+    def __getitem__(self, at: int | slice) -> str | Sequence[str]:
+        return PackedTexts(self.packed[at]) if isinstance(at, slice) else self.packed.item(at).decode()
 
     def __iter__(self) -> Iterator[str]:
-        return chain.from_iterable(batches(self, Progress()))
+        parts = np.array_split(self.packed, 1 + len(self) // _AT_ONCE)
+        joined = (np.strings.add(part, b"\n").tobytes().replace(b"\0", b"") for part in parts)
+        return chain.from_iterable(own.decode().split("\n")[:-1] for own in joined)
 
     def __contains__(self, text: object) -> bool:
-        return isinstance(text, str) and self[min(bisect_left(self, text), len(self) - 1)] == text
+        return isinstance(text, str) and (at := bisect_left(self, text)) < len(self) and self[at] == text
 
     def index(self, text: str, *_: object) -> int:
         if text not in self:
             raise ValueError(text)
         return bisect_left(self, text)
-
-    def lines(self, part: slice) -> str:
-        """With blank lines between them."""
-        return (
-            self._texts[part].astype(f"S{self._texts.itemsize + 1}").tobytes().translate(_AS_LINES).decode()
-        )
 
 
 def found_among(texts: Sequence[str], wanted: frozenset[str]) -> frozenset[str]:
@@ -66,11 +61,11 @@ def found_among(texts: Sequence[str], wanted: frozenset[str]) -> frozenset[str]:
     return wanted.intersection(texts)
 
 
-def as_lines(texts: Sequence[str], progress: Progress) -> Iterator[str]:
-    """Many texts in each string, one a line, for a quick look at them all."""
-    for rows in batches(range(len(texts)), progress):
-        part = slice(rows[0], rows[-1] + 1)
-        yield texts.lines(part) if isinstance(texts, PackedTexts) else "\n".join(texts[part])
+def as_lines(texts: Sequence[str]) -> str:
+    """One a line, for a quick look at them all. There may be blank lines between them."""
+    if not isinstance(texts, PackedTexts):
+        return "\n".join([*texts, ""])
+    return texts.packed.astype(f"S{texts.packed.itemsize + 1}").tobytes().translate(_AS_LINES).decode()
 
 
 def cleaned(cells: Packed) -> Packed:
@@ -86,12 +81,14 @@ def cleaned(cells: Packed) -> Packed:
 
 def unpacked(cells: Packed, progress: Progress) -> tuple[Codes, Sequence[str]]:
     """Each cell's position among the different texts, and those texts."""
-    order = np.argsort(first_differences(cells))
-    progress.check()
-    ordered = cells.take(order)
-    if (ordered[1:] < ordered[:-1]).any():
-        finer = np.argsort(ordered, kind="stable")  # quick on what is nearly in order
-        order, ordered = order[finer], ordered.take(finer)
+    order, ordered = np.arange(len(cells)), cells
+    if (cells[1:] < cells[:-1]).any():
+        order = np.argsort(first_differences(cells))
+        ordered = cells.take(order)
+        progress.check()
+        if (ordered[1:] < ordered[:-1]).any():
+            finer = np.argsort(ordered, kind="stable")  # quick on what is nearly in order
+            order, ordered = order[finer], ordered.take(finer)
     is_new = np.append(ordered[:1] != b"", ordered[1:] != ordered[:-1])
     codes = np.empty(len(cells), np.int32)
     codes[order] = NO_TEXT + np.cumsum(is_new, dtype=np.int32)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Kind
 from engine.data.reading.options import ANSWERS, Doubt, ReadOptions
 from engine.data.reading.packed import as_lines
+from engine.data.reading.table import batches
 from engine.progress import Progress
 from engine.wording import quoted, rows_phrase
 
@@ -67,7 +67,8 @@ def find_totals(
 
 def _suspects(column: Column, progress: Progress) -> Iterator[tuple[Indices, bool]]:
     """Sets of rows with a label that totals often have, and whether it is the very word."""
-    parts = chain(as_lines(column.levels, progress), as_lines([*set(column.bad_cells.values())], progress))
+    texts = (column.levels, list(set(column.bad_cells.values())))
+    parts = (as_lines(part) for own in texts for part in batches(own, progress))
     hinted = [text for part in parts if _has_hint(part.lower()) for text in part.split("\n")]
 
     def rows_where(holds: Callable[[str], object]) -> Indices:

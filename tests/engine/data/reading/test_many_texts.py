@@ -101,7 +101,7 @@ def test_packed_identifiers_are_read_as_in_a_small_file(odd, is_last):
 def test_packed_texts_act_as_a_list(texts, wanted, part):
     plain = sorted(set(texts))
     lazy = packed.PackedTexts(np.array([text.encode() for text in plain]))
-    assert (list(lazy), lazy[part], lazy[-1], wanted in lazy) == (
+    assert (list(lazy), list(lazy[part]), lazy[-1], wanted in lazy) == (
         plain,
         plain[part],
         plain[-1],
@@ -137,8 +137,9 @@ def test_a_short_row_is_noted_where_identifiers_come_last(read_path, tmp_path):
 
 @pytest.mark.parametrize("zones", [["Z"], ["+02:00", "-05:30"], ["Z", "+02:00", ""]])
 def test_a_time_stays_on_its_own_clock(zones):
-    days = read_dates([f"1970-01-03T18:00:00{zone}" for zone in zones])
-    np.testing.assert_array_equal(days, np.full((len(zones), 3), 2.75))
+    texts = sorted(f"1970-01-03T18:00:00{zone}" for zone in zones)
+    for own in (texts, packed.PackedTexts(np.array(texts, "S"))):
+        np.testing.assert_array_equal(read_dates(own), np.full((len(zones), 3), 2.75))
 
 
 @given(st.lists(st.text("aAb1ßsS", min_size=1, max_size=3), unique=True))
@@ -152,7 +153,8 @@ def test_differences_in_case_are_not_missed(texts):
 )
 def test_timestamps_are_read_together_as_they_are_alone(moments, day):
     texts = [moment.strftime(f"{day} %H:%M:%S") for moment in moments]
-    np.testing.assert_allclose(read_dates(texts), list(map(read_date, texts)), rtol=0, atol=1e-9)
+    for own in (texts, packed.PackedTexts(np.array(sorted(map(str.encode, texts))))):
+        np.testing.assert_allclose(read_dates(own), list(map(read_date, own)), rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(("listener", "children"), [(None, 0), (lambda *_: None, 1)])
