@@ -14,13 +14,20 @@ from engine.fitting.covariance import Z_95, critical_value
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
 from engine.formula.sample import Frame
-from engine.inference.effects.delta import Quantities, differentiate, estimable_rows, judge, judge_means
+from engine.inference.effects.delta import (
+    Quantities,
+    differentiate,
+    estimable_rows,
+    judge,
+    judge_means,
+    multiplies_mean,
+)
 from engine.inference.effects.prediction import row_gradients
 from engine.progress import Progress
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
 from engine.timeseries.feedback import Feedback, paths_for
-from engine.timeseries.long_run import multiplies_mean, persistence
+from engine.timeseries.long_run import persistence
 from engine.timeseries.timeline import Timeline
 
 _ROWS_AT_ONCE = 20_000

@@ -9,6 +9,7 @@ from engine.arrays import Floats
 from engine.families.terms import COUNT
 from engine.fitting.estimate import Estimate
 from engine.fitting.fit import Fit
+from engine.inference.effects.delta import multiplies_mean
 from engine.inference.effects.ratios import Ratio, design_contrasts, ratios
 from engine.inference.memory import once_per_fit
 from engine.timeseries.feedback import lag_coefficient, pass_through
@@ -72,15 +73,6 @@ class Persistence:
             return None
         numerator, error = Estimate(COUNT, name, immediate, se, df=df), float(errors.se[0]) / left
         return LongRun(COUNT, name, value, error, df=df, numerator=numerator, limits=(low, high))
-
-
-@np.errstate(all="ignore")
-def multiplies_mean(fit: Fit, columns: set[str]) -> bool:
-    """Whether these columns act on the overall mean by their rate ratios and in no other way."""
-    others = {f.column for p in fit.predictors if p != COUNT for t in fit.design(p).terms for f in t.factors}
-    at = fit.predictive().take(slice(100))
-    ratio = replace(at, at=at.at.moved(1.0, COUNT)).mean() / at.mean()
-    return not columns & others and bool(np.allclose(ratio[np.isfinite(ratio)], np.e))
 
 
 def _has_one_ratio(fit: Fit, columns: set[str]) -> bool:

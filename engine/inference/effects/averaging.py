@@ -19,7 +19,15 @@ from engine.formula.columns import TermColumns
 from engine.formula.description import Factor
 from engine.formula.design import CodedTerm, Design
 from engine.formula.sample import Frame
-from engine.inference.effects.delta import Quantities, aliases, differentiate, judge, judge_means
+from engine.inference.effects.delta import (
+    Quantities,
+    aliases,
+    differentiate,
+    judge,
+    judge_means,
+    multiplies_mean,
+)
+from engine.inference.memory import once_per_fit
 from engine.progress import Progress
 from engine.structures.distribution import Predictors
 from engine.structures.predictive import Predictive
@@ -59,15 +67,41 @@ def average_means(
 
     For a column in `kept`, each row adds that multiple of its own value.
     """
+    scaled = [
+        name for name, values in settings.items() if values[1:].size and not kept and only_scales(fit, name)
+    ]
+    tried = {**settings, **{name: settings[name][:1] for name in scaled}}
 
     def means(block: "_Block", name: str) -> "list[_Piece]":
-        return block.means(name, settings[name], (kept or {}).get(name, 0.0))
+        return block.means(name, tried[name], (kept or {}).get(name, 0.0))
 
-    sizes = {column: len(values) for column, values in settings.items()}
-    sums = _sum(fit, population, sizes, means, progress)
+    sums = _sum(fit, population, {name: len(values) for name, values in tried.items()}, means, progress)
+    sums |= {name: _scaled(fit, name, settings[name], *sums[name]) for name in scaled}
     totals = fit.sample.totals_in(population.frame)
     ceiling = np.inf if totals is None else float(population.shares @ totals)
     return {column: replace(judge_means(fit, *own), ceiling=ceiling) for column, own in sums.items()}
+
+
+def only_scales(fit: Fit, column: str) -> bool:
+    """Whether the column multiplies every row's mean alike, so that one average serves all its values."""
+    is_alone = all(
+        holder.span and {factor.column for factor in holder.term.factors} == {column}
+        for holder in _holders(fit).get(column, [])
+    )
+    return is_alone and multiplies_mean(fit, {column}) and not (aliases(fit) or fit.coordinates.flat.size)
+
+
+@np.errstate(all="ignore")
+def _scaled(
+    fit: Fit, column: str, values: Floats, mean: Floats, gradient: Floats, estimable: Mask
+) -> tuple[Floats, Floats, Mask]:
+    """From the mean at the first of these values to those at all."""
+    changes, frame = np.zeros((len(values), len(fit.parameters))), Frame(len(values), {column: values})
+    for holder in _holders(fit).get(column, []):
+        rows = Design((holder.term,)).matrix(frame)
+        changes[:, fit.spans[COUNT]][:, holder.span] = rows - rows[0]
+    ratios = np.exp(changes @ fit.parameters)
+    return mean * ratios, (gradient + mean * changes) * ratios[:, None], estimable.repeat(len(values))
 
 
 def average_slopes(
@@ -105,6 +139,7 @@ _Holders = Mapping[str, list[_Holder]]
 _Entries = list[tuple[_Holder, TermColumns]]
 
 
+@once_per_fit
 def _holders(fit: Fit) -> _Holders:
     every = [_Holder(COUNT, CodedTerm((f,), {}), np.ones(1), None) for f in fit.designs.offsets]
     for part in fit.predictors:

@@ -8,11 +8,12 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from engine.arrays import Floats, Mask
-from engine.families.terms import DISPERSION, RowTerms
+from engine.families.terms import COUNT, DISPERSION, RowTerms
 from engine.fitting.covariance import Errors
 from engine.fitting.fit import Fit
 from engine.formula.sample import Frame
 from engine.inference.memory import once_per_fit
+from engine.structures.catalogue import K
 from engine.structures.predictive import Predictive
 
 # Steps are taken in the linear predictors, which have no units, so one size suits all data.
@@ -77,6 +78,14 @@ class Quantities:
 
     def probability_interval(self) -> tuple[Floats, Floats]:
         return replace(self, ceiling=1.0).interval_above(0)
+
+
+def multiplies_mean(fit: Fit, columns: set[str]) -> bool:
+    """Whether these columns act on the overall mean by their rate ratios and in no other way."""
+    others = {f.column for p in fit.predictors if p != COUNT for t in fit.design(p).terms for f in t.factors}
+    return not (
+        columns & others or fit.limit.structure.truncated or K in fit.limit.parts or fit.sample.has_total
+    )
 
 
 def lowest_mean(fit: Fit) -> float:

@@ -13,7 +13,7 @@ from engine.families.terms import DISPERSION
 from engine.fitting.covariance import Covariance, Errors, two_sided_p
 from engine.fitting.fit import Fit
 from engine.formula.design import Levels
-from engine.inference.effects.averaging import Population, average_means, stand_ins
+from engine.inference.effects.averaging import Population, average_means, only_scales, stand_ins
 from engine.inference.effects.delta import Quantities
 from engine.inference.memory import once_per_fit
 from engine.progress import Progress
@@ -121,7 +121,11 @@ def adjusted_means(fit: Fit, progress: Progress) -> Mapping[str, AdjustedMeans]:
     levels, everyone, found = effect_levels(fit), Population.of(fit), {}
     count = max(_FEWEST_ROWS, _MOST_CELLS // max(1, sum(len(own.values) for own in levels.values())))
     for name, own in levels.items():
-        if len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS and everyone.frame.n_rows > count:
+        if (
+            len(own.values) > MOST_LEVELS_FOR_ALL_PAIRS
+            and everyone.frame.n_rows > count
+            and not only_scales(fit, name)
+        ):
             few = stand_ins(fit, everyone, name, own.values, count)
             means = average_means(fit, few, {name: own.values}, progress)[name]
             found[name] = AdjustedMeans(own, means, fit.covariance, fit.level_error, few.frame.n_rows)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from engine.inference.effects import means
+from engine.inference.effects import averaging, means
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.means import adjusted_means, contrasts
 from engine.progress import Progress
@@ -147,8 +147,36 @@ def test_a_sample_of_rows_stands_in_for_all_with_many_levels(regress, monkeypatc
     exact = adjusted_means(regress(data, "y ~ x + C(site)", name).focus, Progress())["site"]
     monkeypatch.setattr(means, "_MOST_CELLS", 0)
     monkeypatch.setattr(means, "_FEWEST_ROWS", 1_000)
+    monkeypatch.setattr(means, "only_scales", lambda *_: False)
     sampled = adjusted_means(regress(data, "y ~ x + C(site)", name).focus, Progress())["site"]
     assert exact.sampled_rows is None
     assert sampled.sampled_rows <= 1_000
     np.testing.assert_allclose(sampled.means.values, exact.means.values, rtol=tolerance)
     np.testing.assert_allclose(sampled.means.errors, exact.means.errors, rtol=3e-3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "name", "scaled"),
+    [
+        ("y ~ spline(x) + C(g) | z", "zi-nb2", {"x", "g"}),
+        ("y ~ x + I(x**2) + C(g) + fe(site)", "poisson", {"x", "g"}),
+        ("y ~ x + C(g) + (x | site)", "poisson", {"g"}),
+        ("y ~ x * z + C(g) | C(g)", "zi-poisson", set()),
+        ("y ~ x + C(g)", "zt-poisson", set()),
+    ],
+)
+def test_one_average_serves_a_column_that_only_scales_the_mean(regress, monkeypatch, formula, name, scaled):
+    rng, site = np.random.default_rng(2), np.arange(900) % 15
+    (x, z), g = rng.normal(size=(2, 900)), rng.integers(0, 3, 900)
+    level, slope = rng.normal(0, 0.4, (2, 15))[:, site]
+    y = rng.poisson(np.exp(1 + (0.3 + slope) * x + g / 3 + level)) * (rng.random(900) > 0.3)
+    data = {"y": y + (name == "zt-poisson"), "x": x, "z": z, "g": g, "site": site}
+    fit, settings = regress(data, formula, name).focus, {"x": np.array([-1, 0.5, 2]), "g": np.arange(3.0)}
+    assert {column for column in settings if averaging.only_scales(fit, column)} == scaled
+    quick = averaging.average_means(fit, averaging.Population.of(fit), settings, Progress())
+    monkeypatch.setattr(averaging, "only_scales", lambda *_: False)
+    for column, own in averaging.average_means(
+        fit, averaging.Population.of(fit), settings, Progress()
+    ).items():
+        np.testing.assert_allclose(quick[column].values, own.values, rtol=1e-10)
+        np.testing.assert_allclose(quick[column].gradients, own.gradients, rtol=1e-6, atol=1e-7)
