@@ -237,7 +237,8 @@ class Fit(ABC):
         at, components = self.coordinates, []
         for first in (effect for effect in self.estimator.random_effects(self.model) if effect.place == 0):
             own = VarianceComponent(first.part, first.term, None)
-            if first.name in self.spans:
+            # Where every row of a part is certain, as in a hurdle without zeros, any variance fits alike.
+            if first.name in self.spans and np.abs(at.root[at.spans[first.name]]).max() > _DEPENDS_ON_EDGE:
                 columns = [at.theta[at.spans[name]] for name in own.blocks]
                 own = replace(
                     own,

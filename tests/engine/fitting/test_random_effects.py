@@ -305,6 +305,13 @@ def test_a_perfect_correlation_is_an_edge(fit):
     assert "correlation of −1" in found.notes[0]
 
 
+def test_a_hurdle_without_zeros_has_no_sd_in_its_zero_part(fit):
+    found = fit("y ~ x + (1 | site)", "hurdle-poisson", {**DATA, "y": DATA["poisson"] + 1})
+    count, zero = found.random
+    assert (zero.sd(0), found.sd_interval(zero, 0, Progress())) == (None, None)
+    assert count.sd(0) > 0.3
+
+
 def test_groups_that_are_all_zeros_or_none_have_no_finite_sd(fit):
     found = fit(
         "y ~ x + (1 | site)", "hurdle-poisson", {**DATA, "y": (DATA["poisson"] + 1) * (DATA["site"] % 2)}
