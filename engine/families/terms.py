@@ -34,8 +34,10 @@ class RowTerms:
             self.value + other.value, _plus(self.first, other.first), _plus(self.second, other.second)
         )
 
-    def __neg__(self) -> "RowTerms":
-        return RowTerms(-self.value, _times(self.first, -1.0), _times(self.second, -1.0))
+    def __sub__(self, other: "RowTerms") -> "RowTerms":
+        return RowTerms(
+            self.value - other.value, _minus(self.first, other.first), _minus(self.second, other.second)
+        )
 
     def put(self, rows: Indices, terms: "RowTerms") -> None:
         """Overwrite some rows."""
@@ -88,7 +90,7 @@ def log_add(a: RowTerms, b: RowTerms) -> RowTerms:
         return RowTerms(value)
     share_a = np.exp(np.minimum(gap, 0) - correction)
     share_b = np.exp(np.minimum(-gap, 0) - correction)
-    apart = _plus(a.first, _times(b.first, -1.0))
+    apart = _minus(a.first, b.first)
     curvature = _plus(_times(a.second, share_a), _times(b.second, share_b))
     return RowTerms(
         value,
@@ -116,7 +118,7 @@ def log_complement(a: RowTerms) -> RowTerms:
         return RowTerms(np.log(complement))
     factor = -np.exp(a.value) / complement
     first = _times(a.first, factor)
-    bend = outer(first, _plus(a.first, _times(first, -1.0)))
+    bend = outer(first, _minus(a.first, first))
     return RowTerms(np.log(complement), first, _plus(_times(a.second, factor), bend))
 
 
@@ -130,6 +132,10 @@ def _plus(a: dict[Key, Floats], b: dict[Key, Floats]) -> dict[Key, Floats]:
     for key, values in b.items():
         total[key] = total[key] + values if key in total else values
     return total
+
+
+def _minus(a: dict[Key, Floats], b: dict[Key, Floats]) -> dict[Key, Floats]:
+    return a | {key: a[key] - values if key in a else -values for key, values in b.items()}
 
 
 def _times(a: dict[Key, Floats], factor: Floats | float) -> dict[Key, Floats]:

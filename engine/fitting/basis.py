@@ -5,12 +5,13 @@ root mean square. Terms with many levels stay sparse, and are whitened through t
 widest category comes last and is only scaled, so that its block of any Hessian stays diagonal.
 """
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.linalg.lapack import dpotrf
+from scipy.linalg.lapack import dgeqrf, dpotrf
 
 from engine.arrays import Floats, Indices, Mask
 from engine.fitting.threads import blocks, map_blocks
@@ -21,7 +22,7 @@ from engine.progress import Progress
 
 _SPARSE_FROM = 7
 _ELIMINATED_FROM = 80
-_QR_ROWS = 4_096
+_QR_ROWS, _QR_PANEL = 4_096, 32
 # What earlier columns leave of a column, for it to count as their combination: relative to its spread
 # (loose enough for single-precision files), to its size, and in a Gram matrix, where errors are squared.
 _LEFT_OF_SPREAD, _LEFT_OF_SIZE, _LEFT_IN_GRAM = 2e-7, 1e-13, 1e-11
@@ -110,6 +111,12 @@ class Basis:
     @property
     def has_constant(self) -> bool:
         return bool(self.constant @ self.constant > 1 - 1e-9)
+
+    @cached_property
+    def reach(self) -> float:
+        """No step of length 1 moves any row's linear predictor further than this."""
+        dense = self.columns.dense
+        return math.sqrt(np.einsum("jn,jn->n", dense, dense).max() if self.mixing is None else self.n_rows)
 
     @cached_property
     def standardised_columns(self) -> Floats:
@@ -261,7 +268,11 @@ def whitening(root: Floats, wanted: Mask, spread: Floats, centres: Floats) -> tu
 
 
 def _triangle(matrix: Floats) -> Floats:
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
+    """R of a QR decomposition. NumPy's would keep the other threads waiting."""
+    if not matrix.size:
+        return np.zeros((min(matrix.shape), matrix.shape[1]))
+    width = matrix.shape[1]
+    return np.asarray(np.triu(dgeqrf(matrix, lwork=_QR_PANEL * width)[0][:width]))
 
 
 def _ordered_cholesky(gram: Floats, progress: Progress) -> tuple[Mask, Floats]:

@@ -6,7 +6,7 @@ Values for rows are in the order of the sample, whatever order the estimator wor
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Literal, TypeAlias, TypeVar
@@ -160,6 +160,8 @@ class Fit(ABC):
     fixed: FixedEffects | None = None
     notes: tuple[str, ...] = ()
     seconds: float = 0.0
+    _logliks: list[Floats] = field(default_factory=list)
+    """Once they are known. The copies that get the errors and the notes share them."""
 
     @abstractmethod
     def predictive(self, frame: Frame | None = None) -> Predictive:
@@ -174,7 +176,9 @@ class Fit(ABC):
 
     def logliks(self, progress: Progress) -> Floats:
         """Of each row, before any weight. The rows of one of `estimator.units` share its own equally."""
-        return self.by_row(lambda block: block.terms.value, progress, derivatives=False)
+        if not self._logliks:
+            self.map_noting_logliks(lambda block: None, progress, derivatives=False)
+        return self._logliks[0]
 
     @abstractmethod
     def derivatives(self, rows: Indices) -> RowDerivatives:
@@ -189,6 +193,21 @@ class Fit(ABC):
     @abstractmethod
     def without(self, row: int, progress: Progress) -> Coordinates | None:
         """The estimates without one observation of this row, if they can be found."""
+
+    def map_noting_logliks(
+        self, work: Callable[[RowDerivatives], Outcome], progress: Progress, derivatives: bool = True
+    ) -> list[Outcome]:
+        """`map_rows`, which spares `logliks` a pass of its own."""
+        values = np.empty(len(self.sample.y))
+
+        def noting(block: RowDerivatives) -> Outcome:
+            values[block.rows] = block.terms.value
+            return work(block)
+
+        found = self.map_rows(noting, progress, derivatives)
+        values.flags.writeable = False
+        self._logliks[:] = [values]
+        return found
 
     def by_row(
         self, work: Callable[[RowDerivatives], Floats], progress: Progress, derivatives: bool = True

@@ -128,7 +128,13 @@ def _runaway(fit: Fit) -> Iterator[str]:
     """The likelihood does not hold down the mean of a row that a spike explains."""
     if not fit.limit.structure.spikes or fit.sample.has_total:
         return
-    limit, predictive = _BEYOND_THE_DATA * fit.sample.tally.values[-1], fit.predictive().uncensored
+    limit = _BEYOND_THE_DATA * fit.sample.tally.values[-1]
+    if not (fit.random or fit.designs.offsets):  # a bound saves a pass over the rows
+        basis, theta = fit.basis(COUNT), fit.coordinates.theta[fit.coordinates.spans[COUNT]]
+        level = theta @ basis.constant if basis.has_constant else 0.0
+        if level + basis.reach * np.linalg.norm(theta - level * basis.constant) < np.log(limit):
+            return
+    predictive = fit.predictive().uncensored
     far = np.flatnonzero(predictive.at.eta > fit.limit.family.link(limit))
     at_spike = far[np.isin(fit.sample.y[far], predictive.distribution.spikes)]
     wild = int(np.sum(predictive.take(at_spike).mean() > limit))

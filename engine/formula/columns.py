@@ -11,7 +11,8 @@ from scipy import sparse
 from engine.arrays import Floats, Indices, Mask
 
 _SYMMETRIC_PRODUCT_FROM = 20
-_PIECE_ROWS = 1_024
+_MANY_ROWS, _PIECE_ROWS = 4_096, 1_024
+_FEW_CELLS, _CELLS_FOR_THREADS = 6, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,21 +118,22 @@ class Columns:
 
     def times(self, coefficients: Floats) -> Floats:
         if not self.indicators:
-            return coefficients @ self.dense
+            return coefficients * self.dense[0] if len(self.dense) == 1 else coefficients @ self.dense
         dense = coefficients[: len(self.dense)] @ self.dense
         return sum((term.times(coefficients[span]) for term, span in self.placed()), dense)
 
     def weighted_sum(self, weights: Floats) -> Floats:
+        dense = self.dense @ weights if len(weights) < _MANY_ROWS else _cross(self.dense, weights[None])[:, 0]
         if not self.indicators:
-            return self.dense @ weights
-        return np.concatenate([self.dense @ weights, *(t.weighted_sum(weights) for t in self.indicators)])
+            return dense
+        return np.concatenate([dense, *(term.weighted_sum(weights) for term in self.indicators)])
 
     def cross(self, weights: Floats, other: "Columns") -> Floats:
         """X' diag(weights) Z"""
         if not (self.indicators or other.indicators):
             if other is self and len(self.dense) >= _SYMMETRIC_PRODUCT_FROM and weights.max(initial=0) <= 0:
                 rooted = self.dense * np.sqrt(-weights)
-                return -(rooted @ rooted.T)  # BLAS computes only half of this
+                return np.asarray(-rooted.dot(rooted.T))  # BLAS computes only half of this
             return _cross(self.dense, other.dense * weights)
         product, scaled = np.empty((self.width, other.width)), other.dense * weights
         product[: len(self.dense), : len(scaled)] = _cross(self.dense, scaled)
@@ -168,10 +170,17 @@ class Columns:
 
 
 def _cross(left: Floats, right: Floats) -> Floats:
-    """left @ right.T, in pieces. BLAS multiplies small matrices without first copying them."""
-    pieces = left.shape[1] // _PIECE_ROWS
-    if pieces < 4 or min(len(left), len(right)) < 2:
+    """left @ right.T, in pieces if the rows are many.
+
+    BLAS multiplies small matrices without first copying them. And `@` keeps the interpreter lock, so that
+    other threads wait, unless its result has over 500 cells; `dot` always lets go, but copies a slice.
+    """
+    n, cells = left.shape[1], len(left) * len(right)
+    if n < _MANY_ROWS or not cells:
         return left @ right.T
-    cut = pieces * _PIECE_ROWS
+    if cells <= _FEW_CELLS:
+        return np.array([[line.dot(other) for other in right] for line in left])
+    pieces = max(n // _PIECE_ROWS, _CELLS_FOR_THREADS // cells + 1)
+    cut = n - n % pieces
     a, b = (own[:, :cut].reshape(len(own), pieces, -1).swapaxes(0, 1) for own in (left, right))
     return np.asarray((a @ b.mT).sum(axis=0) + left[:, cut:] @ right[:, cut:].T)

@@ -31,12 +31,14 @@ def _logit_shares(predictors: dict[str, Floats], derivatives: bool) -> Shares:
     for values in predictors.values():
         if not values.max(initial=0) < _NO_OVERFLOW:
             largest = np.maximum(largest, values)
-    scaled = {part: np.exp(values - largest) for part, values in predictors.items()}
+    is_shifted = isinstance(largest, np.ndarray)
+    scaled = {part: np.exp(own - largest if is_shifted else own) for part, own in predictors.items()}
     total = sum(scaled.values(), np.exp(-largest))
     process = RowTerms(-largest - np.log(total))
     if not derivatives:
         return {part: RowTerms(values) for part, values in predictors.items()}, process
-    process.first = {part: values / -total for part, values in scaled.items()}
+    factor = -1 / total
+    process.first = {part: values * factor for part, values in scaled.items()}
     process.second = outer(process.first, process.first)
     for part, slope in process.first.items():
         process.second[part, part] += slope
@@ -55,7 +57,7 @@ def _probit_shares(predictors: dict[str, Floats], derivatives: bool) -> Shares:
         return RowTerms(value, {part: sign * hazard}, {(part, part): -hazard * (x + hazard)})
 
     process = log_probability(-1)
-    return {part: log_probability(1) + -process}, process
+    return {part: log_probability(1) - process}, process
 
 
 LINKS: dict[LinkName, Link] = {"logit": Link(_logit_shares, logit), "probit": Link(_probit_shares, ndtri)}

@@ -62,7 +62,7 @@ class TopCoded(CountDistribution):
                 own = at.take(some)
                 positive = log_complement(self._whole.terms(ZEROS, own, derivatives))
                 below = log_sum(self._whole.terms(self._below, own, derivatives))
-                share = log_complement(below + -positive)
+                share = log_complement(below - positive)
                 tail.put(some, positive + share)
                 is_done[some] = share.value > _SMALL_TAIL
             rows = rows[~is_done]

@@ -27,7 +27,7 @@ class Truncated(CountDistribution):
         is_beyond = at.eta.size > 0 and at.eta.min() < _LIMIT_REACHED
         near, derivatives = (_within_limit(at), True) if is_beyond else (at, derivatives)
         log_positive = log_complement(self._whole.terms(ZEROS, near, derivatives))
-        terms = self._whole.terms(counts, near, derivatives) + -log_positive
+        terms = self._whole.terms(counts, near, derivatives) - log_positive
         if is_beyond:  # there the log-probability is linear in η
             terms.value = terms.value + np.round(terms.first[COUNT]) * (at.eta - near.eta)
         return terms

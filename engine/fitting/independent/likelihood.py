@@ -122,9 +122,7 @@ class Likelihood:
     @cached_property
     def _leaping(self) -> list[tuple[Basis, slice, float]]:
         parts = self.parts if self.model.structure.truncated else self.parts[1:]
-        return [
-            (self.bases[p], self.spans[p], _reach(self.bases[p])) for p in parts if self.bases[p].rank > 1
-        ]
+        return [(self.bases[p], self.spans[p], self.bases[p].reach) for p in parts if self.bases[p].rank > 1]
 
     def map_rows(
         self,
@@ -209,8 +207,3 @@ class Likelihood:
         return np.asarray(
             block_diag(*(np.eye(basis.rank) if basis.mixing is None else basis.mixing for basis in bases))
         )
-
-
-def _reach(basis: Basis) -> float:
-    dense = basis.columns.dense
-    return math.sqrt(np.einsum("jn,jn->n", dense, dense).max() if basis.mixing is None else basis.n_rows)

@@ -21,7 +21,7 @@ from engine.structures.links import LINKS
 
 _SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT = 12_000, 30
 _STAGE = 10  # the subsample on the way to very many rows has one in so many
-_WELL_DETERMINED = 1.0  # the standard error of a linear predictor, in root mean square
+_WELL_DETERMINED = 1.5  # the standard error of a linear predictor, in root mean square
 _RIVAL_GAP, _MOST_RIVALS = 6.0, 3
 OUT_OF_REACH = 50.0  # a nested model that is this far behind on a subsample cannot win on all the rows
 

@@ -23,7 +23,7 @@ def score_products(fit: Fit, progress: Progress, factors: Floats | None = None) 
         scaled = first if factors is None else {part: s * factors[block.rows] for part, s in first.items()}
         return block.products(outer(scaled, first))
 
-    blocks = fit.map_rows(work, progress)
+    blocks = fit.map_noting_logliks(work, progress)
     return fit.coordinates.from_columns(fit.coordinates.from_columns(reduce(np.add, blocks)).T)
 
 

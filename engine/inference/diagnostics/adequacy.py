@@ -67,6 +67,7 @@ def pearson_residuals(fit: Fit) -> Floats:
     return (fit.sample.y - predictive.mean()) / np.sqrt(np.maximum(predictive.variance(), LEAST_VARIANCE))
 
 
+@once_per_fit
 def informative_rows(fit: Fit) -> Mask | None:
     """Without the rows that an infinite coefficient makes certain; None if there are no such rows."""
     if fit.fixed:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from engine.arrays import Floats, Indices, Mask
 from engine.fitting.fit import Fit
@@ -108,7 +107,8 @@ def equal_groups(values: Floats, count: int) -> Indices:
 
 def ranks(values: Floats) -> Floats:
     """Between 0 and 1; ties share their middle rank."""
-    return np.asarray((pd.Series(values).rank().to_numpy() - 0.5) / len(values))
+    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((ties.cumsum() - ties / 2)[places] / len(values))
 
 
 def _chosen(n: int, size: int, rng: np.random.Generator) -> Indices:

@@ -110,7 +110,7 @@ def _least_likely(rows: Observations, progress: Progress) -> Indices:
     """A count far in a tail has a small probability for its row's spread, which is cheap to find."""
     if len(rows) <= _MOST_EXTREMES:
         return np.arange(len(rows))
-    log_p = rows.fit.by_row(lambda block: block.terms.value, progress, derivatives=False)[rows.rows]
+    log_p = rows.fit.logliks(progress)[rows.rows]
     spreads = map_blocks(
         lambda some: rows.predictive.take(some).variance(), blocks(0, len(rows)), len(rows), progress
     )

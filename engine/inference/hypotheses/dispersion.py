@@ -26,13 +26,14 @@ def cameron_trivedi(poisson: Fit) -> list[Test[Model]]:
 
 
 def _through_origin(rows: Sample, y: Floats, x: Floats) -> tuple[float, float | None]:
-    sum_of_squares = rows.total(x * x)
-    slope = rows.total(x * y) / sum_of_squares
-    residual = rows.total((y - slope * x) ** 2)
-    if rows.n < 2 or not residual > 1e-16 * rows.total(y * y):
+    sum_of_squares = float(rows.weighted(x) @ x)
+    slope = float(rows.weighted(x) @ y) / sum_of_squares
+    left = y - slope * x
+    residual = float(rows.weighted(left) @ left)
+    if rows.n < 2 or not residual > 1e-16 * (rows.weighted(y) @ y):
         return slope, None
     if rows.has_sampling_weights:  # a sandwich, as for the coefficients
-        meat = rows.variance_weights @ (x * (y - slope * x)) ** 2 * rows.n / (rows.n - 1)
+        meat = rows.variance_weights @ (x * left) ** 2 * rows.n / (rows.n - 1)
         return slope, slope * sum_of_squares / math.sqrt(meat)
     return slope, slope / math.sqrt(residual / (rows.n - 1) / sum_of_squares)
 
