@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from engine.arrays import Floats, Mask
 from engine.fitting.added_terms import added_terms
@@ -82,4 +81,8 @@ def _kin(terms: list[Term]) -> np.ndarray:
     used = [{factor.column for factor in term} for term in terms]
     names = set().union(*used)
     uses = np.array([[name in columns for name in names] for columns in used], float)
+    if uses.sum(axis=0).max(initial=0) <= 1:
+        return np.arange(len(terms))
+    from scipy.sparse.csgraph import connected_components  # slow to load
+
     return np.asarray(connected_components(uses @ uses.T)[1])
