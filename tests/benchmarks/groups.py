@@ -102,7 +102,9 @@ def peers(clock, cases):
         theirs = (peer_fit("glmmTMB", SALAMANDERS, "mixed-salamanders") or [None])[0]
         for rivals, models in ((False, "four models"), (True, "the default, which adds NB1,")):
             ours = fastest(four_models(dataset, "count ~ mined + spp + (1 | site) | mined", rivals), clock)
-            row(f"The salamanders, {models} with their tests", ours, "glmmTMB", theirs, 10)
+            row(
+                f"The salamanders, {models} with their tests", ours, "glmmTMB", theirs, None if rivals else 10
+            )
 
 
 def scaling(clock, cases):

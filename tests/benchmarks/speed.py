@@ -35,7 +35,7 @@ AT_A_MILLION = {  # the peers that can be fastest, and the target
 def row(work, ours, peer, theirs, target):
     ratio = f"{theirs / ours:,.1f}×" if theirs else "not timed"
     peer = f"{peer} {theirs:.3g} s" if theirs else f"{peer} is not installed"
-    print(f"| {work} | {ours:.3g} s | {peer} | {ratio} | {target}× |", flush=True)
+    print(f"| {work} | {ours:.3g} s | {peer} | {ratio} | {f'{target}×' if target else ''} |", flush=True)
 
 
 def fit_seconds(path, models, repeats=3, **options):
@@ -121,10 +121,7 @@ def ten_million(table):
 
 
 def all_models(table):
-    (usual, _), (every, _) = (
-        command(table(1_000_000)),
-        command(table(1_000_000), "--models", "all", repeats=1),
-    )
+    (usual, _), (every, _) = command(table(1_000_000)), command(table(1_000_000), "--models", "all")
     ratio = f"{every / usual:.1f}× as long"
     print(f"| 1M rows, `--models all` | {every:.3g} s | the default {usual:.3g} s | {ratio} | at most 5× |")
 

@@ -14,8 +14,7 @@ from engine.fitting.absorbed.likelihood import EFFECTS, AbsorbedLikelihood
 from engine.fitting.absorbed.panel import Panel, Within
 from engine.fitting.basis import Basis
 from engine.fitting.fit import Estimator, Failure, Fit
-from engine.fitting.independent.multistart import FAINT, TIE
-from engine.fitting.independent.search import OUT_OF_REACH
+from engine.fitting.independent.multistart import FAINT, OUT_OF_REACH, TIE
 from engine.fitting.optimiser.crossed import Unsolved
 from engine.fitting.optimiser.curvature import examine_rest
 from engine.fitting.optimiser.newton import maximise

@@ -14,6 +14,7 @@ from engine.structures.links import Link
 
 TIE = 1e-7
 FAINT = 10.0  # a gain in log-likelihood from inflation, below which other optima may rival the one found
+OUT_OF_REACH = 50.0  # a nested model that is this far behind on a subsample cannot win on all the rows
 
 
 class Multistart:
@@ -75,13 +76,25 @@ class Multistart:
         if thorough and self._model.structure.inflated:
             self._maximise_from([base] if base and not has_one_spike else [])
             self._try_out(starts.without_spikes(likelihood, base or rough, self._progress))
-            self._try_out(starts.tilted(likelihood, link, base or rough))
+            self._try_out(starts.tilted(likelihood, link, base or rough, self._unsettled()))
             top = self.top()
             # With two spikes, the nested models have searched each of them this widely already.
             if has_one_spike and (top.loglik < without_inflation + FAINT or top.at_telling_edge):
                 self._try_out(starts.scattered(likelihood, link, starts.released(top, link)))
         if thorough:
             self._maximise_from(likelihood.further_starts(self.top().point, self._progress))
+
+    def _unsettled(self) -> list[str]:
+        """The spikes, but for a strong one beside a faint one: a nested model has searched that already."""
+        spikes, top = list(self._model.structure.spikes), self.top()
+        gains = {
+            part: top.loglik - optimum.loglik
+            for simpler, optimum in self._nested.items()
+            for part in spikes
+            if part not in simpler.parts
+        }
+        faint = any(gain < FAINT for gain in gains.values())
+        return [part for part in spikes if not (faint and gains.get(part, 0) > OUT_OF_REACH)]
 
     def ranking(self) -> list[Optimum]:
         """The best regular optimum, which is never below a nested model's; then the others."""

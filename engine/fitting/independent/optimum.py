@@ -13,7 +13,7 @@ from engine.fitting.optimiser.curvature import Curvature, examine
 from engine.fitting.optimiser.objective import Point
 from engine.structures.predictive import Predictive
 
-_FIRST_LOOK = 20_000
+_FIRST_LOOKS = (20_000, 200_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +85,9 @@ class Optimum:
         has_predictors = any(likelihood.bases[part].rank > 1 for part in likelihood.model.structure.spikes)
         if not (likelihood.model.structure.inflated and has_predictors) or self.loglik == -np.inf:
             return False
-        if len(rows) > _FIRST_LOOK:  # the first rows often hold enough to settle it
-            first = likelihood.predictive(self.point.theta, slice(_FIRST_LOOK)).spike_shares()
-            if all(rows.total(share, slice(_FIRST_LOOK)) >= FEWEST_INFLATED_ROWS for share in first.values()):
+        for size in (size for size in _FIRST_LOOKS if size < len(rows)):  # the first rows often settle it
+            first = likelihood.predictive(self.point.theta, slice(size)).spike_shares()
+            if all(rows.total(share, slice(size)) >= FEWEST_INFLATED_ROWS for share in first.values()):
                 return False
         return any(
             0.5 < (expected := rows.total(share)) < FEWEST_INFLATED_ROWS - 1e-6

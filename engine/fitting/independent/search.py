@@ -9,7 +9,7 @@ from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
 from engine.fitting.independent import starts
 from engine.fitting.independent.likelihood import Likelihood
-from engine.fitting.independent.multistart import FAINT, Multistart
+from engine.fitting.independent.multistart import FAINT, OUT_OF_REACH, Multistart
 from engine.fitting.independent.optimum import Optimum
 from engine.fitting.independent.rows import Rows
 from engine.fitting.independent.runs import Runs
@@ -23,7 +23,6 @@ _SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT = 12_000, 30
 _STAGE = 10  # the subsample on the way to very many rows has one in so many
 _WELL_DETERMINED = 1.5  # the standard error of a linear predictor, in root mean square
 _RIVAL_GAP, _MOST_RIVALS = 6.0, 3
-OUT_OF_REACH = 50.0  # a nested model that is this far behind on a subsample cannot win on all the rows
 
 BasisFor = Callable[[Model, str, Progress], Basis]
 

@@ -91,11 +91,11 @@ def without_spikes(likelihood: Likelihood, base: Parts, progress: Progress) -> S
     return [{**base, COUNT: base[COUNT] + count.solve(gram, count.weighted_sum(shares * residual))}]
 
 
-def tilted(likelihood: Likelihood, link: Link, base: Parts) -> Sequence[Parts]:
+def tilted(likelihood: Likelihood, link: Link, base: Parts, parts: Sequence[str]) -> Sequence[Parts]:
     """Inflation at one end of each predictor in turn: the usual start can miss an optimum that lies there."""
     return [
         {**base, part: _logit_unit(link) * (slope * column - 3 * likelihood.bases[part].constant)}
-        for part in likelihood.model.structure.spikes
+        for part in parts
         for column in likelihood.bases[part].standardised_columns[:_MOST_TILTED_COLUMNS]
         for slope in (2, -2)
     ]
