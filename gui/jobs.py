@@ -1,6 +1,8 @@
 """The only owner of threads. Work runs on a thread of its own; every callback runs on the window's."""
 
+import math
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
@@ -14,6 +16,8 @@ from engine.progress import Progress
 
 T = TypeVar("T")
 _loading = threading.Lock()
+_PULSE_MS = 10
+_LATE_FROM, _LATE_UNTIL = 0.03, 0.15  # any later, the window is not waiting for the lock
 
 
 def delayed(parent: QObject, milliseconds: int, act: Callable[[], object]) -> QTimer:
@@ -23,14 +27,40 @@ def delayed(parent: QObject, milliseconds: int, act: Callable[[], object]) -> QT
     return timer
 
 
+class Pulse(QTimer):
+    """Tells whether the window is late. Qt takes the interpreter lock many times to lay out and paint a page,
+    and work that is mostly Python makes it wait each time."""
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent, interval=_PULSE_MS)
+        self._last = -math.inf
+        self.timeout.connect(self._beat)
+
+    def rest(self) -> None:
+        self.stop()
+        self._last = -math.inf
+
+    def _beat(self) -> None:
+        self._last = time.perf_counter()
+
+    def give_way(self) -> None:
+        """For any thread but the window's."""
+        while _LATE_FROM < time.perf_counter() - self._last < _LATE_UNTIL:
+            time.sleep(0.002)
+
+
 class Task(Progress):
     """The progress that work is given. `publish` hands a partial result to the window."""
 
-    def __init__(self, label: str, publish: Callable[[object], None]) -> None:
+    def __init__(self, label: str, publish: Callable[[object], None], pulse: Pulse) -> None:
         super().__init__(self._note)
-        self.publish = publish
+        self.publish, self._pulse = publish, pulse
         self.latest: tuple[str, float | None] = (label, None)
         """Read when it is wanted, since a signal for each of thousands of reports would swamp the window."""
+
+    def check(self) -> None:
+        self._pulse.give_way()
+        super().check()
 
     def _note(self, message: str, fraction: float | None) -> None:
         self.latest = (message, fraction)
@@ -63,6 +93,14 @@ class Jobs(QObject):
         self._threads: list[threading.Thread] = []
         self._closed = False
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._pulse = Pulse(self)
+        self.activity_changed.connect(self._keep_pulse)
+
+    def _keep_pulse(self) -> None:
+        if not self.busy:
+            self._pulse.rest()
+        elif not self._pulse.isActive():
+            self._pulse.start()
 
     def start(
         self,
@@ -95,7 +133,7 @@ class Jobs(QObject):
             except Exception as error:
                 post(self._fail, error)
 
-        task = Task(label, partial(post, self._pass_on))
+        task = Task(label, partial(post, self._pass_on), self._pulse)
         self._jobs[key] = _Job(task, on_done, on_error, on_partial, on_stop, shown=bool(label))
         # Started at once, the thread would compete for the GIL with its caller and with painting.
         QTimer.singleShot(1, self, partial(post, self._launch, run))

@@ -2,13 +2,15 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from engine.errors import InputError
 from engine.fitting.threads import BLOCK_ROWS, map_blocks
 from engine.progress import Progress
-from gui.jobs import Jobs
+from gui import jobs as jobs_module
+from gui.jobs import Jobs, Pulse, Task
 
 
 @pytest.fixture
@@ -112,3 +114,17 @@ def test_the_engine_is_loaded_behind_the_window():
     }
     code = f"import sys, gui.jobs; gui.jobs.load_engine(); assert {wanted} <= set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True, cwd=Path(__file__).parents[2])
+
+
+@pytest.mark.parametrize(("late", "resumes"), [(0.01, 0.01), (0.05, 0.15), (0.5, 0.5)])
+def test_work_gives_way_to_a_late_window_but_not_for_long(jobs, monkeypatch, late, resumes):
+    now = [0.0]
+    clock = SimpleNamespace(
+        perf_counter=lambda: now[0], sleep=lambda seconds: now.append(now.pop() + seconds)
+    )
+    monkeypatch.setattr(jobs_module, "time", clock)
+    pulse = Pulse(jobs)
+    pulse._beat()
+    now[0] = late
+    Task("", print, pulse).check()
+    assert now[0] == pytest.approx(resumes, abs=0.003)
