@@ -37,6 +37,7 @@ class Block:
             key = grouping.columns
             self.levels[key], self.codes[key] = renumbered(grouping.codes[self.rows.order])
         self._columns: dict[Basis, Columns] = {}
+        self._entries: dict[Basis, Floats] = {}
         self._summing: dict[tuple[Basis, tuple[str, ...]], sparse.csc_array] = {}
 
     def columns(self, basis: Basis) -> Columns:
@@ -48,14 +49,16 @@ class Block:
         """Columns × groups: the weighted sums of each column times `values`, which may have a second axis."""
         columns, n_groups, n_rows = self.columns(basis), len(self.levels[grouping]), len(self.rows)
         if (key := (basis, grouping)) not in self._summing:
-            entries = self.weighted(np.vstack([columns.dense, *(term.value for term in columns.indicators)]))
-            lines = np.empty((n_rows, len(entries)), np.int32)
             cells = [*range(len(columns.dense)), *(span.start + term.cell for term, span in columns.placed())]
+            lines = np.empty((n_rows, len(cells)), np.int32)
             for line, cell in zip(lines.T, cells, strict=True):
                 line[:] = cell * n_groups + self.codes[grouping]
-            starts = np.arange(n_rows + 1, dtype=np.int32) * len(entries)
+            if basis not in self._entries:
+                entries = np.vstack([columns.dense, *(term.value for term in columns.indicators)])
+                self._entries[basis] = self.weighted(entries).T.ravel()
+            starts = np.arange(n_rows + 1, dtype=np.int32) * len(cells)
             shape = (columns.width * n_groups, n_rows)
-            self._summing[key] = sparse.csc_array((entries.T.ravel(), lines.ravel(), starts), shape)
+            self._summing[key] = sparse.csc_array((self._entries[basis], lines.ravel(), starts), shape)
         return np.asarray(self._summing[key] @ values).reshape(-1, n_groups, *values.shape[1:])
 
     def weighted(self, values: Floats) -> Floats:
