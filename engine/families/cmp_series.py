@@ -122,7 +122,7 @@ def _for_one_nu(flat: Floats, nu: float) -> Floats:
         is_shared = width == _WIDEST_PANEL and flat.size > _MANY_ROWS  # with the other blocks of rows
         if (len(rows) <= _FEW_ROWS and not is_shared) or width < _NARROWEST_PANEL:
             stragglers.append(rows)
-        elif (coefficients := _polynomials(nu, start, width)) is not None:
+        elif (coefficients := _polynomials(max(nu, _negligible_nu(start + width)), start, width)) is not None:
             places[rows] = np.arange(done, done + len(rows))
             position = (flat[rows] - start) * (2 / width) - 1
             for first in range(0, len(rows), _ROWS_IN_CACHE):
@@ -136,6 +136,11 @@ def _for_one_nu(flat: Floats, nu: float) -> Floats:
         values[:, done : done + len(distinct)] = _sum_series(np.exp(distinct), nu)
         places[rows] = done + inverse
     return values.take(places, axis=1)
+
+
+def _negligible_nu(eta: float) -> float:
+    """Up to this log mean any smaller ν gives the same series, so all those share their polynomials."""
+    return 1e-13 * math.exp(-max(eta, 0))
 
 
 def _powers(position: Floats) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from engine.families.terms import DISPERSION
 from engine.fitting.independent import starts
 from engine.fitting.independent.optimum import Optimum
 from engine.fitting.independent.runs import Runs
@@ -40,9 +41,19 @@ class Multistart:
 
     def _try_out(self, beginnings: Sequence[Parts]) -> None:
         """Starts that mostly lead to an optimum that is known."""
-        if beginnings:
-            worthwhile = self._likelihood.shortlist(beginnings, self.top().point, self._progress)
+        if not beginnings:
+            return
+        top = self.top()
+        worthwhile = self._likelihood.shortlist(beginnings, top.point, self._progress)
+        if not (top.at_geometric_limit and self._model.structure.inflated):
             self._maximise_from(worthwhile, may_join=True)
+            return
+        # Each would take some ten steps back to ν = 0. So they start there, and leave it only if they rise.
+        first, limit = len(self._found), {DISPERSION: starts.at_the_limit(top)[DISPERSION]}
+        self._maximise_from(({**parts, **limit} for parts in worthwhile), may_join=True)
+        place = self._likelihood.spans[DISPERSION].start
+        rising = [end for end in self._found[first:] if end.point.score[place] > 0]
+        self._maximise_from((starts.released(end, self._link) for end in rising), may_join=True)
 
     def top(self) -> Optimum:
         return max(self._found, key=lambda optimum: (not optimum.spurious, optimum.loglik))

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from engine.fitting.independent import runs, search, stack
+from engine.fitting.independent.optimum import Optimum
 from engine.fitting.independent.stack import Stack
 from engine.progress import Progress
 from engine.structures.catalogue import EVERY_MODEL, MODELS
@@ -97,3 +98,16 @@ def test_a_search_in_stages_ends_where_one_from_the_subsample_does(regress, monk
     monkeypatch.setattr(search.Likelihoods, "thins_in_stages", False)
     direct = regress(rows, "y ~ x | z", models=models, k=2)
     assert [fit.loglik for fit in staged.fits] == pytest.approx([fit.loglik for fit in direct.fits], abs=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tilts_that_start_at_the_geometric_limit_lose_no_optimum(regress, monkeypatch, seed):
+    rng = np.random.default_rng(seed)
+    x, z = rng.normal(size=(2, 300))
+    y = rng.negative_binomial(0.6, 0.6 / (0.6 + np.exp(1 + 0.4 * x))) * (rng.random(300) > 0.3 * (z > 1))
+    options = {"models": ("zi-cmp", "ki-cmp"), "k": 2}
+    quick = regress({"y": y, "x": x, "z": z}, "y ~ x | x + z", **options)
+    assert quick.fit("ki-cmp").dispersion.estimate == 0
+    monkeypatch.setattr(Optimum, "at_geometric_limit", False)
+    slow = regress({"y": y, "x": x, "z": z}, "y ~ x | x + z", **options)
+    assert [fit.loglik for fit in quick.fits] == pytest.approx([fit.loglik for fit in slow.fits], abs=1e-5)
