@@ -119,6 +119,7 @@ def test_every_page_of_the_manual_has_its_tables_pictures_and_links(window):
     dialog, folder = manual.ManualDialog(window), manual.manual_folder()
     pages = {page.name: page.read_text("utf-8") for page in folder.glob("*.md")}
     assert "models.md" in pages
+    dialog.reader.setFixedHeight(100)  # so that a short page must scroll too, in any font
     for name, text in pages.items():
         dialog.reader.anchorClicked.emit(QUrl(name))
         document = dialog.reader.document()
