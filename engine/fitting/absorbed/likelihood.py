@@ -27,8 +27,6 @@ EFFECTS = "effects"
 class AbsorbedLikelihood:
     """An `Objective`. The effects come last in `theta`, each scaled by the root of its share of the rows."""
 
-    last_step = LAST_STEP
-
     def __init__(self, family: Family, panel: Panel, columns: Columns) -> None:
         self.family, self._rows, self._crossing = family, panel.rows, panel.crossing
         self._columns = {COUNT: columns}
@@ -40,6 +38,9 @@ class AbsorbedLikelihood:
         self.size = self.spans[EFFECTS].stop
         self.n_rows, self.rounding = len(panel.rows), panel.rows.rounding
         self.scales = np.sqrt(panel.sizes / self.n_rows)
+
+    def may_end_with(self, length: float, gain: float) -> bool:
+        return length < LAST_STEP and gain < self.rounding
 
     def evaluate(self, theta: Floats, progress: Progress) -> Point:
         slopes, weights, with_phi = np.empty((3, self.n_rows))

@@ -30,6 +30,8 @@ from engine.structures.distribution import CountDistribution, Predictors
 from engine.structures.predictive import Predictive
 
 _LEAP = 4.0
+# A subsample's optimum is only a start for all the rows. These leave it far nearer than its own noise.
+_LAST_STEP_THINNED, _LAST_GAIN_THINNED = 0.05, 1e-5
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,11 @@ class Likelihood:
         is_unwanted: Callable[[Point], bool] | None = None,
     ) -> Point:
         return maximise(self, start, progress, to_beat, is_unwanted)
+
+    def may_end_with(self, length: float, gain: float) -> bool:
+        if self.rows.is_thinned:
+            return length < _LAST_STEP_THINNED and gain < _LAST_GAIN_THINNED * self.n_rows
+        return length < self.last_step and gain < self.rounding
 
     def evaluate(self, theta: Floats, progress: Progress) -> Point:
         def work(block: RowDerivatives) -> tuple[float, Floats, Floats]:

@@ -21,6 +21,7 @@ class Rows:
     weights: Floats | None
     offset: Floats | None
     totals: Floats | None = None
+    is_thinned: bool = False
     _groups: dict[tuple[float, ...], list[tuple[slice, Counts]]] = field(default_factory=dict)
     last_predicted: dict[object, Predictive] = field(default_factory=dict)
 
@@ -100,4 +101,4 @@ class Rows:
                 weights.append(np.full(count, (stop - start) / count * size / len(self)))
         picked = np.concatenate(picks)
         few = self.take(picked)
-        return picked, few.reweighted(np.concatenate(weights) * few.frequencies)
+        return picked, Rows(few.order, few.y, np.concatenate(weights) * few.frequencies, few.offset, few.totals, True)

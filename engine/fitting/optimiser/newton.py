@@ -85,7 +85,7 @@ def ascent(
         step, is_newton = _step(objective, point, radius)
         gain, length = float(step.dot(point.score)) / 2, _norm(step)
         is_last = length < last_length and gain * length < _ERROR_AT_OPTIMUM
-        if is_newton and (is_last or (length < objective.last_step and gain < objective.rounding)):
+        if is_newton and (is_last or objective.may_end_with(length, gain)):
             return point.moved(step)
         cannot_win = gain < 1e-3 and point.loglik + max(4 * gain - 1e-5, 0) < to_beat
         if is_newton and (gain < _GAIN_AT_EDGE or cannot_win):

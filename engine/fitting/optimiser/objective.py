@@ -55,8 +55,9 @@ class Objective(Protocol):
     n_rows: int
     rounding: float
     """About how much rounding can move the log-likelihood."""
-    last_step: float
-    """The longest step that may be taken unseen, if its gain is lost in `rounding`."""
+
+    def may_end_with(self, length: float, gain: float) -> bool:
+        """Whether a Newton step of this length and gain may be taken unseen, as the last."""
 
     def evaluate(self, theta: Floats, progress: Progress) -> Point:
         """The log-likelihood is −∞ wherever it or a derivative is not finite."""
