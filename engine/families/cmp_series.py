@@ -10,7 +10,6 @@ R is what is left of G after regression on d; the score for ν is −R.
 
 import math
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -114,7 +113,7 @@ def _for_one_nu(flat: Floats, nu: float) -> Floats:
     """The values are found panel by panel, side by side, and then put in the rows' order."""
     values, done = np.empty((len(Series._fields), flat.size + 1)), 0
     values[:, -1], places = np.nan, np.full(flat.size, flat.size)
-    in_range = np.flatnonzero((flat < _HIGHEST) & (0 < nu < _LARGEST_NU))
+    in_range = np.flatnonzero(flat < (_HIGHEST if 0 < nu < _LARGEST_NU else -np.inf))
     panels = [(rows, start, _WIDEST_PANEL) for start, rows in _by_panel(flat, in_range, _WIDEST_PANEL)]
     stragglers = []
     while panels:
@@ -155,11 +154,16 @@ def _powers(position: Floats) -> Floats:
 
 
 def _by_panel(eta: Floats, rows: Indices, width: float) -> list[tuple[float, Indices]]:
-    panels = np.floor(eta[rows] / width).astype(np.int16)  # NumPy sorts these by radix
-    order = panels.argsort(kind="stable")
-    panels, rows = panels[order], rows[order]
-    edges = [0, *(np.flatnonzero(panels[1:] != panels[:-1]) + 1), len(rows)]
-    return [(int(panels[first]) * width, rows[first:stop]) for first, stop in pairwise(edges) if stop]
+    if not len(rows):
+        return []
+    is_all = len(rows) == len(eta)
+    panels = np.floor((eta if is_all else eta[rows]) / width)
+    lowest, highest = int(panels.min()), int(panels.max())
+    keys = (panels - lowest).astype(np.min_scalar_type(highest - lowest))  # sorted by radix, byte by byte
+    order = keys.argsort(kind="stable")
+    edges = keys.searchsorted(np.arange(highest - lowest, dtype=keys.dtype), "right", order)
+    pieces = np.split(order if is_all else rows[order], edges)
+    return [(panel * width, own) for panel, own in enumerate(pieces, lowest) if len(own)]
 
 
 @lru_cache(maxsize=512)

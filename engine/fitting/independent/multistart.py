@@ -65,7 +65,7 @@ class Multistart:
                 self._maximise_from([starts.at_the_limit(optimum)])
                 if self._found[-1].at_geometric_limit:
                     continue
-            self._maximise_from([starts.released(optimum, self._link)])
+            self._maximise_from([starts.released(optimum, self._link)], may_join=True)
 
     def explore(self, thorough: bool) -> None:
         """Start from the nested models' optima and, if `thorough`, from wherever another optimum may lie."""

@@ -90,15 +90,26 @@ class Rows:
             ]
         return self._groups[special]
 
-    def thinned(self, size: int) -> tuple[Indices, "Rows"]:
-        """About `size` evenly spaced rows. Whichever of zeros and positives is rare keeps a good share."""
-        zeros = self.span(0).stop
+    def thinned(self, size: int, k: int | None = None) -> tuple[Indices, "Rows"]:
+        """About `size` evenly spaced rows. Whichever of zeros and positives is rare keeps a good share.
+
+        So do the rows at `k`, which hold nearly all that there is to know about a spike there.
+        """
+        zeros, at_k = self.span(0).stop, self.span(k) if k else slice(len(self), len(self))
+        strata = (
+            (0, zeros, size // 4),
+            (zeros, at_k.start, size // (8 if k else 4)),
+            (at_k.start, at_k.stop, size),
+            (at_k.stop, len(self), size // 8),
+        )
         picks, weights = [], []
-        for start, stop in ((0, zeros), (zeros, len(self))):
-            count = min(stop - start, max(size // 4, size * (stop - start) // len(self)))
+        for start, stop, least in strata:
+            count = min(stop - start, max(least, size * (stop - start) // len(self)))
             if count:
                 picks.append(start + ((np.arange(count) + 0.5) * (stop - start) / count).astype(np.intp))
                 weights.append(np.full(count, (stop - start) / count * size / len(self)))
         picked = np.concatenate(picks)
         few = self.take(picked)
-        return picked, Rows(few.order, few.y, np.concatenate(weights) * few.frequencies, few.offset, few.totals, True)
+        return picked, Rows(
+            few.order, few.y, np.concatenate(weights) * few.frequencies, few.offset, few.totals, True
+        )

@@ -18,8 +18,9 @@ _NEAR, _NEAR_IN_A_ROW = 0.2, 0.8
 
 
 class Runs:
-    def __init__(self, likelihood: Likelihood) -> None:
-        self.likelihood = likelihood
+    def __init__(self, likelihood: Likelihood, is_patient: bool = True) -> None:
+        """Unless it `is_patient`, any run that lingers is given up."""
+        self.likelihood, self._is_patient = likelihood, is_patient
         self._ends: dict[bytes, Optimum] = {}
         self._paths: list[tuple[Point, Optimum]] = []
         """Each point that a run passed, with where that run ended."""
@@ -40,12 +41,12 @@ class Runs:
                 self._ends |= zip(new, in_step(runs, stack.evaluate, progress), strict=True)
             else:
                 for key, start in new.items():
-                    end = likelihood.maximise(start, progress, to_beat(), self._is_spurious)
+                    end = likelihood.maximise(start, progress, to_beat(), self._is_unwanted)
                     self._ends[key] = Optimum(likelihood, end)
             yield from (self._ends[start.tobytes()] for start in some)
 
     def _run(self, start: Floats, to_beat: float, may_join: bool) -> Generator[Floats, Point, Optimum]:
-        run = ascent(self.likelihood, start, to_beat, self._is_spurious)
+        run = ascent(self.likelihood, start, to_beat, self._is_unwanted)
         path = [point := (yield next(run))]
         try:
             while True:
@@ -69,5 +70,5 @@ class Runs:
                 return end
         return None
 
-    def _is_spurious(self, point: Point) -> bool:
-        return Optimum(self.likelihood, point).spurious
+    def _is_unwanted(self, point: Point) -> bool:
+        return not self._is_patient or Optimum(self.likelihood, point).spurious

@@ -1,7 +1,7 @@
 """Finds and remembers the optima of models that share rows and bases, each after those nested in it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 from engine.arrays import Indices
@@ -41,8 +41,8 @@ class Likelihoods:
     ) -> Likelihood:
         return Likelihood(model, distribution, rows, bases)
 
-    def thinned(self, rows: Rows, size: int) -> tuple[Indices, Rows]:
-        return rows.thinned(size)
+    def thinned(self, rows: Rows, size: int, k: int | None) -> tuple[Indices, Rows]:
+        return rows.thinned(size, k)
 
 
 class Search:
@@ -59,7 +59,7 @@ class Search:
         self._rows, self._basis_for, self._link, self.thorough = rows, basis_for, link, thorough
         self._rankings: dict[tuple[Model, int | None], list[Optimum]] = {}
         self._runs: dict[tuple[Model, int | None], Runs] = {}
-        self._subsamples: dict[int, Search] = {}
+        self._subsamples: dict[tuple[int, int | None], Search] = {}
 
     def ranking(self, model: Model, k: int | None, progress: Progress) -> list[Optimum]:
         """The model's best regular optimum, and then the others that were found."""
@@ -113,25 +113,29 @@ class Search:
         multistart = Multistart(self._runs_of(model, k, progress), LINKS[self._link], nested, progress)
         if rivals:
             found = [optimum for optimum in rivals if optimum.likelihood.model == model]
-            if self._likelihoods.thins_in_stages and (more := len(self._rows) // _STAGE) > 3 * size:
-                found = [self._on_subsample(more)._refined(optimum, k, progress) for optimum in found]
+            more = len(self._rows) // _STAGE
+            if found and self._likelihoods.thins_in_stages and more > 3 * size:
+                found = list(self._on_subsample(more, k)._refined(found, model, k, progress))
             multistart.continue_from(found)
         else:
             multistart.explore(self.thorough)
         return multistart.ranking()
 
-    def _refined(self, optimum: Optimum, k: int | None, progress: Progress) -> Optimum:
-        """Where an optimum of fewer rows leads on these, if these determine that well.
+    def _refined(
+        self, optima: list[Optimum], model: Model, k: int | None, progress: Progress
+    ) -> Iterator[Optimum]:
+        """Where each optimum of fewer rows leads on these, if these determine that well.
 
         A faint spike is far from where a few rows put it, and these steps are cheaper than those on all.
         """
-        runs = self._runs_of(optimum.likelihood.model, k, progress)
-        multistart = Multistart(runs, LINKS[self._link], {}, progress)
-        multistart.continue_from([optimum])
-        end = multistart.top()
-        if not end.curvature or end.spurious or end.has_infinite_coefficient:
-            return optimum
-        return end if (end.curvature.root**2).sum() < _WELL_DETERMINED**2 else optimum
+        runs = Runs(self._runs_of(model, k, progress).likelihood, is_patient=False)
+        for optimum in optima:
+            multistart = Multistart(runs, LINKS[self._link], {}, progress)
+            multistart.continue_from([optimum])
+            end = multistart.top()
+            is_regular = not (end.spurious or end.has_infinite_coefficient)
+            is_firm = end.curvature and (end.curvature.root**2).sum() < _WELL_DETERMINED**2
+            yield end if is_regular and is_firm else optimum
 
     def _bases(self, model: Model, progress: Progress) -> dict[str, Basis]:
         return {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
@@ -142,11 +146,11 @@ class Search:
             self._runs[model, k] = Runs(self._likelihoods.build(model, distribution, self._rows, bases))
         return self._runs[model, k]
 
-    def _on_subsample(self, size: int) -> "Search":
-        if size not in self._subsamples:
-            picked, rows = self._likelihoods.thinned(self._rows, size)
+    def _on_subsample(self, size: int, k: int | None = None) -> "Search":
+        if (size, k) not in self._subsamples:
+            picked, rows = self._likelihoods.thinned(self._rows, size, k)
             basis_for, thinned = self._basis_for, cache(lambda basis: basis.take(picked))
-            self._subsamples[size] = Search(
+            self._subsamples[size, k] = Search(
                 rows,
                 lambda *key: thinned(basis_for(*key)),
                 self._link,
@@ -154,7 +158,7 @@ class Search:
                 self._likelihoods,
                 self._top,
             )
-        return self._subsamples[size]
+        return self._subsamples[size, k]
 
 
 def _rivals(ranking: list[Optimum]) -> list[Optimum]:

@@ -83,9 +83,14 @@ def vuong_tests(
 ) -> Iterator[Test[Tested]]:
     """Vuong (1989), for a first model with `extra` more parameters. Positive favours it; p is one-sided."""
     n = len(differences) if weights is None else float(weights.sum())
-    mean = float(np.average(differences, weights=weights))
-    centred = differences - mean
-    spread = math.sqrt(centred @ (centred if weights is None else centred * weights))
+    weighted = differences if weights is None else differences * weights
+    mean = float(weighted.sum()) / n
+    squares = float(weighted.dot(differences))
+    if squares < 2 * n * mean**2:  # otherwise nothing cancels, and many rows are spared two passes
+        centred = differences - mean
+        spread = math.sqrt(centred.dot(centred if weights is None else centred * weights))
+    else:
+        spread = math.sqrt(squares - n * mean**2)
     for name, penalty in (("vuong", 0), ("vuong-aic", extra), ("vuong-bic", extra * math.log(n) / 2)):
         z = (n * mean - penalty) / spread if spread > _COINCIDE * math.sqrt(n) + rounding else None
         yield Test(name, models, z, None if z is None else two_sided_p(z) / 2, "normal")

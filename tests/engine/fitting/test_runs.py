@@ -6,6 +6,7 @@ import pytest
 
 from engine.fitting.independent import runs, search, stack
 from engine.fitting.independent.optimum import Optimum
+from engine.fitting.independent.rows import Rows
 from engine.fitting.independent.stack import Stack
 from engine.progress import Progress
 from engine.structures.catalogue import EVERY_MODEL, MODELS
@@ -78,7 +79,7 @@ def test_the_geometric_limit_of_a_subsample_is_kept_only_if_it_holds(regress, mo
     rows = {"x": x, "y": rng.negative_binomial(size, size / (size + np.exp(1 + 0.3 * x)))}
     direct = regress(rows, "y ~ x", models=("cmp",)).fits[0]
 
-    def wilder(self, rows, size):  # a subsample of the extremes, which is at the limit either way
+    def wilder(self, rows, size, k):  # a subsample of the extremes, which is at the limit either way
         picked = np.r_[0:400, len(rows) - 100 : len(rows)]
         return picked, rows.take(picked)
 
@@ -94,10 +95,21 @@ def test_a_search_in_stages_ends_where_one_from_the_subsample_does(regress, monk
     rows, models = table(np.random.default_rng(1), 20_000, extra_zeros), ("nb2", "zi-nb2", "ki-nb1")
     monkeypatch.setattr(search, "_SUBSAMPLE_ROWS", 500)
     staged = regress(rows, "y ~ x | z", models=models, k=2)
-    assert sorted(staged.fits[0].estimator._search._subsamples) == [500, 2_000]
+    assert set(staged.fits[0].estimator._search._subsamples) == {(500, None), (2_000, None), (2_000, 2)}
     monkeypatch.setattr(search.Likelihoods, "thins_in_stages", False)
     direct = regress(rows, "y ~ x | z", models=models, k=2)
     assert [fit.loglik for fit in staged.fits] == pytest.approx([fit.loglik for fit in direct.fits], abs=1e-6)
+
+
+@pytest.mark.parametrize("k", [None, 1, 4, 500])
+def test_a_subsample_stands_for_all_the_rows_and_favours_those_at_k(k):
+    y = np.sort(table(np.random.default_rng(0), 20_000).y.to_numpy(float))
+    picked, few = Rows(np.arange(len(y)), y, None, None).thinned(2_000, k)
+    assert (np.diff(picked) > 0).all()
+    assert few.n == pytest.approx(2_000)
+    assert few.total(few.y) / few.n == pytest.approx(y.mean(), rel=0.01)
+    assert few.total(few.y == k) / few.n == pytest.approx(np.mean(y == k))
+    assert np.sum(few.y == k) == min(np.sum(y == k), 2_000)
 
 
 @pytest.mark.parametrize("seed", range(4))
