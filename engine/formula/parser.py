@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import replace
+from functools import lru_cache
 
 from engine.errors import InputError
 from engine.formula.description import (
@@ -30,6 +31,7 @@ _FIXED_ALONE = "A fixed effect is a term of its own, joined by +, as in y ~ x + 
 _RANDOM_FORMS = "Write (1 | site), (1 + x | site) or (1 | region/site)."
 
 
+@lru_cache(maxsize=64)
 def parse_formula(text: str) -> Formula:
     formula, offsets = parse_with_offsets(text)
     if offsets:

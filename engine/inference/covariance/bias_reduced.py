@@ -127,8 +127,9 @@ class Sandwiches:
         count, order = min(_MOST_HEAVY_ROWS, int(_MOST_WORK / size**2)), sample.by_outcome
         heavy = order[np.sort(np.argsort(-leverage[order], kind="stable")[:count])]
         columns, roots = fit.derivatives(heavy).columns, fit.coordinates.roots_by_part()
+        diagonal = np.arange(len(heavy)), np.arange(len(heavy) + 1)
         factors = [
-            columns[part].grouped(sparse.diags_array(np.sqrt(self._weights[part][heavy]), format="csr"))
+            columns[part].grouped(sparse.csr_array((np.sqrt(self._weights[part][heavy]), *diagonal)))
             @ roots[part]
             for part in fit.limit.parts
         ]
