@@ -7,6 +7,7 @@ import argparse
 import json
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -70,16 +71,15 @@ def compare(work, path, model, ours, peers, target):
     return times
 
 
-def typical_run(folder, *arguments, repeats=3):
-    """The run of median length, after one that compiles the code."""
-    return sorted([run_python(folder, *arguments) for _ in range(1 + repeats)][1:])[repeats // 2]
+def in_turn(*works, rounds=5):
+    """Each one's typical outcome, after a run that warms it up. Taking turns evens out a machine's moods."""
+    outcomes = [[work() for work in works] for _ in range(1 + rounds)][1:]
+    return [sorted(own)[rounds // 2] for own in zip(*outcomes, strict=True)]
 
 
-def command(path, *options, repeats=3):
+def command(path, *options):
     """Seconds and peak megabytes of the whole `fit` command."""
-    seconds, peak, output = typical_run(
-        path.parent, MAIN, "fit", path, FORMULA, *options, "--json", "-", repeats=repeats
-    )
+    seconds, peak, output = run_python(path.parent, MAIN, "fit", path, FORMULA, *options, "--json", "-")
     allowed = ("ok", "boundary") if options else ("ok",)
     assert all(model["status"] in allowed for model in json.loads(output)["models"])
     return seconds, peak
@@ -95,9 +95,11 @@ def identifiers(table):
         ("timestamps", "date", moments),
     ):
         frame.assign(key=texts).to_csv(path, index=False)
-        ours, _, output = typical_run(path.parent, MAIN, "inspect", path, "--json", "-")
+        (ours, _, output), (theirs, _, _) = in_turn(
+            partial(run_python, path.parent, MAIN, "inspect", path, "--json", "-"),
+            partial(run_python, path.parent, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", path),
+        )
         assert json.loads(output)["columns"][-1]["kind"] == kind
-        theirs = typical_run(path.parent, "-c", "import sys, pandas; pandas.read_csv(sys.argv[1])", path)[0]
         ratio = f"{ours / theirs:.1f}× as long"
         work = f"`inspect`, 1M rows with {what}"
         print(f"| {work} | {ours:.3g} s | pandas {theirs:.3g} s | {ratio} | at most 1.5× |")
@@ -109,28 +111,32 @@ def million(table):
     times = [compare(f"1M rows, `{m}`", path, m, ours, *AT_A_MILLION[m]) for m in AT_A_MILLION]
     four = sum(seconds for each in times for peer, seconds in each.items() if peer.startswith("statsmodels"))
     row("1M rows, the four fits", sum(ours[m][0] for m in DEFAULT_MODELS), "statsmodels", four, 30)
-    seconds, peak = command(path)
+    ((seconds, peak),) = in_turn(partial(command, path))
     row(f"1M rows, the whole command (peak {peak:,.0f} MB)", seconds, "statsmodels' four fits", four, 36)
 
 
 def ten_million(table):
-    (small, _), (large, peak) = command(table(1_000_000)), command(table(10_000_000), repeats=1)
+    (small, _), (large, peak) = in_turn(*(partial(command, table(n)) for n in (10**6, 10**7)), rounds=3)
     work = f"10M rows, the whole command (peak {peak:,.0f} MB)"
     ratio = f"{large / small:.1f}× as long"
     print(f"| {work} | {large:.3g} s | ours on 1M rows {small:.3g} s | {ratio} | at most 11× |")
 
 
 def all_models(table):
-    (usual, _), (every, _) = command(table(1_000_000)), command(table(1_000_000), "--models", "all")
+    default = partial(command, table(1_000_000))
+    (usual, _), (every, _) = in_turn(default, partial(default, "--models", "all"))
     ratio = f"{every / usual:.1f}× as long"
     print(f"| 1M rows, `--models all` | {every:.3g} s | the default {usual:.3g} s | {ratio} | at most 5× |")
 
 
 def thousand(table):
     path = table(1000)
-    ours, whole = fit_seconds(path, DEFAULT_MODELS, repeats=9)
-    rounds = [[against(["statsmodels"], path, m, ours[m][1]) for m in DEFAULT_MODELS] for _ in range(5)]
-    theirs = median(sum(sum(each.values()) for each in times) for times in rounds)
+    fits, _ = fit_seconds(path, DEFAULT_MODELS)
+    whole, theirs = in_turn(
+        lambda: fit_seconds(path, DEFAULT_MODELS)[1],
+        lambda: sum(sum(against(["statsmodels"], path, m, fits[m][1]).values()) for m in DEFAULT_MODELS),
+        rounds=15,
+    )
     row("1,000 rows, the four fits with all their tests", whole, "statsmodels", theirs, 2)
 
 
