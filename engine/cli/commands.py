@@ -45,16 +45,16 @@ def execute(options: argparse.Namespace) -> str:
             return _analyse(project, options, progress)
         return _inspect(project, "As saved in the project", options, progress)
     read = partial(read_file, options.file, reading_options(options))
+    size = options.file.stat().st_size if os.access(options.file, os.R_OK) else 0
     if options.command == "inspect":
-        is_large = os.access(options.file, os.R_OK) and options.file.stat().st_size > _LARGE_BYTES
-        reading = while_loading(read, progress, engine=False) if is_large else read(progress)
+        reading = while_loading(read, size, progress, engine=False) if size > _LARGE_BYTES else read(progress)
         _list_questions(reading)
         edits = data_edits(reading.dataset, options, progress)[0]
         project = _new_project(
             reading.dataset, Analysis(_FIRST_NAME, edits, RegressionSpec()), options, progress
         )
         return _inspect(project, reading.summary, options, progress)
-    reading = while_loading(read, progress)
+    reading = while_loading(read, size, progress)
     dataset, spec = agreeing_on_names(reading.dataset, options.spec(options))
     edits, edited = data_edits(dataset, options, progress)
     if isinstance(spec, ModelSpec) and options.fill_zeros:
