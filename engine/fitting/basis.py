@@ -106,6 +106,8 @@ class Basis:
     @cached_property
     def constant(self) -> Floats:
         """The coordinates of a predictor that is 1 in every row, or as near as the design allows."""
+        if self.mixing is None and INTERCEPT in self.design.terms:  # whitening leaves it first, as ±1
+            return np.asarray(np.eye(1, self.rank)[0] / self.columns.dense[0, 0])
         return self.project(np.ones(self.n_rows))
 
     @property

@@ -65,6 +65,10 @@ class Coordinates:
         """The part of `theta` that stands in for infinity."""
         return np.asarray(self.flat @ (self.theta @ self.flat))
 
+    def runs_off(self, names: Sequence[str]) -> bool:
+        """Whether a coefficient of one of these blocks is infinite."""
+        return bool(sum(np.sum(self.flat[self.spans[name]] ** 2) for name in names) > 1e-6)
+
     def columns(self, theta: Floats, names: Sequence[str]) -> Floats:
         """The reported values of these blocks at any `theta`, side by side."""
         return np.column_stack([self.blocks[name] @ theta[self.spans[name]] for name in names])

@@ -129,7 +129,7 @@ class Sample:
     @cached_property
     def tally(self) -> Tally:
         y = self.y[self.by_outcome]
-        firsts = np.flatnonzero(np.diff(y, prepend=-1))
+        firsts = np.flatnonzero(np.r_[len(y) > 0, y[1:] != y[:-1]])
         if self.weights is None:
             return Tally(y[firsts], np.diff(firsts, append=len(y)).astype(float))
         return Tally(y[firsts], np.add.reduceat(self.weights[self.by_outcome], firsts))

@@ -38,9 +38,9 @@ class IndependentRows(Estimator):
         self, sample: Sample, designs: Designs, link: LinkName = "logit", thorough: bool = True
     ) -> None:
         self.sample, self.designs, self.link = sample, designs, link
-        offset = designs.offset(sample.frame)
-        unsorted = Rows(np.arange(len(sample.y)), sample.y, sample.weights, offset, sample.totals)
-        self._rows = unsorted.take(sample.by_outcome)
+        order, values = sample.by_outcome, (sample.weights, designs.offset(sample.frame), sample.totals)
+        weights, offset, totals = (None if own is None else own[order] for own in values)
+        self._rows = Rows(order, sample.y[order], weights, offset, totals)
         self._bases: dict[Design, Basis] = {}
         self._search = Search(self._rows, self.basis, link, thorough, Likelihoods(), sample.top)
 

@@ -61,10 +61,7 @@ class Optimum:
     @property
     def has_infinite_coefficient(self) -> bool:
         """Whether it is at an edge that is not a constant dispersion's alone."""
-        if not self.curvature:
-            return False
-        flat, spans = self.curvature.flat, self.likelihood.spans
-        return bool(sum(np.sum(flat[spans[part]] ** 2) for part in self.likelihood.parts) > 1e-6)
+        return self.at_edge and (at := self.coordinates) is not None and at.runs_off(self.likelihood.parts)
 
     @property
     def at_geometric_limit(self) -> bool:

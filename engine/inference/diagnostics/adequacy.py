@@ -11,7 +11,7 @@ import numpy as np
 from engine.arrays import Floats, Mask
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.fit import Fit
-from engine.fitting.threads import blocks, map_blocks
+from engine.fitting.threads import in_blocks
 from engine.formula.sample import Frame
 from engine.inference.diagnostics.frequencies import Frequencies
 from engine.inference.hypotheses.result import MISFIT_LEVEL
@@ -72,7 +72,7 @@ def informative_rows(fit: Fit) -> Mask | None:
     """Without the rows that an infinite coefficient makes certain; None if there are no such rows."""
     if fit.fixed:
         return fit.fixed.has_finite_effects
-    if fit.random or fit.coordinates.n_free == fit.n_params:
+    if fit.random or not fit.coordinates.runs_off(fit.limit.parts):
         return None
     y, mean = fit.sample.y, fit.predictive().mean()
     is_informative = (y > 0) | (mean > _VANISHED_MEAN)
@@ -106,8 +106,7 @@ def pearson_spread(fit: Fit) -> Spread | None:
             mean, variance = mean / positive, (variance - mean**2 * (1 - positive) / positive) / positive
         return np.asarray((sample.y[rows] - mean) ** 2 / np.maximum(variance, LEAST_VARIANCE))
 
-    n_rows, df = len(sample.y), sample.n - n_params
-    squares = np.concatenate(map_blocks(squared_residuals, blocks(0, n_rows), n_rows, Progress()))
+    squares, df = in_blocks(squared_residuals, len(sample.y), Progress()), sample.n - n_params
     if df < _FEWEST_DF or not 0 < (ratio := sample.total(squares) / df) < math.inf:
         return None
     # Counts have longer tails than χ² assumes, so the error of log(ratio) comes from the squares themselves;

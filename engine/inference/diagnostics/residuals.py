@@ -9,7 +9,7 @@ from scipy.special import betainc, betaincinv, ndtr, ndtri
 
 from engine.arrays import Floats, Indices
 from engine.fitting.fit import Fit
-from engine.fitting.threads import blocks, map_blocks
+from engine.fitting.threads import in_blocks, map_blocks
 from engine.inference.diagnostics.dependence import INDEPENDENT, Dependence
 from engine.inference.diagnostics.observations import Observations, choose, every_row, representative
 from engine.inference.hypotheses.result import MISFIT_LEVEL
@@ -110,11 +110,12 @@ def _least_likely(rows: Observations, progress: Progress) -> Indices:
     """A count far in a tail has a small probability for its row's spread, which is cheap to find."""
     if len(rows) <= _MOST_EXTREMES:
         return np.arange(len(rows))
-    log_p = rows.fit.logliks(progress)[rows.rows]
-    spreads = map_blocks(
-        lambda some: rows.predictive.take(some).variance(), blocks(0, len(rows)), len(rows), progress
-    )
-    heights = log_p + np.log1p(np.concatenate(spreads)) / 2
+    log_p = rows.fit.logliks(progress)
+
+    def height(some: slice) -> Floats:
+        return log_p[rows.rows[some]] + np.log1p(rows.predictive.take(some).variance()) / 2
+
+    heights = in_blocks(height, len(rows), progress)
     return np.sort(np.argpartition(heights, _MOST_EXTREMES)[:_MOST_EXTREMES])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.arrays import Floats
 from engine.data.tally import Tally
-from engine.fitting.threads import blocks, map_blocks
+from engine.fitting.threads import in_blocks
 from engine.progress import Progress
 
 _OFF_GRID = 1e-4
@@ -15,8 +15,7 @@ _OFF_GRID = 1e-4
 
 def at_values(function: Callable[[Floats], Floats], tally: Tally, progress: Progress) -> Floats:
     """Computed in blocks, between which the work can be cancelled."""
-    size = len(tally.values)
-    return np.concatenate(map_blocks(lambda b: function(tally.values[b]), blocks(0, size), size, progress))
+    return in_blocks(lambda rows: function(tally.values[rows]), len(tally.values), progress)
 
 
 def hold_out(tally: Tally, share: float, rng: np.random.Generator) -> tuple[Tally, Tally]:
