@@ -206,7 +206,7 @@ def _stays_sparse(term: CodedTerm, n_rows: int) -> bool:
 def _gram(columns: Columns, weights: Floats, progress: Progress) -> Floats:
     def work(rows: slice) -> Floats:
         block = columns.take(rows)
-        return -block.cross(-weights[rows], block)
+        return block.cross(weights[rows], block)
 
     return reduce(np.add, map_blocks(work, blocks(0, len(weights)), len(weights), progress))
 

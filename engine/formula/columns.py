@@ -12,6 +12,7 @@ from engine.arrays import Floats, Indices, Mask
 
 _SYMMETRIC_PRODUCT_FROM = 20
 _MANY_ROWS, _PIECE_ROWS = 4_096, 1_024
+_MOST_SCALED = 2_000_000  # cells; a larger copy would be fresh memory each time
 _FEW_CELLS, _CELLS_FOR_THREADS = 6, 500
 
 
@@ -130,10 +131,13 @@ class Columns:
 
     def cross(self, weights: Floats, other: "Columns") -> Floats:
         """X' diag(weights) Z"""
+        if other is self and self.dense.size > _MOST_SCALED and len(weights) > _MANY_ROWS:
+            halves = slice(len(weights) // 2), slice(len(weights) // 2, None)
+            return np.asarray(sum((half := self.take(rows)).cross(weights[rows], half) for rows in halves))
         if not (self.indicators or other.indicators):
-            if other is self and len(self.dense) >= _SYMMETRIC_PRODUCT_FROM and weights.max(initial=0) <= 0:
-                rooted = self.dense * np.sqrt(-weights)
-                return np.asarray(-rooted.dot(rooted.T))  # BLAS computes only half of this
+            if other is self and len(self.dense) >= _SYMMETRIC_PRODUCT_FROM and (sign := _sign(weights)):
+                rooted = self.dense * np.sqrt(sign * weights)
+                return np.asarray(sign * rooted.dot(rooted.T))  # BLAS computes only half of this
             return _cross(self.dense, other.dense * weights)
         product, scaled = np.empty((self.width, other.width)), other.dense * weights
         product[: len(self.dense), : len(scaled)] = _cross(self.dense, scaled)
@@ -167,6 +171,11 @@ class Columns:
         """membership @ X"""
         indicators = ((membership @ term.matrix()).toarray() for term in self.indicators)
         return np.hstack([membership @ self.dense.T, *indicators])
+
+
+def _sign(values: Floats) -> int:
+    """The one that they all share, or 0."""
+    return -1 if values.max(initial=0) <= 0 else int(values.min() >= 0)
 
 
 def _cross(left: Floats, right: Floats) -> Floats:

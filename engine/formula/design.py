@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from engine.arrays import Floats, Indices
+from engine.arrays import Floats, Indices, Mask
 from engine.data.dataset import Column, Kind
 from engine.data.editing.recode import find_level
 from engine.errors import InputError
@@ -91,7 +91,7 @@ class CodedTerm:
         return [self._product(frame, factor) for factor in self.factors if factor.column == column]
 
     def _product(self, frame: Frame, differentiated: Factor | None) -> TermColumns:
-        cell, value, bases = np.zeros(frame.n_rows, np.intp), np.ones(frame.n_rows), []
+        cell, factors, bases = np.zeros(frame.n_rows, np.intp), list[Floats | Mask](), []
         for factor in self.factors:
             if factor in self.categories:
                 levels, shown = self.categories[factor]
@@ -99,14 +99,15 @@ class CodedTerm:
                 place[shown] = np.arange(len(shown))
                 place = place[levels.codes(frame)]
                 cell = cell * len(shown) + np.maximum(place, 0)
-                value *= place >= 0
+                factors.append(place >= 0)
             elif spline := self.splines.get(factor):
                 values = frame.columns[factor.column]
                 bases.append(spline.derivative(values) if factor == differentiated else spline.basis(values))
             elif factor == differentiated:
-                value *= factor.derivative(frame.columns[factor.column])
+                factors.append(factor.derivative(frame.columns[factor.column]))
             else:
-                value *= frame.evaluate(factor)
+                factors.append(frame.evaluate(factor))
+        value = np.ascontiguousarray(reduce(np.multiply, factors or [np.ones(frame.n_rows)]), float)
         layers = (reduce(np.multiply, functions, value) for functions in product(*bases))
         return TermColumns(tuple(Indicator(cell, layer, self.n_cells) for layer in layers))
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ParamSpec
+from weakref import WeakMethod
 
 import numpy as np
 
@@ -33,16 +35,34 @@ _UNCHECKED = (
 )
 
 
+Arguments = ParamSpec("Arguments")
+
+
+def weakly(method: Callable[Arguments, Outcome]) -> Callable[Arguments, Outcome]:
+    """For an estimator's own search. In a circle of references, its arrays would outlive it by far."""
+    reference = WeakMethod(method)
+
+    def call(*arguments: Arguments.args, **named: Arguments.kwargs) -> Outcome:
+        alive = reference()
+        assert alive
+        return alive(*arguments, **named)
+
+    return call
+
+
 class IndependentRows(Estimator):
     def __init__(
-        self, sample: Sample, designs: Designs, link: LinkName = "logit", thorough: bool = True
+        self,
+        sample: Sample,
+        designs: Designs,
+        link: LinkName = "logit",
+        thorough: bool = True,
+        rows: Rows | None = None,
     ) -> None:
         self.sample, self.designs, self.link = sample, designs, link
-        order, values = sample.by_outcome, (sample.weights, designs.offset(sample.frame), sample.totals)
-        weights, offset, totals = (None if own is None else own[order] for own in values)
-        self._rows = Rows(order, sample.y[order], weights, offset, totals)
+        self._rows = Rows.of(sample, designs.offset(sample.frame)) if rows is None else rows
         self._bases: dict[Design, Basis] = {}
-        self._search = Search(self._rows, self.basis, link, thorough, Likelihoods(), sample.top)
+        self._search = Search(self._rows, weakly(self.basis), link, thorough, Likelihoods(), sample.top)
 
     def basis(self, model: Model, part: str, progress: Progress) -> Basis:
         if (design := self.design(model, part)) is CONSTANT:
@@ -90,7 +110,11 @@ class IndependentRows(Estimator):
         return IndependentFit
 
     def _like(self, sample: Sample, designs: Designs, thorough: bool = True) -> "IndependentRows":
-        return IndependentRows(sample, designs, self.link, thorough)
+        return IndependentRows(sample, designs, self.link, thorough, self._rows_for(sample, designs))
+
+    def _rows_for(self, sample: Sample, designs: Designs) -> Rows | None:
+        """These rows, with all that is known of them, if they serve."""
+        return self._rows if sample is self.sample and designs.offsets == self.designs.offsets else None
 
     def with_designs(self, designs: Designs) -> Estimator:
         other = self._like(self.sample, designs, self._search.thorough)
@@ -126,7 +150,7 @@ class IndependentRows(Estimator):
             sample = replace(
                 sample, positions=positions, frame=Frame(len(values), {}), y=values, weights=frequencies
             )
-        return IndependentRows(sample, designs, self.link)
+        return IndependentRows(sample, designs, self.link, rows=self._rows_for(sample, designs))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

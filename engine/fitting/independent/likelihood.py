@@ -158,9 +158,9 @@ class Likelihood:
 
     def in_sample_order(self, theta: Floats) -> Predictive:
         """The checks of one fit ask for it again and again, so the rows remember the last."""
-        known, key = self.rows.last_predicted, (self, theta.tobytes())
-        if found := known.get(key):
-            return found
+        known, key = self.rows.last_predicted, theta.tobytes()
+        if (last := known.get(self)) and last[0] == key:
+            return last[1]
         first = self.predictive(theta, slice(1)).at
         parts = {part: np.empty(self.n_rows) for part in first.parts}
 
@@ -172,8 +172,8 @@ class Likelihood:
         for values in parts.values():
             values.flags.writeable = False
         known.clear()
-        known[key] = found = Predictive(self.distribution, Predictors(parts, first.phi))
-        return found
+        known[self] = last = key, Predictive(self.distribution, Predictors(parts, first.phi))
+        return last[1]
 
     def _mixed(self, theta: Floats) -> Floats:
         if self._wide:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from engine.arrays import Floats, Indices
 from engine.families.counts import Counts, SortedCounts
 from engine.fitting.basis import Basis, constant_basis
 from engine.fitting.threads import blocks
+from engine.formula.sample import Sample
 from engine.structures.predictive import Predictive
 
 
@@ -23,7 +25,19 @@ class Rows:
     totals: Floats | None = None
     is_thinned: bool = False
     _groups: dict[tuple[float, ...], list[tuple[slice, Counts]]] = field(default_factory=dict)
-    last_predicted: dict[object, Predictive] = field(default_factory=dict)
+    _thinned: dict[tuple[int, int | None], tuple[Indices, "Rows"]] = field(default_factory=dict)
+    last_predicted: WeakKeyDictionary[object, tuple[bytes, Predictive]] = field(
+        default_factory=WeakKeyDictionary
+    )
+    """By likelihood, with its parameters."""
+
+    @staticmethod
+    def of(sample: Sample, offset: Floats | None) -> "Rows":
+        order = sample.by_outcome
+        weights, offset, totals = (
+            None if values is None else values[order] for values in (sample.weights, offset, sample.totals)
+        )
+        return Rows(order, sample.y[order], weights, offset, totals)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -95,6 +109,8 @@ class Rows:
 
         So do the rows at `k`, which hold nearly all that there is to know about a spike there.
         """
+        if (size, k) in self._thinned:
+            return self._thinned[size, k]
         zeros, at_k = self.span(0).stop, self.span(k) if k else slice(len(self), len(self))
         strata = (
             (0, zeros, size // 4),
@@ -110,6 +126,6 @@ class Rows:
                 weights.append(np.full(count, (stop - start) / count * size / len(self)))
         picked = np.concatenate(picks)
         few = self.take(picked)
-        return picked, Rows(
-            few.order, few.y, np.concatenate(weights) * few.frequencies, few.offset, few.totals, True
-        )
+        shares = np.concatenate(weights) * few.frequencies
+        self._thinned[size, k] = picked, Rows(few.order, few.y, shares, few.offset, few.totals, True)
+        return self._thinned[size, k]

@@ -11,8 +11,9 @@ from engine.data.numbering import numbered
 from engine.errors import InputError
 from engine.fitting.basis import Basis
 from engine.fitting.fit import Estimator, Integration
-from engine.fitting.independent.estimator import IndependentFit, IndependentRows
+from engine.fitting.independent.estimator import IndependentFit, IndependentRows, weakly
 from engine.fitting.independent.likelihood import Likelihood
+from engine.fitting.independent.rows import Rows
 from engine.fitting.independent.search import Search
 from engine.fitting.marginal.fit import MarginalFit
 from engine.fitting.marginal.likelihood import ByLaplace, ByQuadrature, Marginal
@@ -70,17 +71,18 @@ class GroupedRows(IndependentRows):
         groupings: Mapping[tuple[str, ...], Grouping],
         always_laplace: bool,
         thorough: bool = True,
+        rows: Rows | None = None,
     ) -> None:
-        super().__init__(sample, designs, link, thorough)
+        super().__init__(sample, designs, link, thorough, rows)
         self.groupings, self._always_laplace = groupings, always_laplace
         self._columns_of_l: dict[tuple[Basis, int], Basis] = {}
         self._searches = {
             name: Search(
                 self._rows,
-                self.basis,
+                weakly(self.basis),
                 link,
                 thorough,
-                Marginals(method, self.random_effects, groupings),
+                Marginals(method, weakly(self.random_effects), groupings),
                 sample.top,
             )
             for name, method in (("quadrature", ByQuadrature), ("laplace", ByLaplace))
@@ -121,7 +123,8 @@ class GroupedRows(IndependentRows):
 
     def _like(self, sample: Sample, designs: Designs, thorough: bool = True) -> "GroupedRows":
         groupings = self.groupings if sample.frame is self.sample.frame else _groupings(sample, designs)
-        return GroupedRows(sample, designs, self.link, groupings, self._always_laplace, thorough)
+        rows = self._rows_for(sample, designs)
+        return GroupedRows(sample, designs, self.link, groupings, self._always_laplace, thorough, rows)
 
     @cached_property
     def null(self) -> Estimator:

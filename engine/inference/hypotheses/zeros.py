@@ -48,7 +48,7 @@ def score_zero(fit: Fit, progress: Progress) -> Test[Model]:
         return (
             np.array([weights @ values for values in by_row]),
             columns.weighted_sum(weights * zero.first[COUNT]),
-            -columns.cross(-weights * information, columns),
+            columns.cross(weights * information, columns),
         )
 
     found = map_blocks(work, blocks(0, len(eta)), len(eta), progress)

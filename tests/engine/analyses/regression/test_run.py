@@ -1,3 +1,5 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -57,3 +59,17 @@ def test_a_category_is_no_outcome_even_where_its_only_word_is_unused():
         run_regression(
             Dataset("s", (outcome,), np.arange(5) + 2), RegressionSpec(formula="y ~ 1"), Progress()
         )
+
+
+@pytest.mark.parametrize("formula", ["zinb ~ x + group", "nb2 ~ x + (1 | group)"])
+def test_fits_free_their_memory_without_waiting_for_the_garbage_collector(regress, study, formula):
+    """It counts objects, not bytes, so a report's crude fits of many rows would pile up by the gigabyte."""
+    gc.disable()
+    try:
+        fit = regress(study, formula, se="auto").focus
+        fit.predictive()
+        basis = weakref.ref(fit.basis("count"))
+        del fit
+        assert basis() is None
+    finally:
+        gc.enable()
