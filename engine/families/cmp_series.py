@@ -35,7 +35,7 @@ _TO_POWERS = np.array(
 _NU_PANEL, _NU_DEGREE = 0.5, 11
 _NU_NODES = chebyshev.chebpts1(_NU_DEGREE + 1)
 _NU_VALUES_TO_COEFFICIENTS = np.linalg.inv(chebyshev.chebvander(_NU_NODES, _NU_DEGREE))
-_ROWS_AT_ONCE, _ROWS_IN_CACHE = 2_048, 4_096
+_ROWS_AT_ONCE, _ROWS_IN_CACHE = 2_048, 8_192
 
 
 class Series(NamedTuple):

@@ -53,8 +53,9 @@ class RowDerivatives:
     def group_sums(self, groups: Indices, slopes: Mapping[str, Floats]) -> Floats:
         """Groups × parameters, given each row's group and its derivatives in the linear predictors."""
         sums = np.zeros((groups.max() + 1, self._size))
+        starts, shape = np.arange(len(groups) + 1), (len(sums), len(groups))
         for part, slope in slopes.items():
-            membership = sparse.csr_array((self.weighted(slope), (groups, np.arange(len(groups)))))
+            membership = sparse.csc_array((self.weighted(slope), groups, starts), shape)
             sums[:, self.spans[part]] = self.columns[part].grouped(membership)
         return sums
 

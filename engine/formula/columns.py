@@ -167,7 +167,7 @@ class Columns:
                 total += weight * value * matrix[row, column]
         return np.asarray(total)
 
-    def grouped(self, membership: sparse.csr_array) -> Floats:
+    def grouped(self, membership: sparse.csr_array | sparse.csc_array) -> Floats:
         """membership @ X"""
         indicators = ((membership @ term.matrix()).toarray() for term in self.indicators)
         return np.hstack([membership @ self.dense.T, *indicators])

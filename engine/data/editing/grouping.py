@@ -228,8 +228,8 @@ def _totals(
 
 def _notes(edit: GroupRows, dataset: Dataset, placed: Mask, columns: Sequence[Column]) -> Iterator[str]:
     size = f"{counted(placed.sum(), 'row')} became {len(columns[0].values):,}"
-    if not edit.sums:
-        size += f", of which {np.count_nonzero(columns[-1].values == 0):,} count 0"
+    if not edit.sums and (zeros := np.count_nonzero(columns[-1].values == 0)):
+        size += f", {zeros:,} of them with a count of 0"
     yield f"Data edit: {edit.description}. {size}."
     if len(lost := np.flatnonzero(dataset.passing & ~placed)):
         empty = [name for name in edit.keys if np.isnan(dataset.column(name).values[lost]).any()]

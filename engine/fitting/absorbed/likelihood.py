@@ -43,7 +43,8 @@ class AbsorbedLikelihood:
         return length < LAST_STEP and gain < self.rounding
 
     def evaluate(self, theta: Floats, progress: Progress) -> Point:
-        slopes, weights, with_phi = np.empty((3, self.n_rows))
+        slopes, weights = np.empty(self.n_rows), np.empty(self.n_rows)
+        with_phi = np.empty(self.n_rows if self.family.dispersion else 0)
 
         def work(rows: slice, block: RowDerivatives) -> tuple[float, Floats, Floats]:
             terms = block.terms

@@ -14,6 +14,7 @@ from engine.fitting.basis import Basis, stacked_roots, whitening
 from engine.fitting.fixed_effects import ONLY_ZEROS, FixedColumn
 from engine.fitting.independent.rows import Rows
 from engine.fitting.optimiser.crossed import CrossedInformation, Crossing, Unsolved, can_factorise
+from engine.fitting.threads import blocks
 from engine.formula.columns import Columns
 from engine.formula.design import Design, Designs, widest_term_hint
 from engine.formula.groups import Grouping
@@ -36,8 +37,7 @@ class Panel:
         if not can_factorise([int(own.sum()) for own in has_events]):
             self.is_kept = _without_separated(sample.y, groups, self.is_kept)
         order = sample.by_outcome[self.is_kept[sample.by_outcome]]
-        everything = Rows(np.arange(len(sample.y)), sample.y, sample.weights, designs.offset(sample.frame))
-        self.rows = everything.take(order)
+        self.rows = Rows.of(sample, designs.offset(sample.frame), order)
         self._by_size = sorted(range(len(groups)), key=lambda j: -has_events[j].sum())
         numbers = [np.cumsum(own) - 1 for own in has_events]
         self.crossing = Crossing(
@@ -68,6 +68,10 @@ class Panel:
         """Those that are not redundant, the infinite ones among them."""
         if self.is_kept.all():
             return self.n_finite
+        infinite = [int(own.only_zeros.sum()) for own in self.columns if own.only_zeros.any()]
+        # Where the other rows link all their levels, each infinite effect of one column is a new one.
+        if len(infinite) == 1 and self.crossing.size - self.n_finite == len(self.columns) - 1:
+            return self.n_finite + infinite[0]
         largest_first = sorted((own.groups for own in self.columns), key=lambda own: -own.count)
         return _rank(Crossing([own.codes for own in largest_first], [own.count for own in largest_first]))
 
@@ -79,9 +83,11 @@ class Panel:
                 f"{len(order):,} rows and {design.width:,} coefficients. {widest_term_hint(design)}"
             )
         used = {factor.column for term in design.terms for factor in term.factors}
-        columns = design.matrix(
-            Frame(len(order), {name: self._frame.columns[name][order] for name in used})
-        ).T
+        frame = Frame(self._frame.n_rows, {name: self._frame.columns[name] for name in used})
+        columns, pieces = np.empty((design.width, len(order))), blocks(0, len(order))
+        for rows in pieces:
+            progress.check()
+            columns[:, rows] = design.matrix(frame.take(order[rows])).T
         # Centring first keeps the digits of columns such as timestamps, which vary little for their size.
         centres = columns.mean(axis=1)
         columns -= centres[:, None]
@@ -90,16 +96,21 @@ class Panel:
         information = CrossedInformation(crossing, weights, progress)
         if not (solve := information.solver(np.zeros(crossing.size))):
             raise Unsolved
+        if self.rows.weights is None:  # while the table of levels, which is dear, is at hand
+            self.n_finite = information.rank()
         units = np.where(spread > 0, spread, 1)
         solved = solve(np.column_stack([crossing.sums(weights, columns) / units, information.times(probe)]))
         means = solved[:, :-1] * units
-        for column, own in zip(columns, means.T, strict=True):
+        for column, own in zip(columns, np.ascontiguousarray(means.T), strict=True):
             progress.check()
-            column -= crossing.spread(np.ascontiguousarray(own))
+            for rows in pieces:
+                column[rows] -= crossing.spread(own, rows)
         root = stacked_roots(columns.T) / np.sqrt(len(order))
         kept, to_design = whitening(root, np.ones(design.width, bool), spread, centres)
         means[crossing.spans[0]] += centres
-        basis = Basis(design, Columns(to_design.T @ columns), None, to_design, kept, order)
+        for rows in pieces:
+            columns[: kept.sum(), rows] = to_design.T @ columns[:, rows]
+        basis = Basis(design, Columns(columns[: kept.sum()]), None, to_design, kept, order)
         return Within(basis, means, (root @ to_design).T @ root, probe - solved[:, -1])
 
 

@@ -60,7 +60,9 @@ class IndependentRows(Estimator):
         rows: Rows | None = None,
     ) -> None:
         self.sample, self.designs, self.link = sample, designs, link
-        self._rows = Rows.of(sample, designs.offset(sample.frame)) if rows is None else rows
+        self._rows = (
+            Rows.of(sample, designs.offset(sample.frame), sample.by_outcome) if rows is None else rows
+        )
         self._bases: dict[Design, Basis] = {}
         self._search = Search(self._rows, weakly(self.basis), link, thorough, Likelihoods(), sample.top)
 

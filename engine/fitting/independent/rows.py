@@ -32,8 +32,7 @@ class Rows:
     """By likelihood, with its parameters."""
 
     @staticmethod
-    def of(sample: Sample, offset: Floats | None) -> "Rows":
-        order = sample.by_outcome
+    def of(sample: Sample, offset: Floats | None, order: Indices) -> "Rows":
         weights, offset, totals = (
             None if values is None else values[order] for values in (sample.weights, offset, sample.totals)
         )

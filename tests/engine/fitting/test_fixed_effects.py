@@ -259,3 +259,12 @@ def test_a_start_from_a_subsample_changes_nothing(regress, monkeypatch, alpha, n
     assert started.estimator._subsample
     assert (started.limit, started.loglik) == (whole.limit, pytest.approx(whole.loglik, abs=1e-6))
     assert slopes(started) == pytest.approx(slopes(whole), rel=1e-5)
+
+
+@pytest.mark.parametrize("n_islands", [1, 2])
+def test_a_level_of_zeros_counts_once_and_again_if_it_alone_links_the_others(regress, solver, n_islands):
+    data = panel(5).assign(year=lambda rows: rows.year + 10 * (rows.firm % n_islands))
+    empty = data.drop_duplicates("year").assign(firm=99, y=0)
+    data = pd.concat([data, empty], ignore_index=True)
+    fit = fitted(regress, data, "y ~ x + fe(firm) + fe(year)")
+    assert fit.n_params == np.linalg.matrix_rank(smf.ols("y ~ x + C(firm) + C(year)", data).exog)
