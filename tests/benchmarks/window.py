@@ -109,7 +109,7 @@ def stalls(watch, folder, formula):
 
 def reshapings(watch, folder):
     """Each from opening its dialog, through the preview, to the new table. It is then undone."""
-    from gui.panels.data import reshaping
+    from gui.panels.data import dialogs, reshaping
 
     def pick(combo, name):
         combo.setCurrentIndex(combo.findText(name))
@@ -127,6 +127,17 @@ def reshapings(watch, folder):
         pick(dialog.number, "age")
         dialog.cuts.setText("18, 40, 65")
 
+    def of_identifiers(kind):
+        return lambda workspace, window: kind(workspace, window, workspace.dataset.column("id"))
+
+    def choose_level(dialog):
+        dialog.search.setText("P0999999")
+        dialog.levels.setCurrentIndex(dialog.levels.model().index(5))
+
+    def rename_level(dialog):
+        choose_level(dialog)
+        dialog.name.setText("first")
+
     workspace = watch.window.workspace
     print("\n| Reshaping | Takes | Longest stall (target 100 ms) |\n|---|---|---|")
     step(watch, "Opening a file with identifiers", partial(workspace.files.open, folder / "wards.csv"))
@@ -137,6 +148,9 @@ def reshapings(watch, folder):
         ("Stacking", reshaping.StackDialog, lambda dialog: dialog.columns.choose(["falls", "slips"])),
         ("Bringing in a column", reshaping.JoinDialog, lambda dialog: dialog.file.load(folder / "beds.csv")),
         ("Cutting into bands", reshaping.BandsDialog, cut),
+        ("Choosing a reference among identifiers", of_identifiers(dialogs.ReferenceDialog), choose_level),
+        ("Renaming an identifier", of_identifiers(dialogs.MergeDialog), rename_level),
+        ("Reordering identifiers", of_identifiers(dialogs.OrderDialog), lambda dialog: dialog.down.click()),
     ):
         made = []
         acts = (

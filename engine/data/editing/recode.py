@@ -92,13 +92,21 @@ def merge_levels(column: Column, levels: Collection[str], into: str) -> Column:
     if (existing := find_level(column.levels, into)) is not None and existing not in codes:
         codes.add(existing)
         name = column.levels[existing]
-    return relevel(column, [name if code in codes else old for code, old in enumerate(column.levels)])
+    first, *gone = sorted(codes)
+    places = np.cumsum(np.isin(np.arange(len(column.levels)), gone, invert=True), dtype=float) - 1
+    places[gone] = first
+    later = (old for code, old in enumerate(column.levels) if code > first and code not in codes)
+    names = (*column.levels[:first], name, *later)
+    return replace(column, values=take_codes(places, column.values), levels=names)
 
 
 def put_first(column: Column, levels: Sequence[str]) -> Column:
-    exact = set(column.levels)  # a search for each of thousands of levels would take minutes
-    first = [level if level in exact else column.levels[_level_code(column, level)] for level in levels]
-    return with_levels(column, [*first, *column.levels])
+    named = set(levels)  # a search for each of thousands of levels would take minutes
+    exact = {level: code for code, level in enumerate(column.levels) if level in named}
+    first = dict.fromkeys(exact[level] if level in exact else _level_code(column, level) for level in levels)
+    order = [*first, *(code for code in range(len(column.levels)) if code not in first)]
+    values = take_codes(np.argsort(order, kind="stable").astype(float), column.values)
+    return replace(column, values=values, levels=tuple(column.levels[code] for code in order))
 
 
 def with_levels(column: Column, levels: Sequence[str]) -> Column:
@@ -176,8 +184,10 @@ def _level_code(column: Column, level: str) -> int:
 
 def relevel(column: Column, names: Sequence[str], order: Sequence[str] = ()) -> Column:
     """Give each code the level `names[code]`."""
-    codes = {level: code for code, level in enumerate(dict.fromkeys(order or names))}
-    values = take_codes([codes[name] for name in names], column.values)
+    codes: dict[str, int] = {}
+    for level in order:  # a loop lets the window's thread in
+        codes.setdefault(level, len(codes))
+    values = take_codes([codes.setdefault(name, len(codes)) for name in names], column.values)
     return replace(column, values=values, levels=tuple(codes))
 
 

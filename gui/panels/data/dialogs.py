@@ -1,11 +1,11 @@
 """Dialogs that make one edit each. An edit is tried in the background, so its effect shows before OK."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QItemSelectionModel, QModelIndex, QStringListModel
-from PySide6.QtWidgets import QDialog, QLineEdit, QListView, QWidget
+from PySide6.QtWidgets import QDialog, QLabel, QLineEdit, QListView, QWidget
 
 from engine.data.dataset import Column, Dataset
 from engine.data.editing.applying import apply_edits
@@ -27,9 +27,10 @@ from gui.widgets.dialog import Dialog, Status, TextList, caption
 from gui.widgets.inputs import Button, button_box
 from gui.workspace import Workspace
 
-TRIAL_JOB = "data trial"
+TRIAL_JOB, _SEARCH_JOB = "data trial", "level search"
 _SETTLE_MS = 200
 _FEW_LEVELS = 10
+_MOST_LISTED = 50_000  # a million identifiers would stall the window
 
 
 class EditDialog(Dialog):
@@ -136,24 +137,49 @@ class MissingCodeDialog(EditDialog):
         return f"{counted(new - old, 'cell')} will become missing."
 
 
+def _about_levels(subject: Column, text: str, others: str = "A search finds the others.") -> QLabel:
+    if len(subject.levels) > _MOST_LISTED:
+        text += f" The first {_MOST_LISTED:,} are listed. {others}"
+    return label(text, wrap=True)
+
+
 class _LevelsDialog(EditDialog):
     def __init__(self, workspace: Workspace, parent: QWidget, title: str, verb: str, subject: Column) -> None:
         super().__init__(workspace, parent, title, verb)
         self._column = subject
-        self._shown = QStringListModel(list(subject.levels), self)
+        self._shown = QStringListModel(list(subject.levels[:_MOST_LISTED]), self)
+        self._found: dict[int, int] = {}
+        """The rows of further levels that a search has added."""
         self.levels = TextList(f"Levels of {subject.name}")
         self.levels.setModel(self._shown)
         self.levels.selectionModel().selectionChanged.connect(self.changed)
         self.search = described(QLineEdit(self, placeholderText="Search the levels"), "Search the levels")
-        self.search.textChanged.connect(self._scroll_to)
+        self.search.textChanged.connect(self._search)
         self.search.setHidden(len(subject.levels) <= _FEW_LEVELS)
 
-    def _scroll_to(self, text: str) -> None:
+    def done(self, result: int) -> None:
+        self.workspace.jobs.cancel(_SEARCH_JOB)
+        super().done(result)
+
+    def _search(self, text: str) -> None:
+        def first(levels: Sequence[str]) -> int | None:
+            return next((code for code, level in enumerate(levels) if wanted in level.casefold()), None)
+
+        wanted, levels = text.casefold(), self._column.levels
+        self.workspace.jobs.cancel(_SEARCH_JOB)
+        self._scroll_to(code := first(levels[:_MOST_LISTED]))
+        if code is None and len(levels) > _MOST_LISTED:
+            self.workspace.jobs.start(_SEARCH_JOB, lambda _: first(levels), self._scroll_to)
+
+    def _scroll_to(self, code: int | None) -> None:
         """Hiding the other levels would drop those already chosen."""
-        wanted = text.casefold()
-        rows = (row for row, level in enumerate(self._column.levels) if wanted in level.casefold())
-        if (row := next(rows, None)) is not None:
-            self.levels.scrollTo(self._shown.index(row), QListView.ScrollHint.PositionAtTop)
+        if code is None:
+            return
+        row = code if code < _MOST_LISTED else self._found.setdefault(code, self._shown.rowCount())
+        if row == self._shown.rowCount():
+            self._shown.insertRow(row)
+            self._shown.setData(self._shown.index(row), self._column.levels[code])
+        self.levels.scrollTo(self._shown.index(row), QListView.ScrollHint.PositionAtTop)
 
 
 class ReferenceDialog(_LevelsDialog):
@@ -163,8 +189,8 @@ class ReferenceDialog(_LevelsDialog):
         self.levels.selectionModel().setCurrentIndex(
             self._shown.index(0, 0), QItemSelectionModel.SelectionFlag.Select
         )
-        about = label(
-            f"The other levels of {quoted(subject.name)} are compared with the reference.", wrap=True
+        about = _about_levels(
+            subject, f"The other levels of {quoted(subject.name)} are compared with the reference."
         )
         self.lay_out(about, self.search, self.levels)
 
@@ -181,8 +207,8 @@ class MergeDialog(_LevelsDialog):
         self.levels.selectionModel().selectionChanged.connect(self._suggest_name)
         self.name = QLineEdit()
         self.name.textChanged.connect(self.changed)
-        about = label(
-            f"Click the levels of {quoted(subject.name)} to merge, or just one to rename it.", wrap=True
+        about = _about_levels(
+            subject, f"Click the levels of {quoted(subject.name)} to merge, or just one to rename it."
         )
         self.lay_out(about, self.search, self.levels, caption("&New name", self.name), self.name)
 
@@ -203,7 +229,7 @@ class OrderDialog(EditDialog):
     def __init__(self, workspace: Workspace, parent: QWidget, subject: Column) -> None:
         super().__init__(workspace, parent, "Reorder the levels", "Reorder")
         self._name = subject.name
-        self._order = QStringListModel(list(subject.levels), self)
+        self._order = QStringListModel(list(subject.levels[:_MOST_LISTED]), self)
         self._order.rowsMoved.connect(self.changed)
         self.levels = TextList(f"Levels of {subject.name}")
         self.levels.setModel(self._order)
@@ -211,8 +237,10 @@ class OrderDialog(EditDialog):
         self.levels.setCurrentIndex(self._order.index(0))
         self.up = button("Move up", partial(self._move, -1))
         self.down = button("Move down", partial(self._move, 1))
-        about = label(
-            f"Drag the levels of {quoted(subject.name)} into the order for tables and plots.", wrap=True
+        about = _about_levels(
+            subject,
+            f"Drag the levels of {quoted(subject.name)} into the order for tables and plots.",
+            "The others follow as they are.",
         )
         self.lay_out(about, row(self.levels, column(self.up, self.down, None), grow=[0]))
 

@@ -5,7 +5,7 @@ import pytest
 
 from engine.analyses.regression.spec import RegressionSpec
 from engine.data.dataset import Column, Dataset, Kind
-from gui.panels.data.dialogs import OrderDialog
+from gui.panels.data.dialogs import OrderDialog, ReferenceDialog
 from gui.panels.model.groups import GROUPS
 from gui.session.state import Origin, State
 
@@ -39,4 +39,19 @@ def test_a_level_for_every_row_can_be_reordered(long, settle):
     dialog.down.click()
     dialog.accept()
     settle(long)
-    assert long.workspace.dataset.column("id").levels[:3] == ("P1", "P0", "P2")
+    assert long.workspace.dataset.column("id").levels == ("P1", "P0", *(f"P{row}" for row in range(2, ROWS)))
+
+
+def test_a_search_reaches_a_level_beyond_those_listed(long, settle):
+    dialog = ReferenceDialog(long.workspace, long, long.workspace.dataset.column("id"))
+    shown = dialog.levels.model()
+    listed = shown.rowCount()
+    for text in ("p98765", "P7", "P98765", "none"):
+        dialog.search.setText(text)
+        settle(long)
+    assert shown.rowCount() == listed + 1 < ROWS
+    dialog.levels.setCurrentIndex(shown.index(listed))
+    dialog.accept()
+    settle(long)
+    column = long.workspace.dataset.column("id")
+    assert (column.levels[0], column.text(98_765), column.text(3)) == ("P98765", "P98765", "P3")
