@@ -50,6 +50,17 @@ class RowDerivatives:
             total[spans[a], spans[b]] = product
         return total
 
+    def row_scores(self) -> sparse.csr_array:
+        """Rows × parameters."""
+        first, zeros = self.terms.first, np.zeros(len(self.rows))
+        return sparse.hstack(
+            [
+                sparse.diags_array(self.weighted(first.get(part, zeros))) @ self.columns[part].matrix()
+                for part in self.spans
+            ],
+            "csr",
+        )
+
     def group_sums(self, groups: Indices, slopes: Mapping[str, Floats]) -> Floats:
         """Groups × parameters, given each row's group and its derivatives in the linear predictors."""
         sums = np.zeros((groups.max() + 1, self._size))

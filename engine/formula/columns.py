@@ -167,6 +167,12 @@ class Columns:
                 total += weight * value * matrix[row, column]
         return np.asarray(total)
 
+    def matrix(self) -> sparse.csr_array:
+        """Rows × columns."""
+        return sparse.hstack(
+            [sparse.csr_array(self.dense.T), *(own.matrix() for own in self.indicators)], "csr"
+        )
+
     def grouped(self, membership: sparse.csr_array | sparse.csc_array) -> Floats:
         """membership @ X"""
         indicators = ((membership @ term.matrix()).toarray() for term in self.indicators)

@@ -21,7 +21,7 @@ from engine.fitting.coordinates import product
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
 from engine.fitting.threads import blocks, map_blocks
-from engine.inference.covariance.scores import group_scores, score_products
+from engine.inference.covariance.scores import condensed_scores, score_products
 from engine.inference.covariance.source import Source, n_informative, residual_df, variances
 from engine.inference.diagnostics.adequacy import LEAST_VARIANCE, pearson_residuals
 from engine.inference.effects.delta import differentiate
@@ -96,7 +96,9 @@ class BiasReduced(Source):
         else:
             pulls = self._pulls(along)
             own = np.sum(np.sum(pulls**2, axis=2) ** 2, axis=1)
-            noise = np.sum(shares**2, axis=1) + np.sum((pulls @ pulls.mT) ** 2, axis=(1, 2)) - own
+            # Either way round, the product has the same sum of squares.
+            pairs = pulls @ pulls.mT if pulls.shape[1] < pulls.shape[2] else pulls.mT @ pulls
+            noise = np.sum(shares**2, axis=1) + np.sum(pairs**2, axis=(1, 2)) - own
         rest = variances(directions, self.light) if self.n_light else 0
         return np.asarray((shares @ self.repeats + rest) ** 2 / (noise + rest**2 / max(self.n_light, 1)))
 
@@ -143,22 +145,29 @@ class Sandwiches:
         return BiasReduced(meat, most_df, loadings, by_factor, repeats, light, n_light, pooled=pooled)
 
     def by_units(self, codes: Indices) -> BiasReduced:
-        scores = product(group_scores(self._fit, codes, self._progress), self._root)
-        n_units, (lower, inverse) = len(scores), self._factors
+        n_units, (lower, inverse) = int(codes.max()) + 1, self._factors
         heavy = np.arange(n_units)
         if n_units > (count := min(_MOST_HEAVY_UNITS, int(_MOST_WORK / self._size**3))):
             pull = np.bincount(codes, self._fit.sample.weighted(self._leverages) if self._is_few else None)
             heavy = np.sort(np.argsort(-pull, kind="stable")[:count])
-        information = self._information(
-            lambda block: [block.take(np.flatnonzero(codes[block.rows] == unit)) for unit in heavy]
-        )
+        found = condensed_scores(self._fit, codes, heavy, self._progress)
+        scores, others = (product(own, self._root) for own in found)
+        is_heavy = np.isin(codes, heavy)
+
+        def of_each(block: RowDerivatives) -> list[RowDerivatives]:
+            block = block.take(np.flatnonzero(is_heavy[block.rows]))
+            units = codes[block.rows]
+            return [block.take(np.flatnonzero(units == unit)) for unit in heavy]
+
+        information = self._information(of_each)
         leverage, axes = np.linalg.eigh(inverse @ information @ inverse.T)
         is_shared = leverage < _UNIT_LEVERAGE
         leverage = leverage.clip(0) * is_shared
-        along = np.einsum("up,upf->uf", scores[heavy] @ inverse.T, axes) * is_shared / np.sqrt(1 - leverage)
+        along = np.einsum("up,upf->uf", scores @ inverse.T, axes) * is_shared / np.sqrt(1 - leverage)
         whitened, axes = (axes * np.sqrt(leverage)[:, None, :]).mT.copy(), lower @ axes
-        scores *= math.sqrt(n_units / (n_units - 1))
-        scores[heavy] = np.einsum("uf,upf->up", along, axes)
+        scores = np.vstack(
+            [np.einsum("uf,upf->up", along, axes), others * math.sqrt(n_units / (n_units - 1))]
+        )
         loadings = whitened @ lower.T
         light, n_light = self._total - information.sum(axis=0), n_units - len(heavy)
         return BiasReduced(

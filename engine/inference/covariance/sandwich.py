@@ -11,7 +11,7 @@ from engine.fitting.fitter import ErrorRule
 from engine.formula.groups import Grouping
 from engine.formula.sample import Sample
 from engine.formula.words import group_label
-from engine.inference.covariance.scores import group_scores, sandwich_root, score_products
+from engine.inference.covariance.scores import condensed_scores, group_scores, sandwich_root, score_products
 from engine.progress import Progress
 from engine.wording import counted
 
@@ -47,8 +47,7 @@ def clustered(sample: Sample, column: str) -> ErrorRule:
 def _clustered(fit: Fit, groups: Indices, columns: tuple[str, ...], progress: Progress) -> Covariance:
     if fit.estimator.groupings:
         _whole_units(fit, groups)
-    scores = group_scores(fit, groups, progress)
-    count = len(scores)
+    scores, count = condensed_scores(fit, groups, np.arange(0), progress)[1], int(groups.max()) + 1
     root = sandwich_root(fit, scores.T @ scores * count / (count - 1))
     return Covariance(
         root, "cluster", lambda: f"clustered by {group_label(columns)} ({count:,} clusters)", count
