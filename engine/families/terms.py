@@ -47,6 +47,10 @@ class RowTerms:
         for pair, values in terms.second.items():
             self.second.setdefault(pair, np.zeros(len(self.value)))[rows] = values
 
+    def take(self, rows: Indices) -> "RowTerms":
+        first = {name: values[rows] for name, values in self.first.items()}
+        return RowTerms(self.value[rows], first, {pair: values[rows] for pair, values in self.second.items()})
+
     def reshaped(self, shape: tuple[int, ...]) -> "RowTerms":
         first = {name: values.reshape(shape) for name, values in self.first.items()}
         second = {pair: values.reshape(shape) for pair, values in self.second.items()}

@@ -23,12 +23,9 @@ class RowDerivatives:
     spans: Mapping[str, slice]
 
     def take(self, places: Indices) -> "RowDerivatives":
-        """Without the derivatives."""
         columns = {part: own.take(places) for part, own in self.columns.items()}
         weights = None if self.weights is None else self.weights[places]
-        return RowDerivatives(
-            self.rows[places], RowTerms(self.terms.value[places]), columns, weights, self.spans
-        )
+        return RowDerivatives(self.rows[places], self.terms.take(places), columns, weights, self.spans)
 
     def score(self) -> Floats:
         score = np.zeros(self._size)

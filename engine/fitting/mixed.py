@@ -51,11 +51,11 @@ class MixedFit(Fit):
         """The same for a slope's correlation with its intercept."""
 
     @abstractmethod
-    def group_derivatives(self, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
-        """In whitened coordinates, the score and the observed information of each set of rows with one code.
+    def group_informations(self, codes: Indices, wanted: Indices, progress: Progress) -> Floats:
+        """In whitened coordinates, the observed information of the rows with each wanted code.
 
-        They add up to the whole. The sets are independent if each holds whole `estimator.units`. For one of
-        several crossed groupings they are its groups' shares, which the other groupings leave correlated.
+        All of them add up to the whole. Sets of rows are independent if each holds whole `estimator.units`.
+        For one of several crossed groupings they are its groups' shares, which the others leave correlated.
         """
 
     @property

@@ -8,7 +8,6 @@ from functools import cached_property
 import numpy as np
 
 from engine.arrays import Floats, Indices
-from engine.data.numbering import renumbered
 from engine.fitting.coordinates import Coordinates
 from engine.fitting.derivatives import RowDerivatives
 from engine.fitting.fit import Fit
@@ -155,20 +154,22 @@ class MarginalFit(MixedFit, IndependentFit):
         self.likelihood.map_integrals(self.coordinates.theta, work, progress)
         return shares
 
-    def group_derivatives(self, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
-        def work(integral: Integral, coefficients: Floats) -> tuple[Indices, Floats, Floats]:
-            present, own = renumbered(codes[integral.block.rows.order])
-            return present, *integral.by_group(coefficients, own, progress)
-
+    def group_informations(self, codes: Indices, wanted: Indices, progress: Progress) -> Floats:
         size, whitened = self.likelihood.size, self.coordinates.from_columns
-        scores, hessians = np.zeros((codes.max() + 1, size)), np.zeros((codes.max() + 1, size, size))
-        for present, score, hessian in self.likelihood.map_integrals(self.coordinates.theta, work, progress):
-            scores[present] += score
-            hessians[present] += hessian
-        return whitened(scores), -whitened(whitened(hessians + hessians.mT).mT) / 2
+
+        def work(integral: Integral, coefficients: Floats) -> tuple[Indices, Floats]:
+            own = codes[integral.block.rows.order]
+            if not (present := np.unique(own[np.isin(own, wanted)])).size:
+                return present, np.zeros((0, size, size))
+            return present, integral.hessians(coefficients, own, present, progress)
+
+        order, hessians = np.argsort(wanted), np.zeros((len(wanted), size, size))
+        for present, found in self.likelihood.map_integrals(self.coordinates.theta, work, progress):
+            hessians[order[wanted.searchsorted(present, sorter=order)]] += found
+        return -whitened(whitened(hessians + hessians.mT).mT) / 2
 
     def derivatives(self, rows: Indices) -> RowDerivatives:
-        raise NotImplementedError("A row of a mixed model has no score of its own; see `group_derivatives`.")
+        raise NotImplementedError("A row of a mixed model has no score of its own; see `group_informations`.")
 
     def without(self, row: int, progress: Progress) -> Coordinates | None:
         return None

@@ -64,8 +64,8 @@ class Integral(ABC):
         return found
 
     @abstractmethod
-    def by_group(self, coefficients: Floats, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
-        """The score and Hessian, shared among the sets of rows with one code."""
+    def hessians(self, coefficients: Floats, codes: Indices, wanted: Indices, progress: Progress) -> Floats:
+        """The share of the Hessian that falls to the rows with each wanted code. Those ascend."""
 
     def logliks(self, coefficients: Floats, progress: Progress) -> Floats:
         """Of each unit."""

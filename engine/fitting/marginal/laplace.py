@@ -32,13 +32,15 @@ class Laplace(Integral):
 
         return self._differences(self.mode(coefficients, progress), score, progress)
 
-    def by_group(self, coefficients: Floats, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
-        def scores(at: Expansion) -> Floats:
-            rows = _rows(at)[0]
-            return rows.group_sums(codes, rows.terms.first)
+    def hessians(self, coefficients: Floats, codes: Indices, wanted: Indices, progress: Progress) -> Floats:
+        places = np.flatnonzero(np.isin(codes, wanted))
+        groups = wanted.searchsorted(codes[places])
 
-        mode = self.mode(coefficients, progress)
-        return scores(mode), self._differences(mode, scores, progress)
+        def scores(at: Expansion) -> Floats:
+            rows = _rows(at)[0].take(places)
+            return rows.group_sums(groups, rows.terms.first)
+
+        return self._differences(self.mode(coefficients, progress), scores, progress)
 
     def _differences(
         self, mode: Expansion, function: Callable[[Expansion], Floats], progress: Progress

@@ -13,12 +13,11 @@ from itertools import product
 from typing import TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from engine.arrays import Floats, Indices
 from engine.families.terms import COUNT, DISPERSION, RowTerms
 from engine.fitting.marginal.integral import EXACT_MODE, Integral, Integrated
-from engine.fitting.marginal.joint import Expansion, Joint, Quadratic, pair
+from engine.fitting.marginal.joint import Expansion, Joint, Quadratic
 from engine.progress import Progress
 from engine.structures.averaged import gauss_hermite
 from engine.structures.distribution import CountDistribution
@@ -172,20 +171,18 @@ class Quadrature(Integral):
                 break
         return nodes.logliks(levels, progress)
 
-    def by_group(self, coefficients: Floats, codes: Indices, progress: Progress) -> tuple[Floats, Floats]:
+    def hessians(self, coefficients: Floats, codes: Indices, wanted: Indices, progress: Progress) -> Floats:
         found = self.integrate(coefficients, progress)
-        rows, (left, right) = found.rows, found.missing
         code_of_unit = np.empty(len(self.block.units), np.intp)
         code_of_unit[self.block.unit_of_row] = codes
         lines = code_of_unit[found.unit_of_line]
-        membership, columns = sparse.csr_array((np.ones(len(lines)), (lines, np.arange(len(lines))))), []
-        for name, span in rows.spans.items():
-            for j, unit in enumerate(np.eye(span.stop - span.start), span.start):
-                progress.check()
-                column = rows.columns[name].times(unit)
-                slopes = {other: rows.terms.second[pair(name, other)] * column for other in rows.spans}
-                columns.append(rows.group_sums(codes, slopes) + membership @ (left * right[:, [j]]))
-        return rows.group_sums(codes, rows.terms.first), np.stack(columns, axis=-1)
+
+        def hessian(code: int) -> Floats:
+            progress.check()
+            left, right = (matrix[lines == code] for matrix in found.missing)
+            return np.asarray(found.rows.take(np.flatnonzero(codes == code)).hessian() + left.T @ right)
+
+        return np.array([hessian(code) for code in wanted.tolist()])
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,9 +62,7 @@ def influential_groups(fit: Fit, progress: Progress) -> list[GroupShift]:
 
 def _informations(fit: Fit, codes: Indices, groups: Indices, progress: Progress) -> list[Floats]:
     if isinstance(fit, MixedFit):
-        places = np.full(codes.max() + 1, len(groups))
-        places[groups] = np.arange(len(groups))
-        return list(fit.group_derivatives(places[codes], progress)[1][: len(groups)])
+        return list(fit.group_informations(codes, groups, progress))
     order, found = fit.sample.by_outcome, []
     for group in groups:
         progress.check()

@@ -10,6 +10,7 @@ from engine.fitting.fitter import fit_model
 from engine.fitting.independent import search
 from engine.fitting.marginal import blocks, likelihood, quadrature
 from engine.formula.sample import Frame
+from engine.inference.covariance.scores import group_scores
 from engine.inference.effects.marginal import marginal_effects
 from engine.inference.effects.prediction import predict
 from engine.progress import Progress
@@ -165,7 +166,12 @@ def test_a_group_of_zeros_far_from_the_rest_has_both_peaks_counted(fit):
 @pytest.mark.parametrize("integration", ["auto", "laplace"])
 def test_each_group_has_its_own_score_and_information(fit, integration):
     found = fit("poisson ~ x + (1 | site)", integration=integration)
-    scores, informations = found.group_derivatives(DATA["site"], Progress())
+    scores = group_scores(found, DATA["site"], Progress())
+    informations = found.group_informations(DATA["site"], np.unique(DATA["site"]), Progress())
+    some = np.array([3, 0])
+    assert found.group_informations(DATA["site"], some, Progress()) == pytest.approx(
+        informations[some], abs=1e-5
+    )
     to_parameters, tolerance = found.coordinates.to_parameters, 5e-3 if integration == "auto" else 0.1
     true_scores = approx_fprime(found.parameters, poisson, centered=True) @ to_parameters
     first = -to_parameters.T @ approx_hess(found.parameters, lambda p: poisson(p)[0]) @ to_parameters
