@@ -4,6 +4,7 @@ import json
 import tokenize
 import zlib
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, is_zipfile
@@ -83,10 +84,14 @@ def save_project(project: Project, path: Path, progress: Progress) -> None:
     lookups = list(
         dict.fromkeys(edit.lookup for edit in edits if isinstance(edit, BringColumns | AddZeroRows))
     )
-    manifest = json.dumps(msgspec.to_builtins(_manifest(project, lookups)), allow_nan=False)
+    whole = _manifest(project, lookups)
     # Whatever could not be opened again must fail now, while the last file is still there.
-    _analyses(written := msgspec.convert(json.loads(manifest), _Manifest), lookups)
-    _check_size(path, len(manifest), (written.data, *written.lookups))
+    bare = msgspec.structs.replace(
+        whole, data=_without_levels(whole.data), lookups=tuple(map(_without_levels, whole.lookups))
+    )
+    _analyses(msgspec.convert(json.loads(_as_json(bare, progress)), _Manifest), lookups)
+    manifest = _as_json(whole, progress)
+    _check_size(path, len(manifest), (whole.data, *whole.lookups))
     with replacing(path) as draft, ZipFile(draft, "w") as archive:
         archive.writestr(MANIFEST, manifest, ZIP_DEFLATED, compresslevel=1)
         _write_data(archive, "", project.source, path, progress)
@@ -106,7 +111,7 @@ def load_project(path: Path, progress: Progress) -> Project:
         )
     try:
         with file, ZipFile(file) as archive:
-            manifest = _read_manifest(archive, path)
+            manifest = _read_manifest(archive, path, progress)
             lookups = [
                 Lookup(_read_data(archive, _folder(place), entry, path, progress))
                 for place, entry in enumerate(manifest.lookups)
@@ -123,6 +128,20 @@ def load_project(path: Path, progress: Progress) -> Project:
             f"“{path.name}” is damaged, or is not a Countwise project. Open a backup of it, "
             f"or the original data file. (Detail: {str(error)[:200]})"
         ) from error
+
+
+def _as_json(manifest: _Manifest, progress: Progress) -> str:
+    """In pieces: a million levels at once would stall the window at every autosave."""
+    pieces, parts = json.JSONEncoder(allow_nan=False).iterencode(msgspec.to_builtins(manifest)), []
+    while part := "".join(islice(pieces, 10_000)):
+        progress.check()
+        parts.append(part)
+    return "".join(parts)
+
+
+def _without_levels(table: _DataEntry) -> _DataEntry:
+    columns = tuple(msgspec.structs.replace(column, levels=()) for column in table.columns)
+    return msgspec.structs.replace(table, columns=columns)
 
 
 def _member(position: int) -> str:
@@ -196,7 +215,7 @@ def _check_size(path: Path, manifest_bytes: int, tables: Sequence[_DataEntry] = 
         )
 
 
-def _read_manifest(archive: ZipFile, path: Path) -> _Manifest:
+def _read_manifest(archive: ZipFile, path: Path, progress: Progress) -> _Manifest:
     # zipfile unpacks the other methods without a bound on memory.
     if any(member.compress_type not in (ZIP_STORED, ZIP_DEFLATED) for member in archive.infolist()):
         raise ValueError("it is compressed by an unknown method")
@@ -204,6 +223,7 @@ def _read_manifest(archive: ZipFile, path: Path) -> _Manifest:
     _check_size(path, size)
     with archive.open(MANIFEST) as member:
         content = json.loads(member.read(size))
+    progress.check()
     header = msgspec.convert(content, _Header)
     if header.format != FORMAT:
         raise ValueError(f"its format is “{header.format}”")

@@ -141,6 +141,8 @@ def reshapings(watch, folder):
     workspace = watch.window.workspace
     print("\n| Reshaping | Takes | Longest stall (target 100 ms) |\n|---|---|---|")
     step(watch, "Opening a file with identifiers", partial(workspace.files.open, folder / "wards.csv"))
+    step(watch, "Saving it as a project", partial(workspace.files.save, folder / "wards.countwise"))
+    step(watch, "Opening that project", partial(workspace.files.open, folder / "wards.countwise"))
     for title, kind, fill_in in (
         ("Counting rows", reshaping.GroupDialog, lambda dialog: dialog.by.choose(["ward"])),
         ("Adding up", reshaping.GroupDialog, add_up),
