@@ -89,7 +89,8 @@ def merge_levels(column: Column, levels: Collection[str], into: str) -> Column:
         raise InputError("The merged level needs a name.")
     codes = {_level_code(column, level) for level in levels}
     name = cell_text(into)
-    if (existing := find_level(column.levels, into)) is not None and existing not in codes:
+    existing = find_level(column.levels, into if into in column.levels else name)
+    if existing is not None and existing not in codes:
         codes.add(existing)
         name = column.levels[existing]
     first, *gone = sorted(codes)

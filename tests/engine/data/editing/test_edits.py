@@ -12,6 +12,7 @@ from engine.data.editing.edits import (
     FilterRows,
     MarkBadMissing,
     MergeLevels,
+    OrderLevels,
     RemoveComputed,
     SetCell,
     SetReference,
@@ -180,3 +181,21 @@ def test_a_reopened_project_has_the_data_that_the_window_had(patients, edits):
             [vars(one) for one in together.columns], [vars(one) for one in stepwise.columns]
         )
     assert len(accepted) >= len(POOL) // 3
+
+
+LEVELS = ("A", "a", "b", "c", "d", "e")
+
+
+@given(st.lists(st.sampled_from(LEVELS), min_size=1), st.sampled_from(["new", "a ", *LEVELS]))
+def test_merging_and_ordering_levels_keep_every_other_cell(chosen, into):
+    values = np.array([5, 0, np.nan, 2, 1, 4, 2])  # no row has “c”
+    data = Dataset("t", (Column("g", Kind.CATEGORY, values, LEVELS),), np.arange(7) + 2)
+    ordered = apply_edits(data, [OrderLevels("g", tuple(chosen))])
+    assert ordered.column("g").levels == tuple(dict.fromkeys([*chosen, *LEVELS]))
+    assert cells(ordered, "g") == cells(data, "g")
+    merged, renamed = (
+        apply_edits(data, [MergeLevels("g", tuple(chosen), into)]),
+        dict.fromkeys(chosen, into.strip()),
+    )
+    assert merged.column("g").levels == tuple(dict.fromkeys(renamed.get(own, own) for own in LEVELS))
+    assert cells(merged, "g").split("|") == [renamed.get(own, own) for own in cells(data, "g").split("|")]

@@ -226,3 +226,12 @@ def test_only_events_and_wide_columns_get_an_offer():
     assert offered("y", "x1", "x2") is None
     assert suggestion(table(frame)) is None
     assert suggestion(table(frame[["date", "cases"]])) is None
+
+
+@pytest.mark.parametrize(
+    ("period", "size"),
+    [("year", "3 rows became 2."), ("month", "3 rows became 6, 4 of them with a count of 0.")],
+)
+def test_the_note_speaks_of_zeros_only_if_there_are_some(period, size):
+    made = apply_edits(table(EVENTS), [GroupRows(("ward",), "date", period, ())])
+    assert any(note.endswith(size) for note in made.notes)
