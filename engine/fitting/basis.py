@@ -121,13 +121,19 @@ class Basis:
         return math.sqrt(np.einsum("jn,jn->n", dense, dense).max() if self.mixing is None else self.n_rows)
 
     @cached_property
+    def centred_columns(self) -> Floats:
+        """The coordinates of each of the design's columns less its mean; 0 for one that is not kept."""
+        columns = np.zeros_like(self.to_design)
+        columns[self.kept] = np.linalg.inv(self.to_design[self.kept]).T
+        centred = columns - np.outer(columns @ self.constant, self.constant) * self.has_constant
+        centred[np.linalg.norm(centred, axis=1) <= 1e-12 * np.linalg.norm(columns, axis=1)] = 0
+        return centred
+
+    @cached_property
     def standardised_columns(self) -> Floats:
-        """The coordinates of each of the design's columns, centred and scaled, but for the constant."""
-        centred = np.linalg.inv(self.to_design[self.kept]).T
-        sizes = np.linalg.norm(centred, axis=1)
-        centred -= np.outer(centred @ self.constant, self.constant)
-        spreads = np.linalg.norm(centred, axis=1)
-        return np.asarray((centred / np.maximum(spreads, 1e-300)[:, None])[spreads > 1e-12 * sizes])
+        """The same with a mean square of 1, but for the constant."""
+        varying = self.centred_columns[self.centred_columns.any(axis=1)]
+        return np.asarray(varying / np.linalg.norm(varying, axis=1, keepdims=True))
 
 
 def constant_basis(order: Indices) -> Basis:

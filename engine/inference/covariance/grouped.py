@@ -10,15 +10,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from engine.arrays import Floats, Indices
+from engine.data.numbering import renumbered
 from engine.fitting.fit import Fit
 from engine.inference.covariance.candidates import FEWEST_UNITS, Unit
 from engine.inference.covariance.source import Source, positive_part, residual_df, variances
+from engine.inference.within_groups import WithinGroups
 from engine.progress import Progress
-
-_MOST_CELLS = 2e8  # rows × parameters
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +42,8 @@ class GroupVariances:
     def __init__(self, fit: Fit, progress: Progress) -> None:
         self._fit, self._progress, root = fit, progress, fit.coordinates.root
         self._blocks = fit.map_rows(lambda block: block, progress)
-        self._roots = {
-            part: fit.coordinates.blocks[part] @ root[fit.coordinates.spans[part]] for part in fit.limit.parts
-        }
-        _, lengths, axes = np.linalg.svd(
-            np.vstack([root[fit.coordinates.spans[p]] for p in self._roots]), False
-        )
+        self._roots = {part: root[fit.coordinates.spans[part]] for part in fit.limit.parts}
+        _, lengths, axes = np.linalg.svd(np.vstack(list(self._roots.values())), False)
         axes = axes[lengths > 1e-9 * lengths.max(initial=0)]
         self._of_means, self._identity = axes.T @ axes, np.eye(len(root))
 
@@ -73,61 +68,42 @@ class GroupVariances:
             sums = np.zeros((count, len(self._identity)))
             for block in self._blocks:
                 self._progress.check()
-                own = block.group_sums(codes[block.rows], block.terms.first)
-                sums[: len(own)] += own
+                present, local = renumbered(codes[block.rows])
+                sums[present] += block.group_sums(local, block.terms.first)
             scores, rest = fit.coordinates.from_columns(sums) @ fit.coordinates.root, 0 * self._identity
         else:
-            membership = sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
             scores, rest = np.zeros((count, len(self._identity))), self._identity.copy()
-            for part, (slopes, weights) in self._by_row.items():
-                centred = self._columns(part)
-                for grouping in sorted(fit.estimator.groupings.values(), key=lambda g: g.columns == columns):
-                    centred = self._within(part, centred, grouping.codes, grouping.columns)
-                scores += membership @ (centred * slopes[:, None])
-                rest -= centred.T * weights @ centred
+            groupings = sorted(fit.estimator.groupings.values(), key=lambda g: g.columns == columns)
+            for part, (slopes, _) in self._by_row.items():
+                within = self._within(part, [(own.codes, own.columns) for own in groupings])
+                scores += within.sums(codes, slopes)
+                rest -= within.gram
         scores = scores @ (self._identity + between * (math.sqrt((count - 1) / df) - 1))
         meat = scores.T @ scores * count / (count - 1) + positive_part(rest)
         return BetweenAndWithin(meat, count - 1, between, df)
 
     def _between(self, codes: Indices, count: int, columns: tuple[str, ...]) -> tuple[Floats, float]:
         """With the groups that are left when the comparisons between them have taken theirs."""
-        between = self._of_means.copy()
-        for part, (_, weights) in self._by_row.items():
-            self._progress.check()
-            centred = self._within(part, self._columns(part), codes, columns)
-            between -= centred.T * weights @ centred
-        between = positive_part(between)
+        within = sum(self._within(part, [(codes, columns)]).gram for part in self._roots)
+        between = positive_part(self._of_means - within)
         effects = sum(effect.term.group == columns for effect in self._fit.random_effects)
         spent = float(np.trace(between)) / max(effects, len(self._roots))
         return between, float(np.clip(count - spent, 1, max(count - 1, 1)))
 
-    def _columns(self, part: str) -> Floats:
-        return self._fit.design(part).matrix(self._fit.sample.frame) @ self._roots[part]
-
-    def _within(self, part: str, values: Floats, codes: Indices, columns: tuple[str, ...]) -> Floats:
+    def _within(self, part: str, groupings: Sequence[tuple[Indices, tuple[str, ...]]]) -> WithinGroups:
         """Less each group's own mean, and its own slopes where those are random."""
-        fit, weights = self._fit, self._by_row[part][1]
-        terms = {e.term for e in fit.random_effects if e.part == part and e.term.group == columns}
-        lines = [np.ones(len(codes))]
-        slopes = (term for own in terms for term in own.design.terms if term.factors)
-        lines += [slope.at(fit.sample.frame).layers[0].value for slope in slopes]
-        done: list[Floats] = []
-        for line in lines:  # Gram–Schmidt within each group
-            self._progress.check()
-            for earlier in done:
-                line = line - earlier * np.bincount(codes, weights * earlier * line)[codes]
-            size = np.sqrt(np.bincount(codes, weights * line**2))[codes]
-            done.append(line := line / np.where(size > 1e-9, size, np.inf))
-            sums = sparse.csr_array((weights * line, (codes, np.arange(len(codes))))) @ values
-            values = values - line[:, None] * sums[codes]
-        return values
+        fit = self._fit
+        within = WithinGroups(fit.basis(part), self._roots[part], self._by_row[part][1], self._progress)
+        for codes, columns in groupings:
+            terms = {e.term for e in fit.random_effects if e.part == part and e.term.group == columns}
+            slopes = (term for own in terms for term in own.design.terms if term.factors)
+            within.remove(codes, [slope.at(fit.sample.frame).layers[0].value for slope in slopes])
+        return within
 
     @cached_property
     def _by_row(self) -> dict[str, tuple[Floats, Floats]]:
-        """For each part, the rows' scores and information, given their groups. Empty for too wide a model."""
+        """For each part, the rows' scores and information, given their groups."""
         n_rows = len(self._fit.sample.y)
-        if n_rows * len(self._identity) > _MOST_CELLS:
-            return {}
         found = {part: (np.zeros(n_rows), np.zeros(n_rows)) for part in self._roots}
         for block in self._blocks:
             for part, (slopes, weights) in found.items():

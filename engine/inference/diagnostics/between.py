@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import fdtrc
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Mask
 from engine.families.terms import COUNT
 from engine.fitting.covariance import two_sided_p
 from engine.fitting.estimate import Estimate
@@ -26,11 +26,13 @@ from engine.inference.diagnostics.omitted import (
 )
 from engine.inference.diagnostics.residuals import NormalPlot, normal_order
 from engine.inference.effects.delta import differentiate
+from engine.inference.within_groups import WithinGroups
 from engine.progress import Progress
 from engine.structures.predictive import Predictive
 
 FEWEST_GROUPS = 10
 _FEWEST_SPARE, _MOST_COLUMNS = 5, 120
+_LEAST_WITHIN = 1e-8  # of a column's variation; less is lost in rounding
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,14 +79,24 @@ def _levels(fit: MixedFit) -> Iterator[tuple[RandomEffect, float]]:
                 yield effect, float(np.abs(loadings).mean())
 
 
+def _fixed_columns(fit: MixedFit, groups: Grouping) -> Mask:
+    """The count part's columns that are constant within each group."""
+    varies, first = [], groups.examples[groups.codes]
+    for term in fit.design(COUNT).terms:
+        for layer in term.at(fit.sample.frame).layers:
+            other = layer.take(first)
+            differs = (layer.cell != other.cell) | (layer.value != other.value)
+            varies.append(abs(layer).weighted_sum(differs * 1.0) + abs(other).weighted_sum(differs * 1.0) > 0)
+    return ~np.concatenate(varies)
+
+
 def omission_between(fit: MixedFit, progress: Progress) -> OmittedTerm | None:
     """A missing term that is constant within groups is taken up by their effects, so those are regressed."""
     rows, tested = Observations(fit, np.arange(len(fit.sample.y)), fit.predictive()), []
     for effect, sd in _levels(fit):
-        groups, columns = fit.grouping(effect), fit.design(COUNT).matrix(fit.sample.frame).T
-        own = _added(
-            columns[list(map(groups.fixes, columns))][:, groups.examples], np.zeros((0, groups.count))
-        )
+        groups = fit.grouping(effect)
+        columns = fit.design(COUNT).matrix(fit.sample.frame.take(groups.examples)).T
+        own = _added(columns[_fixed_columns(fit, groups)], np.zeros((0, groups.count)))
         levels = fit.drawn_effects[effect] - fit.drawn_effects[effect].mean()
         levels -= own @ levels @ own
         for term, lines in candidate_terms(rows):
@@ -115,26 +127,27 @@ def confounding(fit: MixedFit, progress: Progress) -> Confounding | None:
 
 def _within(fit: MixedFit, groups: Grouping, progress: Progress) -> Iterator[Confounding]:
     """One step from the estimates, by quasi-likelihood given the drawn effects."""
-    sample, codes, columns = fit.sample, groups.codes, fit.design(COUNT).matrix(fit.sample.frame).T
+    sample, codes = fit.sample, groups.codes
     estimates = [own for own in fit.estimates if own.part == COUNT]
-    places = [j for j, line in enumerate(columns) if estimates[j].se and not groups.fixes(line)]
+    places = [j for j in np.flatnonzero(~_fixed_columns(fit, groups)) if estimates[j].se]
     if not places:
         return
     given = fit.predictive_given(fit.drawn_effects)
     mean, variance = differentiate(fit, Predictive.mean, given), given.variance()
     slope = mean.first[COUNT]
     pull = sample.frequencies * slope / np.maximum(variance, LEAST_VARIANCE)
-    totals = np.maximum(np.bincount(codes, pull * slope), 1e-300)
-    lines = np.array([x - (np.bincount(codes, pull * slope * x) / totals)[codes] for x in columns[places]])
-    scales = np.maximum(np.sqrt(lines**2 @ (pull * slope)), 1e-150)[:, None]
-    lines /= scales
-    scores = np.array([np.bincount(codes, line * pull * (sample.y - mean.value)) for line in lines])
-    steps = np.linalg.pinv(lines * pull * slope @ lines.T, rcond=1e-8) @ scores / scales
+    basis = fit.basis(COUNT)
+    within = WithinGroups(basis, basis.centred_columns[places].T, pull * slope, progress)
+    floor = _LEAST_WITHIN * within.gram.diagonal() + 1e-300
+    within.remove(codes)
+    scales = (within.gram.diagonal() > floor) / np.sqrt(np.maximum(within.gram.diagonal(), floor))
+    inverse = np.linalg.pinv(within.gram * np.outer(scales, scales), rcond=1e-8) * np.outer(scales, scales)
+    steps = inverse @ within.sums(codes, pull * (sample.y - mean.value)).T
     root = fit.coordinates.root
     own = fit.coordinates.to_parameters[fit.spans[COUNT]][places] @ root @ root.T
     gaps = steps - own @ group_scores(fit, codes, progress).T
     varying = {name for component in fit.random for name in component.names}
-    for j, step, gap in zip(places, steps.sum(axis=1), gaps, strict=True):
-        if estimates[j].term not in varying and gap.any():
+    for j, scale, step, gap in zip(places, scales, steps.sum(axis=1), gaps, strict=True):
+        if scale and estimates[j].term not in varying and gap.any():
             p = two_sided_p(step / float(np.linalg.norm(gap)), groups.count - 1)
             yield Confounding(estimates[j], groups, p, (estimates[j].estimate or 0.0) + float(step))

@@ -54,6 +54,24 @@ def test_the_slope_within_groups_is_that_of_fixed_effects(regress):
     assert abs(found.within - held.estimates[0].estimate) < 0.1 * abs(found.within - found.estimate.estimate)
 
 
+@pytest.mark.parametrize("terms", ["x + kind + age", "0 + x + kind + age", "kind + age + twice + x"])
+def test_terms_that_are_constant_within_groups_are_not_compared_within_them(regress, terms):
+    data, effects = grouped(300, 3, level=0)
+    data |= {
+        "x": data["x"] + effects,
+        "kind": [f"k{site % 9}" for site in data["site"]],
+        "age": data["site"] / 7,
+    }
+    data["twice"] = 2 * data["age"]
+    fit, held = (
+        regress(data, f"y ~ {own}", models=("poisson",)).focus
+        for own in (f"{terms} + (1|site)", "x + fe(site)")
+    )
+    found = confounding(fit, Progress())
+    assert found.estimate.term == "x"
+    assert found.within == pytest.approx(held.estimates[0].estimate, abs=0.03)
+
+
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.title)
 def test_a_true_model_raises_no_concern_and_a_planted_fault_is_named(scenario):
     _, found = trial(scenario, seed=0)
