@@ -14,7 +14,8 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dgeqrf, dpotrf
 
 from engine.arrays import Floats, Indices, Mask
-from engine.fitting.threads import blocks, map_blocks
+from engine.fitting.coordinates import product
+from engine.fitting.threads import blocks, in_blocks, map_blocks
 from engine.formula.columns import Columns, Indicator
 from engine.formula.design import CONSTANT, INTERCEPT, CodedTerm, Design
 from engine.formula.sample import Frame
@@ -22,6 +23,7 @@ from engine.progress import Progress
 
 _SPARSE_FROM = 7
 _ELIMINATED_FROM = 80
+_FAR_OUT = 8.0  # standard deviations
 _QR_ROWS, _QR_PANEL = 4_096, 32
 # What earlier columns leave of a column, for it to count as their combination: relative to its spread
 # (loose enough for single-precision files), to its size, and in a Gram matrix, where errors are squared.
@@ -42,6 +44,8 @@ class Basis:
     """The sample's rows as `columns` holds them. Values for rows are given and returned in this order."""
     n_levels: int = 0
     """How many of the last coordinates each move just one level of the last indicator."""
+    whole: "Basis | None" = None
+    """If these are only some of the rows for which the columns were whitened."""
 
     @property
     def rank(self) -> int:
@@ -52,7 +56,8 @@ class Basis:
         return int(self.columns.dense.shape[1])
 
     def take(self, rows: Indices) -> "Basis":
-        return replace(self, columns=self.columns.take(rows), order=self.order[rows])
+        whole = self.whole or (self if len(rows) < self.n_rows else None)
+        return replace(self, columns=self.columns.take(rows), order=self.order[rows], whole=whole)
 
     @cached_property
     def level_units(self) -> Floats:
@@ -101,6 +106,8 @@ class Basis:
 
     def project(self, values: Floats) -> Floats:
         """The least-squares coordinates of a linear predictor."""
+        if self.whole:
+            return self.solve(self.gram(np.ones(self.n_rows), Progress()), self.weighted_sum(values))
         return self.weighted_sum(values) / self.n_rows
 
     @cached_property
@@ -108,7 +115,7 @@ class Basis:
         """The coordinates of a predictor that is 1 in every row, or as near as the design allows."""
         if self.mixing is None and INTERCEPT in self.design.terms:  # whitening leaves it first, as ±1
             return np.asarray(np.eye(1, self.rank)[0] / self.columns.dense[0, 0])
-        return self.project(np.ones(self.n_rows))
+        return self.whole.constant if self.whole else self.project(np.ones(self.n_rows))
 
     @property
     def has_constant(self) -> bool:
@@ -117,8 +124,24 @@ class Basis:
     @cached_property
     def reach(self) -> float:
         """No step of length 1 moves any row's linear predictor further than this."""
-        dense = self.columns.dense
-        return math.sqrt(np.einsum("jn,jn->n", dense, dense).max() if self.mixing is None else self.n_rows)
+        if self.mixing is not None:
+            return math.sqrt((self.whole or self).n_rows)
+
+        def longest(rows: slice) -> float:
+            return float(np.einsum("jn,jn->n", dense := self.columns.dense[:, rows], dense).max())
+
+        return math.sqrt(max(map_blocks(longest, blocks(0, self.n_rows), self.n_rows, Progress())))
+
+    @cached_property
+    def leverages(self) -> Floats:
+        """Each row's, times the number of rows. For a level with one row in 500, it is about 500."""
+        inverse = np.eye(self.rank) if self.mixing is None else product(self.mixing, self.mixing.T)
+
+        def work(rows: slice) -> Floats:
+            own = self.columns.take(rows)
+            return own.quadratic_forms(inverse, own)
+
+        return in_blocks(work, self.n_rows, Progress())
 
     @cached_property
     def centred_columns(self) -> Floats:
@@ -128,6 +151,21 @@ class Basis:
         centred = columns - np.outer(columns @ self.constant, self.constant) * self.has_constant
         centred[np.linalg.norm(centred, axis=1) <= 1e-12 * np.linalg.norm(columns, axis=1)] = 0
         return centred
+
+    @cached_property
+    def long_tails(self) -> dict[int, float]:
+        """The design's numeric columns with a row far out, each with that row's distance from the mean."""
+        if self.whole or self.reach < _FAR_OUT:
+            return self.whole.long_tails if self.whole else {}
+        found = {}
+        for term, span in self.design.spans():
+            if term.factors and not (term.categories or term.splines):
+                values = self.times(column := self.centred_columns[span.start])
+                low, high = values.min(), values.max()
+                is_far = max(-low, high) > _FAR_OUT * np.linalg.norm(column)
+                if is_far and ((values - low) * (high - values)).max() > 1e-9 * (high - low) ** 2:  # no flag
+                    found[span.start] = float(max(low, high, key=abs))
+        return found
 
     @cached_property
     def standardised_columns(self) -> Floats:

@@ -80,7 +80,8 @@ def _promising(best: Fit, progress: Progress) -> list[Model]:
     picked = np.sort(np.random.default_rng(0).choice(rows, _SCREENED_ROWS, replace=False))
     if not best.sample.y[picked].any():
         return []
-    few = best.estimator.with_sample(best.sample.take(picked))
+    sample = best.sample.take(picked)
+    few = best.estimator.with_sample(sample).with_outcome(sample.y, thorough=False)
     if not isinstance(own := few.maximise(best.limit, best.k, progress), Fit):
         return []
     k = int(few.sample.largest_total) if few.sample.has_total else None

@@ -56,6 +56,7 @@ class Likelihood:
         self.has_dispersion_terms = DISPERSION in bases and bases[DISPERSION].design is not CONSTANT
         self.parts = model.all_parts if self.has_dispersion_terms else model.parts
         """Those that have a value for each row."""
+        self.has_random_effects = len(bases) > len(model.all_parts)
         self.size = sum(bases[part].rank for part in self.spans)
         self.n_rows, self.rounding = len(rows), rows.rounding
         is_wide = any(bases[part].n_levels for part in self.spans)

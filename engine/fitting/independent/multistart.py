@@ -92,8 +92,18 @@ class Multistart:
             # With two spikes, the nested models have searched each of them this widely already.
             if has_one_spike and (top.loglik < without_inflation + FAINT or top.at_telling_edge):
                 self._try_out(starts.scattered(likelihood, link, starts.released(top, link)))
+            self.try_long_tails()
         if thorough:
             self._maximise_from(likelihood.further_starts(self.top().point, self._progress))
+
+    def try_long_tails(self) -> list[Optimum]:
+        """Where those starts end. A few rows decide it, so a small subsample's answer is not enough."""
+        first, likelihood, link = len(self._found), self._likelihood, self._link
+        if self._model.structure.inflated and any(
+            likelihood.bases[part].long_tails for part in self._model.parts
+        ):
+            self._try_out(starts.against_long_tails(likelihood, link, starts.released(self.top(), link)))
+        return self._found[first:]
 
     def _unsettled(self) -> list[str]:
         """The spikes, but for a strong one beside a faint one: a nested model has searched that already."""

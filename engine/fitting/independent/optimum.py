@@ -50,8 +50,11 @@ class Optimum:
 
     @property
     def at_telling_edge(self) -> bool:
-        """Among many levels some have only zeros as a matter of course, which hints at no other optimum."""
-        if not (self.curvature and self.at_edge):
+        """Among many levels some have only zeros as a matter of course, which hints at no other optimum.
+
+        Nor does an edge in a subsample's few rows of some level.
+        """
+        if not (self.curvature and self.at_edge) or self.likelihood.rows.is_thinned:
             return False
         flat, count = self.curvature.flat, self.likelihood.spans[COUNT]
         if not self.likelihood.bases[COUNT].n_levels:

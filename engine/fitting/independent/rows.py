@@ -103,12 +103,15 @@ class Rows:
             ]
         return self._groups[special]
 
-    def thinned(self, size: int, k: int | None = None) -> tuple[Indices, "Rows"]:
-        """About `size` evenly spaced rows. Whichever of zeros and positives is rare keeps a good share.
+    def thinned(
+        self, size: int, k: int | None = None, emphasis: Floats | None = None
+    ) -> tuple[Indices, "Rows"]:
+        """Evenly spaced rows that weigh about `size`. Whichever of zeros and positives is rare keeps a share.
 
-        So do the rows at `k`, which hold nearly all that there is to know about a spike there.
+        So do the rows at `k`, which hold nearly all that there is to know about a spike there. A row's
+        `emphasis` multiplies its chance.
         """
-        if (size, k) in self._thinned:
+        if emphasis is None and (size, k) in self._thinned:
             return self._thinned[size, k]
         zeros, at_k = self.span(0).stop, self.span(k) if k else slice(len(self), len(self))
         strata = (
@@ -117,14 +120,21 @@ class Rows:
             (at_k.start, at_k.stop, size),
             (at_k.stop, len(self), size // 8),
         )
-        picks, weights = [], []
+        picks, chances = [], []
         for start, stop, least in strata:
-            count = min(stop - start, max(least, size * (stop - start) // len(self)))
-            if count:
+            if not (count := min(stop - start, max(least, size * (stop - start) // len(self)))):
+                continue
+            if emphasis is None:
                 picks.append(start + ((np.arange(count) + 0.5) * (stop - start) / count).astype(np.intp))
-                weights.append(np.full(count, (stop - start) / count * size / len(self)))
-        picked = np.concatenate(picks)
-        few = self.take(picked)
-        shares = np.concatenate(weights) * few.frequencies
-        self._thinned[size, k] = picked, Rows(few.order, few.y, shares, few.offset, few.totals, True)
-        return self._thinned[size, k]
+                chances.append(np.full(count, count / (stop - start)))
+            else:
+                own = np.minimum(emphasis[start:stop] * count / (stop - start), 1)
+                places = np.flatnonzero(np.diff(np.floor(own.cumsum() + 0.5), prepend=0))
+                picks.append(start + places)
+                chances.append(own[places])
+        few = self.take(picked := np.concatenate(picks))
+        shares = size / len(self) / np.concatenate(chances) * few.frequencies
+        found = picked, Rows(few.order, few.y, shares, few.offset, few.totals, True)
+        if emphasis is None:
+            self._thinned[size, k] = found
+        return found

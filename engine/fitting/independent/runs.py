@@ -8,7 +8,7 @@ import numpy as np
 from engine.arrays import Floats
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.independent.optimum import Optimum
-from engine.fitting.independent.stack import Stack, is_stackable, stack_height
+from engine.fitting.independent.stack import Stack, stack_height
 from engine.fitting.optimiser.newton import ascent, in_step
 from engine.fitting.optimiser.objective import Point
 from engine.progress import Progress
@@ -36,7 +36,7 @@ class Runs:
         likelihood, starts, stack = self.likelihood, iter(starts), Stack(self.likelihood)
         while some := list(islice(starts, stack_height(likelihood))):
             new = {key: start for start in some if (key := start.tobytes()) not in self._ends}
-            if is_stackable(likelihood):
+            if not likelihood.has_random_effects:
                 runs = [self._run(start, to_beat(), may_join) for start in new.values()]
                 self._ends |= zip(new, in_step(runs, stack.evaluate, progress), strict=True)
             else:

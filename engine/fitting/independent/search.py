@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
+import numpy as np
+
 from engine.arrays import Indices
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
@@ -22,7 +24,7 @@ from engine.structures.links import LINKS
 _SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT = 12_000, 30
 _STAGE = 10  # the subsample on the way to very many rows has one in so many
 _WELL_DETERMINED = 1.5  # the standard error of a linear predictor, in root mean square
-_RIVAL_GAP, _MOST_RIVALS = 6.0, 3
+_RIVAL_GAP, _HOPELESS, _MOST_RIVALS = 6.0, 200.0, 3
 
 BasisFor = Callable[[Model, str, Progress], Basis]
 
@@ -41,8 +43,12 @@ class Likelihoods:
     ) -> Likelihood:
         return Likelihood(model, distribution, rows, bases)
 
-    def thinned(self, rows: Rows, size: int, k: int | None) -> tuple[Indices, Rows]:
-        return rows.thinned(size, k)
+    def thinned(self, rows: Rows, size: int, k: int | None, count: Basis) -> tuple[Indices, Rows]:
+        """With enough rows of each rare level, whose coefficient would otherwise be lost or infinite."""
+        usual = _subsample_size(count) / _SUBSAMPLE_ROWS_PER_COEFFICIENT
+        if count.reach**2 <= usual:
+            return rows.thinned(size, k)
+        return rows.thinned(size, k, np.maximum(count.leverages / usual, 1))
 
 
 class Search:
@@ -100,9 +106,9 @@ class Search:
             for own in model.simpler()
             if all(bases[part].has_constant for part in set(model.parts) - set(own.parts))
         ]
-        size, rivals = max(_SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT * bases[COUNT].rank), []
+        size, rivals = _subsample_size(bases[COUNT]), []
         if len(self._rows) > 3 * size:  # search a few rows, and take only their best optima on to all
-            few = self._on_subsample(size)
+            few = self._on_subsample(bases[COUNT], size)
             rivals = _rivals(few.ranking(model, k, progress))
             simpler = [
                 own
@@ -114,9 +120,14 @@ class Search:
         if rivals:
             found = [optimum for optimum in rivals if optimum.likelihood.model == model]
             more = len(self._rows) // _STAGE
-            if found and self._likelihoods.thins_in_stages and more > 3 * size:
-                found = list(self._on_subsample(more, k)._refined(found, model, k, progress))
-            multistart.continue_from(found)
+            in_stages = found and self._likelihoods.thins_in_stages
+            if in_stages and more > 3 * size:
+                stage = self._on_subsample(bases[COUNT], more, k)
+                multistart.continue_from(stage._refined(found, model, k, progress))
+            else:
+                multistart.continue_from(found)
+                if in_stages and self.thorough:
+                    multistart.try_long_tails()
         else:
             multistart.explore(self.thorough)
         return multistart.ranking()
@@ -133,9 +144,9 @@ class Search:
             multistart = Multistart(runs, LINKS[self._link], {}, progress)
             multistart.continue_from([optimum])
             end = multistart.top()
-            is_regular = not (end.spurious or end.has_infinite_coefficient)
-            is_firm = end.curvature and (end.curvature.root**2).sum() < _WELL_DETERMINED**2
-            yield end if is_regular and is_firm else optimum
+            yield end if _is_well_determined(end) else optimum
+            if optimum is optima[0] and self.thorough:
+                yield from filter(_is_well_determined, _rivals([end, *multistart.try_long_tails()])[1:])
 
     def _bases(self, model: Model, progress: Progress) -> dict[str, Basis]:
         return {part: self._basis_for(model, part, progress) for part in self._likelihoods.names(model)}
@@ -146,9 +157,9 @@ class Search:
             self._runs[model, k] = Runs(self._likelihoods.build(model, distribution, self._rows, bases))
         return self._runs[model, k]
 
-    def _on_subsample(self, size: int, k: int | None = None) -> "Search":
+    def _on_subsample(self, count: Basis, size: int, k: int | None = None) -> "Search":
         if (size, k) not in self._subsamples:
-            picked, rows = self._likelihoods.thinned(self._rows, size, k)
+            picked, rows = self._likelihoods.thinned(self._rows, size, k, count)
             basis_for, thinned = self._basis_for, cache(lambda basis: basis.take(picked))
             self._subsamples[size, k] = Search(
                 rows,
@@ -161,12 +172,35 @@ class Search:
         return self._subsamples[size, k]
 
 
+def _subsample_size(count: Basis) -> int:
+    return max(_SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT * count.rank)
+
+
+def _is_well_determined(end: Optimum) -> bool:
+    if not end.curvature or end.spurious or end.has_infinite_coefficient:
+        return False
+    return bool((end.curvature.root**2).sum() < _WELL_DETERMINED**2)
+
+
 def _rivals(ranking: list[Optimum]) -> list[Optimum]:
     """The winner, and the distinct regular optima that might overtake it on more rows."""
     rivals = ranking[:1]
     for optimum in ranking[1:]:
-        is_close = optimum.loglik > rivals[0].loglik - _RIVAL_GAP
         is_new = all(abs(optimum.loglik - rival.loglik) > 0.01 for rival in rivals)
-        if is_close and is_new and optimum.curvature and not (optimum.spurious or optimum.at_edge):
+        if is_new and _may_overtake(optimum, rivals[0]) and not (optimum.spurious or optimum.at_edge):
             rivals.append(optimum)
     return rivals[:_MOST_RIVALS]
+
+
+def _may_overtake(optimum: Optimum, winner: Optimum) -> bool:
+    """It is close; or it fits the rows so differently that the winner's lead may be luck of the draw.
+
+    The second holds too for a run that was stopped just short of its top, as unable to win.
+    """
+    lead, rows = winner.loglik - optimum.loglik, winner.likelihood.rows
+    if lead < _RIVAL_GAP and optimum.curvature:
+        return True
+    if optimum.likelihood.has_random_effects or not lead < _HOPELESS:
+        return False
+    leads = rows.frequencies * (winner.predictive().log_pmf(rows.y) - optimum.predictive().log_pmf(rows.y))
+    return max(lead, 2 * _RIVAL_GAP) < 3 * float(leads.std()) * math.sqrt(len(rows))

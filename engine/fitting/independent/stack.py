@@ -18,17 +18,14 @@ _MOST_CELLS = 24_000  # points × rows; more would outgrow the cache
 _MOST_PRODUCTS = 1_500_000  # rows × parameters²
 
 
-def is_stackable(likelihood: Likelihood) -> bool:
-    """Whether it has neither random effects nor sparse columns."""
-    parts = likelihood.model.all_parts
-    return len(likelihood.spans) == len(parts) and all(
-        likelihood.bases[part].mixing is None for part in parts
-    )
-
-
 def stack_height(likelihood: Likelihood) -> int:
     """How many points are best taken together."""
-    if not is_stackable(likelihood) or likelihood.n_rows * likelihood.size**2 > _MOST_PRODUCTS:
+    is_dense = all(basis.mixing is None for basis in likelihood.bases.values())
+    if (
+        likelihood.has_random_effects
+        or not is_dense
+        or likelihood.n_rows * likelihood.size**2 > _MOST_PRODUCTS
+    ):
         return 1
     return max(_MOST_CELLS // likelihood.n_rows, 1)
 

@@ -119,6 +119,24 @@ def scattered(likelihood: Likelihood, link: Link, best: Parts) -> Sequence[Parts
     return found
 
 
+def against_long_tails(likelihood: Likelihood, link: Link, best: Parts) -> Sequence[Parts]:
+    """A zero far out on a predictor is either an extra one, or holds its slope down. Each can be a maximum.
+
+    These starts have no slope in the count part, and the usual inflation out there, or next to none.
+    """
+
+    def turned(part: str, rise: float) -> Floats:
+        basis = likelihood.bases[part]
+        slopes, tails = basis.to_design @ best[part], basis.long_tails.items()
+        return sum(((rise / far - slopes[j]) * basis.centred_columns[j] for j, far in tails), best[part])
+
+    spikes = [part for part in likelihood.model.structure.spikes if likelihood.bases[part].long_tails]
+    rises = (0.0, -8 * _logit_unit(link)) if spikes else (0.0,)
+    return [
+        {**best, COUNT: turned(COUNT, 0), **{part: turned(part, rise) for part in spikes}} for rise in rises
+    ]
+
+
 def beside(likelihood: Likelihood, link: Link, nested: Optimum) -> Parts:
     """The start closest to a nested model's optimum: on it, or just off it if it is an edge."""
     parts = {part: link.predictor(1e-3) * likelihood.bases[part].constant for part in likelihood.model.parts}

@@ -46,7 +46,7 @@ class Marginals(Likelihoods):
             self._blocks[rows, used] = cut(rows, [own for key, own in self._groupings.items() if key in used])
         return self._method(model, distribution, rows, bases, effects, self._blocks[rows, used])
 
-    def thinned(self, rows: Rows, size: int, k: int | None) -> tuple[Indices, Rows]:
+    def thinned(self, rows: Rows, size: int, k: int | None, count: Basis) -> tuple[Indices, Rows]:
         """Whole groups of the largest grouping; or, if those would be too few, some rows of each."""
         grouping = max(self._groupings.values(), key=lambda grouping: grouping.count)
         rng, share = np.random.default_rng(0), _SHARE_OF_SUBSAMPLE * size / len(rows)

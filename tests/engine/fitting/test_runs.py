@@ -79,7 +79,7 @@ def test_the_geometric_limit_of_a_subsample_is_kept_only_if_it_holds(regress, mo
     rows = {"x": x, "y": rng.negative_binomial(size, size / (size + np.exp(1 + 0.3 * x)))}
     direct = regress(rows, "y ~ x", models=("cmp",)).fits[0]
 
-    def wilder(self, rows, size, k):  # a subsample of the extremes, which is at the limit either way
+    def wilder(self, rows, size, k, count):  # a subsample of the extremes, which is at the limit either way
         picked = np.r_[0:400, len(rows) - 100 : len(rows)]
         return picked, rows.take(picked)
 
