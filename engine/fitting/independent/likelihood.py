@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 from engine.arrays import Floats, Indices
 from engine.families.base import Phi
 from engine.families.counts import Counts
-from engine.families.terms import COUNT, DISPERSION
+from engine.families.terms import COUNT, DISPERSION, RowTerms
 from engine.fitting.basis import Basis
 from engine.fitting.coordinates import consecutive
 from engine.fitting.derivatives import RowDerivatives
@@ -35,7 +35,7 @@ _LAST_STEP_THINNED, _LAST_GAIN_THINNED = 0.05, 1e-5
 
 
 @dataclass(frozen=True, eq=False)
-class _Block:
+class RowBlock:
     rows: slice
     counts: Counts
     columns: Mapping[str, Columns]
@@ -59,8 +59,8 @@ class Likelihood:
         self.has_random_effects = len(bases) > len(model.all_parts)
         self.size = sum(bases[part].rank for part in self.spans)
         self.n_rows, self.rounding = len(rows), rows.rounding
-        is_wide = any(bases[part].n_levels for part in self.spans)
-        self._wide = WideCategory(bases, self.spans) if is_wide else None
+        self.is_wide = any(bases[part].n_levels for part in self.spans)
+        self._wide = WideCategory(bases, self.spans) if self.is_wide else None
         self.usual_start: Mapping[str, Floats] = {}
         """For the blocks of parameters that a start need not give."""
 
@@ -141,12 +141,15 @@ class Likelihood:
     ) -> list[Outcome]:
         coefficients = self._mixed(theta)
 
-        def one(block: _Block) -> Outcome:
-            at = self._predictors(block.columns, block.rows, coefficients)
-            terms = self.distribution.terms(block.counts, at, derivatives)
+        def one(block: RowBlock) -> Outcome:
+            terms = self._terms(block, coefficients, derivatives)
             return work(RowDerivatives(block.order, terms, block.columns, block.weights, self.spans))
 
         return map_blocks(one, self._blocks, self.n_rows, progress)
+
+    def _terms(self, block: RowBlock, coefficients: Floats, derivatives: bool) -> RowTerms:
+        at = self._predictors(block.columns, block.rows, coefficients)
+        return self.distribution.terms(block.counts, at, derivatives)
 
     def take(self, rows: Indices) -> "Likelihood":
         bases = {part: basis.take(rows) for part, basis in self.bases.items()}
@@ -195,9 +198,9 @@ class Likelihood:
         return Predictors(parts, phi).out_of(self.rows.totals_of(rows))
 
     @cached_property
-    def _blocks(self) -> list[_Block]:
+    def _blocks(self) -> list[RowBlock]:
         return [
-            _Block(
+            RowBlock(
                 rows,
                 counts,
                 {part: self.bases[part].columns.take(rows) for part in self.spans},

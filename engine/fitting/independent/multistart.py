@@ -105,6 +105,13 @@ class Multistart:
             self._try_out(starts.against_long_tails(likelihood, link, starts.released(self.top(), link)))
         return self._found[first:]
 
+    def try_flat_spikes(self) -> None:
+        """Starts that owe nothing to a subsample, which cannot see a faint spike and points to bumps."""
+        top = max((own.loglik for own in self._found), default=-np.inf)
+        for simpler, optimum in self._nested.items():
+            if simpler.family is self._model.family and top < optimum.loglik + FAINT:
+                self._maximise_from([starts.beside(self._likelihood, self._link, optimum)], may_join=True)
+
     def _unsettled(self) -> list[str]:
         """The spikes, but for a strong one beside a faint one: a nested model has searched that already."""
         spikes, top = list(self._model.structure.spikes), self.top()

@@ -5,15 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from engine.arrays import Floats
 from engine.families.terms import COUNT, DISPERSION
 from engine.fitting.coordinates import Coordinates
 from engine.fitting.fit import FEWEST_INFLATED_ROWS
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.optimiser.curvature import Curvature, examine
 from engine.fitting.optimiser.objective import Point
+from engine.fitting.threads import blocks, map_blocks
+from engine.progress import Progress
 from engine.structures.predictive import Predictive
 
-_FIRST_LOOKS = (20_000, 200_000)
+_FIRST_LOOK = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,11 @@ class Optimum:
         likelihood = self.likelihood
         blocks = {part: likelihood.bases[part].to_design for part in likelihood.spans}
         return Coordinates(self.point.theta, blocks, curvature.flat, curvature.root, likelihood.mixing)
+
+    @property
+    def error(self) -> float:
+        """The standard error of the linear predictors, in root mean square."""
+        return float(np.linalg.norm(self.curvature.root)) if self.curvature else np.inf
 
     @property
     def at_edge(self) -> bool:
@@ -85,12 +93,16 @@ class Optimum:
         has_predictors = any(likelihood.bases[part].rank > 1 for part in likelihood.model.structure.spikes)
         if not (likelihood.model.structure.inflated and has_predictors) or self.loglik == -np.inf:
             return False
-        for size in (size for size in _FIRST_LOOKS if size < len(rows)):  # the first rows often settle it
-            first = likelihood.predictive(self.point.theta, slice(size)).spike_shares()
-            if all(rows.total(share, slice(size)) >= FEWEST_INFLATED_ROWS for share in first.values()):
-                return False
+
+        def sums(own: slice) -> Floats:
+            """For each spike, of its shares and of their squares."""
+            shares = likelihood.predictive(self.point.theta, own).spike_shares().values()
+            return np.array([(rows.total(share, own), rows.total(share**2, own)) for share in shares])
+
+        found = sums(slice(first := min(_FIRST_LOOK, len(rows))))
+        if first < len(rows) and found[:, 0].min() < FEWEST_INFLATED_ROWS:  # the first rows often settle it
+            found += sum(map_blocks(sums, blocks(first, len(rows)), len(rows), Progress()))
         return any(
-            0.5 < (expected := rows.total(share)) < FEWEST_INFLATED_ROWS - 1e-6
-            and expected**2 < 2 * FEWEST_INFLATED_ROWS * rows.total(share**2)
-            for share in self.predictive().spike_shares().values()
+            0.5 < expected < FEWEST_INFLATED_ROWS - 1e-6 and expected**2 < 2 * FEWEST_INFLATED_ROWS * squares
+            for expected, squares in found
         )

@@ -18,8 +18,12 @@ _NEAR, _NEAR_IN_A_ROW = 0.2, 0.8
 
 
 class Runs:
-    def __init__(self, likelihood: Likelihood, is_patient: bool = True) -> None:
-        """Unless it `is_patient`, any run that lingers is given up."""
+    def __init__(self, likelihood: Likelihood, is_patient: bool = True, guide: "Runs | None" = None) -> None:
+        """Unless it `is_patient`, any run that lingers is given up.
+
+        A `guide` has a cheaper stand-in for the likelihood, and each run starts where the guide's ended.
+        """
+        self._guide = guide
         self.likelihood, self._is_patient = likelihood, is_patient
         self._ends: dict[bytes, Optimum] = {}
         self._paths: list[tuple[Point, Optimum]] = []
@@ -33,6 +37,18 @@ class Runs:
 
         If it `may_join`, a run that steps onto an earlier path to a regular optimum is given that optimum.
         """
+        if not self._guide:
+            yield from self._follow(starts, to_beat, progress, may_join)
+            return
+        for end in self._guide.follow(starts, to_beat, progress, may_join):
+            if end.spurious:  # it is finished only if there is no other
+                yield Optimum(self.likelihood, end.point)
+            else:
+                yield from self._follow([end.point.theta], to_beat, progress, may_join)
+
+    def _follow(
+        self, starts: Iterable[Floats], to_beat: Callable[[], float], progress: Progress, may_join: bool
+    ) -> Iterator[Optimum]:
         likelihood, starts, stack = self.likelihood, iter(starts), Stack(self.likelihood)
         while some := list(islice(starts, stack_height(likelihood))):
             new = {key: start for start in some if (key := start.tobytes()) not in self._ends}

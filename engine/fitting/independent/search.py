@@ -10,6 +10,7 @@ from engine.arrays import Indices
 from engine.families.terms import COUNT
 from engine.fitting.basis import Basis
 from engine.fitting.independent import starts
+from engine.fitting.independent.faint import FaintSpike
 from engine.fitting.independent.likelihood import Likelihood
 from engine.fitting.independent.multistart import FAINT, OUT_OF_REACH, Multistart
 from engine.fitting.independent.optimum import Optimum
@@ -23,7 +24,7 @@ from engine.structures.links import LINKS
 
 _SUBSAMPLE_ROWS, _SUBSAMPLE_ROWS_PER_COEFFICIENT = 12_000, 30
 _STAGE = 10  # the subsample on the way to very many rows has one in so many
-_WELL_DETERMINED = 1.5  # the standard error of a linear predictor, in root mean square
+_WELL_DETERMINED = 1.5  # an `Optimum.error`
 _RIVAL_GAP, _HOPELESS, _MOST_RIVALS = 6.0, 200.0, 3
 
 BasisFor = Callable[[Model, str, Progress], Basis]
@@ -106,30 +107,32 @@ class Search:
             for own in model.simpler()
             if all(bases[part].has_constant for part in set(model.parts) - set(own.parts))
         ]
-        size, rivals = _subsample_size(bases[COUNT]), []
+        size, rivals, gains = _subsample_size(bases[COUNT]), [], dict.fromkeys(simpler, 0.0)
         if len(self._rows) > 3 * size:  # search a few rows, and take only their best optima on to all
             few = self._on_subsample(bases[COUNT], size)
             rivals = _rivals(few.ranking(model, k, progress))
-            simpler = [
-                own
-                for own in simpler
-                if not few.ranking(own, k, progress)[0].loglik < rivals[0].loglik - OUT_OF_REACH
-            ]
-        nested = {own: self.ranking(own, k, progress)[0] for own in simpler}
-        multistart = Multistart(self._runs_of(model, k, progress), LINKS[self._link], nested, progress)
-        if rivals:
-            found = [optimum for optimum in rivals if optimum.likelihood.model == model]
-            more = len(self._rows) // _STAGE
-            in_stages = found and self._likelihoods.thins_in_stages
-            if in_stages and more > 3 * size:
-                stage = self._on_subsample(bases[COUNT], more, k)
-                multistart.continue_from(stage._refined(found, model, k, progress))
-            else:
-                multistart.continue_from(found)
-                if in_stages and self.thorough:
-                    multistart.try_long_tails()
-        else:
+            gains = {own: rivals[0].loglik - few.ranking(own, k, progress)[0].loglik for own in simpler}
+        nested = {own: self.ranking(own, k, progress)[0] for own in simpler if not gains[own] > OUT_OF_REACH}
+        runs, link = self._runs_of(model, k, progress), LINKS[self._link]
+        if not rivals:
+            multistart = Multistart(runs, link, nested, progress)
             multistart.explore(self.thorough)
+            return multistart.ranking()
+        exact, found = runs.likelihood, [own for own in rivals if own.likelihood.model == model]
+        faint = [top for own, top in nested.items() if gains[own] < FAINT and FaintSpike.suits(exact, top)]
+        if faint:
+            runs = Runs(exact, guide=Runs(FaintSpike(exact, faint[0], link, progress)))
+        multistart, more = Multistart(runs, link, nested, progress), len(self._rows) // _STAGE
+        in_stages = found and self._likelihoods.thins_in_stages
+        if in_stages and more > 3 * size and not faint:
+            stage = self._on_subsample(bases[COUNT], more, k)
+            multistart.continue_from(stage._refined(found, model, k, progress))
+        else:
+            multistart.continue_from(found)
+            if in_stages and self.thorough:
+                multistart.try_long_tails()
+        if self._likelihoods.thins_in_stages and self.thorough:
+            multistart.try_flat_spikes()
         return multistart.ranking()
 
     def _refined(
@@ -177,9 +180,7 @@ def _subsample_size(count: Basis) -> int:
 
 
 def _is_well_determined(end: Optimum) -> bool:
-    if not end.curvature or end.spurious or end.has_infinite_coefficient:
-        return False
-    return bool((end.curvature.root**2).sum() < _WELL_DETERMINED**2)
+    return end.error < _WELL_DETERMINED and not (end.spurious or end.has_infinite_coefficient)
 
 
 def _rivals(ranking: list[Optimum]) -> list[Optimum]:

@@ -93,6 +93,7 @@ def test_the_geometric_limit_of_a_subsample_is_kept_only_if_it_holds(regress, mo
 @pytest.mark.parametrize("extra_zeros", [0.3, 0.0])
 def test_a_search_in_stages_ends_where_one_from_the_subsample_does(regress, monkeypatch, extra_zeros):
     rows, models = table(np.random.default_rng(1), 20_000, extra_zeros), ("nb2", "zi-nb2", "ki-nb1")
+    rows.loc[::4, "y"] = 2  # a faint spike would take another way
     monkeypatch.setattr(search, "_SUBSAMPLE_ROWS", 500)
     staged = regress(rows, "y ~ x | z", models=models, k=2)
     assert set(staged.fits[0].estimator._search._subsamples) == {(500, None), (2_000, None), (2_000, 2)}
