@@ -28,11 +28,14 @@ SHAPES = {
     "Counts in the millions": {"log_mean": 14},
     "95% zeros": {"log_mean": -2, "extra_zeros": 0.6},
     "Weights and exposure": {"roles": {"weights": "w", "exposure": "t"}},
+    "Six long-tailed numbers, whose logs would fit": {"is_skewed": True},
     "200 numbers": {"numbers": 200},
 }
 
 
-def simulate(rows, rng, numbers=6, levels=(), log_mean=1, alpha=0.5, extra_zeros=0.25, roles=None):
+def simulate(
+    rows, rng, numbers=6, levels=(), log_mean=1, alpha=0.5, extra_zeros=0.25, roles=None, is_skewed=False
+):
     columns, eta = {}, np.full(rows, float(log_mean))
     for place, count in enumerate(levels):
         codes, names = rng.integers(count, size=rows), tuple(f"level {level}" for level in range(count))
@@ -41,6 +44,8 @@ def simulate(rows, rng, numbers=6, levels=(), log_mean=1, alpha=0.5, extra_zeros
     for place in range(0 if levels else numbers):
         columns[f"x{place}"] = rng.normal(size=rows).round(4)
         eta += columns[f"x{place}"] / (2 * numbers**0.5)
+    if is_skewed:
+        columns = {name: np.exp(values) for name, values in columns.items()}
     spec = RegressionSpec(formula=f"y ~ {' + '.join(columns)} | x0 + x1", **(roles or {}))
     if roles:
         columns |= {"w": rng.integers(1, 5, rows), "t": rng.lognormal(size=rows)}

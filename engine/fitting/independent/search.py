@@ -123,15 +123,14 @@ class Search:
         if faint:
             runs = Runs(exact, guide=Runs(FaintSpike(exact, faint[0], link, progress)))
         multistart, more = Multistart(runs, link, nested, progress), len(self._rows) // _STAGE
-        in_stages = found and self._likelihoods.thins_in_stages
-        if in_stages and more > 3 * size and not faint:
+        if found and self._likelihoods.thins_in_stages and more > 3 * size and not faint:
             stage = self._on_subsample(bases[COUNT], more, k)
             multistart.continue_from(stage._refined(found, model, k, progress))
         else:
             multistart.continue_from(found)
-            if in_stages and self.thorough:
+            if found and self.thorough:
                 multistart.try_long_tails()
-        if self._likelihoods.thins_in_stages and self.thorough:
+        if self.thorough:
             multistart.try_flat_spikes()
         return multistart.ranking()
 

@@ -122,19 +122,23 @@ def scattered(likelihood: Likelihood, link: Link, best: Parts) -> Sequence[Parts
 def against_long_tails(likelihood: Likelihood, link: Link, best: Parts) -> Sequence[Parts]:
     """A zero far out on a predictor is either an extra one, or holds its slope down. Each can be a maximum.
 
-    These starts have no slope in the count part, and the usual inflation out there, or next to none.
+    These starts have no slope in the count part. Their inflation is level, or is gone by the furthest
+    row, or by a few standard deviations.
     """
 
-    def turned(part: str, rise: float) -> Floats:
-        basis = likelihood.bases[part]
-        slopes, tails = basis.to_design @ best[part], basis.long_tails.items()
-        return sum(((rise / far - slopes[j]) * basis.centred_columns[j] for j, far in tails), best[part])
+    def turned(part: str, fall: float, within: float) -> Floats:
+        basis, theta = likelihood.bases[part], best[part]
+        slopes = basis.to_design @ theta
+        for j, far in basis.long_tails.items():
+            column = basis.centred_columns[j]
+            distance = np.copysign(min(abs(far), within * np.linalg.norm(column)), far)
+            theta = theta - (fall / distance + slopes[j]) * column
+        return theta
 
     spikes = [part for part in likelihood.model.structure.spikes if likelihood.bases[part].long_tails]
-    rises = (0.0, -8 * _logit_unit(link)) if spikes else (0.0,)
-    return [
-        {**best, COUNT: turned(COUNT, 0), **{part: turned(part, rise) for part in spikes}} for rise in rises
-    ]
+    level, gone = {**best, COUNT: turned(COUNT, 0, np.inf)}, 8 * _logit_unit(link)
+    falls = [(0.0, np.inf), (gone, np.inf), (gone, 4.0)]
+    return [level | {part: turned(part, *own) for part in spikes} for own in falls[: None if spikes else 1]]
 
 
 def beside(likelihood: Likelihood, link: Link, nested: Optimum) -> Parts:

@@ -52,6 +52,18 @@ def test_a_maximum_that_is_behind_on_the_subsample_by_chance_still_wins(regress)
     assert fit.loglik == pytest.approx(np.log(share * (y == 0) + (1 - share) * counted).sum(), abs=0.05)
 
 
+def test_far_out_zeros_count_though_their_groups_are_not_in_the_subsample(regress, monkeypatch):
+    rng, n = np.random.default_rng(3), 45_000
+    unit, income = rng.integers(1_500, size=n), rng.pareto(2, n) + 0.1
+    mu = np.exp(rng.normal(0, 0.4, 1_500)[unit]) * income**0.3 / 2
+    y = rng.poisson(mu * rng.gamma(2, 0.5, n)) * (rng.random(n) > 0.25)
+    rows, formula = {"y": y, "income": income, "unit": unit.astype(str)}, "y ~ income + (1 | unit) | income"
+    continued = regress(rows, formula, models=("zi-poisson",)).fits[0]
+    monkeypatch.setattr(search, "_SUBSAMPLE_ROWS", n)
+    direct = regress(rows, formula, models=("zi-poisson",)).fits[0]
+    assert continued.loglik == pytest.approx(direct.loglik, abs=1e-3)
+
+
 def rare_levels(n_levels, n=50_000):
     rng = np.random.default_rng(0)
     level, x = rng.integers(n_levels - 2, size=n) + 1, rng.normal(size=n)
