@@ -44,6 +44,8 @@ class Basis:
     """The sample's rows as `columns` holds them. Values for rows are given and returned in this order."""
     n_levels: int = 0
     """How many of the last coordinates each move just one level of the last indicator."""
+    frame: Frame | None = None
+    """From which the columns were made."""
     whole: "Basis | None" = None
     """If these are only some of the rows for which the columns were whitened."""
 
@@ -126,19 +128,16 @@ class Basis:
         """No step of length 1 moves any row's linear predictor further than this."""
         if self.mixing is not None:
             return math.sqrt((self.whole or self).n_rows)
+        return math.sqrt(self.leverages().max())
 
-        def longest(rows: slice) -> float:
-            return float(np.einsum("jn,jn->n", dense := self.columns.dense[:, rows], dense).max())
-
-        return math.sqrt(max(map_blocks(longest, blocks(0, self.n_rows), self.n_rows, Progress())))
-
-    @cached_property
     def leverages(self) -> Floats:
         """Each row's, times the number of rows. For a level with one row in 500, it is about 500."""
-        inverse = np.eye(self.rank) if self.mixing is None else product(self.mixing, self.mixing.T)
+        inverse = None if self.mixing is None else product(self.mixing, self.mixing.T)
 
         def work(rows: slice) -> Floats:
             own = self.columns.take(rows)
+            if inverse is None:
+                return np.asarray(np.einsum("jn,jn->n", own.dense, own.dense))
             return own.quadratic_forms(inverse, own)
 
         return in_blocks(work, self.n_rows, Progress())
@@ -155,16 +154,21 @@ class Basis:
     @cached_property
     def long_tails(self) -> dict[int, float]:
         """The design's numeric columns with a row far out, each with that row's distance from the mean."""
-        if self.whole or self.reach < _FAR_OUT:
+        if self.whole or not self.frame or self.reach < _FAR_OUT:
             return self.whole.long_tails if self.whole else {}
         found = {}
         for term, span in self.design.spans():
             if term.factors and not (term.categories or term.splines):
-                values = self.times(column := self.centred_columns[span.start])
-                low, high = values.min(), values.max()
-                is_far = max(-low, high) > _FAR_OUT * np.linalg.norm(column)
-                if is_far and ((values - low) * (high - values)).max() > 1e-9 * (high - low) ** 2:  # no flag
-                    found[span.start] = float(max(low, high, key=abs))
+                values = term.at(self.frame).layers[0].value
+                low, high, mean = values.min(), values.max(), values.mean() * self.has_constant
+                far, spread = (
+                    max(low - mean, high - mean, key=abs),
+                    np.linalg.norm(self.centred_columns[span.start]),
+                )
+                if (
+                    abs(far) > _FAR_OUT * spread > 0 and ((low < values) & (values < high)).any()
+                ):  # not a flag
+                    found[span.start] = float(far)
         return found
 
     @cached_property
@@ -189,7 +193,7 @@ def whiten(design: Design, frame: Frame, order: Indices, progress: Progress) -> 
     kept = np.ones(design.width, bool)
     if not wide:
         kept, to_design = dense.whiten(kept)
-        return Basis(design, Columns(dense.values), None, to_design, kept, order)
+        return Basis(design, Columns(dense.values), None, to_design, kept, order, frame=frame)
 
     widest = max(wide, key=lambda term: (_is_categorical(term), term.width))
     wide = [*(term for term in wide if term is not widest), widest]
@@ -219,7 +223,7 @@ def whiten(design: Design, frame: Frame, order: Indices, progress: Progress) -> 
     to_design = np.zeros((design.width, len(root)))
     to_design[~is_sparse] = dense_to_design @ mixing[: len(dense.values)]
     to_design[place[len(dense.values) :]] = mixing[len(dense.values) :]
-    return Basis(design, columns, mixing, to_design, kept, order, n_levels)
+    return Basis(design, columns, mixing, to_design, kept, order, n_levels, frame)
 
 
 def _levels_apart(gram: Floats, n_levels: int) -> Floats | None:

@@ -49,7 +49,7 @@ class Likelihoods:
         usual = _subsample_size(count) / _SUBSAMPLE_ROWS_PER_COEFFICIENT
         if count.reach**2 <= usual:
             return rows.thinned(size, k)
-        return rows.thinned(size, k, np.maximum(count.leverages / usual, 1))
+        return rows.thinned(size, k, np.maximum(count.leverages() / usual, 1))
 
 
 class Search:

@@ -91,7 +91,7 @@ def test_a_subsample_keeps_rare_levels_and_a_constant_predictor(regress, n_level
 def test_leverages_are_the_diagonal_of_the_hat_matrix(regress, n_levels):
     fit = regress(rare_levels(n_levels, 3_000), "y ~ x + g", models=("poisson",)).fits[0]
     basis, orthonormal = fit.basis("count"), np.linalg.qr(fit.design("count").matrix(fit.sample.frame))[0]
-    assert basis.leverages == pytest.approx(3_000 * np.sum(orthonormal**2, axis=1)[basis.order])
+    assert basis.leverages() == pytest.approx(3_000 * np.sum(orthonormal**2, axis=1)[basis.order])
 
 
 @pytest.mark.parametrize("seed", range(3))
