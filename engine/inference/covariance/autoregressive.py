@@ -67,6 +67,7 @@ def autoregressive(
         return None
     pooled = Pooled(fit, timing, progress)
     residuals, slopes = pooled.residuals, pooled.slopes
+    progress.check()
     first = min(_MOST_TIMES_TO_WEIGH, int(_MOST_WORK_TO_WEIGH / size**2))
     free = _with_lags_held(fit, timing.lags)
     axes, lengths, _ = np.linalg.svd(product(slopes[:first], free), full_matrices=False)
@@ -76,8 +77,13 @@ def autoregressive(
     spare = df - held  # the lags were estimated all the same
     if spare < _FEWEST_SPARE or not residuals[:first].any():
         return None
+
+    def restricted(point: tuple[float, float]) -> tuple[float, float]:
+        progress.check()
+        return _restricted(both, gaps[: first - 1], df, *point)
+
     try:
-        logliks, scales = np.transpose([_restricted(both, gaps[: first - 1], df, *point) for point in _GRID])
+        logliks, scales = np.transpose([restricted(point) for point in _GRID])
     except np.linalg.LinAlgError:  # the model leaves nothing of the series
         return None
     weights = (_prior_with_lags(gaps) if held else _PRIOR) * np.exp(logliks - logliks.max())
@@ -90,6 +96,7 @@ def autoregressive(
         correlation, share = _GRID[j]
         related = slopes.T @ _solve(*_precision(gaps, correlation), slopes)[0]
         meats.append(independent - own + scales[j] * (df / spare) * ((1 - share) * own + share * related))
+    progress.check()
     at_one_step = float(weights @ np.prod(_GRID, axis=1)[kept])
     bias = LagBias(null_space(free.T), bias_of_lags(fit, timing, pooled)) if held else None
     return Autoregressive(np.tensordot(weights, meats, 1), spare, np.array(meats), weights, at_one_step, bias)

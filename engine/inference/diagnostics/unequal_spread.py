@@ -41,6 +41,7 @@ def unequal_spread(residuals: Residuals, progress: Progress) -> UnequalSpread | 
             continue
         groups, lines = found
         explained = np.sum((lines @ squares) ** 2) / squares.var() / rows.dependence.on_slopes(lines, squares)
+        progress.check()
         sizes = np.bincount(groups)
         means = np.where(sizes >= _FEWEST_IN_GROUP, np.bincount(groups, squares) / sizes, np.nan)
         low, high = (groups == np.nanargmin(means)), (groups == np.nanargmax(means))
