@@ -67,7 +67,6 @@ def autoregressive(
         return None
     pooled = Pooled(fit, timing, progress)
     residuals, slopes = pooled.residuals, pooled.slopes
-    progress.check()
     first = min(_MOST_TIMES_TO_WEIGH, int(_MOST_WORK_TO_WEIGH / size**2))
     free = _with_lags_held(fit, timing.lags)
     axes, lengths, _ = np.linalg.svd(product(slopes[:first], free), full_matrices=False)

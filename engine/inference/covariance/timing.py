@@ -73,7 +73,9 @@ class Pooled:
             lambda block: {part: own[block.rows] for part, own in self._first.items()},
             self._progress,
         )
-        return np.asarray(sums @ self._fit.coordinates.root / self._sd[:, None])
+        self._progress.check()
+        sums /= self._sd[:, None]
+        return np.asarray(sums @ self._fit.coordinates.root)
 
 
 def is_autocorrelated(fit: Fit, timing: Timing, progress: Progress) -> bool:
