@@ -152,23 +152,24 @@ class Basis:
         return centred
 
     @cached_property
-    def long_tails(self) -> dict[int, float]:
-        """The design's numeric columns with a row far out, each with that row's distance from the mean."""
+    def long_tails(self) -> dict[int, tuple[float, float]]:
+        """The columns of slopes, by level too, on values that lie far out: how far, and their spread.
+
+        Not those that only add to an earlier slope, as the last of `g * x` do.
+        """
         if self.whole or not self.frame or self.reach < _FAR_OUT:
             return self.whole.long_tails if self.whole else {}
-        found = {}
+        found, seen = dict[int, tuple[float, float]](), list[set[object]]()
         for term, span in self.design.spans():
-            if term.factors and not (term.categories or term.splines):
-                values = term.at(self.frame).layers[0].value
-                low, high, mean = values.min(), values.max(), values.mean() * self.has_constant
-                far, spread = (
-                    max(low - mean, high - mean, key=abs),
-                    np.linalg.norm(self.centred_columns[span.start]),
-                )
-                if (
-                    abs(far) > _FAR_OUT * spread > 0 and ((low < values) & (values < high)).any()
-                ):  # not a flag
-                    found[span.start] = float(far)
+            numbers = set[object](term.factors) - set(term.categories)
+            if not numbers or numbers in seen or term.splines:
+                continue
+            values = term.at(self.frame).layers[0].value
+            low, high, mean, spread = values.min(), values.max(), values.mean(), values.std()
+            far = max(low - mean, high - mean, key=abs)
+            if abs(far) > _FAR_OUT * spread > 0 and ((low < values) & (values < high)).any():  # not a flag
+                found |= dict.fromkeys(range(span.start, span.stop), (float(far), float(spread)))
+                seen.append(numbers)
         return found
 
     @cached_property

@@ -129,10 +129,9 @@ def against_long_tails(likelihood: Likelihood, link: Link, best: Parts) -> Seque
     def turned(part: str, fall: float, within: float) -> Floats:
         basis, theta = likelihood.bases[part], best[part]
         slopes = basis.to_design @ theta
-        for j, far in basis.long_tails.items():
-            column = basis.centred_columns[j]
-            distance = np.copysign(min(abs(far), within * np.linalg.norm(column)), far)
-            theta = theta - (fall / distance + slopes[j]) * column
+        for j, (far, spread) in basis.long_tails.items():
+            distance = np.copysign(min(abs(far), within * spread), far)
+            theta = theta - (fall / distance + slopes[j]) * basis.centred_columns[j]
         return theta
 
     spikes = [part for part in likelihood.model.structure.spikes if likelihood.bases[part].long_tails]

@@ -39,6 +39,17 @@ def test_zeros_far_out_on_a_predictor_do_not_hide_the_maximum(regress, monkeypat
     assert fit.loglik == pytest.approx(max(found), abs=1e-3)
 
 
+@pytest.mark.parametrize("terms", ["g + g:income", "g * income"])
+@pytest.mark.parametrize("seed", [10, 108, 170, 174])
+def test_slopes_by_level_reach_the_maxima_of_the_levels_apart(regress, seed, terms):
+    levels = incomes(seed), incomes(seed + 1)
+    rows = {name: np.concatenate([own[name] for own in levels]) for name in ("y", "income")}
+    fit = regress(
+        rows | {"g": np.repeat(["a", "b"], 3_000)}, f"y ~ {terms} | {terms}", models=("zi-poisson",)
+    )
+    assert fit.fits[0].loglik == pytest.approx(sum(max(maxima(own)) for own in levels), abs=1e-3)
+
+
 def test_a_maximum_that_is_behind_on_the_subsample_by_chance_still_wins(regress):
     """Dispersion and inflation can each explain these zeros, and the worse account leads by luck."""
     rng, n = np.random.default_rng([0, 77]), 420_000
